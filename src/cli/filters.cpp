@@ -1,0 +1,88 @@
+#include "cli/filters.h"
+
+#include "cli/local_time.h"
+#include "record/error.h"
+#include "record/host_list.h"
+
+namespace gpuidx::cli {
+namespace {
+
+NameSet name_set(const Strings& names) { return {names.begin(), names.end()}; }
+
+// Slurm keeps accounts and QOS names in lower case, and sacct takes either.
+NameSet either_case(const Strings& names) {
+  NameSet both = name_set(names);
+  for (const std::string& name : names) both.insert(lower(name));
+  return both;
+}
+
+Window read_window(const Arguments& arguments, Time default_start) {
+  const auto start = arguments.value("starttime");
+  const auto end = arguments.value("endtime");
+  Window window;
+  window.to = end ? parse_local_time(*end) : now();
+  if (start) {
+    window.from = parse_local_time(*start);
+  } else if (!arguments.has("jobs")) {
+    window.from = default_start;
+  }
+  if (window.from > window.to) {
+    fail("the window starts ({}) after it ends ({}); give -S and -E",
+         format_local_time(window.from), format_local_time(window.to));
+  }
+  return window;
+}
+
+}  // namespace
+
+Options window_options() {
+  return {
+      {"starttime", "S", "TIME", "start of the window: 2026-03-02T03:14, 03/02, now-7days"},
+      {"endtime", "E", "TIME", "end of the window (default: now)"},
+      {"clusters", "M", "LIST", "only these clusters (default: all)"},
+  };
+}
+
+Options filter_options() {
+  return window_options() +
+         Options{
+             {"jobs", "j", "LIST", "job ids: 812, 812_4, 812_[1-9], 812+1; searches all history"},
+             {"gpu", "", "LIST", "GPUs, by node and Slurm's IDX: n1:2, n1_gpu2, n[1-4]:0-1"},
+             {"type", "", "LIST", "GPU types"},
+             {"nodelist|nodes", "Nw", "HOSTS", "runs on any of these nodes: gpu[01-04,07]"},
+             {"user|uid", "u", "LIST", "user names or ids (default: all)"},
+             {"group|gid", "g", "LIST", "group names or ids"},
+             {"accounts", "A", "LIST", "accounts"},
+             {"partition", "r", "LIST", "partitions"},
+             {"qos", "q", "LIST", "QOS names"},
+             {"state", "s", "LIST", "states, long or short: F,NF,TIMEOUT"},
+             {"name", "", "LIST", "job names"},
+             {"allusers|allclusters|allocations|duplicates", "aLXD", nullptr,
+              "accepted as in sacct; all users, clusters and runs show anyway"},
+         };
+}
+
+RunFilter read_filter(const Arguments& arguments, Time default_start) {
+  RunFilter filter;
+  filter.window = read_window(arguments, default_start);
+  filter.clusters = either_case(arguments.list("clusters"));
+  if (filter.clusters.count("all") + filter.clusters.count("-1") != 0) filter.clusters.clear();
+  filter.users = name_set(arguments.list("user"));
+  filter.groups = name_set(arguments.list("group"));
+  filter.accounts = either_case(arguments.list("accounts"));
+  filter.partitions = name_set(arguments.list("partition"));
+  filter.qos = either_case(arguments.list("qos"));
+  filter.job_names = name_set(arguments.list("name"));
+  filter.gpu_types = either_case(arguments.list("type"));
+  filter.nodes = name_set(expand_hosts(join(arguments.list("nodelist"), ",")));
+  for (const std::string& state : arguments.list("state")) filter.states.insert(parse_state(state));
+  for (const std::string& job : arguments.list("jobs")) {
+    filter.jobs.push_back(parse_job_selector(job));
+  }
+  if (arguments.has("gpu")) {
+    for (const Gpu& gpu : parse_gpus(join(arguments.list("gpu"), ","))) filter.gpus.insert(gpu);
+  }
+  return filter;
+}
+
+}  // namespace gpuidx::cli

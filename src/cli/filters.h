@@ -1,0 +1,18 @@
+#pragma once
+
+#include "cli/arguments.h"
+#include "record/run_filter.h"
+
+namespace gpuidx::cli {
+
+// sacct's filters, with --gpu and --type.
+Options filter_options();
+
+// Just -S, -E and -M, for commands that take no other filter.
+Options window_options();
+
+// Options that the command does not have select everything. Without -S the window starts at
+// `default_start`, or covers all history if -j is given; without -E it ends now.
+RunFilter read_filter(const Arguments& arguments, Time default_start);
+
+}  // namespace gpuidx::cli

@@ -1,0 +1,102 @@
+#include "cluster/slurm_conf.h"
+
+#include <glob.h>
+#include <unistd.h>
+
+#include <cstdlib>
+
+#include "record/error.h"
+#include "store/file.h"
+
+namespace gpuidx {
+namespace {
+
+constexpr int kMaxIncludeDepth = 16;
+
+constexpr const char* kUsualPaths[] = {"/etc/slurm/slurm.conf", "/etc/slurm-llnl/slurm.conf",
+                                       GPUIDX_SYSCONFDIR "/slurm.conf", "/usr/local/etc/slurm.conf",
+                                       "/run/slurm/conf/slurm.conf"};
+
+// Without comments, and with continued lines joined.
+Strings logical_lines(std::string_view text) {
+  Strings lines{""};
+  for (std::string_view line : split(without_bom(text), '\n')) {
+    line = line.substr(0, line.find_last_not_of(" \t\r") + 1);
+    bool continues = false;
+    for (size_t i = 0; i < line.size() && line[i] != '#'; ++i) {
+      continues = line[i] == '\\' && ++i == line.size();
+      if (!continues) lines.back() += line[i];
+    }
+    if (!continues) lines.emplace_back();
+  }
+  return lines;
+}
+
+void read_pairs(std::string_view line, SlurmConf& conf) {
+  for (size_t equals = 0; (equals = line.find('=')) != std::string_view::npos;) {
+    const std::string key = lower(trim(line.substr(0, equals)));
+    // The rest of such a line describes one node or partition, not the cluster.
+    if (key == "nodename" || key == "partitionname") return;
+    line = trim(line.substr(equals + 1));
+    const bool quoted = starts_with(line, "\"");
+    if (quoted) line.remove_prefix(1);
+    const std::string_view value = line.substr(0, line.find_first_of(quoted ? "\"" : " \t"));
+    conf.values[key] = value;
+    line.remove_prefix(std::min(line.size(), value.size() + 1));
+  }
+}
+
+Strings included_files(std::string pattern, const SlurmConf& conf) {
+  if (const size_t at = pattern.find("%c"); at != std::string::npos) {
+    pattern.replace(at, 2, conf.get("clustername"));
+  }
+  if (pattern[0] != '/') pattern.insert(0, conf.path.substr(0, conf.path.rfind('/') + 1));
+  glob_t found{};
+  glob(pattern.c_str(), 0, nullptr, &found);
+  Strings paths(found.gl_pathv, found.gl_pathv + found.gl_pathc);
+  globfree(&found);
+  return paths;
+}
+
+void read_into(SlurmConf& conf, const std::string& path, int depth) {
+  if (depth > kMaxIncludeDepth) fail("{} is included more than {} deep", path, kMaxIncludeDepth);
+  const std::optional<std::string> text = read_file(path);
+  if (!text) fail("{} does not exist", path);
+  for (const std::string& line : logical_lines(*text)) {
+    const std::string_view content = trim(line);
+    const size_t space = content.find_first_of(" \t");
+    if (space == std::string_view::npos || lower(content.substr(0, space)) != "include") {
+      read_pairs(content, conf);
+      continue;
+    }
+    for (const std::string& file : included_files(std::string(trim(content.substr(space))), conf)) {
+      read_into(conf, file, depth + 1);
+    }
+  }
+}
+
+}  // namespace
+
+std::string SlurmConf::get(const std::string& lower_key) const {
+  const auto found = values.find(lower_key);
+  return found != values.end() ? found->second : "";
+}
+
+SlurmConf read_slurm_conf(const std::string& path) {
+  SlurmConf conf{path, {}};
+  read_into(conf, path, 0);
+  return conf;
+}
+
+std::optional<SlurmConf> find_slurm_conf() {
+  if (const char* path = std::getenv("SLURM_CONF"); path != nullptr && *path != '\0') {
+    if (access(path, F_OK) != 0) return std::nullopt;
+    return read_slurm_conf(path);
+  }
+  for (const char* path : kUsualPaths) {
+    if (access(path, R_OK) == 0) return read_slurm_conf(path);
+  }
+  return std::nullopt;
+}
+
+}  // namespace gpuidx

@@ -1,0 +1,28 @@
+#include "record/card.h"
+
+#include <fmt/core.h>
+
+namespace gpuidx {
+
+Record to_record(const Card& card) {
+  RecordBuilder out(Kind::kCard, card.cluster, fmt::format("{}:{}", card.gpu.id(), card.since),
+                    card.since);
+  out.text("node", card.gpu.node).integer("gpu_index", card.gpu.index);
+  out.text("gpu_id", card.gpu.id()).text("source", card.source).text_if("gpu_uuid", card.uuid);
+  out.text_if("pci_address", card.pci_address).text_if("device_file", card.device_file);
+  return out.finish_record();
+}
+
+Card card_from_json(const json::Value& record) {
+  Card card;
+  card.cluster = json::text(record, "cluster");
+  card.gpu = {json::text(record, "node"), json::uint32(record, "gpu_index").value_or(0)};
+  card.since = json::time(record, "@start");
+  card.source = json::text(record, "source");
+  card.uuid = json::text(record, "gpu_uuid");
+  card.pci_address = json::text(record, "pci_address");
+  card.device_file = json::text(record, "device_file");
+  return card;
+}
+
+}  // namespace gpuidx

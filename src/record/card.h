@@ -1,0 +1,25 @@
+#pragma once
+
+#include <string>
+
+#include "record/gpu.h"
+#include "record/record.h"
+
+namespace gpuidx {
+
+// The physical card behind a GPU from some time on. One written by hand after a repair may know
+// nothing but that time.
+struct Card {
+  std::string cluster;
+  Gpu gpu;
+  Time since = 0;
+  std::string source;  // "node" or "manual"
+  std::string uuid;
+  std::string pci_address;
+  std::string device_file;
+};
+
+Record to_record(const Card& card);
+Card card_from_json(const json::Value& record);
+
+}  // namespace gpuidx

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <fmt/core.h>
+
+#include <stdexcept>
+#include <string>
+#include <utility>
+
+namespace gpuidx {
+
+// A failure whose message names the cause and can be shown as it is.
+class Error : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+template <typename... Args>
+[[noreturn]] void fail(fmt::format_string<Args...> format, Args&&... args) {
+  throw Error(fmt::format(format, std::forward<Args>(args)...));
+}
+
+// Fails with "cannot <action> <path>: <what errno says>".
+[[noreturn]] void fail_errno(const char* action, const std::string& path);
+
+}  // namespace gpuidx

@@ -1,0 +1,128 @@
+#include "record/gpu.h"
+
+#include <algorithm>
+#include <map>
+
+#include "record/error.h"
+#include "record/host_list.h"
+
+namespace gpuidx {
+namespace {
+
+bool is_index_list(std::string_view text) {
+  return !text.empty() && text.find_first_not_of("0123456789-") == std::string_view::npos;
+}
+
+Strings distinct_values(const GpuAllocation& allocation, std::string GpuHold::*member) {
+  Strings values;
+  for (const GpuHold& hold : allocation) {
+    if (!(hold.*member).empty()) values.push_back(hold.*member);
+  }
+  std::sort(values.begin(), values.end(), natural_less);
+  values.erase(std::unique(values.begin(), values.end()), values.end());
+  return values;
+}
+
+}  // namespace
+
+bool names_gpu(std::string_view text) {
+  const size_t suffix = text.rfind("_gpu");
+  return contains(text, ':') ||
+         (suffix != std::string_view::npos && is_index_list(text.substr(suffix + 4)));
+}
+
+std::vector<Gpu> parse_gpus(std::string_view text) {
+  std::vector<Gpu> gpus;
+  Strings nodes;
+  for (const std::string& item : split_list(text)) {
+    std::string_view indices = item;
+    if (names_gpu(item)) {
+      const bool has_colon = contains(item, ':');
+      const size_t cut = has_colon ? item.rfind(':') : item.rfind("_gpu");
+      nodes = expand_hosts(item.substr(0, cut));
+      indices.remove_prefix(cut + (has_colon ? 1 : 4));
+    }
+    if (nodes.empty() || !is_index_list(indices)) {
+      fail("'{:.80}' is not a GPU; write one as n1:2 or n1_gpu2", item);
+    }
+    for (const uint32_t index : parse_indices(indices)) {
+      if (gpus.size() + nodes.size() > kMaxGpusPerRun) {
+        fail("'{:.80}' names more than {} GPUs", text, kMaxGpusPerRun);
+      }
+      for (const std::string& node : nodes) gpus.push_back({node, index});
+    }
+  }
+  if (gpus.empty()) fail("no GPU is named; write one as n1:2 or n1_gpu2");
+  return gpus;
+}
+
+std::vector<Gpu> distinct_gpus(const GpuAllocation& allocation) {
+  std::vector<Gpu> gpus;
+  for (const GpuHold& hold : allocation) {
+    for (const uint32_t index : hold.indices) gpus.push_back({hold.node, index});
+  }
+  if (!std::is_sorted(gpus.begin(), gpus.end())) std::sort(gpus.begin(), gpus.end());
+  gpus.erase(std::unique(gpus.begin(), gpus.end()), gpus.end());
+  return gpus;
+}
+
+uint64_t gpu_count(const GpuAllocation& allocation) {
+  uint64_t count = distinct_gpus(allocation).size();
+  for (const GpuHold& hold : allocation) count += hold.indices.empty() ? hold.count : 0;
+  return count;
+}
+
+double gpu_weight(const GpuAllocation& allocation) {
+  double weight = 0;
+  for (const GpuHold& hold : allocation) weight += hold.weight();
+  return weight;
+}
+
+Strings gpu_nodes(const GpuAllocation& allocation) {
+  return distinct_values(allocation, &GpuHold::node);
+}
+
+Strings gpu_types(const GpuAllocation& allocation) {
+  return distinct_values(allocation, &GpuHold::type);
+}
+
+std::string gpu_tres(const GpuAllocation& allocation) {
+  std::map<std::string, uint64_t> totals;
+  for (const GpuHold& hold : allocation) {
+    const uint64_t amount = hold.share ? hold.units : hold.gpus();
+    if (amount == 0) continue;
+    totals[hold.gres] += amount;
+    if (!hold.type.empty()) totals[hold.gres + ":" + hold.type] += amount;
+  }
+  Strings items;
+  for (const auto& [name, total] : totals) items.push_back(fmt::format("gres/{}={}", name, total));
+  return join(items, ",");
+}
+
+std::optional<GpuAllocation> allocation_from_tres(std::string_view tres) {
+  constexpr std::string_view kTyped = "gres/gpu:";
+  GpuAllocation allocation;
+  std::optional<uint32_t> total;
+  uint64_t typed = 0;
+  for (const std::string_view item : split(tres, ',')) {
+    const size_t equals = item.rfind('=');
+    const std::string_view name = trim(item.substr(0, equals));
+    const bool has_type = starts_with(lower(name), kTyped);
+    if (!has_type && lower(name) != "gres/gpu") continue;
+    const auto count = to_uint32(trim(item.substr(equals + 1)));
+    if (!count || *count > kMaxGpusPerRun) fail("'{:.80}' is not a count of GPUs", item);
+    if (!has_type) {
+      total = count;
+    } else if (*count > 0) {
+      GpuHold& hold = allocation.emplace_back();
+      hold.type = name.substr(kTyped.size());
+      hold.count = *count;
+      typed += *count;
+    }
+  }
+  if (total > typed) allocation.emplace_back().count = *total - typed;
+  if (!total && allocation.empty()) return std::nullopt;
+  return allocation;
+}
+
+}  // namespace gpuidx

@@ -1,0 +1,71 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "record/index_list.h"
+#include "record/text.h"
+
+namespace gpuidx {
+
+// A GPU within one cluster. The index is Slurm's IDX: not a device number, not nvidia-smi's.
+struct Gpu {
+  std::string node;
+  uint32_t index = 0;
+
+  std::string id() const { return node + "_gpu" + std::to_string(index); }
+  std::string label() const { return node + ":" + std::to_string(index); }
+
+  bool operator==(const Gpu& other) const { return index == other.index && node == other.node; }
+  bool operator<(const Gpu& other) const {
+    return node == other.node ? index < other.index : natural_less(node, other.node);
+  }
+};
+
+// Whether the text is spelled as a GPU rather than as a node.
+bool names_gpu(std::string_view text);
+
+// Reads n1:2, n1_gpu2, n[1-2]:0-3 and comma lists of them (n1:0,2,n2:1). Throws Error otherwise.
+std::vector<Gpu> parse_gpus(std::string_view text);
+
+// One entry of gpu_alloc: what a run held on one node, of one GRES name and type.
+struct GpuHold {
+  std::string node;  // empty for a job-wide total
+  std::string gres = "gpu";
+  std::string type;             // empty if untyped
+  Indices indices;              // empty if only the count is known
+  uint32_t count = 0;           // GPUs, where there are no indices
+  std::optional<double> share;  // shard and MPS: the part of the GPU, 0 to 1
+  uint64_t units = 0;           // shard and MPS: Slurm's own amount, if known
+
+  uint32_t gpus() const { return indices.empty() ? count : indices.size(); }
+  double weight() const { return gpus() * share.value_or(1); }
+};
+
+using GpuAllocation = std::vector<GpuHold>;
+
+constexpr size_t kMaxGpusPerRun = 1 << 20;
+
+// The distinct GPUs whose indices are known, sorted.
+std::vector<Gpu> distinct_gpus(const GpuAllocation& allocation);
+
+// Distinct GPUs touched, with or without indices.
+uint64_t gpu_count(const GpuAllocation& allocation);
+
+// GPUs held, a shared one by its share.
+double gpu_weight(const GpuAllocation& allocation);
+
+Strings gpu_nodes(const GpuAllocation& allocation);
+Strings gpu_types(const GpuAllocation& allocation);
+
+// "gres/gpu=3,gres/gpu:a100=3"
+std::string gpu_tres(const GpuAllocation& allocation);
+
+// Job-wide totals from a TRES string; nothing if it names no GPUs, since accounting may simply not
+// track them.
+std::optional<GpuAllocation> allocation_from_tres(std::string_view tres);
+
+}  // namespace gpuidx

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <string>
+
+#include "record/record.h"
+
+namespace gpuidx {
+
+// How often a sender renews its mark, and the age at which readers stop trusting it.
+constexpr Time kMarkPeriod = 30;
+constexpr Time kMarkMaxAge = 4 * kMarkPeriod;
+
+// What a cluster's sender last said of its own progress.
+struct Mark {
+  std::string cluster;
+  Time recording_since = 0;
+  Time seen = 0;
+  Time delivered_through = 0;  // every run that ended earlier is stored, set aside or dropped
+  int64_t backlog = 0;
+  Time oldest_waiting = 0;
+  int64_t set_aside = 0;
+  int64_t dropped = 0;
+  Time last_dropped = 0;
+  int64_t gpu_backlog = 0;  // runs whose GPU documents wait
+  int64_t gpu_dropped = 0;  // runs whose GPU documents were given up, and need a rebuild
+  std::string last_error;
+  Time last_error_time = 0;
+  bool failing = false;  // last_error still stands
+
+  bool gpu_documents_complete() const { return gpu_backlog == 0 && gpu_dropped == 0; }
+};
+
+// Adds the members other than cluster and @start.
+void add_mark_fields(json::Builder& out, const Mark& mark);
+
+Record to_record(const Mark& mark);
+Mark mark_from_json(const json::Value& record);
+
+}  // namespace gpuidx

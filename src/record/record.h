@@ -1,0 +1,47 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "record/json.h"
+#include "record/run.h"
+
+namespace gpuidx {
+
+enum class Kind { kRun, kUsage, kCard, kCapacity, kHolder, kLatestUsage, kMark };
+
+// The value of "kind" in the JSON, which job records do not carry.
+std::string_view kind_name(Kind kind);
+
+// Records of the present are overwritten by the next with their id. The others never change.
+bool describes_present(Kind kind);
+
+// Any record, in the shape that spools and stores handle without knowing its fields.
+struct Record {
+  Kind kind = Kind::kRun;
+  std::string id;          // run_id or record_id: unique within a store
+  Time time = 0;           // picks the month that it is stored under
+  std::string json;        // one line
+  std::optional<Run> run;  // of a job record
+};
+
+Record to_record(Run run);
+
+// Reads a record of any kind. `default_cluster` serves for job records. Throws Error.
+Record record_from_json(const json::Value& value, const std::string& default_cluster = "");
+
+// Builds a record that is not a job record. It starts with the members that they all have:
+// gpuidx_format, kind, record_id, cluster and @start.
+class RecordBuilder : public json::Builder {
+ public:
+  // `key` tells the record from the others of its kind and cluster.
+  RecordBuilder(Kind kind, const std::string& cluster, const std::string& key, Time start);
+
+  Record finish_record();
+
+ private:
+  Record record_;
+};
+
+}  // namespace gpuidx

@@ -1,0 +1,54 @@
+#include "record/run.h"
+
+#include <fmt/core.h>
+
+namespace gpuidx {
+namespace {
+
+bool never_started(const Run& run) { return run.nodes.empty() && run.elapsed() == 0; }
+
+}  // namespace
+
+const GpuAllocation& Run::holds() const {
+  static const GpuAllocation kNone;
+  return gpu_alloc ? *gpu_alloc : kNone;
+}
+
+const std::string* Run::find_carried(std::string_view key) const {
+  for (const CarriedField& field : carried) {
+    if (field.key == key) return &field.json;
+  }
+  return nullptr;
+}
+
+std::string job_label(const Run& run) {
+  if (run.array_job_id && run.array_task_id) {
+    return fmt::format("{}_{}", *run.array_job_id, *run.array_task_id);
+  }
+  if (run.het_job_id != 0) return fmt::format("{}+{}", run.het_job_id, run.het_job_offset);
+  return std::to_string(run.jobid);
+}
+
+Time id_time(const Run& run) {
+  if (run.state == "RESIZING") return run.end;
+  if (never_started(run)) return run.submit != 0 ? run.submit : run.end;
+  return run.start;
+}
+
+std::string make_run_id(const Run& run) {
+  // Times are whole seconds, so a run of no length shares its time with a neighbour. Where that
+  // neighbour can be another run of the job, the short one gets a tag of its own.
+  const bool instant = run.elapsed() == 0;
+  std::string tag = "s";
+  if (run.state == "RESIZING") {
+    tag = instant ? fmt::format("n{}r", run.total_nodes.value_or(0)) : "r";
+  } else if (never_started(run)) {
+    tag = "p";
+  } else if (instant &&
+             (run.state == "REQUEUED" || run.state == "NODE_FAIL" || run.state == "PREEMPTED")) {
+    tag = "q";
+  }
+  return fmt::format("{}_{}_{}{}", run.cluster, run.jobid, tag, id_time(run));
+}
+
+}  // namespace gpuidx

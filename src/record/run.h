@@ -1,0 +1,79 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "record/gpu.h"
+#include "record/utc.h"
+
+namespace gpuidx {
+
+// A field of the job record that we carry along without interpreting it.
+struct CarriedField {
+  std::string key;
+  std::string json;
+};
+
+// One stretch of one job on one set of resources. Members are named as in doc/format.md; an empty
+// text, like a time of 0, is absent.
+struct Run {
+  std::string run_id;
+  std::string source = "plugin";  // or sacct, stock; slurmctld while it is live
+  std::string cluster;
+  uint32_t jobid = 0;
+  std::optional<uint32_t> array_job_id;
+  std::optional<uint32_t> array_task_id;
+  uint32_t het_job_id = 0;
+  uint32_t het_job_offset = 0;
+  std::optional<uint32_t> restart_cnt;
+
+  std::string job_name;
+  std::string username;
+  std::optional<uint32_t> user_id;
+  std::string groupname;
+  std::optional<uint32_t> group_id;
+  std::string account;
+  std::string partition;
+  std::string qos;
+  std::string reservation_name;
+
+  std::string state;
+  std::string exit_code;  // code:signal
+  std::string failed_node;
+  Time submit = 0;
+  Time start = 0;
+  Time end = 0;  // of a live run: when slurmctld was asked
+
+  std::string nodes;  // a host list; empty if the job never started
+  std::optional<uint32_t> total_nodes;
+  std::optional<uint32_t> total_cpus;
+  std::optional<GpuAllocation> gpu_alloc;  // absent is unknown, empty is none
+  std::string incomplete;                  // why the job could not be read whole
+
+  std::vector<CarriedField> carried;
+
+  Time elapsed() const { return start != 0 && end > start ? end - start : 0; }
+  bool is_live() const { return state == "RUNNING" || state == "SUSPENDED"; }
+
+  // Whether it comes from a source that knows indices. Such a run outranks a copy that does not.
+  bool is_first_hand() const { return source != "sacct" && source != "stock"; }
+
+  // What is known of its GPUs; empty also when nothing is.
+  const GpuAllocation& holds() const;
+
+  // The carried field's JSON, or null.
+  const std::string* find_carried(std::string_view key) const;
+};
+
+// As sacct writes it: 812, 812_4 or 812+1.
+std::string job_label(const Run& run);
+
+// The time inside the run's id, which also picks the month that it is stored under.
+Time id_time(const Run& run);
+
+// Comes out the same from the hook, sacct, a stock document and a running job.
+std::string make_run_id(const Run& run);
+
+}  // namespace gpuidx

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <optional>
+#include <set>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "record/run.h"
+
+namespace gpuidx {
+
+// One item of sacct's -j. A bare id also selects the tasks or components under it.
+struct JobSelector {
+  uint32_t id = 0;
+  Indices tasks;  // 123_4, 123_[1-2]
+  std::optional<uint32_t> het_offset;
+
+  bool matches(const Run& run) const;
+};
+
+// Reads 123, 123_4, 123_[1-2,5] and 123+1. A step (123.0, 123.batch) selects its job.
+JobSelector parse_job_selector(std::string_view text);
+
+// The long name of a state given long or short, in either case. Throws Error if it is none.
+std::string parse_state(std::string_view text);
+
+using NameSet = std::set<std::string, std::less<>>;
+
+// Which runs a question is about. All members must match; an empty one matches everything.
+struct RunFilter {
+  Window window;
+  NameSet clusters;
+  NameSet users;  // names or numeric ids
+  NameSet groups;
+  NameSet accounts;
+  NameSet partitions;
+  NameSet qos;
+  NameSet job_names;
+  NameSet states;
+  NameSet nodes;  // any node of the run, with or without GPUs
+  NameSet gpu_types;
+  std::set<Gpu> gpus;
+  std::vector<JobSelector> jobs;
+  NameSet run_ids;
+  NameSet except_run_ids;
+
+  // The definition: a store may narrow its search as it likes, but this has the last word.
+  bool matches(const Run& run) const;
+
+  // Whether `nodes`, `gpu_types` and `gpus` select this GPU of a matching run. `index` is absent
+  // for a hold without indices, whose node is empty if it is a job-wide total.
+  bool selects(const GpuHold& hold, std::optional<uint32_t> index) const;
+};
+
+}  // namespace gpuidx

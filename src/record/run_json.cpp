@@ -1,0 +1,230 @@
+#include "record/run_json.h"
+
+#include <algorithm>
+#include <tuple>
+#include <unordered_set>
+
+#include "record/error.h"
+
+namespace gpuidx {
+namespace {
+
+constexpr size_t kMaxRunId = 200;  // a search server refuses ids above 512 bytes
+
+template <typename Member>
+struct Named {
+  std::string_view key;
+  Member Run::*member;
+};
+
+constexpr Named<std::string> kTexts[] = {
+    {"run_id", &Run::run_id},
+    {"source", &Run::source},
+    {"cluster", &Run::cluster},
+    {"job_name", &Run::job_name},
+    {"username", &Run::username},
+    {"groupname", &Run::groupname},
+    {"account", &Run::account},
+    {"partition", &Run::partition},
+    {"qos", &Run::qos},
+    {"reservation_name", &Run::reservation_name},
+    {"state", &Run::state},
+    {"exit_code", &Run::exit_code},
+    {"failed_node", &Run::failed_node},
+    {"incomplete", &Run::incomplete},
+};
+
+constexpr Named<std::optional<uint32_t>> kCounts[] = {
+    {"array_job_id", &Run::array_job_id}, {"array_task_id", &Run::array_task_id},
+    {"restart_cnt", &Run::restart_cnt},   {"user_id", &Run::user_id},
+    {"group_id", &Run::group_id},         {"total_nodes", &Run::total_nodes},
+    {"total_cpus", &Run::total_cpus},
+};
+
+// With the two tables above, every key that is not carried along.
+constexpr std::string_view kOtherKeys[] = {
+    "gpuidx_format",   "jobid",     "het_job_id", "het_job_offset", "pack_job_id",
+    "pack_job_offset", "@submit",   "@start",     "@end",           "elapsed",
+    "cpu_hours",       "nodes",     "gpu_alloc",  "gpu_ids",        "gpu_nodes",
+    "gpu_types",       "gpu_count", "gpu_tres",   "gpu_seconds",
+};
+
+bool is_interpreted(std::string_view key) {
+  static const auto kKeys = [] {
+    std::unordered_set<std::string_view> keys(std::begin(kOtherKeys), std::end(kOtherKeys));
+    for (const auto& field : kTexts) keys.insert(field.key);
+    for (const auto& field : kCounts) keys.insert(field.key);
+    return keys;
+  }();
+  return kKeys.count(key) != 0;
+}
+
+void add_hold(json::Builder& out, const GpuHold& hold) {
+  out.object().text_if("node", hold.node).text("gres", hold.gres).text_if("type", hold.type);
+  if (hold.indices.empty()) {
+    out.integer("count", hold.count);
+  } else {
+    out.text("idx", format_indices(hold.indices));
+  }
+  out.number_if("share", hold.share);
+  if (hold.units != 0) out.integer("units", static_cast<int64_t>(hold.units));
+  out.end();
+}
+
+GpuHold read_hold(const json::Value& entry) {
+  GpuHold hold;
+  hold.node = json::text(entry, "node");
+  if (json::find(entry, "gres") != nullptr) hold.gres = json::text(entry, "gres");
+  hold.type = json::text(entry, "type");
+  if (json::find(entry, "idx") != nullptr) {
+    if (hold.node.empty()) fail("a \"gpu_alloc\" entry has \"idx\" but no \"node\"");
+    hold.indices = parse_indices(json::text(entry, "idx"));
+  } else if (const auto count = json::uint32(entry, "count")) {
+    hold.count = *count;
+  } else {
+    fail("a \"gpu_alloc\" entry has neither \"idx\" nor \"count\"");
+  }
+  hold.share = json::number(entry, "share");
+  if (hold.share && (*hold.share < 0 || *hold.share > 1)) {
+    fail("\"share\" must be from 0 to 1, not {}", *hold.share);
+  }
+  hold.units = json::uint32(entry, "units").value_or(0);
+  return hold;
+}
+
+GpuAllocation read_allocation(const json::Value& record) {
+  GpuAllocation allocation;
+  uint64_t gpus = 0;
+  for (const json::Value& entry : json::array(record, "gpu_alloc")) {
+    allocation.push_back(read_hold(entry));
+    gpus += allocation.back().gpus();
+    if (gpus > kMaxGpusPerRun) fail("\"gpu_alloc\" names more than {} GPUs", kMaxGpusPerRun);
+  }
+  return allocation;
+}
+
+void read_carried(const json::Value& record, Run& run) {
+  std::unordered_set<std::string_view> seen;
+  for (const auto& member : record.GetObject()) {
+    const std::string_view key(member.name.GetString(), member.name.GetStringLength());
+    if (!is_interpreted(key) && seen.insert(key).second) {
+      run.carried.push_back({std::string(key), json::serialize(member.value)});
+    }
+  }
+}
+
+void correct_stock_values(const json::Value& document, Run& run) {
+  run.source = "stock";
+  if (run.state == "PENDING") run.state = "REQUEUED";
+  if (run.state == "RESIZING") {
+    const Time eligible = json::time(document, "@eligible");
+    const auto wait = json::integer(document, "@queue_wait");
+    if (eligible != 0 && wait && *wait >= 0 && *wait <= run.end - eligible) {
+      run.start = eligible + *wait;
+    }
+  }
+  run.gpu_alloc = run.nodes.empty() ? GpuAllocation()
+                                    : allocation_from_tres(json::text(document, "tres_alloc"));
+}
+
+void check_run(const Run& run) {
+  if (run.jobid == 0) fail("\"jobid\" is missing");
+  if (run.state.empty()) fail("\"state\" is missing");
+  if (run.end == 0) fail("\"@end\" is missing");
+  if (run.end < run.start) fail("\"@end\" is before \"@start\"");
+  if (run.run_id.size() > kMaxRunId) fail("\"run_id\" is longer than {} bytes", kMaxRunId);
+}
+
+}  // namespace
+
+void check_format(const json::Value& record) {
+  const int64_t format = json::integer(record, "gpuidx_format").value_or(kFormat);
+  if (format != kFormat) {
+    fail("the record has format {}, and this gpuidx reads format {}", format, kFormat);
+  }
+}
+
+void add_run_facts(json::Builder& out, const Run& run) {
+  out.integer("gpuidx_format", kFormat).integer("jobid", run.jobid);
+  for (const auto& [key, member] : kTexts) out.text_if(key, run.*member);
+  for (const auto& [key, member] : kCounts) out.integer_if(key, run.*member);
+  out.integer("het_job_id", run.het_job_id).integer("het_job_offset", run.het_job_offset);
+  out.integer("pack_job_id", run.het_job_id).integer("pack_job_offset", run.het_job_offset);
+  out.time_if("@submit", run.submit).time_if("@start", run.start);
+  if (!run.is_live()) out.time_if("@end", run.end);
+  out.integer("elapsed", run.elapsed()).text("nodes", run.nodes);
+  if (run.total_cpus) {
+    out.number("cpu_hours", static_cast<double>(run.elapsed()) * *run.total_cpus / kHour);
+  }
+  for (const CarriedField& field : run.carried) out.raw(field.key, field.json);
+  if (run.gpu_alloc) {
+    out.array("gpu_alloc");
+    for (const GpuHold& hold : *run.gpu_alloc) add_hold(out, hold);
+    out.end();
+  }
+}
+
+void add_derived_fields(json::Builder& out, const Run& run) {
+  if (!run.gpu_alloc) return;
+  const GpuAllocation& allocation = *run.gpu_alloc;
+  out.array("gpu_ids");
+  for (const Gpu& gpu : distinct_gpus(allocation)) out.text(json::Builder::kItem, gpu.id());
+  out.end().texts("gpu_nodes", gpu_nodes(allocation)).texts("gpu_types", gpu_types(allocation));
+  out.integer("gpu_count", static_cast<int64_t>(gpu_count(allocation)));
+  out.text("gpu_tres", gpu_tres(allocation));
+  out.number("gpu_seconds", gpu_weight(allocation) * static_cast<double>(run.elapsed()));
+}
+
+std::string run_to_json(const Run& run) {
+  json::Builder out;
+  add_run_facts(out.object(), run);
+  add_derived_fields(out, run);
+  return out.finish();
+}
+
+Run run_from_json(const json::Value& record, const std::string& default_cluster) {
+  if (!record.IsObject()) fail("a record must be a JSON object");
+  check_format(record);
+  Run run;
+  for (const auto& [key, member] : kTexts) run.*member = json::text(record, key);
+  for (const auto& [key, member] : kCounts) run.*member = json::uint32(record, key);
+  run.jobid = json::uint32(record, "jobid").value_or(0);
+  run.het_job_id = json::uint32(record, "het_job_id").value_or(0);
+  run.het_job_offset = json::uint32(record, "het_job_offset").value_or(0);
+  run.nodes = json::text(record, "nodes");
+  run.submit = json::time(record, "@submit");
+  run.end = json::time(record, "@end");
+  // The stock plugin of 22.05 writes "Unknown" for some jobs cancelled while pending.
+  run.start = json::text(record, "@start") == "Unknown" ? 0 : json::time(record, "@start");
+  if (run.start == 0) run.start = run.end;
+  read_carried(record, run);
+
+  if (json::find(record, "gpu_alloc") != nullptr) {
+    run.gpu_alloc = read_allocation(record);
+  } else if (json::find(record, "gpuidx_format") == nullptr) {
+    correct_stock_values(record, run);
+  }
+  if (run.source.empty()) run.source = "plugin";
+  if (run.cluster.empty()) run.cluster = default_cluster;
+  if (run.run_id.empty()) run.run_id = make_run_id(run);
+  check_run(run);
+  return run;
+}
+
+void chain_stock_resizes(std::vector<Run>& runs) {
+  std::stable_sort(runs.begin(), runs.end(), [](const Run& a, const Run& b) {
+    // Within one second, a job that shrinks has more nodes earlier.
+    return std::tie(a.cluster, a.jobid, a.end, b.total_nodes) <
+           std::tie(b.cluster, b.jobid, b.end, a.total_nodes);
+  });
+  for (size_t i = 1; i < runs.size(); ++i) {
+    const Run& before = runs[i - 1];
+    Run& run = runs[i];
+    if (run.cluster != before.cluster || run.jobid != before.jobid) continue;
+    const bool is_resent = run.end == before.end && run.nodes == before.nodes;
+    run.start = is_resent ? before.start : std::max(run.start, before.end);
+    run.run_id = make_run_id(run);
+  }
+}
+
+}  // namespace gpuidx

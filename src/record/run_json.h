@@ -1,0 +1,32 @@
+#pragma once
+
+#include <string>
+
+#include "record/json.h"
+#include "record/run.h"
+
+namespace gpuidx {
+
+constexpr int kFormat = 1;
+
+// Throws Error if the record was written in a format that this release does not know.
+void check_format(const json::Value& record);
+
+// Adds the members of the job record to the open object. The fields that derive from gpu_alloc
+// are left to add_derived_fields, because expanding them is too slow for the scheduler's hook.
+void add_run_facts(json::Builder& out, const Run& run);
+void add_derived_fields(json::Builder& out, const Run& run);
+
+// The whole job record, as one line.
+std::string run_to_json(const Run& run);
+
+// Reads a job record, or a document of the stock plugin, and fills in a missing run_id. Derived
+// fields are not read. `default_cluster` serves where the record names none. Throws Error.
+Run run_from_json(const json::Value& record, const std::string& default_cluster = "");
+
+// The stock plugin gives a RESIZING run no start of its own, and run_from_json takes the job's.
+// Given all such runs of a job in the order written, this moves each later one's start to the
+// resize before it, and renews its id.
+void chain_stock_resizes(std::vector<Run>& runs);
+
+}  // namespace gpuidx

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "store/reader.h"
+#include "store/writer.h"
+
+namespace gpuidx::directory {
+
+std::unique_ptr<Writer> open_writer(const StoreOptions& options);
+std::unique_ptr<Reader> open_reader(const StoreOptions& options, WarningSink warn);
+
+}  // namespace gpuidx::directory

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace gpuidx::elastic {
+
+struct Server {
+  std::string base_url;  // up to the index: no user, no password, no final slash
+  std::string user;
+  std::string password;
+};
+
+// A store's URLs, taken apart.
+struct Address {
+  std::vector<Server> servers;  // in order of preference
+  std::string job_index;
+  std::string pipeline;  // for job records
+};
+
+// Reads [scheme://][user:password@]host[:port][/prefix]/index[/_doc][?pipeline=name], or several
+// with commas between them. Throws an Error that never repeats the password.
+Address parse_address(std::string_view location);
+
+// Escapes text for one part of a URL.
+std::string url_escape(std::string_view text);
+
+}  // namespace gpuidx::elastic

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <functional>
+#include <string>
+
+#include "record/record.h"
+
+namespace gpuidx::elastic {
+
+// These avoid slurm*, so that a site's existing views do not count jobs twice. Every document in
+// them carries `cluster` and `job_index`.
+constexpr std::string_view kGpuIndexPrefix = "gpuidx-gpus-";     // and YYYY.MM
+constexpr std::string_view kUsageIndexPrefix = "gpuidx-usage-";  // and YYYY.MM
+constexpr std::string_view kStateIndex = "gpuidx-state";         // all other kinds
+
+// One item of a bulk request.
+struct Document {
+  std::string index;
+  std::string id;
+  std::string json;
+  bool overwrites = false;
+};
+
+Document to_document(const Record& record, const std::string& job_index);
+
+// One for each GPU whose index is known, made one at a time: a run may hold 100,000.
+void for_each_gpu_document(const Run& run, const std::string& job_index,
+                           const std::function<void(Document)>& visit);
+
+}  // namespace gpuidx::elastic

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <set>
+#include <string>
+
+#include "record/gpu_time.h"
+#include "record/record.h"
+#include "record/run_filter.h"
+#include "store/store_options.h"
+
+namespace gpuidx {
+
+enum class Detail {
+  kBrief,  // may leave Run::carried empty, which is much faster
+  kWhole,
+};
+
+// Which records other than runs. An empty member matches everything.
+struct RecordFilter {
+  Window window;  // against @start to @end; a record without @end lasts for ever
+  NameSet clusters;
+  NameSet nodes;
+  std::set<uint32_t> jobids;
+  std::string having;  // a member that must be present and not an empty list, such as "xids"
+};
+
+// What a visitor is given is valid only during the call.
+using RunVisitor = std::function<void(const Run&)>;
+using RecordVisitor = std::function<void(const json::Value&)>;
+using SumVisitor = std::function<void(const GpuTime&)>;
+
+// Told what an answer had to leave out, such as a damaged line.
+using WarningSink = std::function<void(const std::string&)>;
+
+// Answers are whole or an Error: an unreachable, missing or half-answering store never looks
+// empty. Each run or record is visited once, in no stated order.
+class Reader {
+ public:
+  virtual ~Reader() = default;
+
+  virtual void runs(const RunFilter& filter, Detail detail, const RunVisitor& visit) = 0;
+
+  // Every matching run is either counted in sums that the store made itself, over the GPUs that
+  // the filter selects, or visited for the caller to add. One whose GPUs are unknown is visited.
+  virtual void gpu_time(const RunFilter& filter, const Grouping& /*grouping*/,
+                        const SumVisitor& /*visit_sum*/, const RunVisitor& visit_run) {
+    runs(filter, Detail::kBrief, visit_run);
+  }
+
+  // A store that has no such records, or may not show them (it warns then), visits none.
+  virtual void records(Kind kind, const RecordFilter& filter, const RecordVisitor& visit) = 0;
+};
+
+std::unique_ptr<Reader> open_reader(const StoreOptions& options, WarningSink warn);
+
+}  // namespace gpuidx

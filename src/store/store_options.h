@@ -1,0 +1,69 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+namespace gpuidx {
+
+// Where a store is and how to reach it.
+struct StoreOptions {
+  std::string location;  // a directory, or URLs with commas between them; may hold a password
+  std::string credentials_file;
+  std::string ca_file;
+  std::string client_cert;
+  std::string client_key;
+  bool verify_tls = true;
+  int timeout_seconds = 30;
+  std::optional<uint64_t> keep_free;
+  // Whether a new directory store is world-readable. One that exists keeps its top's permissions
+  // unless this is set to false.
+  std::optional<bool> world_readable;
+
+  bool is_directory() const { return location[0] == '/' || location[0] == '.'; }
+
+  // The location without any password, for messages.
+  std::string shown() const;
+
+  // Takes one option of JobCompParams or gpuidx.conf. False if the key is not a store's; throws
+  // Error if the value is bad.
+  bool set(const std::string& key, const std::string& value);
+};
+
+// What the plugin keeps under StateSaveLocation.
+class StateLayout {
+ public:
+  explicit StateLayout(const std::string& state_save_location)
+      : top_(state_save_location + "/gpuidx") {}
+
+  const std::string& top() const { return top_; }
+  std::string spool() const { return top_ + "/spool"; }
+  std::string resized_jobs() const { return top_ + "/resized"; }
+
+  // The store that a JobCompLoc means. For an unset one, 22.05 passes its default log file.
+  std::string store_for(const std::string& job_comp_loc) const {
+    const bool is_unset = job_comp_loc.empty() || job_comp_loc == "/var/log/slurm_jobcomp.log";
+    return is_unset ? top_ + "/history" : job_comp_loc;
+  }
+
+ private:
+  std::string top_;
+};
+
+// Lower-case keys with their values; a bare key has an empty one.
+using Settings = std::vector<std::pair<std::string, std::string>>;
+
+// "a=1,b", as in JobCompParams.
+Settings parse_parameters(std::string_view text);
+
+// "key = value" lines, with # before a comment line.
+Settings parse_settings_file(std::string_view text);
+
+// These name `key` in the Error that they throw for a bad value.
+bool parse_switch(const std::string& key, const std::string& value);    // empty, yes, no, ...
+uint64_t parse_size(const std::string& key, const std::string& value);  // 512M, 2G
+
+}  // namespace gpuidx

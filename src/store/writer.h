@@ -1,0 +1,50 @@
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "record/record.h"
+#include "store/store_options.h"
+
+namespace gpuidx {
+
+// What became of one record.
+struct Outcome {
+  enum Verdict {
+    kStored,    // now, or already before
+    kRetry,     // nothing is wrong with the record itself
+    kRejected,  // sending it again unchanged will not help
+  };
+  Verdict verdict = kStored;
+  std::string reason;
+};
+
+// Not safe to share between threads; open one for each.
+class Writer {
+ public:
+  virtual ~Writer() = default;
+
+  // One outcome for each record, and what is stored is durable. Writing a record again is
+  // harmless, and a first-hand run replaces an imported one. Throws Error if the store as a whole
+  // failed; any of the records may then have been stored.
+  virtual std::vector<Outcome> write(const std::vector<Record>& records) = 0;
+
+  // Whether the store keeps a document for each run and GPU. They are a second, separate write,
+  // so that trouble with them never holds back job records.
+  virtual bool keeps_gpu_documents() const { return false; }
+  virtual std::vector<Outcome> write_gpu_documents(const std::vector<Record>& records) {
+    return std::vector<Outcome>(records.size());
+  }
+
+  // Creates templates and mappings, or the directory and its index; repeatable. With `rebuild`,
+  // a directory's index is made anew. Returns a line for each step. Throws Error.
+  virtual Strings set_up(bool rebuild) = 0;
+};
+
+// Does no I/O. Once `cancelled` is set, a waiting call throws within a moment.
+std::unique_ptr<Writer> open_writer(const StoreOptions& options,
+                                    const std::atomic<bool>* cancelled = nullptr);
+
+}  // namespace gpuidx
