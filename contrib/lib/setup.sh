@@ -1,0 +1,135 @@
+# shellcheck shell=bash
+# Gets what building and testing need. Sourced by contrib/build, contrib/demo and test/run.
+
+# Not under root's home: the test servers read it after dropping privileges.
+if [[ $EUID -eq 0 ]]; then
+  cache=${GPUIDX_CACHE:-/var/cache/gpuidx}
+else
+  cache=${GPUIDX_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/gpuidx}
+fi
+
+say() { printf '== %s\n' "$*" >&2; }
+
+die() {
+  printf '%s: %s\n' "${0##*/}" "$*" >&2
+  exit 1
+}
+
+# logged FILE COMMAND...: keeps a noisy step quiet unless it fails.
+logged() {
+  local log=$1
+  shift
+  mkdir -p "$(dirname "$log")"
+  "$@" >"$log" 2>&1 || {
+    tail -n 40 "$log" >&2
+    die "failed: $* (the whole output is in $log)"
+  }
+}
+
+as_root() {
+  if [[ $EUID -eq 0 ]]; then "$@"; else sudo "$@"; fi
+}
+
+is_installed() {
+  [[ $(dpkg-query -W -f '${db:Status-Status}' "$1" 2>/dev/null) == installed ]]
+}
+
+# Installs the packages that are missing. Upgrades none of those named.
+need_packages() {
+  local package missing=()
+  command -v dpkg-query >/dev/null || die "this script needs Debian or Ubuntu; doc/install.md has the steps for other systems"
+  for package; do
+    is_installed "$package" || missing+=("$package")
+  done
+  [[ ${#missing[@]} -gt 0 ]] || return 0
+  [[ $EUID -eq 0 ]] || command -v sudo >/dev/null || die "as root, run: apt-get install ${missing[*]}"
+  say "installing ${missing[*]}"
+  # One unreachable third-party source fails the update, but not the install.
+  as_root apt-get update -qq || true
+  logged "$cache/apt.log" as_root env DEBIAN_FRONTEND=noninteractive \
+    apt-get install -y --no-install-recommends "${missing[@]}"
+}
+
+# Runs an apt command in the current directory on a private list of source packages.
+apt_private() {
+  local command=$1
+  shift
+  "$command" -oDir::Etc::SourceList="$PWD/sources.list" -oDir::Etc::SourceParts=/dev/null \
+    -oDir::State::Lists="$PWD/lists" -oDir::Cache="$PWD/archives" -oAPT::Sandbox::User="$(id -un)" "$@"
+}
+
+# unpack_slurm_source DIRECTORY VERSION-PREFIX [SUITE]: from the machine's own apt sources.
+unpack_slurm_source() (
+  local target=$1 wanted=$2 suite=${3:-} candidate version
+  scratch=$(mktemp -d)
+  trap 'rm -rf "$scratch"' EXIT
+  cd "$scratch" || exit
+  mkdir -p lists/partial archives/archives/partial
+  # shellcheck disable=SC2016 # apt expands these.
+  apt-get indextargets --no-release-info --format '$(REPO_URI) $(RELEASE) $(COMPONENT)' 'Created-By: Packages' |
+    awk -v own="$(. /etc/os-release && echo "$VERSION_CODENAME")" -v suite="$suite" \
+      'suite == "" && index($2, own) == 1 { print "deb-src", $0 }
+       suite != "" && $2 == own { print "deb-src", $1, suite, $3 }' | awk '!seen[$0]++' >candidates
+  # One source at a time: an archive may list a version whose files only another one holds.
+  while read -r candidate; do
+    echo "$candidate" >sources.list
+    apt_private apt-get update -qq || continue
+    version=$(apt_private apt-cache showsrc slurm-wlm 2>/dev/null |
+      awk -v wanted="$wanted" '$1 == "Version:" && index($2, wanted) == 1 { print $2 }' | sort -V | tail -n 1)
+    if [[ -n $version ]] && apt_private apt-get source -qq "slurm-wlm=$version" >/dev/null; then
+      rm -rf "$target"
+      mkdir -p "$(dirname "$target")"
+      mv slurm-wlm-*/ "$target"
+      return
+    fi
+  done <candidates
+  die "apt has no source of Slurm $wanted; give your own tree with --with-slurm-src=DIR"
+)
+
+configure_slurm() (
+  cd "$1" || exit
+  shift
+  ./configure --disable-debug --enable-multiple-slurmd --disable-x11 --disable-sview \
+    --disable-slurmrestd --without-hdf5 --without-nvml "$@"
+)
+
+# Sets slurm_source to a configured tree of the installed Slurm. Only its headers are used.
+need_slurm_headers() {
+  local version
+  version=$(dpkg-query -W -f '${Version}' libslurm-dev)
+  slurm_source=$cache/slurm-headers-$version
+  [[ ! -e $slurm_source/.ready ]] || return 0
+  say "getting the headers of Slurm $version"
+  unpack_slurm_source "$slurm_source" "${version%%-*}-"
+  logged "$slurm_source.log" configure_slurm "$slurm_source"
+  touch "$slurm_source/.ready"
+}
+
+# Sets slurm_source and slurm_prefix to Slurm 24.11, built from Debian 13's source package.
+need_slurm_24_11() {
+  slurm_source=$cache/slurm-24.11/source
+  slurm_prefix=$cache/slurm-24.11/prefix
+  [[ ! -e $slurm_prefix/.ready ]] || return 0
+  need_packages libmunge-dev libmariadb-dev libmariadb-dev-compat libjson-c-dev
+  say "building Slurm 24.11, once"
+  unpack_slurm_source "$slurm_source" 24.11. trixie
+  logged "$slurm_source.log" configure_slurm "$slurm_source" --prefix="$slurm_prefix" CFLAGS=-O0
+  # Only src and the headers: the man pages of this package do not build.
+  logged "$slurm_source.log" make -C "$slurm_source/src" -j"$(nproc)"
+  logged "$slurm_source.log" make -C "$slurm_source/src" install
+  logged "$slurm_source.log" make -C "$slurm_source" install-pkgincludeHEADERS
+  touch "$slurm_prefix/.ready"
+}
+
+# Sets opensearch_prefix to OpenSearch from conda-forge.
+need_opensearch() {
+  opensearch_prefix=$cache/opensearch-${GPUIDX_OPENSEARCH_VERSION:=2.19.1}
+  [[ ! -e $opensearch_prefix/.ready ]] || return 0
+  command -v micromamba >/dev/null ||
+    die "OpenSearch comes from conda-forge, which needs micromamba on PATH: https://mamba.readthedocs.io"
+  say "installing OpenSearch $GPUIDX_OPENSEARCH_VERSION, once"
+  rm -rf "$opensearch_prefix"
+  logged "$opensearch_prefix.log" micromamba create -y -p "$opensearch_prefix" \
+    --override-channels -c conda-forge "opensearch=$GPUIDX_OPENSEARCH_VERSION"
+  touch "$opensearch_prefix/.ready"
+}

@@ -1,0 +1,55 @@
+#include "support/runs.h"
+
+#include "record/error.h"
+#include "record/host_list.h"
+#include "store/writer.h"
+#include "support/cluster.h"
+
+namespace gpuidx::test {
+
+Run make_run(uint32_t jobid, Time start, Time end, const std::string& gpus) {
+  Run run;
+  run.cluster = "lab";
+  run.jobid = jobid;
+  run.restart_cnt = 0;
+  run.job_name = "train";
+  run.username = "ada";
+  run.partition = "main";
+  run.state = "COMPLETED";
+  run.exit_code = "0:0";
+  run.submit = run.start = start;
+  run.end = end;
+  GpuAllocation& holds = run.gpu_alloc.emplace();
+  for (const Gpu& gpu : gpus.empty() ? std::vector<Gpu>() : parse_gpus(gpus)) {
+    if (holds.empty() || holds.back().node != gpu.node) {
+      holds.emplace_back().node = gpu.node;
+      holds.back().type = "a100";
+    }
+    holds.back().indices.push_back(gpu.index);
+  }
+  run.nodes = holds.empty() ? "n1" : fold_hosts(gpu_nodes(holds));
+  run.total_cpus = run.total_nodes = expand_hosts(run.nodes).size();
+  run.run_id = make_run_id(run);
+  return run;
+}
+
+void store_records(const std::string& location, const std::vector<Record>& records) {
+  StoreOptions options;
+  options.location = location;
+  const auto writer = open_writer(options);
+  for (const auto& outcomes : {writer->write(records), writer->write_gpu_documents(records)}) {
+    for (const Outcome& outcome : outcomes) {
+      if (outcome.verdict != Outcome::kStored) fail("not stored: {}", outcome.reason);
+    }
+  }
+  if (!options.is_directory()) refresh_opensearch();
+}
+
+void store_runs(const std::string& location, const std::vector<Run>& runs) {
+  std::vector<Record> records;
+  records.reserve(runs.size());
+  for (const Run& run : runs) records.push_back(to_record(run));
+  store_records(location, records);
+}
+
+}  // namespace gpuidx::test
