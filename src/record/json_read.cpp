@@ -18,7 +18,7 @@ class Filler : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Filler> {
 
   bool too_deep() const { return depth_ > kMaxDepth; }
 
-  // NOLINTBEGIN(readability-identifier-naming): RapidJSON's handler interface.
+  // RapidJSON calls these by name.
   bool Null() { return document_.Null(); }
   bool Bool(bool value) { return document_.Bool(value); }
   bool String(const char* text, unsigned size, bool copy) {
@@ -33,7 +33,6 @@ class Filler : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Filler> {
   bool StartArray() { return ++depth_ <= kMaxDepth && document_.StartArray(); }
   bool EndObject(unsigned size) { return depth_-- > 0 && document_.EndObject(size); }
   bool EndArray(unsigned size) { return depth_-- > 0 && document_.EndArray(size); }
-  // NOLINTEND(readability-identifier-naming)
 
  private:
   Document& document_;
