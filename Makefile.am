@@ -32,13 +32,13 @@ cluster_tests_SOURCES =
 cluster_tests_LDADD = $(TEST_LDADD)
 
 include am/core.am
+include am/install.am
 include am/delivery.am
 include am/stores.am
 include am/live.am
 include am/report.am
 include am/suspects.am
 include am/usage.am
-include am/install.am
 
 .PHONY: test-programs benchmarks
 test-programs: all $(TEST_TARGETS)
