@@ -1,0 +1,58 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "cluster/live.h"
+#include "store/reader.h"
+
+namespace gpuidx::cli {
+
+struct MapHolder {
+  size_t run = 0;    // in GpuMap::runs
+  std::string gres;  // gpu, shard or mps
+  double share = 1;
+};
+
+struct MapGpu {
+  enum State {
+    kFree,
+    kHeld,     // by its holders
+    kInUse,    // by a job that is hidden, or is still being cleaned up; it may have holders too
+    kDown,     // not held, on a node that is down or drained
+    kUnknown,  // some GPUs of the node are held, and Slurm does not tell which
+  };
+  uint32_t index = 0;
+  std::string type;  // empty if untyped or not known
+  State state = kFree;
+  std::vector<MapHolder> holders;
+};
+
+// "free", "held", "in_use", "down" or "unknown".
+std::string_view state_name(MapGpu::State state);
+
+struct MapNode {
+  std::string cluster;
+  std::string name;
+  std::string state;         // sinfo's; empty unless slurmctld was asked
+  std::vector<MapGpu> gpus;  // by index, from 0 without gaps
+  // Runs that hold some of its GPUs without known indices. `share` is then the number of GPUs.
+  std::vector<MapHolder> unplaced;
+};
+
+// Who holds each GPU at one moment.
+struct GpuMap {
+  Time time = 0;
+  std::vector<Run> runs;
+  std::vector<MapNode> nodes;  // by cluster and name
+};
+
+// The present.
+GpuMap make_gpu_map(const LiveCluster& live);
+
+// A past moment, from the runs that were under way. `nodes` of `cluster` give the free GPUs.
+GpuMap make_gpu_map(Time time, std::vector<Run> runs, const std::string& cluster = "",
+                    const std::vector<LiveNode>& nodes = {});
+
+}  // namespace gpuidx::cli
