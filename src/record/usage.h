@@ -9,6 +9,13 @@
 
 namespace gpuidx {
 
+// A GPU is idle while its utilisation, in percent, is below this.
+constexpr double kIdleBelow = 5;
+
+// A step of a timeline in which nothing was measured.
+constexpr int8_t kNoSample = -1;
+constexpr size_t kMaxTimelineSteps = 86400;
+
 // One job on one GPU for one stretch of observation. What was not measured is absent.
 struct Usage {
   std::string cluster;
@@ -23,11 +30,20 @@ struct Usage {
   std::optional<double> util_mean;
   std::optional<double> util_max;
   std::optional<int64_t> mem_max_bytes;
+  std::optional<int64_t> mem_total_bytes;
   std::optional<double> energy_joules;
   std::vector<uint32_t> xids;
+  std::string unmeasured;  // why samples are missing: shared, mig, unmapped or unreadable
+  Time timeline_step = 0;
+  std::vector<int8_t> util_timeline;  // mean percent in each step from `start`; may be empty
 };
 
 Record to_record(const Usage& usage);
+
+// A stretch that is still open, in place of the last one on its GPU.
+Record to_latest_record(const Usage& usage);
+
+// Reads either kind. The GPU may be given by gpu_id alone. Throws Error.
 Usage usage_from_json(const json::Value& record);
 
 }  // namespace gpuidx

@@ -1,0 +1,203 @@
+#include "analysis/used_time.h"
+
+#include <set>
+
+namespace gpuidx {
+namespace {
+
+// A stretch without a timeline counts as idle throughout from this part of its samples on.
+constexpr double kNearlyAll = 0.98;
+
+UsageSlice whole_slice(const Usage& usage) {
+  UsageSlice whole{usage.start, usage.end, 0, usage.idle_seconds, usage.util_mean};
+  whole.sampled = usage.sampled_seconds.value_or(usage.idle_seconds.value_or(0));
+  whole.sampled = std::min<double>(whole.sampled, usage.end - usage.start);
+  if (!whole.idle && usage.util_max.value_or(100) < kIdleBelow) whole.idle = whole.sampled;
+  if (whole.idle) whole.idle = std::min(*whole.idle, whole.sampled);
+  whole.is_idle = whole.idle.value_or(-1) >= kNearlyAll * whole.sampled;
+  return whole;
+}
+
+std::vector<UsageSlice> timeline_steps(const Usage& usage) {
+  std::vector<UsageSlice> steps;
+  Time start = usage.start;
+  for (const int8_t percent : usage.util_timeline) {
+    const Time end = std::min(start + usage.timeline_step, usage.end);
+    if (percent != kNoSample && end > start) {
+      steps.push_back(
+          {start, end, static_cast<double>(end - start), {}, percent, percent < kIdleBelow});
+    }
+    start = end;
+  }
+  return steps;
+}
+
+// The record's totals are exact and its timeline is rounded, so the timeline only says where the
+// totals lie. Idle time goes to the idle steps first.
+void spread_totals(const UsageSlice& whole, std::vector<UsageSlice>& steps) {
+  double covered = 0;
+  double in_idle_steps = 0;
+  double util_sum = 0;
+  for (const UsageSlice& step : steps) {
+    covered += step.sampled;
+    in_idle_steps += step.is_idle ? step.sampled : 0;
+    util_sum += step.util_mean.value_or(0) * step.sampled;
+  }
+  const double density = whole.sampled / covered;
+  const double idle = whole.idle ? *whole.idle / density : in_idle_steps;
+  const double idle_rate = idle < in_idle_steps ? idle / in_idle_steps : 1;
+  const double rest_rate = idle > in_idle_steps && covered > in_idle_steps
+                               ? (idle - in_idle_steps) / (covered - in_idle_steps)
+                               : 0;
+  for (UsageSlice& step : steps) {
+    step.sampled *= density;
+    step.idle = step.sampled * (step.is_idle ? idle_rate : rest_rate);
+    if (!whole.util_mean) continue;
+    const double scale = util_sum > 0 ? step.util_mean.value_or(0) * covered / util_sum : 1;
+    step.util_mean = std::min(100.0, *whole.util_mean * scale);
+  }
+}
+
+std::vector<UsageSlice> slices_of(const Usage& usage) {
+  const UsageSlice whole = whole_slice(usage);
+  if (whole.sampled <= 0) return {};
+  std::vector<UsageSlice> steps = timeline_steps(usage);
+  if (steps.empty()) return {whole};
+  spread_totals(whole, steps);
+  return steps;
+}
+
+// Stands for GPUs that only the usage records tell of.
+const GpuHold kUnrecordedHold;
+
+}  // namespace
+
+UsedTime& UsedTime::operator+=(const UsedTime& other) {
+  used += other.used;
+  idle += other.idle;
+  unmeasured += other.unmeasured;
+  return *this;
+}
+
+std::vector<UsageSlice> HeldGpu::slices(const Window& window) const {
+  std::vector<UsageSlice> result;
+  if (hold->share) return result;
+  for (const UsagePart& part : parts) {
+    const Window kept{std::max(part.span.from, window.from), std::min(part.span.to, window.to)};
+    if (kept.to <= kept.from) continue;
+    for (UsageSlice slice : slices_of(*part.usage)) {
+      const double inside = kept.overlap(slice.start, slice.end);
+      if (inside == 0) continue;
+      const double length = slice.end - slice.start;
+      slice.start = std::max(slice.start, kept.from);
+      slice.end = std::min(slice.end, kept.to);
+      slice.sampled = slice.sampled * inside / length;
+      if (slice.idle) slice.idle = *slice.idle * inside / length;
+      result.push_back(slice);
+    }
+  }
+  return result;
+}
+
+UsedTime HeldGpu::used_time(const Window& window) const {
+  UsedTime time;
+  for (const UsageSlice& slice : slices(window)) {
+    if (!slice.idle) continue;
+    time.idle += *slice.idle;
+    time.used += std::max(0.0, slice.sampled - *slice.idle);
+  }
+  time.unmeasured = std::max(0.0, weight * window.overlap(span.from, span.to) - time.measured());
+  return time;
+}
+
+void UsageIndex::add(Usage usage) {
+  std::vector<Usage>& records = by_job_[{usage.cluster, usage.jobid}];
+  records.push_back(std::move(usage));
+}
+
+std::map<Gpu, std::vector<UsagePart>> UsageIndex::parts_of(const Run& run) const {
+  std::map<Gpu, std::vector<UsagePart>> by_gpu;
+  const auto job = by_job_.find({run.cluster, run.jobid});
+  if (job == by_job_.end() || run.elapsed() == 0) return by_gpu;
+  std::vector<const Usage*> records;
+  for (const Usage& usage : job->second) records.push_back(&usage);
+  // Of two that start together the longer comes first, and leaves nothing to the other.
+  std::sort(records.begin(), records.end(), [](const Usage* a, const Usage* b) {
+    return std::tie(a->start, b->end, b->sampled_seconds, b->xids) <
+           std::tie(b->start, a->end, a->sampled_seconds, a->xids);
+  });
+  for (const Usage* usage : records) {
+    Window span{std::max(usage->start, run.start), std::min(usage->end, run.end)};
+    if (span.to <= span.from) continue;
+    std::vector<UsagePart>& parts = by_gpu[usage->gpu];
+    if (!parts.empty()) span.from = std::max(span.from, parts.back().span.to);
+    if (span.to > span.from) parts.push_back({usage, span});
+  }
+  return by_gpu;
+}
+
+std::vector<HeldGpu> UsageIndex::gpus_of(const Run& run) const {
+  auto unclaimed = parts_of(run);
+  const Window span{run.start, run.start + run.elapsed()};
+  std::vector<HeldGpu> held;
+  for (const GpuHold& hold : run.holds()) {
+    for (const uint32_t index : hold.indices) {
+      held.push_back({&hold, Gpu{hold.node, index}, hold.share.value_or(1), span, {}});
+      auto found = unclaimed.extract({hold.node, index});
+      if (found) held.back().parts = std::move(found.mapped());
+    }
+  }
+  const auto claim = [&](const GpuHold& hold, size_t count) {
+    for (auto next = unclaimed.begin(); next != unclaimed.end() && count > 0;) {
+      const auto found = next++;
+      if (!hold.node.empty() && hold.node != found->first.node) continue;
+      held.push_back({&hold, found->first, hold.share.value_or(1), span, std::move(found->second)});
+      unclaimed.erase(found);
+      --count;
+    }
+    return count;
+  };
+  for (const GpuHold& hold : run.holds()) {
+    const size_t left = hold.indices.empty() ? claim(hold, hold.count) : 0;
+    if (left > 0) held.push_back({&hold, std::nullopt, left * hold.share.value_or(1), span, {}});
+  }
+  if (!run.gpu_alloc) claim(kUnrecordedHold, unclaimed.size());
+  return held;
+}
+
+UsedTime UsageIndex::used_time(const Run& run, const Window& window) const {
+  UsedTime sum;
+  for (const HeldGpu& held : gpus_of(run)) sum += held.used_time(window);
+  return sum;
+}
+
+std::vector<Run> UsageIndex::runs_missing_from(const std::vector<Run>& runs) const {
+  std::map<Job, std::vector<Window>> known;
+  for (const Run& run : runs) known[{run.cluster, run.jobid}].push_back({run.start, run.end});
+  std::vector<Run> missing;
+  for (const auto& [job, records] : by_job_) {
+    const std::vector<Window>& spans = known[job];
+    Run run;
+    std::set<Gpu> gpus;
+    for (const Usage& usage : records) {
+      const auto touches = [&](const Window& span) { return span.touches(usage.start, usage.end); };
+      if (std::any_of(spans.begin(), spans.end(), touches)) continue;
+      run.start = gpus.empty() ? usage.start : std::min(run.start, usage.start);
+      run.end = std::max(run.end, usage.end);
+      if (!usage.username.empty()) run.username = usage.username;
+      gpus.insert(usage.gpu);
+    }
+    if (gpus.empty()) continue;
+    std::tie(run.cluster, run.jobid) = job;
+    GpuAllocation& holds = run.gpu_alloc.emplace();
+    for (const Gpu& gpu : gpus) {
+      if (holds.empty() || holds.back().node != gpu.node) holds.emplace_back().node = gpu.node;
+      holds.back().indices.push_back(gpu.index);
+    }
+    run.nodes = join(gpu_nodes(holds), ",");
+    missing.push_back(std::move(run));
+  }
+  return missing;
+}
+
+}  // namespace gpuidx

@@ -1,0 +1,79 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "record/run.h"
+#include "record/usage.h"
+
+namespace gpuidx {
+
+// GPU-seconds. The three add up to the time held.
+struct UsedTime {
+  double used = 0;
+  double idle = 0;
+  double unmeasured = 0;
+
+  double measured() const { return used + idle; }
+  double held() const { return measured() + unmeasured; }
+  UsedTime& operator+=(const UsedTime& other);
+};
+
+// A measured part of a usage record: one step of its timeline, or all of it if it has none.
+struct UsageSlice {
+  Time start = 0;
+  Time end = 0;
+  double sampled = 0;
+  std::optional<double> idle;  // absent if the record does not tell
+  std::optional<double> util_mean;
+  bool is_idle = false;  // from start to end
+};
+
+// A usage record, and the part of its time that counts for a run.
+struct UsagePart {
+  const Usage* usage = nullptr;
+  Window span;
+};
+
+// One GPU of a run, or those of its GPUs whose indices nobody knows. Points into the run and the
+// UsageIndex.
+struct HeldGpu {
+  const GpuHold* hold = nullptr;  // never null
+  std::optional<Gpu> gpu;
+  double weight = 1;             // a share, or the number of GPUs without indices
+  Window span;                   // of the run
+  std::vector<UsagePart> parts;  // in order, without overlap
+
+  // In order, and cut to the window. None for a shared card, whose figures are no one job's.
+  std::vector<UsageSlice> slices(const Window& window = {}) const;
+  UsedTime used_time(const Window& window = {}) const;
+};
+
+// Usage records, joined to runs by cluster, job, GPU and overlap in time.
+class UsageIndex {
+ public:
+  // Records may repeat and overlap, as a job's latest usage does: each second counts once.
+  void add(Usage usage);
+  bool empty() const { return by_job_.empty(); }
+
+  // Everything that the run held, measured or not. A run without indices gets them from its
+  // records.
+  std::vector<HeldGpu> gpus_of(const Run& run) const;
+
+  // The sum over gpus_of.
+  UsedTime used_time(const Run& run, const Window& window = {}) const;
+
+  // Stand-ins, without state or run_id, for jobs with records that touch none of these runs.
+  std::vector<Run> runs_missing_from(const std::vector<Run>& runs) const;
+
+ private:
+  using Job = std::pair<std::string, uint32_t>;
+
+  std::map<Gpu, std::vector<UsagePart>> parts_of(const Run& run) const;
+
+  std::map<Job, std::vector<Usage>> by_job_;
+};
+
+}  // namespace gpuidx

@@ -1,0 +1,118 @@
+#include "record/usage.h"
+
+#include "record/error.h"
+
+namespace gpuidx {
+namespace {
+
+constexpr double kLargestAmount = 1e18;
+
+void add_usage_lists(json::Builder& out, const Usage& usage) {
+  if (!usage.xids.empty()) {
+    out.array("xids");
+    for (const uint32_t xid : usage.xids) out.integer(json::Builder::kItem, xid);
+    out.end();
+  }
+  if (usage.util_timeline.empty()) return;
+  out.integer("timeline_step", usage.timeline_step).array("util_timeline");
+  for (const int8_t percent : usage.util_timeline) {
+    out.raw(json::Builder::kItem, percent == kNoSample ? "null" : std::to_string(percent));
+  }
+  out.end();
+}
+
+void add_usage_fields(json::Builder& out, const Usage& usage) {
+  out.time_if("@end", usage.end).integer("jobid", usage.jobid).text_if("username", usage.username);
+  out.text("node", usage.gpu.node).integer("gpu_index", usage.gpu.index);
+  out.text("gpu_id", usage.gpu.id()).text_if("gpu_uuid", usage.gpu_uuid);
+  out.number_if("sampled_seconds", usage.sampled_seconds);
+  out.number_if("idle_seconds", usage.idle_seconds);
+  out.number_if("util_mean", usage.util_mean).number_if("util_max", usage.util_max);
+  out.integer_if("mem_max_bytes", usage.mem_max_bytes);
+  out.integer_if("mem_total_bytes", usage.mem_total_bytes);
+  out.number_if("energy_joules", usage.energy_joules).text_if("unmeasured", usage.unmeasured);
+  add_usage_lists(out, usage);
+}
+
+std::optional<double> read_amount(const json::Value& record, std::string_view key,
+                                  double most = kLargestAmount) {
+  const std::optional<double> amount = json::number(record, key);
+  if (amount && (*amount < 0 || *amount > most)) {
+    fail("\"{}\" must be from 0 to {}, not {}", key, most, *amount);
+  }
+  return amount;
+}
+
+Gpu read_usage_gpu(const json::Value& record) {
+  const std::string node = json::text(record, "node");
+  const std::optional<uint32_t> index = json::uint32(record, "gpu_index");
+  if (!node.empty() && index) return {node, *index};
+  const std::string id = json::text(record, "gpu_id");
+  const std::vector<Gpu> named = id.empty() ? std::vector<Gpu>() : parse_gpus(id);
+  if (named.size() != 1) fail(R"(a usage record needs "node" and "gpu_index", or one "gpu_id")");
+  return named[0];
+}
+
+void read_usage_timeline(const json::Value& record, Usage& usage) {
+  const auto steps = json::array(record, "util_timeline");
+  if (steps.Empty()) return;
+  if (steps.Size() > kMaxTimelineSteps) {
+    fail("\"util_timeline\" has more than {} steps", kMaxTimelineSteps);
+  }
+  usage.timeline_step = json::uint32(record, "timeline_step").value_or(0);
+  if (usage.timeline_step == 0) fail(R"("util_timeline" needs a "timeline_step" in seconds)");
+  usage.util_timeline.reserve(steps.Size());
+  for (const json::Value& step : steps) {
+    if (!step.IsNull() && (!step.IsUint() || step.GetUint() > 100)) {
+      fail("\"util_timeline\" must be a list of whole percentages and nulls");
+    }
+    usage.util_timeline.push_back(step.IsNull() ? kNoSample : static_cast<int8_t>(step.GetUint()));
+  }
+}
+
+}  // namespace
+
+Record to_record(const Usage& usage) {
+  RecordBuilder out(Kind::kUsage, usage.cluster,
+                    fmt::format("{}:{}:{}", usage.gpu.id(), usage.jobid, usage.start), usage.start);
+  add_usage_fields(out, usage);
+  return out.finish_record();
+}
+
+Record to_latest_record(const Usage& usage) {
+  RecordBuilder out(Kind::kLatestUsage, usage.cluster, usage.gpu.id(), usage.start);
+  out.time_if("@seen", usage.end);
+  add_usage_fields(out, usage);
+  return out.finish_record();
+}
+
+Usage usage_from_json(const json::Value& record) {
+  Usage usage;
+  usage.cluster = json::text(record, "cluster");
+  usage.jobid = json::uint32(record, "jobid").value_or(0);
+  if (usage.jobid == 0) fail("a usage record needs a \"jobid\"");
+  usage.username = json::text(record, "username");
+  usage.gpu = read_usage_gpu(record);
+  usage.gpu_uuid = json::text(record, "gpu_uuid");
+  usage.start = json::time(record, "@start");
+  usage.end = json::time(record, "@end");
+  if (usage.start == 0 || usage.end < usage.start) {
+    fail(R"(a usage record needs a "@start", and an "@end" that is not before it)");
+  }
+  usage.sampled_seconds = read_amount(record, "sampled_seconds");
+  usage.idle_seconds = read_amount(record, "idle_seconds");
+  usage.util_mean = read_amount(record, "util_mean", 100);
+  usage.util_max = read_amount(record, "util_max", 100);
+  usage.mem_max_bytes = read_amount(record, "mem_max_bytes");
+  usage.mem_total_bytes = read_amount(record, "mem_total_bytes");
+  usage.energy_joules = read_amount(record, "energy_joules");
+  for (const json::Value& xid : json::array(record, "xids")) {
+    if (!xid.IsUint()) fail("\"xids\" must be a list of whole numbers");
+    usage.xids.push_back(xid.GetUint());
+  }
+  usage.unmeasured = json::text(record, "unmeasured");
+  read_usage_timeline(record, usage);
+  return usage;
+}
+
+}  // namespace gpuidx
