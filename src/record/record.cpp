@@ -10,7 +10,7 @@ constexpr size_t kMaxRecordId = 250;
 
 // In the order of Kind.
 constexpr std::string_view kKindNames[] = {"run",    "usage",        "card", "capacity",
-                                           "holder", "latest_usage", "mark"};
+                                           "holder", "latest_usage", "mark", "census"};
 
 Kind parse_kind(std::string_view name) {
   const auto* found = std::find(std::begin(kKindNames) + 1, std::end(kKindNames), name);
@@ -23,7 +23,8 @@ Kind parse_kind(std::string_view name) {
 std::string_view kind_name(Kind kind) { return kKindNames[static_cast<size_t>(kind)]; }
 
 bool describes_present(Kind kind) {
-  return kind == Kind::kHolder || kind == Kind::kLatestUsage || kind == Kind::kMark;
+  return kind == Kind::kHolder || kind == Kind::kLatestUsage || kind == Kind::kMark ||
+         kind == Kind::kCensus;
 }
 
 Record to_record(Run run) {

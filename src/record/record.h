@@ -9,7 +9,7 @@
 
 namespace gpuidx {
 
-enum class Kind { kRun, kUsage, kCard, kCapacity, kHolder, kLatestUsage, kMark };
+enum class Kind { kRun, kUsage, kCard, kCapacity, kHolder, kLatestUsage, kMark, kCensus };
 
 // The value of "kind" in the JSON, which job records do not carry.
 std::string_view kind_name(Kind kind);
