@@ -182,7 +182,7 @@ std::string run_to_json(const Run& run) {
   return out.finish();
 }
 
-Run run_from_json(const json::Value& record, const std::string& default_cluster) {
+Run brief_run_from_json(const json::Value& record, const std::string& default_cluster) {
   if (!record.IsObject()) fail("a record must be a JSON object");
   check_format(record);
   Run run;
@@ -197,7 +197,6 @@ Run run_from_json(const json::Value& record, const std::string& default_cluster)
   // The stock plugin of 22.05 writes "Unknown" for some jobs cancelled while pending.
   run.start = json::text(record, "@start") == "Unknown" ? 0 : json::time(record, "@start");
   if (run.start == 0) run.start = run.end;
-  read_carried(record, run);
 
   if (json::find(record, "gpu_alloc") != nullptr) {
     run.gpu_alloc = read_allocation(record);
@@ -208,6 +207,12 @@ Run run_from_json(const json::Value& record, const std::string& default_cluster)
   if (run.cluster.empty()) run.cluster = default_cluster;
   if (run.run_id.empty()) run.run_id = make_run_id(run);
   check_run(run);
+  return run;
+}
+
+Run run_from_json(const json::Value& record, const std::string& default_cluster) {
+  Run run = brief_run_from_json(record, default_cluster);
+  read_carried(record, run);
   return run;
 }
 

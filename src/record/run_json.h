@@ -24,6 +24,9 @@ std::string run_to_json(const Run& run);
 // fields are not read. `default_cluster` serves where the record names none. Throws Error.
 Run run_from_json(const json::Value& record, const std::string& default_cluster = "");
 
+// The same without Run::carried, which is most of the work.
+Run brief_run_from_json(const json::Value& record, const std::string& default_cluster = "");
+
 // The stock plugin gives a RESIZING run no start of its own, and run_from_json takes the job's.
 // Given all such runs of a job in the order written, this moves each later one's start to the
 // resize before it, and renews its id.
