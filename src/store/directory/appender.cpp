@@ -1,0 +1,120 @@
+#include "store/directory/appender.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "store/directory/scan.h"
+
+namespace gpuidx::directory {
+namespace {
+
+// Bounds what a reader has to checksum when it meets a file between its data and its index.
+constexpr uint64_t kMaxFileSize = 64 << 20;
+
+// An index that bears its data file's modification time was made for the file as it is.
+void stamp(const File& index, const timespec& data_time) {
+  const timespec times[] = {{0, UTIME_OMIT}, data_time};
+  if (futimens(index.descriptor(), times) != 0) fail_errno("set the time of", index.path());
+}
+
+void write_at(const File& file, uint64_t position, std::string_view bytes) {
+  if (lseek(file.descriptor(), static_cast<off_t>(position), SEEK_SET) < 0) {
+    fail_errno("seek in", file.path());
+  }
+  file.write(bytes);
+}
+
+std::string index_head_for(const Summary& summary) {
+  IndexHead head;
+  head.summary = summary;
+  return write_head(head);
+}
+
+}  // namespace
+
+Appender::Appender(std::string directory, std::string_view suffix)
+    : directory_(std::move(directory)),
+      path_(fmt::format("{}/{}{}", directory_, unique_name(), suffix)) {}
+
+bool Appender::can_continue() const {
+  const uint64_t size = last_block_.summary().end;
+  struct stat data {};
+  struct stat index {};
+  const bool keeps_full_blocks =
+      summary_.end == 0 || (stat(index_path(path_).c_str(), &index) == 0 &&
+                            static_cast<uint64_t>(index.st_size) >= last_block_position_);
+  return size < kMaxFileSize && keeps_full_blocks && stat(path_.c_str(), &data) == 0 &&
+         static_cast<uint64_t>(data.st_size) == size && same_time(data.st_mtim, written_);
+}
+
+void Appender::append(const Top& top, const std::vector<NewLine>& lines) {
+  std::string text;
+  for (const NewLine& line : lines) text.append(line.json) += '\n';
+  write_lines(top, text);
+
+  const uint64_t position = last_block_position_;
+  std::string blocks;
+  std::string_view rest = text;
+  for (const auto& [json, entry] : lines) {
+    last_block_.add(rest.substr(0, json.size() + 1), rest.substr(0, json.size()), entry);
+    rest.remove_prefix(json.size() + 1);
+    if (!last_block_.is_full()) continue;
+    blocks += last_block_.bytes();
+    last_block_position_ = position + blocks.size();
+    summary_.extend(last_block_.summary());
+    last_block_ = BlockBuilder(summary_.end);
+  }
+  if (last_block_.summary().end != summary_.end) blocks += last_block_.bytes();
+  try {
+    write_index(top, blocks, position);
+  } catch (const Error&) {
+    // The records are safe, and readers scan what the index lacks.
+  }
+}
+
+void Appender::write_lines(const Top& top, const std::string& text) {
+  const bool is_new = last_block_.summary().end == 0;
+  if (is_new) top.make(directory_);
+  const File data(path_, O_WRONLY | (is_new ? O_CREAT | O_EXCL : O_APPEND), kFileMode);
+  try {
+    data.write(text);
+    data.sync();
+  } catch (const Error&) {
+    if (is_new) unlink(path_.c_str());  // or each retry on a full disk would leave a file
+    throw;
+  }
+  written_ = status_of(data).st_mtim;
+  if (is_new) {
+    top.hand_over(path_);
+    sync_directory(directory_);
+  }
+}
+
+void Appender::write_index(const Top& top, const std::string& blocks, uint64_t position) const {
+  const File index(index_path(path_), O_WRONLY | O_CREAT, kFileMode);
+  if (index.size() == 0) top.hand_over(index.path());
+  Summary whole = summary_;
+  whole.extend(last_block_.summary());
+  write_at(index, position, blocks);
+  write_at(index, 0, index_head_for(whole));
+  stamp(index, written_);
+}
+
+Summary rebuild_index(const Top& top, Kind kind, const File& data) {
+  const struct stat status = status_of(data);
+  Summary whole;
+  std::string blocks;
+  for (;;) {
+    const BlockBuilder block = scan_block(kind, data, whole.end, status.st_size);
+    if (block.summary().end == whole.end) break;
+    whole.extend(block.summary());
+    blocks += block.bytes();
+  }
+  const std::string path = index_path(data.path());
+  replace_file(path, index_head_for(whole) + blocks, status.st_mode & 0666);
+  stamp(File(path, O_RDONLY | O_NOFOLLOW), status.st_mtim);
+  top.hand_over(path);
+  return whole;
+}
+
+}  // namespace gpuidx::directory

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "store/directory/block.h"
+#include "store/directory/layout.h"
+
+namespace gpuidx::directory {
+
+struct NewLine {
+  std::string_view json;
+  Entry entry;
+};
+
+// One writer's own data file and its index. Neither is held open between batches.
+class Appender {
+ public:
+  // Chooses a new name; the file comes with the first batch.
+  Appender(std::string directory, std::string_view suffix);
+
+  // False once the file is large, or someone else has changed or deleted it or its index.
+  bool can_continue() const;
+
+  // Returns once the lines are durable. After an Error the appender must not be used again, as
+  // its file may end in a torn line.
+  void append(const Top& top, const std::vector<NewLine>& lines);
+
+ private:
+  void write_lines(const Top& top, const std::string& text);
+  void write_index(const Top& top, const std::string& blocks, uint64_t position) const;
+
+  std::string directory_;
+  std::string path_;
+  timespec written_{};
+  Summary summary_;  // of the full blocks
+  BlockBuilder last_block_{0};
+  uint64_t last_block_position_ = sizeof(IndexHead);
+};
+
+// Makes a data file's index from its lines. Returns the summary of the whole file.
+Summary rebuild_index(const Top& top, Kind kind, const File& data);
+
+}  // namespace gpuidx::directory

@@ -1,0 +1,170 @@
+#include <fcntl.h>
+
+#include "record/run_json.h"
+#include "store/directory/directory.h"
+#include "store/directory/duplicates.h"
+#include "store/directory/layout.h"
+#include "store/record_filter.h"
+
+namespace gpuidx::directory {
+namespace {
+
+constexpr size_t kMaxWarnings = 10;
+// Below these numbers of rows in a block, fetching their lines one by one is the cheaper way.
+constexpr size_t kRowsWorthDecoding = 6;
+constexpr size_t kRowsWorthOneRead = 128;
+
+// Whether the names alone show that a month holds nothing in the window. A run is stored under a
+// time that need not be its start, so months of runs are always opened.
+bool can_pass_over(Kind kind, const std::string& month, const Strings& files,
+                   const Window& window) {
+  if (kind == Kind::kRun) return false;
+  const auto is_short = [](const std::string& path) { return ends_with(path, kShortSuffix); };
+  return month > utc_month(window.to, '-') || (month < utc_month(window.from - kDay, '-') &&
+                                               std::all_of(files.begin(), files.end(), is_short));
+}
+
+class DirectoryReader : public Reader {
+ public:
+  DirectoryReader(std::string top, WarningSink warn)
+      : top_(std::move(top)), warn_(std::move(warn)) {}
+
+  void runs(const RunFilter& filter, Detail detail, const RunVisitor& visit) override {
+    const auto read = detail == Detail::kBrief ? brief_run_from_json : run_from_json;
+    Run run;
+    find(Kind::kRun, Search(filter), [&](const Found& found) {
+      if (detail == Detail::kWhole || found.rows.size() < kRowsWorthDecoding) {
+        const auto take = [&](std::string_view line) { run = read(json::parse(line), ""); };
+        return read_lines(found, take, [&] {
+          if (filter.matches(run)) visit(run);
+        });
+      }
+      const std::string dictionary = found.segment->column(*found.block, kDictionary);
+      const std::string rows = found.segment->column(*found.block, kRuns);
+      const RunDecoder decoder(dictionary, rows);
+      for (const uint16_t row : found.rows) {
+        decoder.read(row, run);
+        if (filter.matches(run)) visit(run);
+      }
+    });
+  }
+
+  void records(Kind kind, const RecordFilter& filter, const RecordVisitor& visit) override {
+    if (describes_present(kind)) return present_records(kind, filter, visit);
+    std::optional<json::Document> record;
+    const auto take = [&](std::string_view line) {
+      record.emplace(json::parse(line));
+      if (!matches(filter, *record)) record.reset();
+    };
+    find(kind, Search(filter), [&](const Found& found) {
+      read_lines(found, take, [&] {
+        if (record) visit(*record);
+      });
+    });
+  }
+
+ private:
+  using FoundVisitor = std::function<void(const Found&)>;
+
+  std::string open_kind(Kind kind) const {
+    const File top(top_, O_RDONLY | O_DIRECTORY);  // a missing store must not look empty
+    return kind_directory(top_, kind);
+  }
+
+  void find(Kind kind, const Search& search, const FoundVisitor& visit) {
+    const std::string directory = open_kind(kind);
+    for (const std::string& month : list_months(directory)) {
+      const Strings files = list_data_files(directory + "/" + month);
+      if (can_pass_over(kind, month, files, search.window())) continue;
+      std::vector<Segment> segments;
+      segments.reserve(files.size());
+      for (const std::string& path : files) segments.emplace_back(kind, path);
+      find_in_month(segments, search, visit);
+    }
+  }
+
+  void find_in_month(std::vector<Segment>& month, const Search& search, const FoundVisitor& visit) {
+    std::vector<Found> found;
+    for (Segment& segment : month) {
+      if (segment.is_outside(search.window())) continue;
+      for (Block& block : segment.blocks()) {
+        if (block.head.summary.damaged_lines != 0) report_damage(segment, block);
+        Rows rows = search.rows_of(segment, block);
+        if (!rows.empty()) found.push_back({&segment, &block, std::move(rows)});
+      }
+      segment.close();
+    }
+    drop_duplicates(month, found);
+    for (size_t i = 0; i < found.size(); ++i) {
+      if (i > 0 && found[i - 1].segment != found[i].segment) found[i - 1].segment->close();
+      if (!found[i].rows.empty()) visit(found[i]);
+    }
+  }
+
+  // An Error from `take` means a damaged line. One from `use` is the caller's own.
+  void read_lines(const Found& found, const std::function<void(std::string_view)>& take,
+                  const std::function<void()>& use) {
+    Segment& segment = *found.segment;
+    const std::string lines = segment.column(*found.block, kLines);
+    const Summary& summary = found.block->head.summary;
+    const bool at_once = found.rows.size() >= kRowsWorthOneRead;
+    std::string bytes = at_once ? segment.read(summary.begin, summary.end - summary.begin) : "";
+    for (const uint16_t row : found.rows) {
+      const auto line = item_at<RowLine>(lines, row);
+      if (!at_once) bytes = segment.read(summary.begin + line.offset, line.size);
+      const size_t first = at_once ? std::min<size_t>(line.offset, bytes.size()) : 0;
+      try {
+        take(std::string_view(bytes).substr(first, line.size));
+      } catch (const Error& error) {
+        warn_of_line(segment.path(), summary.begin + line.offset, error.what());
+        continue;
+      }
+      use();
+    }
+  }
+
+  void present_records(Kind kind, const RecordFilter& filter, const RecordVisitor& visit) {
+    const std::string directory = open_kind(kind);
+    for (const std::string& name : list_directory(directory)) {
+      const std::string path = directory + "/" + name;
+      const auto content = ends_with(name, ".json") ? read_file(path) : std::nullopt;
+      if (!content) continue;
+      try {
+        read_entry(kind, *content);
+      } catch (const Error& error) {
+        warn_of_line(path, 0, error.what());
+        continue;
+      }
+      const json::Document record = json::parse(*content);
+      if (matches(filter, record)) visit(record);
+    }
+  }
+
+  void report_damage(Segment& segment, Block& block) {
+    const std::string damage = segment.column(block, kDamage);
+    for (Cursor in(damage); !in.at_end();) {
+      const uint64_t offset = in.number();
+      warn_of_line(segment.path(), offset, in.text());
+    }
+  }
+
+  void warn_of_line(const std::string& path, uint64_t offset, std::string_view reason) {
+    if (warned_.size() > kMaxWarnings || !warned_.emplace(path, offset).second || !warn_) return;
+    warn_(warned_.size() > kMaxWarnings
+              ? fmt::format("more lines in {} are damaged; gpuidx setup counts them", top_)
+              : fmt::format("{}: the damaged line at offset {} is left out: {}", path, offset,
+                            reason));
+  }
+
+  std::string top_;
+  WarningSink warn_;
+  std::set<std::pair<std::string, uint64_t>> warned_;
+};
+
+}  // namespace
+
+std::unique_ptr<Reader> open_reader(const StoreOptions& options, WarningSink warn) {
+  return std::make_unique<DirectoryReader>(options.location, std::move(warn));
+}
+
+}  // namespace gpuidx::directory

@@ -1,0 +1,141 @@
+#include <fcntl.h>
+
+#include <map>
+
+#include "store/directory/appender.h"
+#include "store/directory/directory.h"
+#include "store/directory/segment.h"
+
+namespace gpuidx::directory {
+namespace {
+
+// Each holds a block in memory. An import in no order of time needs one for every month.
+constexpr size_t kMaxAppenders = 240;
+
+struct IndexTally {
+  size_t files = 0;
+  size_t indexed = 0;
+  uint64_t damaged_lines = 0;
+};
+
+void index_file(const Top& top, Kind kind, const std::string& path, bool rebuild,
+                IndexTally& tally) {
+  const std::optional<File> data = File::open_if_exists(path);
+  if (!data) return;
+  ++tally.files;
+  Segment segment(kind, path);
+  if (rebuild || !segment.has_whole_index()) {
+    ++tally.indexed;
+    tally.damaged_lines += rebuild_index(top, kind, *data).damaged_lines;
+    return;
+  }
+  for (const Block& block : segment.blocks()) {
+    tally.damaged_lines += block.head.summary.damaged_lines;
+  }
+}
+
+// Nothing, and a rejection, for a record that readers would take for damage.
+std::optional<Entry> admit(const Record& record, Outcome& outcome) {
+  try {
+    if (record.json.find('\n') != std::string::npos) fail("it is more than one line");
+    return read_entry(record.kind, record.json);
+  } catch (const Error& error) {
+    outcome = {Outcome::kRejected, error.what()};
+    return std::nullopt;
+  }
+}
+
+class DirectoryWriter : public Writer {
+ public:
+  explicit DirectoryWriter(StoreOptions options) : options_(std::move(options)) {}
+
+  std::vector<Outcome> write(const std::vector<Record>& records) override {
+    const Top top(options_);
+    uint64_t room = room_above_margin(options_.location, options_.keep_free);
+    std::vector<Outcome> outcomes(records.size());
+    std::map<Target, std::vector<NewLine>> batches;
+    for (size_t i = 0; i < records.size(); ++i) {
+      const Record& record = records[i];
+      std::optional<Entry> entry = admit(record, outcomes[i]);
+      if (!entry) continue;
+      // The mark takes no new room, and is how readers learn that there is none.
+      if (record.kind != Kind::kMark && record.json.size() >= room) {
+        outcomes[i] = {Outcome::kRetry,
+                       fmt::format("the file system of {} has no free space above the margin "
+                                   "(keep_free)",
+                                   options_.location)};
+        continue;
+      }
+      room -= std::min<uint64_t>(room, record.json.size());
+      if (describes_present(record.kind)) {
+        replace(top, record, entry->id);
+      } else {
+        std::vector<NewLine>& batch = batches[target_of(record, entry->span)];
+        batch.push_back({record.json, std::move(*entry)});
+      }
+    }
+    for (const auto& [target, lines] : batches) append(top, target, lines);
+    return outcomes;
+  }
+
+  Strings set_up(bool rebuild) override {
+    const Top top(options_);
+    top.make(kind_directory(options_.location, Kind::kRun));
+    IndexTally tally;
+    for (const Kind kind : kLastingKinds) {
+      const std::string directory = kind_directory(options_.location, kind);
+      for (const std::string& month : list_months(directory)) {
+        for (const std::string& path : list_data_files(directory + "/" + month)) {
+          index_file(top, kind, path, rebuild, tally);
+        }
+      }
+    }
+    Strings steps{fmt::format("directory {}: ready", options_.location),
+                  fmt::format("index: made for {} of {} files", tally.indexed, tally.files)};
+    if (tally.damaged_lines != 0) {
+      steps.push_back(fmt::format("damaged lines, left out of answers: {}", tally.damaged_lines));
+    }
+    return steps;
+  }
+
+ private:
+  using Target = std::pair<std::string, std::string_view>;  // a directory and a suffix
+
+  Target target_of(const Record& record, const Window& span) const {
+    const bool is_short = record.kind == Kind::kUsage && span.to - span.from < kDay;
+    return {kind_directory(options_.location, record.kind) + "/" + utc_month(record.time, '-'),
+            is_short ? kShortSuffix : kDataSuffix};
+  }
+
+  void append(const Top& top, const Target& target, const std::vector<NewLine>& lines) {
+    // Taken out while in use, so that one that throws is gone.
+    auto kept = appenders_.extract(target);
+    Appender appender = kept && kept.mapped().can_continue()
+                            ? std::move(kept.mapped())
+                            : Appender(target.first, target.second);
+    appender.append(top, lines);
+    if (appenders_.size() == kMaxAppenders) appenders_.erase(appenders_.begin());
+    appenders_.emplace(target, std::move(appender));
+  }
+
+  void replace(const Top& top, const Record& record, const RowId& id) const {
+    const std::string directory = kind_directory(options_.location, record.kind);
+    const std::string path =
+        fmt::format("{}/{:08x}{:08x}{:08x}.json", directory, id.words[0], id.words[1], id.words[2]);
+    top.make(directory);
+    replace_file(path, record.json + "\n", kFileMode);
+    top.hand_over(path);
+    File(path, O_RDONLY).sync();
+  }
+
+  StoreOptions options_;
+  std::map<Target, Appender> appenders_;
+};
+
+}  // namespace
+
+std::unique_ptr<Writer> open_writer(const StoreOptions& options) {
+  return std::make_unique<DirectoryWriter>(options);
+}
+
+}  // namespace gpuidx::directory

@@ -1,0 +1,97 @@
+#include "store/directory/duplicates.h"
+
+namespace gpuidx::directory {
+namespace {
+
+// A row's place in its month: earlier files and lines have lower ones.
+using Place = uint32_t;
+
+// For each id that was entered, its best copy so far. Open addressing, because a month can have a
+// million rows and a node for each would cost more than reading them.
+class Contest {
+ public:
+  explicit Contest(size_t ids) {
+    while ((size_t{1} << bits_) < 2 * ids) ++bits_;
+    slots_.resize(size_t{1} << bits_);
+  }
+
+  void enter(const RowId& id) { slot_for(id) = {id, kUnclaimed}; }
+
+  // To be called in the order of places. Adds the copy that loses, if any, to `losers`.
+  void offer(const RowId& id, Place place, std::vector<Place>& losers) {
+    Slot& slot = slot_for(id);
+    if (slot.place == kFree) return;
+    if (slot.place == kUnclaimed) {
+      slot = {id, place};
+    } else if (id.is_first_hand() && !slot.id.is_first_hand()) {
+      losers.push_back(std::exchange(slot, {id, place}).place);
+    } else {
+      losers.push_back(place);
+    }
+  }
+
+ private:
+  static constexpr Place kFree = UINT32_MAX;
+  static constexpr Place kUnclaimed = kFree - 1;
+
+  struct Slot {
+    RowId id;
+    Place place = kFree;
+  };
+
+  Slot& slot_for(const RowId& id) {
+    size_t at = (id.words[0] * uint64_t{0x9e3779b97f4a7c15}) >> (64 - bits_);
+    while (slots_[at].place != kFree && !slots_[at].id.same_as(id)) {
+      at = (at + 1) & (slots_.size() - 1);
+    }
+    return slots_[at];
+  }
+
+  int bits_ = 13;  // sparse for few ids, so that most offers end at a free slot
+  std::vector<Slot> slots_;
+};
+
+Contest enter_ids(const std::vector<Found>& found) {
+  size_t count = 0;
+  for (const Found& each : found) count += each.rows.size();
+  Contest contest(count);
+  for (size_t i = 0; i < found.size(); ++i) {
+    const auto& [segment, block, rows] = found[i];
+    const std::string ids = segment->column(*block, kIds);
+    for (const uint16_t row : rows) contest.enter(item_at<RowId>(ids, row));
+    if (i + 1 == found.size() || found[i + 1].segment != segment) segment->close();
+  }
+  return contest;
+}
+
+}  // namespace
+
+void drop_duplicates(std::vector<Segment>& month, std::vector<Found>& found) {
+  if (found.empty()) return;
+  Contest contest = enter_ids(found);
+  std::vector<Place> losers;
+  std::vector<Place> first_places;  // of the blocks in `found`
+  Place place = 0;
+  for (Segment& segment : month) {
+    for (Block& block : segment.blocks()) {
+      if (first_places.size() < found.size() && found[first_places.size()].block == &block) {
+        first_places.push_back(place);
+      }
+      const std::string ids = segment.column(block, kIds);
+      for (uint32_t row = 0; row < block.head.rows; ++row) {
+        contest.offer(item_at<RowId>(ids, row), place++, losers);
+      }
+    }
+    segment.close();
+  }
+  std::sort(losers.begin(), losers.end());
+  for (size_t i = 0; i < found.size() && !losers.empty(); ++i) {
+    const auto has_lost = [&](uint16_t row) {
+      return std::binary_search(losers.begin(), losers.end(), first_places[i] + row);
+    };
+    Rows& rows = found[i].rows;
+    rows.erase(std::remove_if(rows.begin(), rows.end(), has_lost), rows.end());
+  }
+}
+
+}  // namespace gpuidx::directory

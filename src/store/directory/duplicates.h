@@ -1,0 +1,20 @@
+#pragma once
+
+#include <vector>
+
+#include "store/directory/search.h"
+
+namespace gpuidx::directory {
+
+// Rows of one block.
+struct Found {
+  Segment* segment;
+  Block* block;
+  Rows rows;
+};
+
+// Takes out of `found`, which is in the order of `month`, each row that is outranked by a copy
+// anywhere in the month. The copy need not match the search itself.
+void drop_duplicates(std::vector<Segment>& month, std::vector<Found>& found);
+
+}  // namespace gpuidx::directory

@@ -1,0 +1,86 @@
+#include "store/directory/search.h"
+
+#include <bitset>
+
+namespace gpuidx::directory {
+namespace {
+
+using RowSet = std::bitset<kRowsPerBlock>;
+
+template <typename Items>
+std::vector<Term> terms_of(const Items& items) {
+  std::vector<Term> terms;
+  terms.reserve(items.size());
+  for (const auto& item : items) terms.push_back(term_of(item));
+  return terms;
+}
+
+bool has(const std::vector<uint32_t>& sorted, uint32_t value) {
+  return value >= sorted.front() && value <= sorted.back() &&
+         std::binary_search(sorted.begin(), sorted.end(), value);
+}
+
+RowSet rows_with(std::string_view column, const std::vector<Term>& terms) {
+  RowSet rows;
+  for (size_t i = 0; i < column.size() / sizeof(Term); ++i) {
+    const auto item = item_at<Term>(column, i);
+    if (has(terms, item & ~(kRowsPerBlock - 1))) rows.set(item % kRowsPerBlock);
+  }
+  return rows;
+}
+
+}  // namespace
+
+Search::Search(const RunFilter& filter) : window_(filter.window) {
+  std::vector<Term> jobs;
+  jobs.reserve(filter.jobs.size());
+  for (const JobSelector& job : filter.jobs) jobs.push_back(term_of(job.id));
+  std::vector<Term> gpus;
+  gpus.reserve(filter.gpus.size());
+  for (const Gpu& gpu : filter.gpus) gpus.push_back(term_of(gpu.node, gpu.index));
+  require(kJobTerms, std::move(jobs));
+  require(kGpuTerms, std::move(gpus));
+  require(kNodeTerms, terms_of(filter.nodes));
+  require(kUserTerms, terms_of(filter.users));
+  require(kTagTerms, terms_of(filter.states));
+  for (const std::string& id : filter.run_ids) id_words_.push_back(RowId::of(id).words[0]);
+  std::sort(id_words_.begin(), id_words_.end());
+}
+
+Search::Search(const RecordFilter& filter) : window_(filter.window) {
+  require(kJobTerms, terms_of(filter.jobids));
+  require(kNodeTerms, terms_of(filter.nodes));
+  if (!filter.having.empty()) require(kTagTerms, {term_of(filter.having)});
+}
+
+void Search::require(Column column, std::vector<Term> terms) {
+  std::sort(terms.begin(), terms.end());
+  if (!terms.empty()) required_.emplace_back(column, std::move(terms));
+}
+
+Rows Search::rows_of(Segment& segment, Block& block) const {
+  const Summary summary = block.head.summary;
+  if (!summary.touches(window_)) return {};
+  RowSet wanted = RowSet().set();
+  for (const auto& [column, terms] : required_) {
+    wanted &= rows_with(segment.column(block, column), terms);
+    if (wanted.none()) return {};
+  }
+  const bool is_inside = window_.from <= summary.earliest && summary.latest <= window_.to;
+  const Window window{RowLine::narrow(window_.from), RowLine::narrow(window_.to)};
+  const std::string lines = is_inside ? "" : segment.column(block, kLines);
+  const std::string ids = id_words_.empty() ? "" : segment.column(block, kIds);
+  Rows rows;
+  for (uint32_t row = 0; row < block.head.rows; ++row) {
+    if (!wanted[row]) continue;
+    if (!ids.empty() && !has(id_words_, item_at<RowId>(ids, row).words[0])) continue;
+    if (!is_inside) {
+      const auto line = item_at<RowLine>(lines, row);
+      if (!window.touches(line.start, line.end)) continue;
+    }
+    rows.push_back(row);
+  }
+  return rows;
+}
+
+}  // namespace gpuidx::directory

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <vector>
+
+#include "store/directory/segment.h"
+#include "store/reader.h"
+
+namespace gpuidx::directory {
+
+using Rows = std::vector<uint16_t>;
+
+// The part of a filter that the index can answer. It finds every row that matches, and some more.
+class Search {
+ public:
+  explicit Search(const RunFilter& filter);
+  explicit Search(const RecordFilter& filter);
+
+  const Window& window() const { return window_; }
+  Rows rows_of(Segment& segment, Block& block) const;
+
+ private:
+  // A row must have one of the terms; no terms ask for nothing.
+  void require(Column column, std::vector<Term> terms);
+
+  Window window_;
+  std::vector<std::pair<Column, std::vector<Term>>> required_;
+  std::vector<uint32_t> id_words_;  // the first word of each RowId asked for, sorted
+};
+
+}  // namespace gpuidx::directory
