@@ -37,7 +37,8 @@ struct MapNode {
   std::string name;
   std::string state;         // sinfo's; empty unless slurmctld was asked
   std::vector<MapGpu> gpus;  // by index, from 0 without gaps
-  // Runs that hold some of its GPUs without known indices. `share` is then the number of GPUs.
+  // Runs that hold some of its GPUs without known indices. `share` is then the number of GPUs,
+  // or 0 if that is unknown too.
   std::vector<MapHolder> unplaced;
 };
 

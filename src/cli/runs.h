@@ -9,8 +9,11 @@
 
 namespace gpuidx::cli {
 
+// Stops at the first.
+bool has_any_run(Reader& store, const RunFilter& filter);
+
 // Whether this machine's cluster is one of the store's: slurm.conf sends its records there, or the
-// store holds a mark or a run of it.
+// store holds its mark or one of its runs of the last 31 days.
 bool is_own_store(const SiteConfig& site, Reader& store);
 
 // What slurmctld says now. Silently nothing where it has no part in the answer: there is no
@@ -28,6 +31,7 @@ std::vector<Run> running_runs(const std::optional<LiveCluster>& live, Reader& st
 RunFilter filter_without(RunFilter filter, const std::vector<Run>& runs);
 
 // All of the above: every matching run once, running or stored, in no stated order.
+// Throws Error for a user or GPU of the filter that nobody knows.
 void for_each_run(const SiteConfig& site, Reader& store, const RunFilter& filter, Detail detail,
                   const RunVisitor& visit);
 

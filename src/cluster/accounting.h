@@ -31,6 +31,10 @@ struct RunResources {
   std::optional<int64_t> gpu_memory_bytes;
 };
 
+// Counts one step, given its TRESUsageInTot and, if it has ended, its exact CPU time.
+void add_step_usage(RunResources& resources, std::string_view tres,
+                    std::optional<double> cpu_seconds = std::nullopt);
+
 // One for each of the runs, which must be this cluster's, in their order. Finished steps come from
 // slurmdbd if there is one, and running steps from their nodes.
 std::vector<RunResources> run_resources(const SlurmConf& conf, const std::vector<Run>& runs);

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <map>
+#include <vector>
+
+#include "record/card.h"
+#include "store/reader.h"
+
+namespace gpuidx::cli {
+
+// Which physical card stood behind each GPU, and when.
+class CardHistory {
+ public:
+  CardHistory() = default;
+  CardHistory(Reader& store, const NameSet& clusters);
+
+  // The latest one recorded by then; null if there is none.
+  const Card* at(const std::string& cluster, const Gpu& gpu, Time time) const;
+
+ private:
+  std::map<std::pair<std::string, Gpu>, std::map<Time, Card>> cards_;
+};
+
+}  // namespace gpuidx::cli

@@ -1,0 +1,155 @@
+#include "cluster/accounting.h"
+
+#include <unistd.h>
+
+#include <cmath>
+#include <cstdlib>
+#include <map>
+
+#include "cluster/child.h"
+#include "cluster/libslurm/libslurm.h"
+#include "record/error.h"
+#include "record/run_json.h"
+
+namespace gpuidx {
+namespace {
+
+// A month of a large cluster's jobs takes slurmdbd minutes.
+constexpr int kWindowPatience = 60;
+
+void for_each_accounted(const SlurmConf& conf, const Window& window,
+                        const std::set<uint32_t>& jobids,
+                        const std::function<void(Run, const json::Value&)>& visit) {
+  if (!has_accounting(conf)) fail("{} names no slurmdbd in AccountingStorageType", conf.path);
+  const int seconds = slurm_timeout_seconds() * (jobids.empty() ? kWindowPatience : 1);
+  const std::string lines = in_child(
+      "slurmdbd", seconds, [&] { return libslurm::describe_accounting(conf, window, jobids); });
+  for (const std::string_view line : split(trim(lines), '\n')) {
+    const json::Document job = json::parse(line);
+    visit(run_from_json(job["run"]), job);
+  }
+}
+
+std::optional<std::string_view> tres_item(std::string_view tres, const std::string& name) {
+  for (const std::string_view item : split(tres, ',')) {
+    if (starts_with(item, name + "=")) return item.substr(name.size() + 1);
+  }
+  return std::nullopt;
+}
+
+// 2048, 1.50G
+std::optional<double> tres_amount(std::string_view tres, const std::string& name) {
+  const auto item = tres_item(tres, name);
+  if (!item) return std::nullopt;
+  const std::string text(*item);
+  char* unit = nullptr;
+  const double amount = std::strtod(text.c_str(), &unit);
+  if (unit == text.c_str()) return std::nullopt;
+  const size_t power = std::string_view("KMGTP").find(*unit) + 1;  // 0 without a unit
+  return amount * std::pow(1024, power);
+}
+
+// [D-]HH:MM:SS
+std::optional<double> tres_seconds(std::string_view tres) {
+  std::string_view clock = tres_item(tres, "cpu").value_or("");
+  if (clock.empty()) return std::nullopt;
+  const size_t dash = clock.find('-');
+  const Time days = dash == clock.npos ? 0 : to_uint32(clock.substr(0, dash)).value_or(0);
+  double seconds = 0;
+  for (const std::string_view part : split(clock.substr(dash + 1), ':')) {
+    seconds = seconds * 60 + std::strtod(std::string(part).c_str(), nullptr);
+  }
+  return seconds + static_cast<double>(days * kDay);
+}
+
+template <typename Number>
+void keep_largest(std::optional<Number>& kept, std::optional<double> value) {
+  if (value) kept = std::max(kept.value_or(0), static_cast<Number>(*value));
+}
+
+void add_allocation(RunResources& resources, const Run& run) {
+  if (run.total_cpus) resources.cpus = run.total_cpus;
+  const std::string* carried = run.find_carried("tres_alloc");
+  if (carried == nullptr) return;
+  const json::Document tres = json::parse(*carried);
+  if (!tres.IsString()) return;
+  keep_largest(resources.cpus, tres_amount(tres.GetString(), "cpu"));
+  keep_largest(resources.memory_bytes, tres_amount(tres.GetString(), "mem"));
+}
+
+std::vector<Strings> ask_sstat(const SlurmConf& conf, const std::string& jobid) {
+  const std::string output = in_child("sstat", slurm_timeout_seconds(), [&]() -> std::string {
+    setenv("SLURM_CONF", conf.path.c_str(), 1);
+    execlp("sstat", "sstat", "--allsteps", "--noheader", "--parsable2", "--noconvert",
+           "--format=JobID,TRESUsageInTot", "--jobs", jobid.c_str(), nullptr);
+    fail_errno("run", "sstat");
+  });
+  std::vector<Strings> rows;
+  for (const std::string_view line : split(output, '\n')) {
+    const auto cells = split(line, '|');
+    if (cells.size() == 2) rows.emplace_back(cells.begin(), cells.end());
+  }
+  return rows;
+}
+
+}  // namespace
+
+bool has_accounting(const SlurmConf& conf) {
+  return ends_with(lower(conf.get("accountingstoragetype")), "slurmdbd");
+}
+
+std::vector<Run> accounted_runs(const SlurmConf& conf, const Window& window) {
+  std::vector<Run> runs;
+  for_each_accounted(conf, window, {}, [&](Run run, const json::Value& /*job*/) {
+    if (!run.is_live() && window.touches(run.end, run.end)) runs.push_back(std::move(run));
+  });
+  return runs;
+}
+
+void add_step_usage(RunResources& resources, std::string_view tres,
+                    std::optional<double> cpu_seconds) {
+  if (!cpu_seconds) cpu_seconds = tres_seconds(tres);
+  if (cpu_seconds) resources.cpu_seconds = resources.cpu_seconds.value_or(0) + *cpu_seconds;
+  keep_largest(resources.peak_memory_bytes, tres_amount(tres, "mem"));
+  keep_largest(resources.gpu_util, tres_amount(tres, "gres/gpuutil"));
+  keep_largest(resources.gpu_memory_bytes, tres_amount(tres, "gres/gpumem"));
+}
+
+std::vector<RunResources> run_resources(const SlurmConf& conf, const std::vector<Run>& runs) {
+  std::vector<RunResources> all(runs.size());
+  std::map<std::string, RunResources*> by_run_id;
+  std::set<uint32_t> jobids;
+  for (size_t i = 0; i < runs.size(); ++i) {
+    all[i].run_id = runs[i].run_id;
+    all[i].jobid = runs[i].jobid;
+    add_allocation(all[i], runs[i]);
+    by_run_id[runs[i].run_id] = &all[i];
+    jobids.insert(runs[i].jobid);
+  }
+  if (!runs.empty() && has_accounting(conf)) {
+    for_each_accounted(conf, {}, jobids, [&](const Run& run, const json::Value& job) {
+      const auto found = by_run_id.find(run.run_id);
+      if (found == by_run_id.end()) return;
+      add_allocation(*found->second, run);
+      for (const json::Value& step : json::array(job, "steps")) {
+        add_step_usage(*found->second, json::text(step, "usage"),
+                       json::number(step, "cpu_seconds"));
+      }
+    });
+  }
+  // libslurm hands out a running step's figures in a structure that only sstat can read.
+  const std::string gatherer = lower(conf.get("jobacctgathertype"));
+  if (gatherer.empty() || ends_with(gatherer, "none")) return all;
+  for (size_t i = 0; i < runs.size(); ++i) {
+    if (!runs[i].is_live()) continue;
+    const std::string jobid = std::to_string(runs[i].jobid);
+    for (const Strings& row : ask_sstat(conf, jobid)) {
+      // The id of an array or a heterogeneous job also brings the steps of its other parts.
+      const std::string owner = row[0].substr(0, row[0].find('.'));
+      if (owner == jobid || owner == job_label(runs[i])) add_step_usage(all[i], row[1]);
+    }
+  }
+  return all;
+}
+
+}  // namespace gpuidx

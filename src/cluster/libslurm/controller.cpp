@@ -1,0 +1,127 @@
+#include <unistd.h>
+
+#include <cerrno>
+
+#include "cluster/libslurm/libslurm.h"
+#include "cluster/libslurm/values.h"
+#include "record/error.h"
+#include "record/host_list.h"
+
+namespace gpuidx::libslurm {
+namespace {
+
+std::string node_state_name(uint32_t state) {
+  const uint32_t base = state & NODE_STATE_BASE;
+  const bool has_jobs = base == NODE_STATE_ALLOCATED || base == NODE_STATE_MIXED ||
+                        (state & NODE_STATE_COMPLETING) != 0;
+  if (base == NODE_STATE_DOWN) return "down";
+  if (base == NODE_STATE_FUTURE) return "future";
+  if ((state & (NODE_STATE_DRAIN | NODE_STATE_FAIL)) != 0) return has_jobs ? "draining" : "drained";
+  if (base == NODE_STATE_MIXED) return "mixed";
+  if (base == NODE_STATE_ALLOCATED) return "allocated";
+  if (has_jobs) return "completing";
+  return base == NODE_STATE_IDLE ? "idle" : "unknown";
+}
+
+void add_node(json::Builder& out, const node_info_t& node) {
+  out.object().text("name", node.name).text("state", node_state_name(node.node_state));
+  out.text_if("reason", text_of(node.reason)).text("gres", text_of(node.gres));
+  out.text("gres_used", text_of(node.gres_used)).end();
+}
+
+// A job's GRES follow the order of the node table, which need not be that of the names.
+Strings nodes_in_table_order(const slurm_job_info_t& job, const node_info_msg_t* table) {
+  if (table == nullptr || job.node_inx == nullptr) return {};
+  Strings names;
+  for (const int32_t* range = job.node_inx; range[0] >= 0; range += 2) {
+    for (int64_t i = range[0]; i <= range[1] && i < table->record_count; ++i) {
+      names.push_back(text_of(table->node_array[i].name));
+    }
+  }
+  // A node may be hidden, or the table may have changed between the two questions.
+  return fold_hosts(names) == fold_hosts(expand_hosts(text_of(job.nodes))) ? names : Strings();
+}
+
+Run running_run(const slurm_job_info_t& job, const std::string& cluster, Time time) {
+  Run run = common_facts(job);
+  run.source = "slurmctld";
+  run.cluster = cluster;
+  run.jobid = job_id_of(job);
+  run.restart_cnt = job.restart_cnt;
+  run.job_name = text_of(job.name);
+  run.user_id = job.user_id;
+  run.username = user_name(job.user_id).empty() ? text_of(job.user_name) : user_name(job.user_id);
+  run.group_id = job.group_id;
+  run.groupname = group_name(job.group_id);
+  run.qos = text_of(job.qos);
+  run.state = job_state_name(job.job_state & JOB_STATE_BASE);
+  run.submit = job.submit_time;
+  run.start = std::max(job.start_time, job.resize_time);
+  run.end = std::max(time, run.start);
+  run.total_nodes = job.num_nodes;
+  run.total_cpus = job.num_cpus;
+  if (job.eligible_time != 0) carry_text(run, "@eligible", format_utc(job.eligible_time));
+  carry_text(run, "tres_req", text_of(job.tres_req_str));
+  carry_text(run, "tres_alloc", text_of(job.tres_alloc_str));
+  carry_text(run, "work_dir", text_of(job.work_dir));
+  carry_text(run, "wc_key", text_of(job.wckey));
+  if (job.time_limit < NO_VAL) {
+    run.carried.push_back({"time_limit", std::to_string(job.time_limit * kMinute)});
+  }
+  run.run_id = make_run_id(run);
+  return run;
+}
+
+void add_job(json::Builder& out, const slurm_job_info_t& job, const Run& run,
+             const node_info_msg_t* table) {
+  add_run(out.object(), run);
+  out.texts("node_order", nodes_in_table_order(job, table)).array("gres");
+  for (uint32_t i = 0; i < job.gres_detail_cnt; ++i) {
+    out.text(json::Builder::kItem, text_of(job.gres_detail_str[i]));
+  }
+  out.end().text("gres_total", text_of(job.gres_total));
+  out.boolean("was_resized", job.resize_time >= job.start_time).end();
+}
+
+// Operators see everything too, but only slurmdbd knows who they are.
+bool hides_jobs_from_us(const SlurmConf& conf) {
+  const std::string owner = conf.get("slurmuser");
+  return lower(conf.get("privatedata")).find("job") != std::string::npos && getuid() != 0 &&
+         owner != user_name(getuid()) && owner != std::to_string(getuid());
+}
+
+}  // namespace
+
+std::string describe_controller(const SlurmConf& conf) {
+  slurm_init(conf.path.c_str());
+  job_info_msg_t* jobs = nullptr;
+  if (slurm_load_jobs(0, &jobs, SHOW_ALL | SHOW_DETAIL | SHOW_LOCAL) != SLURM_SUCCESS) {
+    throw Error(slurm_strerror(errno));
+  }
+  const Time time = now();
+  node_info_msg_t* nodes = nullptr;
+  const int node_flags = SHOW_ALL | SHOW_DETAIL | SHOW_LOCAL | SHOW_FUTURE | SHOW_MIXED;
+  if (slurm_load_node(0, &nodes, node_flags) != SLURM_SUCCESS && errno != ESLURM_ACCESS_DENIED) {
+    throw Error(slurm_strerror(errno));
+  }
+
+  const std::string cluster = lower(conf.get("clustername"));
+  json::Builder out;
+  out.object().text("cluster", cluster).time_if("time", time);
+  out.boolean("hides_jobs", hides_jobs_from_us(conf)).boolean("hides_nodes", nodes == nullptr);
+  out.array("nodes");
+  for (uint32_t i = 0; nodes != nullptr && i < nodes->record_count; ++i) {
+    if (nodes->node_array[i].name != nullptr) add_node(out, nodes->node_array[i]);
+  }
+  out.end().array("jobs");
+  for (uint32_t i = 0; i < jobs->record_count; ++i) {
+    const slurm_job_info_t& job = jobs->job_array[i];
+    const uint32_t state = job.job_state & JOB_STATE_BASE;
+    if ((state == JOB_RUNNING || state == JOB_SUSPENDED) && (job.job_state & JOB_REVOKED) == 0) {
+      add_job(out, job, running_run(job, cluster, time), nodes);
+    }
+  }
+  return out.finish();
+}
+
+}  // namespace gpuidx::libslurm
