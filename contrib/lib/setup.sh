@@ -130,6 +130,6 @@ need_opensearch() {
   say "installing OpenSearch $GPUIDX_OPENSEARCH_VERSION, once"
   rm -rf "$opensearch_prefix"
   logged "$opensearch_prefix.log" micromamba create -y -p "$opensearch_prefix" \
-    --override-channels -c conda-forge "opensearch=$GPUIDX_OPENSEARCH_VERSION"
+    --override-channels -c conda-forge "opensearch=$GPUIDX_OPENSEARCH_VERSION" openjdk=21 # 2.x does not start on Java 25
   touch "$opensearch_prefix/.ready"
 }
