@@ -17,7 +17,7 @@
 namespace gpuidx {
 namespace {
 
-constexpr uint64_t kDefaultMargin = uint64_t{1} << 30;
+constexpr uint64_t kDefaultMargin = uint64_t{256} << 20;
 constexpr size_t kMaxSmallFile = size_t{256} << 20;
 
 }  // namespace

@@ -58,7 +58,7 @@ void sync_directory(const std::string& path);
 Strings list_directory(const std::string& path);
 
 // Bytes that may still be written under `path` before its file system has only `keep_free` left.
-// The default is 1 GiB, or a tenth of a file system smaller than 10 GiB.
+// The default is 256 MiB, or a tenth of the file system if that is less.
 uint64_t room_above_margin(const std::string& path, std::optional<uint64_t> keep_free);
 
 // A name that no other call gives, on any host. Names sort by the time of the call.

@@ -13,6 +13,7 @@ namespace gpuidx {
 struct StoreOptions {
   std::string location;  // a directory, or URLs with commas between them; may hold a password
   std::string credentials_file;
+  bool needs_private_credentials = false;  // refuse that file if every user may read it
   std::string ca_file;
   std::string client_cert;
   std::string client_key;

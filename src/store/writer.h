@@ -38,6 +38,9 @@ class Writer {
     return std::vector<Outcome>(records.size());
   }
 
+  // Lets the very next question see what was written, which can otherwise take a second.
+  virtual void make_searchable() {}
+
   // Creates templates and mappings, or the directory and its index; repeatable. With `rebuild`,
   // a directory's index is made anew. Returns a line for each step. Throws Error.
   virtual Strings set_up(bool rebuild) = 0;

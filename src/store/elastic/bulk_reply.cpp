@@ -1,0 +1,48 @@
+#include "store/elastic/bulk_reply.h"
+
+#include "record/error.h"
+#include "store/elastic/client.h"
+
+namespace gpuidx::elastic {
+namespace {
+
+bool lies_in_document(const std::string& error) {
+  const auto mentions = [&](const char* part) { return error.find(part) != std::string::npos; };
+  // These are the index's settings, and would refuse every record alike.
+  if (mentions("Limit of total fields") || mentions("strict") || mentions("data stream")) {
+    return false;
+  }
+  return starts_with(error, "mapper_parsing_exception") ||
+         starts_with(error, "document_parsing_exception") || mentions("immense term") ||
+         mentions("max_bytes_length_exceeded") || mentions("is too long, must be no longer than");
+}
+
+}  // namespace
+
+ItemResult judge_item(int64_t status, const json::Value& item) {
+  if (json::text(item, "failure_store") == "used") {
+    return {{Outcome::kRejected, "the server diverted it to its failure store"}};
+  }
+  if (status == 200 || status == 201 || status == 409) return {{}, status == 409};
+  const json::Value* error = json::find(item, "error");
+  const std::string cause = error != nullptr ? describe_error(*error) : "no reason given";
+  const bool rejected = status == 400 && lies_in_document(cause);
+  return {{rejected ? Outcome::kRejected : Outcome::kRetry, fmt::format("{} {}", status, cause)}};
+}
+
+std::vector<ItemResult> judge_bulk_reply(const json::Value& reply, size_t documents_sent) {
+  std::vector<ItemResult> results;
+  for (const json::Value& wrapper : json::array(reply, "items")) {
+    if (!wrapper.IsObject() || wrapper.MemberCount() != 1) break;
+    const json::Value& item = wrapper.MemberBegin()->value;
+    const auto status = json::integer(item, "status");
+    if (!status) break;
+    results.push_back(judge_item(*status, item));
+  }
+  if (results.size() != documents_sent) {
+    fail("the server answered for {} documents, and {} were sent", results.size(), documents_sent);
+  }
+  return results;
+}
+
+}  // namespace gpuidx::elastic

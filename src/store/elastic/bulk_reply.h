@@ -1,0 +1,22 @@
+#pragma once
+
+#include <vector>
+
+#include "record/json.h"
+#include "store/writer.h"
+
+namespace gpuidx::elastic {
+
+struct ItemResult {
+  Outcome outcome;
+  bool existed = false;
+};
+
+// Judges one document by its status and by the object that may hold its "error". Only errors
+// known to lie in the document itself reject it: a closed index, for one, is a 400 too.
+ItemResult judge_item(int64_t status, const json::Value& item);
+
+// Throws Error unless the reply has exactly one status for each document sent.
+std::vector<ItemResult> judge_bulk_reply(const json::Value& reply, size_t documents_sent);
+
+}  // namespace gpuidx::elastic

@@ -1,0 +1,60 @@
+#include "store/elastic/documents.h"
+
+#include <fmt/core.h>
+
+#include "record/run_json.h"
+
+namespace gpuidx::elastic {
+namespace {
+
+// The members that all GPU documents of a run have in common, and the closing brace.
+std::string run_members(const Run& run, const std::string& job_index) {
+  json::Builder out;
+  out.object().integer("gpuidx_format", kFormat).text("job_index", job_index);
+  out.text("cluster", run.cluster).text("run_id", run.run_id).integer("jobid", run.jobid);
+  out.integer_if("array_job_id", run.array_job_id).integer("het_job_id", run.het_job_id);
+  out.text_if("job_name", run.job_name).text_if("username", run.username);
+  out.text_if("account", run.account).text_if("partition", run.partition).text_if("qos", run.qos);
+  out.text_if("reservation_name", run.reservation_name).text("state", run.state);
+  out.text_if("exit_code", run.exit_code).text_if("failed_node", run.failed_node);
+  out.time_if("@start", run.start).time_if("@end", run.end);
+  out.integer("gpu_count", static_cast<int64_t>(gpu_count(run.holds())));
+  return out.finish().substr(1);
+}
+
+}  // namespace
+
+Document to_document(const Record& record, const std::string& job_index) {
+  if (record.kind == Kind::kRun) return {job_index, record.id, record.json, false};
+  json::Builder out;
+  out.object().text("job_index", job_index);
+  const json::Document fields = json::parse(record.json);
+  for (const auto& member : fields.GetObject()) {
+    if (member.name != "job_index") out.raw(member.name.GetString(), json::serialize(member.value));
+  }
+  return {record.kind == Kind::kUsage ? std::string(kUsageIndexPrefix) + utc_month(record.time, '.')
+                                      : std::string(kStateIndex),
+          job_index + ":" + record.id, out.finish(), describes_present(record.kind)};
+}
+
+void for_each_gpu_document(const Run& run, const std::string& job_index,
+                           const std::function<void(Document)>& visit) {
+  const std::string index = std::string(kGpuIndexPrefix) + utc_month(id_time(run), '.');
+  const std::string common = run_members(run, job_index);
+  json::Builder out;
+  for (const GpuHold& hold : run.holds()) {
+    const double share = hold.share.value_or(1);
+    for (const uint32_t gpu_index : hold.indices) {
+      const std::string gpu_id = Gpu{hold.node, gpu_index}.id();
+      out.object().text("node", hold.node).integer("gpu_index", gpu_index).text("gpu_id", gpu_id);
+      out.text_if("gpu_type", hold.type).text("gres", hold.gres).number("share", share);
+      std::string json =
+          out.number("gpu_seconds", share * static_cast<double>(run.elapsed())).finish();
+      json.back() = ',';
+      visit({index, fmt::format("{}:{}:{}:{}", job_index, run.cluster, run.run_id, gpu_id),
+             json + common, false});
+    }
+  }
+}
+
+}  // namespace gpuidx::elastic

@@ -1,0 +1,94 @@
+#include "store/elastic/mappings.h"
+
+#include "record/error.h"
+#include "store/elastic/documents.h"
+
+namespace gpuidx::elastic {
+namespace {
+
+// With the subfield that dynamic mapping would make, so that one query serves both.
+constexpr std::string_view kKeyword =
+    R"({"type":"keyword","ignore_above":8191,)"
+    R"("fields":{"keyword":{"type":"keyword","ignore_above":8191}}})";
+
+void add_typed(json::Builder& out, const char* type, std::initializer_list<const char*> fields) {
+  for (const char* field : fields) out.object(field).text("type", type).end();
+}
+
+void add_own_job_fields(json::Builder& out) {
+  for (const char* field :
+       {"run_id", "source", "incomplete", "gpu_ids", "gpu_nodes", "gpu_types", "gpu_tres"}) {
+    out.raw(field, kKeyword);
+  }
+  add_typed(out, "long", {"gpuidx_format", "restart_cnt", "gpu_count"});
+  add_typed(out, "double", {"gpu_seconds"});
+  out.raw("gpu_alloc", R"({"type":"object","enabled":false})");
+}
+
+// Stock fields are mapped dynamically, as under the stock plugin, except that a first job named
+// like a date must not make its field one.
+std::string new_job_index() {
+  json::Builder out;
+  out.object().object("mappings").boolean("date_detection", false).object("properties");
+  add_own_job_fields(out);
+  add_typed(out, "date", {"@submit", "@eligible", "@start", "@end"});
+  return out.finish();
+}
+
+std::string own_template() {
+  json::Builder out;
+  out.object().integer("priority", 150);
+  out.texts("index_patterns", {std::string(kGpuIndexPrefix) + "*",
+                               std::string(kUsageIndexPrefix) + "*", std::string(kStateIndex)});
+  out.object("template").object("settings").text("auto_expand_replicas", "0-1").end();
+  out.object("mappings").boolean("date_detection", false).array("dynamic_templates");
+  const auto add_rule = [&](const char* name, const char* pattern, const char* json_type,
+                            std::string_view mapping) {
+    out.object().object(name).text("match", pattern).text("match_mapping_type", json_type);
+    out.raw("mapping", mapping).end().end();
+  };
+  add_rule("times", "@*", "string", R"({"type":"date"})");
+  add_rule("texts", "*", "string", kKeyword);
+  add_rule("fractions", "*", "double", R"({"type":"double"})");
+  out.end().object("properties");
+  add_typed(out, "date",
+            {"@start", "@end", "recording_since", "delivered_through", "oldest_waiting",
+             "last_dropped", "last_error_time"});
+  add_typed(out, "double",
+            {"share", "gpu_seconds", "sampled_seconds", "idle_seconds", "util_mean", "util_max",
+             "energy_joules"});
+  return out.finish();
+}
+
+bool is_refused_with(const Reply& reply, const char* cause) {
+  return reply.status == 400 && reply.body.find(cause) != std::string::npos;
+}
+
+}  // namespace
+
+std::string map_job_index(Client& client) {
+  const std::string& index = client.address().job_index;
+  json::Builder fields;
+  add_own_job_fields(fields.object().object("properties"));
+  const Reply mapped =
+      client.request("PUT", "/" + url_escape(index) + "/_mapping", fields.finish());
+  if (mapped.status == 404) {
+    const Reply created = client.request("PUT", "/" + url_escape(index), new_job_index());
+    if (!is_refused_with(created, "resource_already_exists")) created.parsed();
+    return "created the job index " + index;
+  }
+  if (is_refused_with(mapped, "mapper [") || is_refused_with(mapped, "[enabled]")) {
+    return "the job index " + index + " has mapped the GPU fields already, and keeps them so";
+  }
+  mapped.parsed();
+  return "mapped the GPU fields in the job index " + index;
+}
+
+std::string install_template(Client& client, bool replace) {
+  const Reply reply = client.request(
+      "PUT", fmt::format("/_index_template/gpuidx?create={}", !replace), own_template());
+  if (replace || !is_refused_with(reply, "already exists")) reply.parsed();
+  return "installed the index template gpuidx";
+}
+
+}  // namespace gpuidx::elastic
