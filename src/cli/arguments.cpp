@@ -23,13 +23,15 @@ struct GetoptTables {
     int code = kFirstLongCode;
     for (const Option& each : options) {
       const bool takes_value = each.value != nullptr;
+      const int argument = !takes_value         ? no_argument
+                           : *each.value == '[' ? optional_argument
+                                                : required_argument;
       for (const char letter : std::string_view(each.letters)) {
         letters.append(1, letter).append(takes_value ? ":" : "");
         by_code[letter] = &each;
       }
       for (const std::string& name : each.names()) {
-        long_options.push_back({names.emplace_back(name).c_str(),
-                                takes_value ? required_argument : no_argument, nullptr, code});
+        long_options.push_back({names.emplace_back(name).c_str(), argument, nullptr, code});
       }
       by_code[code++] = &each;
     }

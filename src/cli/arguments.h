@@ -12,7 +12,7 @@ namespace gpuidx::cli {
 struct Option {
   const char* name;     // without the dashes; "nodelist|nodes" gives it a second name
   const char* letters;  // "N", "Nw" or ""
-  const char* value;    // its name in the help, or null for a switch
+  const char* value;    // its name in the help, or null for a switch; "[FILE]" may be left out
   const char* help;
 
   Strings names() const;
