@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <cstdio>
+#include <utility>
 
 namespace gpuidx::cli {
 namespace {
@@ -11,6 +12,9 @@ std::vector<Command>& registry() {
   static std::vector<Command> registered;
   return registered;
 }
+
+constexpr size_t kMaxKeptWarnings = 100;
+Strings kept_warnings;
 
 }  // namespace
 
@@ -27,6 +31,9 @@ const std::vector<Command>& commands() { return registry(); }
 void warn(const std::string& message) {
   std::fflush(stdout);
   fmt::print(stderr, "gpuidx: {}\n", printable(message));
+  if (kept_warnings.size() < kMaxKeptWarnings) kept_warnings.push_back(message);
 }
+
+Strings take_warnings() { return std::exchange(kept_warnings, {}); }
 
 }  // namespace gpuidx::cli
