@@ -1,0 +1,90 @@
+#include "store/elastic/gpu_sums_coverage.h"
+
+#include <cmath>
+#include <map>
+
+#include "store/elastic/gpu_sums_period.h"
+
+namespace gpuidx::elastic {
+namespace {
+
+constexpr size_t kMaxStretches = 100;  // a query may have 1,024 clauses
+
+struct DayTotals {
+  double gpus = 0;
+  double jobid_sum = 0;
+
+  bool agrees_with(const DayTotals& other) const {
+    return gpus == other.gpus && std::abs(jobid_sum - other.jobid_sum) < 0.5;
+  }
+};
+
+struct Day {
+  DayTotals of_records;
+  DayTotals of_documents;
+  bool all_indexed = false;
+};
+
+void for_each_day(const Search& search, const Clause& query, std::string_view aggregations,
+                  const std::function<void(Time, const json::Value&)>& visit) {
+  const json::Document answer = search.ask(
+      query, fmt::format(R"("size":0,"aggs":{{"days":{{"date_histogram":{{"field":"@end",)"
+                         R"("fixed_interval":"1d","min_doc_count":1}},"aggs":{{{}}}}}}})",
+                         aggregations));
+  for (const json::Value& bucket :
+       json::array(part_of(part_of(answer, "aggregations"), "days"), "buckets")) {
+    visit(json::integer(bucket, "key").value_or(0) / 1000, bucket);
+  }
+}
+
+// Stretches of days that agree. They reach over days on which nothing ended.
+std::vector<Window> agreeing_stretches(const std::map<Time, Day>& days) {
+  std::vector<Window> stretches;
+  bool continues = false;
+  for (const auto& [start, day] : days) {
+    const bool agrees = day.all_indexed && day.of_records.agrees_with(day.of_documents);
+    if (agrees && !continues) stretches.push_back({start, start});
+    if (agrees) stretches.back().to = start + kDay;
+    continues = agrees;
+  }
+  stretches.resize(std::min(stretches.size(), kMaxStretches));
+  return stretches;
+}
+
+}  // namespace
+
+std::optional<Coverage> find_coverage(const Search& jobs, const Clause& job_query,
+                                      const Search& gpus, const Clause& gpu_query) {
+  std::map<Time, Day> days;
+  try {
+    for_each_day(gpus, gpu_query, R"("jobids":{"sum":{"field":"jobid"}})",
+                 [&](Time start, const json::Value& bucket) {
+                   days[start].of_documents = {json::number(bucket, "doc_count").value_or(0),
+                                               metric(bucket, "jobids")};
+                 });
+  } catch (const Error&) {
+    return std::nullopt;  // the job records say the same, more slowly
+  }
+  if (days.empty()) return std::nullopt;
+
+  Window extent = kNoExtent;
+  const std::string aggregations =
+      R"("gpus":{"sum":{"field":"gpu_count"}},"ids":{"value_count":{"field":"gpu_ids.keyword"}},)"
+      R"("jobid":{"weighted_avg":{"value":{"field":"jobid"},"weight":{"field":"gpu_count"}}},)" +
+      std::string(kExtentAggregations);
+  for_each_day(jobs, job_query, aggregations, [&](Time start, const json::Value& bucket) {
+    const double count = metric(bucket, "gpus");
+    days[start].of_records = {count, count * metric(bucket, "jobid")};
+    days[start].all_indexed = metric(bucket, "ids") == count;
+    widen_extent(extent, bucket);
+  });
+
+  Clauses stretches;
+  for (const Window& stretch : agreeing_stretches(days)) {
+    stretches.push_back(all_of({time_from("@end", stretch.from), time_before("@end", stretch.to)}));
+  }
+  if (stretches.empty()) return std::nullopt;
+  return Coverage{any_of(stretches), extent};
+}
+
+}  // namespace gpuidx::elastic

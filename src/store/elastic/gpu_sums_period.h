@@ -1,0 +1,42 @@
+#pragma once
+
+#include "record/gpu_time.h"
+#include "store/elastic/search.h"
+
+namespace gpuidx::elastic {
+
+// The text field that both job records and GPU documents have for a dimension.
+struct GroupField {
+  Dimension dimension;
+  const char* name;
+  std::string GpuTime::*member;
+};
+
+// Those that the grouping needs, other than type, node and GPU.
+std::vector<GroupField> group_fields(const Grouping& grouping);
+
+// The value of a metric aggregation; 0 if no document had one.
+double metric(const json::Value& bucket, std::string_view name);
+
+// Sums of how long documents lasted within each period. Only whole numbers are summed, since a
+// dynamically mapped fraction has 24 bits and loses seconds; callers apply the weights.
+struct PeriodSums {
+  // `sum` has its group and period, and the seconds in gpu_seconds. `key` has the other fields.
+  using Visitor = std::function<void(const json::Value& key, const GpuTime& sum)>;
+
+  Clause query;
+  Window extent;  // of the documents; periods outside it are not asked for
+  Strings other_fields;
+  bool has_elapsed = false;  // cheaper to sum than both times
+
+  void run(const Search& search, const Grouping& grouping, const Visitor& visit) const;
+};
+
+// The aggregations that widen_extent reads, as members of a JSON object.
+constexpr std::string_view kExtentAggregations =
+    R"("first":{"min":{"field":"@start"}},"last":{"max":{"field":"@end"}})";
+constexpr Window kNoExtent{kEndOfTime, 0};
+
+void widen_extent(Window& extent, const json::Value& bucket);
+
+}  // namespace gpuidx::elastic

@@ -1,0 +1,115 @@
+#include "record/run_json.h"
+#include "store/elastic/documents.h"
+#include "store/elastic/elastic.h"
+#include "store/elastic/gpu_sums.h"
+#include "store/elastic/reader_runs.h"
+#include "store/elastic/run_query.h"
+#include "store/record_filter.h"
+
+namespace gpuidx::elastic {
+namespace {
+
+constexpr size_t kMaxDistinctWarnings = 10;
+
+Clause record_query(Kind kind, const RecordFilter& filter, const std::string& job_index) {
+  Clauses clauses{text_is("job_index", job_index), text_is("kind", kind_name(kind)),
+                  touching(filter.window), text_maybe_in("cluster", filter.clusters),
+                  text_maybe_in("node", filter.nodes)};
+  if (!filter.jobids.empty() && filter.jobids.size() <= kMaxTerms) {
+    clauses.push_back(number_in("jobid", filter.jobids));
+  }
+  if (!filter.having.empty()) clauses.push_back(exists(filter.having));
+  return all_of(clauses);
+}
+
+class ElasticReader : public Reader {
+ public:
+  ElasticReader(const StoreOptions& options, WarningSink warn)
+      : client_(options), jobs_(client_, client_.address().job_index), warn_(std::move(warn)) {}
+
+  void runs(const RunFilter& filter, Detail detail, const RunVisitor& visit) override {
+    scan(filter, query_for(filter, jobs_), detail, visit);
+  }
+
+  void gpu_time(const RunFilter& filter, const Grouping& grouping, const SumVisitor& visit_sum,
+                const RunVisitor& visit_run) override {
+    const Clause done = sum_on_server(client_, filter, grouping, visit_sum);
+    RunQuery rest = query_for(filter, jobs_);
+    rest.own = all_of({rest.own, none_of({done})});
+    scan(filter, rest, Detail::kBrief, visit_run);
+  }
+
+  void records(Kind kind, const RecordFilter& filter, const RecordVisitor& visit) override {
+    const Search search(client_, kind == Kind::kUsage ? std::string(kUsageIndexPrefix) + "*"
+                                                      : std::string(kStateIndex));
+    bool has_begun = false;
+    const auto take = [&](json::Value::Array hits) {
+      has_begun = true;
+      for (json::Value& hit : hits) {
+        if (!admits(filter, hit)) continue;
+        hit["_source"].EraseMember("job_index");
+        visit(hit["_source"]);
+      }
+    };
+    try {
+      search.scroll(record_query(kind, filter, jobs_.indices()), kUnsorted, take);
+    } catch (const Refusal& refusal) {
+      if (has_begun || (!refusal.lacks_index && refusal.status != 403)) throw;
+      if (!refusal.lacks_index) {
+        warn(fmt::format("{} records are left out: {}", kind_name(kind), refusal.what()));
+      }
+    }
+  }
+
+ private:
+  void scan(const RunFilter& filter, const RunQuery& query, Detail detail,
+            const RunVisitor& visit) {
+    RunScan scan(
+        jobs_, filter, detail, visit, [this](const std::string& message) { warn(message); },
+        [this] { return unnamed_cluster(); });
+    scan.own_records(query.own);
+    scan.stock_documents(query.stock);
+  }
+
+  bool admits(const RecordFilter& filter, const json::Value& hit) {
+    const json::Value& record = part_of(hit, "_source");
+    try {
+      check_format(record);
+      return matches(filter, record);
+    } catch (const Error& error) {
+      warn(fmt::format("document {} of {} is left out: {}", json::text(hit, "_id"),
+                       json::text(hit, "_index"), error.what()));
+      return false;
+    }
+  }
+
+  // Without accounting, the stock plugin does not say which cluster it serves.
+  std::string unnamed_cluster() {
+    NameSet clusters = jobs_.values_of(is_own(), "cluster", [](auto& /*name*/) { return true; });
+    records(Kind::kMark, {},
+            [&](const json::Value& mark) { clusters.insert(json::text(mark, "cluster")); });
+    if (clusters.size() > 1) {
+      warn(fmt::format("{} serves several clusters, so stock documents that name none have none",
+                       jobs_.indices()));
+    }
+    return clusters.size() == 1 ? *clusters.begin() : "";
+  }
+
+  void warn(const std::string& message) {
+    if (warned_.size() > kMaxDistinctWarnings || !warned_.insert(message).second || !warn_) return;
+    warn_(warned_.size() > kMaxDistinctWarnings ? "more documents are left out" : message);
+  }
+
+  Client client_;
+  Search jobs_;
+  WarningSink warn_;
+  NameSet warned_;
+};
+
+}  // namespace
+
+std::unique_ptr<Reader> open_reader(const StoreOptions& options, WarningSink warn) {
+  return std::make_unique<ElasticReader>(options, std::move(warn));
+}
+
+}  // namespace gpuidx::elastic

@@ -1,0 +1,138 @@
+#include "store/elastic/search.h"
+
+namespace gpuidx::elastic {
+namespace {
+
+constexpr int kHitsPerPage = 2000;
+// With their sub-aggregations they must stay under the server's limit of 65,535.
+constexpr size_t kBucketsPerPage = 16000;
+// Long enough for a reader who pipes the answer into a pager.
+constexpr const char* kScrollLife = "10m";
+
+// A server keeps only 500 scrolls open, so each is given back, also after an error.
+class ScrollGuard {
+ public:
+  explicit ScrollGuard(Client& client) : client_(client) {}
+  ScrollGuard(const ScrollGuard&) = delete;
+  ScrollGuard& operator=(const ScrollGuard&) = delete;
+
+  ~ScrollGuard() {
+    if (id.empty()) return;
+    try {
+      client_.request("DELETE", "/_search/scroll",
+                      json::Builder().object().text("scroll_id", id).finish());
+    } catch (const Error&) {
+      // It expires by itself.
+    }
+  }
+
+  std::string id;
+
+ private:
+  Client& client_;
+};
+
+void require_whole(const json::Value& answer, const std::string& server) {
+  const json::Value& shards = part_of(answer, "_shards");
+  const int64_t total = json::integer(shards, "total").value_or(0);
+  const int64_t successful = json::integer(shards, "successful").value_or(0);
+  if (json::integer(shards, "failed").value_or(0) > 0 || successful < total) {
+    const auto failures = json::array(shards, "failures");
+    const json::Value* reason = failures.Empty() ? nullptr : json::find(failures[0], "reason");
+    fail("{} gave a partial answer, from {} of {} shards{}", server, successful, total,
+         reason != nullptr ? ": " + describe_error(*reason) : "");
+  }
+  if (json::boolean(answer, "timed_out").value_or(false) ||
+      json::boolean(answer, "terminated_early").value_or(false)) {
+    fail("{} gave a partial answer: the search was cut short", server);
+  }
+}
+
+}  // namespace
+
+const json::Value& part_of(const json::Value& answer, std::string_view key) {
+  const json::Value* part = json::find(answer, key);
+  if (part == nullptr) fail("the search server's answer lacks \"{}\"", key);
+  return *part;
+}
+
+std::string Search::search_path() const {
+  return fmt::format("/{}/_search?allow_partial_search_results=false", url_escape(indices_));
+}
+
+json::Document Search::post(const std::string& path, const std::string& body) const {
+  const Reply reply = client_.request("POST", path, body);
+  if (!reply.is_ok()) {
+    const bool lacks_index =
+        reply.status == 404 && reply.body.find("index_not_found_exception") != std::string::npos;
+    throw Refusal(fmt::format("cannot search {}: {}", indices_, reply.describe()), reply.status,
+                  lacks_index);
+  }
+  json::Document answer = reply.parsed();
+  require_whole(answer, reply.server);
+  return answer;
+}
+
+json::Document Search::ask(const Clause& query, std::string_view members) const {
+  return post(search_path(),
+              fmt::format(R"({{"track_total_hits":false,"query":{},{}}})", query, members));
+}
+
+void Search::scroll(const Clause& query, std::string_view members, const PageVisitor& visit) const {
+  ScrollGuard scroll(client_);
+  json::Document page =
+      post(fmt::format("{}&scroll={}", search_path(), kScrollLife),
+           fmt::format(R"({{"size":{},"query":{},{}}})", kHitsPerPage, query, members));
+  scroll.id = json::text(page, "_scroll_id");
+  const auto total = json::integer(part_of(part_of(page, "hits"), "total"), "value");
+  if (!total) fail("the search server's answer lacks the number of hits");
+  for (int64_t received = 0; received < *total;) {
+    if (received > 0) {
+      json::Builder next;
+      next.object().text("scroll", kScrollLife).text("scroll_id", scroll.id);
+      page = post("/_search/scroll", next.finish());
+      if (json::find(page, "_scroll_id") != nullptr) scroll.id = json::text(page, "_scroll_id");
+    }
+    const size_t count = json::array(part_of(page, "hits"), "hits").Size();
+    if (count == 0) fail("the search of {} ended after {} of {} hits", indices_, received, *total);
+    received += count;
+    visit(page["hits"]["hits"].GetArray());
+  }
+}
+
+void Search::group(const Clause& query, const Strings& fields, std::string_view aggregations,
+                   const BucketVisitor& visit) const {
+  for (std::string after;;) {
+    json::Builder out;
+    out.object().object("groups").raw("aggs", aggregations).object("composite");
+    out.integer("size", kBucketsPerPage);
+    if (!after.empty()) out.raw("after", after);
+    out.array("sources");
+    for (const std::string& field : fields) {
+      out.object().object(field).object("terms").text("field", field);
+      out.boolean("missing_bucket", true).end().end().end();
+    }
+    const json::Document page = ask(query, R"("size":0,"aggs":)" + out.finish());
+    // A pattern that matches no index gives no aggregations at all.
+    if (json::integer(part_of(page, "_shards"), "total") == 0) return;
+    const json::Value& groups = part_of(part_of(page, "aggregations"), "groups");
+    part_of(groups, "buckets");
+    const auto buckets = json::array(groups, "buckets");
+    for (const json::Value& bucket : buckets) visit(bucket);
+    if (buckets.Size() < kBucketsPerPage) return;
+    after = json::serialize(part_of(groups, "after_key"));
+  }
+}
+
+NameSet Search::values_of(const Clause& query, const std::string& field,
+                          const std::function<bool(const std::string&)>& is_wanted) const {
+  const std::string keyword = field + ".keyword";
+  NameSet values;
+  group(query, {keyword}, "{}", [&](const json::Value& bucket) {
+    std::string value = json::text(part_of(bucket, "key"), keyword);
+    if (!value.empty() && is_wanted(value)) values.insert(std::move(value));
+  });
+  return values;
+}
+
+}  // namespace gpuidx::elastic

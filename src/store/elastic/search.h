@@ -1,0 +1,61 @@
+#pragma once
+
+#include <functional>
+#include <string>
+
+#include "record/error.h"
+#include "store/elastic/client.h"
+#include "store/elastic/query.h"
+
+namespace gpuidx::elastic {
+
+// The server answered, but not with a result.
+class Refusal : public Error {
+ public:
+  Refusal(const std::string& message, long status, bool lacks_index)
+      : Error(message), status(status), lacks_index(lacks_index) {}
+
+  long status;
+  bool lacks_index;
+};
+
+// The member that an answer must have. Throws Error without it.
+const json::Value& part_of(const json::Value& answer, std::string_view key);
+
+// Searches of one index, alias or pattern. An answer that is not whole is an Error.
+class Search {
+ public:
+  using PageVisitor = std::function<void(json::Value::Array hits)>;
+  using BucketVisitor = std::function<void(const json::Value& bucket)>;
+
+  Search(Client& client, std::string indices) : client_(client), indices_(std::move(indices)) {}
+
+  const std::string& indices() const { return indices_; }
+
+  // One request. `members` are the body's other members, as JSON text.
+  json::Document ask(const Clause& query, std::string_view members) const;
+
+  // Every hit, a page at a time, from one snapshot. `members` must name a sort.
+  void scroll(const Clause& query, std::string_view members, const PageVisitor& visit) const;
+
+  // Every distinct combination of the fields' values, which stand in a bucket's "key" under the
+  // fields' names, null if absent. `aggregations` is a JSON object, computed for each bucket.
+  void group(const Clause& query, const Strings& fields, std::string_view aggregations,
+             const BucketVisitor& visit) const;
+
+  // The distinct searchable values of a text field.
+  NameSet values_of(const Clause& query, const std::string& field,
+                    const std::function<bool(const std::string&)>& is_wanted) const;
+
+ private:
+  std::string search_path() const;
+  json::Document post(const std::string& path, const std::string& body) const;
+
+  Client& client_;
+  std::string indices_;
+};
+
+// The cheapest order for scroll().
+constexpr std::string_view kUnsorted = R"("sort":["_doc"])";
+
+}  // namespace gpuidx::elastic
