@@ -1,0 +1,228 @@
+#include "delivery/delivery.h"
+
+#include <unistd.h>
+
+#include <condition_variable>
+#include <csignal>
+#include <cstdio>
+
+#include "delivery/lane.h"
+#include "delivery/marker.h"
+#include "delivery/stock_backlog.h"
+#include "record/error.h"
+
+namespace gpuidx {
+namespace {
+
+using namespace std::chrono_literals;
+using spool::Lane;
+
+constexpr uint64_t kSmallestSpool = uint64_t{64} << 10;
+
+// The sender looks rather than being woken, which spares the hook a system call.
+constexpr auto kLookPeriod = 100ms;
+constexpr auto kFlushPeriod = 250ms;
+constexpr auto kStopLimit = 900ms;
+
+// For side matters, which fail too in an outage that is being logged already.
+constexpr Time kGrace = 10;
+
+// Signals are the host's to handle, so our threads start with all of them blocked.
+class SignalsBlocked {
+ public:
+  SignalsBlocked() {
+    sigset_t all;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before_);
+  }
+  ~SignalsBlocked() { pthread_sigmask(SIG_SETMASK, &before_, nullptr); }
+
+ private:
+  sigset_t before_{};
+};
+
+}  // namespace
+
+bool DeliveryOptions::set(const std::string& key, const std::string& value) {
+  if (key != "spool_max") return store.set(key, value);
+  const uint64_t bytes = parse_size(key, value);
+  if (bytes < kSmallestSpool) fail("spool_max must be at least 64K, not '{:.40}'", value);
+  spool_max = bytes;
+  return true;
+}
+
+// What the threads share. Each holds it alive, in case it is left behind.
+class Delivery::Sender {
+ public:
+  Sender(DeliveryOptions options, Logger log)
+      : options_(std::move(options)),
+        log_([this, log = std::move(log)](Severity severity, const std::string& message) {
+          if (!stopping_) log(severity, message);  // a request that we cut off is no news
+        }),
+        spool_(options_.spool),
+        intake_(options_, log_) {}
+
+  spool::Intake& intake() { return intake_; }
+
+  void send_records() {
+    std::unique_ptr<Writer> writer;
+    const Lane::Context context = context_for(writer, store_failing_, store_refusing_);
+    Lane fresh(Lane::Cargo::kNewRecords, context);
+    Lane put_off(Lane::Cargo::kRecordsPutOff, context);
+    take_over_stock_backlog();
+    while (!stopping_) {
+      const bool is_busy = fresh.step();
+      if (!put_off.step() && !is_busy) pause(kLookPeriod);
+    }
+  }
+
+  // On a thread and a connection of their own, so that they can hang without delaying records.
+  void send_gpu_documents_and_mark() {
+    std::unique_ptr<Writer> writer;
+    const Lane::Context context = context_for(writer, gpus_failing_, gpus_failing_);
+    Lane gpus(Lane::Cargo::kGpuDocuments, context);
+    while (!stopping_) {
+      const bool may_send = !store_failing_.state().stands;
+      if (may_send) publish_mark(context);
+      if (!may_send || !gpus.step()) pause(kLookPeriod);
+    }
+  }
+
+  void keep_spool() {
+    do {
+      intake_.maintain();
+      if (options_.keeps_mark) marker_.renew(intake_.new_queue.appended());
+    } while (pause(kFlushPeriod));
+    intake_.maintain();
+  }
+
+  // Runs one of the three loops above; nothing may escape a thread of the scheduler.
+  void run(void (Sender::*loop)()) noexcept {
+    for (bool again = true; again;) {
+      try {
+        try {
+          (this->*loop)();
+          again = false;
+        } catch (const std::exception& error) {
+          again = pause(1s);
+          broken_.raise(error.what());
+        }
+      } catch (...) {
+        again = pause(1s);
+      }
+    }
+    const std::lock_guard lock(mutex_);
+    ++ended_threads_;
+    changed_.notify_all();
+  }
+
+  // Whether all threads ended in time.
+  bool stop(size_t threads) {
+    std::unique_lock lock(mutex_);
+    stopping_ = true;
+    changed_.notify_all();
+    return changed_.wait_for(lock, kStopLimit, [&] { return ended_threads_ == threads; });
+  }
+
+ private:
+  // False if it is time to stop.
+  bool pause(std::chrono::milliseconds length) {
+    std::unique_lock lock(mutex_);
+    return !changed_.wait_for(lock, length, [this] { return stopping_.load(); });
+  }
+
+  Lane::Context context_for(std::unique_ptr<Writer>& writer, Trouble& failing, Trouble& refusing) {
+    const auto open = [this, &writer]() -> Writer& {
+      if (!options_.configuration_error.empty()) throw Error(options_.configuration_error);
+      if (!writer) writer = open_writer(options_.store, &stopping_);
+      return *writer;
+    };
+    return {spool_, intake_, open, log_, failing, refusing};
+  }
+
+  void take_over_stock_backlog() {
+    const std::string& path = options_.stock_backlog;
+    if (path.empty() || access(path.c_str(), F_OK) != 0) return;
+    size_t taken = 0;
+    bool is_left = false;
+    try {
+      read_stock_backlog(path, options_.cluster, options_.keeps_stock_scripts, [&](auto& line) {
+        is_left = true;
+        if (stopping_ || !intake_.has_room_for(line.size())) {
+          fail("{} does not fit in the spool, and waits for the next start", path);
+        }
+        intake_.new_queue.append(line, now());
+        is_left = false;
+        ++taken;
+      });
+    } catch (const Error& error) {
+      log_(Severity::kError, error.what());
+      if (is_left || taken == 0) return;
+    }
+    intake_.new_queue.flush();
+    // The stock plugin would send the file again at each start; a copy is kept all the same.
+    std::rename(path.c_str(), (path + ".imported").c_str());
+    log_(Severity::kInfo, fmt::format("took over {} waiting record(s) from {}", taken, path));
+  }
+
+  void publish_mark(const Lane::Context& context) {
+    try {
+      if (marker_.publish(context.writer())) mark_failing_.clear();
+    } catch (const Error& error) {
+      if (!store_failing_.state().stands) mark_failing_.raise(error.what());
+    }
+  }
+
+  std::atomic<bool> stopping_{false};
+  const DeliveryOptions options_;
+  const Logger log_;
+  const spool::Spool spool_;
+  spool::Intake intake_;
+
+  Trouble store_failing_{log_, "records wait in the spool", "the store takes records again"};
+  Trouble store_refusing_{log_, "the store refuses some records, which wait in the spool",
+                          "the refused records are stored", kGrace};
+  Trouble gpus_failing_{log_, "GPU documents wait in the spool, while job records are stored",
+                        "GPU documents are stored again", kGrace};
+  Trouble mark_failing_{log_, "the mark that gpuidx status reads cannot be stored",
+                        "the mark is stored again", kGrace};
+  Trouble broken_{log_, "the sender starts over", ""};
+  spool::Marker marker_{
+      spool_, options_.cluster, {&gpus_failing_, &store_refusing_, &store_failing_}};
+
+  std::mutex mutex_;
+  std::condition_variable changed_;
+  size_t ended_threads_ = 0;
+};
+
+Delivery::Delivery(DeliveryOptions options, Logger log) {
+  options.store.needs_private_credentials = true;
+  sender_ = std::make_shared<Sender>(std::move(options), std::move(log));
+  const SignalsBlocked blocked;
+  try {
+    for (const auto loop :
+         {&Sender::keep_spool, &Sender::send_records, &Sender::send_gpu_documents_and_mark}) {
+      threads_.emplace_back([sender = sender_, loop] { sender->run(loop); });
+    }
+  } catch (...) {
+    stop();
+    throw;
+  }
+}
+
+Delivery::~Delivery() { stop(); }
+
+void Delivery::stop() {
+  const bool all_ended = sender_->stop(threads_.size());
+  for (std::thread& thread : threads_) all_ended ? thread.join() : thread.detach();
+}
+
+void Delivery::append(std::string_view json_line) noexcept {
+  try {
+    sender_->intake().add_record(json_line);
+  } catch (...) {
+    return;  // counted already; only the log line failed
+  }
+}
+
+}  // namespace gpuidx

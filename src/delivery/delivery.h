@@ -1,0 +1,54 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <string_view>
+#include <thread>
+#include <vector>
+
+#include "delivery/trouble.h"
+#include "store/store_options.h"
+
+namespace gpuidx {
+
+struct DeliveryOptions {
+  std::string spool;
+  std::string cluster;
+  StoreOptions store;
+  uint64_t spool_max = uint64_t{2} << 30;
+  bool keeps_mark = false;
+
+  // If set, records are spooled and not sent, and this is given as the cause.
+  std::string configuration_error;
+
+  // The stock plugin's elasticsearch_state, to take over if it exists.
+  std::string stock_backlog;
+  bool keeps_stock_scripts = false;
+
+  // Takes one option of the spool or the store; see StoreOptions::set.
+  bool set(const std::string& key, const std::string& value);
+};
+
+// Spools records, and sends them to the store from threads of its own. Trouble is logged and
+// waited out; nothing here throws once it is constructed.
+class Delivery {
+ public:
+  Delivery(DeliveryOptions options, Logger log);
+
+  // Returns within a second. A thread stuck in a name lookup or on a dead file system is left
+  // behind, and may still call the logger.
+  ~Delivery();
+
+  // One write(2): no network, no fsync, no lookup, and no wait for the sender.
+  void append(std::string_view json_line) noexcept;
+
+ private:
+  class Sender;
+
+  void stop();
+
+  std::shared_ptr<Sender> sender_;
+  std::vector<std::thread> threads_;
+};
+
+}  // namespace gpuidx
