@@ -38,9 +38,8 @@ bool picks_runs(const RunFilter& filter) {
 
 void print_record(const std::string& json) {
   // Escaping decodes every character, and few records need it.
-  const bool is_plain = std::all_of(json.begin(), json.end(), [](unsigned char byte) {
-    return byte >= ' ' && byte <= '~';
-  });
+  const bool is_plain = std::all_of(json.begin(), json.end(),
+                                    [](unsigned char byte) { return byte >= ' ' && byte <= '~'; });
   if (std::puts(is_plain ? json.c_str() : terminal_safe_json(json).c_str()) == EOF) {
     fail_errno("write to", "standard output");
   }
@@ -87,8 +86,8 @@ class Exporter {
     const auto index = json::uint32(record, "gpu_index");
     const auto is_named = [&](const Gpu& gpu) { return gpu.node == node; };
     const std::set<Gpu>& gpus = filter_.gpus;
-    if (!gpus.empty() &&
-        (index ? gpus.count({node, *index}) == 0 : std::none_of(gpus.begin(), gpus.end(), is_named))) {
+    if (!gpus.empty() && (index ? gpus.count({node, *index}) == 0
+                                : std::none_of(gpus.begin(), gpus.end(), is_named))) {
       return false;
     }
     if (!follows_runs_) return true;

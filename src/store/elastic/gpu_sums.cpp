@@ -31,10 +31,10 @@ std::optional<Selection> select_exactly(const RunFilter& filter, const Grouping&
   const NameSet partitions = allowed_partitions(filter, jobs);
   // GPU documents lack the group and the numeric ids; find_coverage then finds them wanting.
   const std::tuple<const char*, const NameSet&, const char*> named[] = {
-      {"cluster", filter.clusters, nullptr},   {"username", filter.users, "user_id"},
+      {"cluster", filter.clusters, nullptr},    {"username", filter.users, "user_id"},
       {"groupname", filter.groups, "group_id"}, {"account", filter.accounts, nullptr},
-      {"partition", partitions, nullptr},      {"qos", filter.qos, nullptr},
-      {"job_name", filter.job_names, nullptr}, {"state", filter.states, nullptr},
+      {"partition", partitions, nullptr},       {"qos", filter.qos, nullptr},
+      {"job_name", filter.job_names, nullptr},  {"state", filter.states, nullptr},
   };
   for (const auto& [field, names, id_field] : named) {
     if (names.empty()) continue;
@@ -108,9 +108,10 @@ class Summer {
     NameSet plain;
     RecordSums result;
     PeriodSums sums{"", kNoExtent, {field}, true};
-    const std::string survey = fmt::format(R"({{"gpus":{{"sum":{{"field":"gpu_count"}}}},)"
-                                           R"("ids":{{"value_count":{{"field":"gpu_ids.keyword"}}}},{}}})",
-                                           kExtentAggregations);
+    const std::string survey =
+        fmt::format(R"({{"gpus":{{"sum":{{"field":"gpu_count"}}}},)"
+                    R"("ids":{{"value_count":{{"field":"gpu_ids.keyword"}}}},{}}})",
+                    kExtentAggregations);
     jobs_.group(query, {field}, survey, [&](const json::Value& bucket) {
       const std::string tres = json::text(part_of(bucket, "key"), field);
       const auto allocation = whole_gpus_in(tres);
