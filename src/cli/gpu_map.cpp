@@ -139,13 +139,14 @@ GpuMap make_gpu_map(const LiveCluster& live) {
   return {live.time, live.runs, in_order(std::move(nodes))};
 }
 
-GpuMap make_gpu_map(Time time, std::vector<Run> runs, const std::string& cluster,
-                    const std::vector<LiveNode>& nodes) {
+GpuMap make_gpu_map(Time time, std::vector<Run> runs, const NodesByCluster& nodes) {
   MapNodes placed = place_runs(runs);
-  for (const LiveNode& each : nodes) {
-    MapNode& node = node_in(placed, cluster, each.name);
-    grow_to(node, each.gpu_count());
-    name_remaining_type(node, each);
+  for (const auto& [cluster, listed] : nodes) {
+    for (const LiveNode& each : listed) {
+      MapNode& node = node_in(placed, cluster, each.name);
+      grow_to(node, each.gpu_count());
+      name_remaining_type(node, each);
+    }
   }
   place_vague_runs(runs, placed);
   for (auto& [key, node] : placed) {

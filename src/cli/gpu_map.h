@@ -52,8 +52,9 @@ struct GpuMap {
 // The present.
 GpuMap make_gpu_map(const LiveCluster& live);
 
-// A past moment, from the runs that were under way. `nodes` of `cluster` give the free GPUs.
-GpuMap make_gpu_map(Time time, std::vector<Run> runs, const std::string& cluster = "",
-                    const std::vector<LiveNode>& nodes = {});
+using NodesByCluster = std::map<std::string, std::vector<LiveNode>>;
+
+// A past moment, from the runs that were under way. `nodes` give the free GPUs.
+GpuMap make_gpu_map(Time time, std::vector<Run> runs, const NodesByCluster& nodes = {});
 
 }  // namespace gpuidx::cli

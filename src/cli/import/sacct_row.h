@@ -1,0 +1,24 @@
+#pragma once
+
+#include "cli/import/sacct_layout.h"
+#include "record/run.h"
+
+namespace gpuidx::cli {
+
+struct SacctRow {
+  enum Content { kRun, kStep, kUnfinished };
+  Content content = kRun;
+  Run run;
+};
+
+// Throws Error, naming what to add, unless the columns suffice to tell one run from another.
+void check_sacct_columns(const SacctLayout& layout);
+
+// `cells` has one for each column. Times are local. The run has no run_id yet, and no cluster
+// unless the row names one. Throws Error.
+SacctRow read_sacct_row(const SacctLayout& layout, const Strings& cells);
+
+// An array task's own id is in JobIDRaw alone. Without it, the array's id stands in.
+bool lacks_own_jobid(const Run& run);
+
+}  // namespace gpuidx::cli
