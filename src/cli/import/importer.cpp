@@ -76,6 +76,7 @@ void Importer::finish() {
   }
   stock_resizes_.clear();
   flush();
+  writer_->make_searchable();
   if (!gpu_documents_problem_.empty()) {
     warn_(
         fmt::format("job records are stored, but not all GPU documents ({}); "
@@ -130,6 +131,7 @@ Reader& Importer::reader() {
 }
 
 void Importer::drop_known_runs() {
+  writer_->make_searchable();
   NameSet known = stored_keys(reader(), batch_);
   for (const Record& record : batch_) {
     if (!record.run || is_copy(record)) continue;
