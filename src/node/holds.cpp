@@ -1,0 +1,146 @@
+#include "node/holds.h"
+
+#include <sys/stat.h>
+
+#include "node/log.h"
+#include "node/steps.h"
+#include "record/error.h"
+#include "store/file.h"
+#include "store/store_options.h"
+
+namespace gpuidx::node {
+namespace {
+
+// A step's socket is there a moment before its first process.
+constexpr int kMaxSearches = 4;
+constexpr Time kSearchPause = 3;
+
+bool has_lasting_step(const std::set<uint32_t>& steps) {
+  return steps.count(kBatchStep) + steps.count(kExternStep) != 0;
+}
+
+bool overlap(const Indices& a, const Indices& b) {
+  return std::find_first_of(a.begin(), a.end(), b.begin(), b.end()) != a.end();
+}
+
+// Nothing while the Prolog is still writing it.
+std::optional<Hold> read_hold(const std::string& path) {
+  struct stat status {};
+  const std::string text = read_file(path).value_or("");
+  if (!ends_with(text, "\n") || stat(path.c_str(), &status) != 0) return std::nullopt;
+  Hold hold;
+  try {
+    hold = parse_hold(text);
+  } catch (const Error& error) {
+    log(fmt::format("ignoring {}: {}", path, error.what()));
+  }
+  hold.since = std::max<int64_t>(1, status.st_mtim.tv_sec * 1'000'000'000 + status.st_mtim.tv_nsec);
+  return hold;
+}
+
+}  // namespace
+
+Hold parse_hold(std::string_view text) {
+  Hold hold;
+  for (const auto& [key, value] : parse_settings_file(text)) {
+    if (key == "jobid") hold.jobid = to_uint32(value).value_or(0);
+    if (key == "user") hold.username = value;
+    if (key == "gpus" && !value.empty()) hold.gpus = parse_indices(value);
+    if (key == "devices") hold.uuids = split_list(value);
+  }
+  if (hold.jobid == 0) fail("it names no job");
+  // Before Slurm 25.11 these are mostly numbers, which say nothing of the card.
+  const auto is_uuid = [](const std::string& text) {
+    return starts_with(text, "GPU-") || starts_with(text, "MIG-");
+  };
+  if (hold.uuids.size() != hold.gpus.size() ||
+      !std::all_of(hold.uuids.begin(), hold.uuids.end(), is_uuid)) {
+    hold.uuids.clear();
+  }
+  return hold;
+}
+
+void HoldBook::read_files() {
+  const Strings names = list_directory(places_.jobs);
+  for (auto entry = entries_.begin(); entry != entries_.end();) {
+    const bool is_gone = entry->second.hold.since != 0 && !contains(names, entry->first);
+    entry = is_gone ? entries_.erase(entry) : std::next(entry);
+  }
+  for (const std::string& name : names) {
+    if (entries_.count(name) != 0) continue;
+    std::optional<Hold> hold = read_hold(places_.jobs + "/" + name);
+    if (!hold) continue;
+    hold->key = name;
+    entries_[name].hold = *hold;
+  }
+}
+
+// Jobs that started before the Prolog was installed.
+void HoldBook::adopt(const Steps& steps, Time time) {
+  Steps unknown = steps;
+  for (const auto& [key, entry] : entries_) {
+    if (entry.hold.since != 0) unknown.erase(entry.hold.jobid);
+  }
+  decltype(searches_) searches;
+  for (const auto& [jobid, numbers] : unknown) {
+    for (const uint32_t step : numbers) {
+      if (step != kExternStep) searches[{jobid, step}] = searches_[{jobid, step}];
+    }
+  }
+  searches_ = std::move(searches);
+  const auto is_open = [](const auto& search) { return search.second < kMaxSearches; };
+  if (std::abs(time - searched_at_) < kSearchPause ||
+      std::none_of(searches_.begin(), searches_.end(), is_open)) {
+    return;
+  }
+  searched_at_ = time;
+  for (auto& [step, count] : searches_) ++count;
+  for (const StepProcess& process : find_step_processes(places_.proc, node_)) {
+    const auto search = searches_.find({process.jobid, process.step});
+    if (search == searches_.end()) continue;
+    search->second = kMaxSearches;
+    const std::string key = fmt::format("/{}", process.jobid);  // which no file is named
+    Hold& hold = entries_[key].hold;
+    std::set<uint32_t> gpus(hold.gpus.begin(), hold.gpus.end());
+    gpus.insert(process.gpus.begin(), process.gpus.end());
+    hold = {key, process.jobid, process.username, Indices(gpus.begin(), gpus.end()), {}};
+  }
+}
+
+// A job without any step may still hold its GPUs, as under salloc.
+bool HoldBook::is_over(const Entry& entry, const Steps& steps, bool allows_sharing) const {
+  const Hold& hold = entry.hold;
+  const auto own = steps.find(hold.jobid);
+  if (own == steps.end() && (entry.had_lasting_step || hold.since == 0)) return true;
+  return std::any_of(entries_.begin(), entries_.end(), [&](const auto& other) {
+    const Hold& later = other.second.hold;
+    return later.since > hold.since &&
+           (later.jobid == hold.jobid || (!allows_sharing && overlap(later.gpus, hold.gpus)));
+  });
+}
+
+std::vector<Hold> HoldBook::current(Time time, bool allows_sharing) {
+  // Files first: the steps of a job's earlier run are gone by the time of its next Prolog.
+  read_files();
+  const Steps steps = list_steps(places_.slurmd_spool, node_);
+  adopt(steps, time);
+  std::vector<Hold> holds;
+  Strings ended;
+  for (auto& [key, entry] : entries_) {
+    const auto own = steps.find(entry.hold.jobid);
+    entry.hold.has_steps = own != steps.end();
+    entry.had_lasting_step |= entry.hold.has_steps && has_lasting_step(own->second);
+    if (is_over(entry, steps, allows_sharing)) {
+      ended.push_back(key);
+    } else if (!entry.hold.gpus.empty()) {
+      holds.push_back(entry.hold);
+    }
+  }
+  for (const std::string& key : ended) {
+    if (entries_[key].hold.since != 0) remove_file(places_.jobs + "/" + key);
+    entries_.erase(key);
+  }
+  return holds;
+}
+
+}  // namespace gpuidx::node

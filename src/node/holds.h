@@ -1,0 +1,61 @@
+#pragma once
+
+#include <map>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "record/index_list.h"
+#include "record/text.h"
+#include "record/utc.h"
+
+namespace gpuidx::node {
+
+// One run of a job, and its GPUs on this node.
+struct Hold {
+  std::string key;  // tells the runs of a requeued job apart
+  uint32_t jobid = 0;
+  std::string username;
+  Indices gpus;
+  Strings uuids;      // one for each of `gpus` where Slurm tells them, else none
+  int64_t since = 0;  // in nanoseconds; 0 if the Prolog did not see it start
+  bool has_steps = false;
+};
+
+// Reads a file of the Prolog's. Throws Error.
+Hold parse_hold(std::string_view text);
+
+// Knows who holds what, without asking slurmctld. The Prolog writes a file for each job and the
+// Epilog removes it; the steps on the node make up for either that did not run.
+class HoldBook {
+ public:
+  struct Places {
+    std::string jobs;
+    std::string slurmd_spool;
+    std::string proc = "/proc";
+  };
+
+  HoldBook(std::string node, Places places) : node_(std::move(node)), places_(std::move(places)) {}
+
+  // Throws Error if a directory cannot be listed.
+  std::vector<Hold> current(Time time, bool allows_sharing);
+
+ private:
+  using Steps = std::map<uint32_t, std::set<uint32_t>>;
+  struct Entry {
+    Hold hold;
+    bool had_lasting_step = false;
+  };
+
+  void read_files();
+  void adopt(const Steps& steps, Time time);
+  bool is_over(const Entry& entry, const Steps& steps, bool allows_sharing) const;
+
+  std::string node_;
+  Places places_;
+  std::map<std::string, Entry> entries_;                  // by key
+  std::map<std::pair<uint32_t, uint32_t>, int> searches_;  // for a job's step, among the processes
+  Time searched_at_ = 0;
+};
+
+}  // namespace gpuidx::node

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <cstdio>
+#include <string>
+
+#include "record/text.h"
+
+namespace gpuidx::node {
+
+// One line on standard error, which systemd keeps in the journal.
+inline void log(const std::string& message) {
+  std::fputs(("gpuidx-node: " + printable(message) + "\n").c_str(), stderr);
+}
+
+}  // namespace gpuidx::node

@@ -1,0 +1,141 @@
+#include <dlfcn.h>
+
+#include "node/device.h"
+#include "node/nvml_abi.h"
+#include "record/error.h"
+
+namespace gpuidx::node {
+namespace {
+
+// A card in trouble can raise Xids without end.
+constexpr size_t kMaxXidsAtOnce = 64;
+
+// Never unloaded: a thread may be stuck inside it.
+class NvmlLibrary {
+ public:
+  NvmlLibrary() : library_(dlopen("libnvidia-ml.so.1", RTLD_NOW)) {
+    if (library_ == nullptr) fail("{}", dlerror());
+  }
+
+  // A function that an older driver lacks is one that it does not support.
+  template <typename... Args>
+  nvml::Status call(const char* name, Args... args) const {
+    const auto function = reinterpret_cast<nvml::Status (*)(Args...)>(dlsym(library_, name));
+    return function != nullptr ? function(args...) : nvml::kNotSupported;
+  }
+
+  template <typename... Args>
+  bool succeeds(const char* name, Args... args) const {
+    return call(name, args...) == nvml::kSuccess;
+  }
+
+  template <typename... Args>
+  void require(const char* name, Args... args) const {
+    check(name, call(name, args...));
+  }
+
+  void check(const char* name, nvml::Status status) const {
+    if (status == nvml::kSuccess) return;
+    const auto explain =
+        reinterpret_cast<const char* (*)(nvml::Status)>(dlsym(library_, "nvmlErrorString"));
+    fail("{} failed: {} ({})", name, explain != nullptr ? explain(status) : "error", status);
+  }
+
+ private:
+  void* library_;
+};
+
+class NvidiaCard : public Device {
+ public:
+  NvidiaCard(NvmlLibrary library, unsigned position) : nvml_(library), position_(position) {}
+
+  Identity identify() override {
+    char uuid[nvml::kUuidSize + 1] = {};
+    unsigned minor = 0;
+    nvml_.require("nvmlDeviceGetHandleByIndex_v2", position_, &handle_);
+    nvml_.require("nvmlDeviceGetUUID", handle_, &uuid[0], nvml::kUuidSize);
+    nvml_.require("nvmlDeviceGetMinorNumber", handle_, &minor);
+    Identity identity{uuid, "", {fmt::format("nvidia{}", minor)}};
+    if (nvml::PciInfo pci{}; nvml_.succeeds("nvmlDeviceGetPciInfo_v3", handle_, &pci)) {
+      identity.pci_address = fmt::format("{:04x}:{:02x}:{:02x}.0", pci.domain, pci.bus, pci.device);
+    }
+    // A set for each card, so that a card that hangs holds back no other's events.
+    has_events_ = nvml_.succeeds("nvmlEventSetCreate", &events_) &&
+                  nvml_.succeeds("nvmlDeviceRegisterEvents", handle_, nvml::kXidEvents, events_);
+    return identity;
+  }
+
+  Reading read() override {
+    Reading reading;
+    nvml::Utilization rates{};
+    const nvml::Status status = nvml_.call("nvmlDeviceGetUtilizationRates", handle_, &rates);
+    if (status == nvml::kSuccess) {
+      reading.util = rates.gpu;
+    } else if (is_in_mig_mode()) {
+      reading.is_partitioned = true;
+      return reading;
+    } else if (status != nvml::kNotSupported) {
+      nvml_.check("nvmlDeviceGetUtilizationRates", status);
+    }
+    read_memory(reading);
+    read_energy(reading);
+    return reading;
+  }
+
+  std::vector<uint32_t> take_xids() override {
+    std::vector<uint32_t> xids;
+    for (nvml::Event event{}; has_events_ && xids.size() < kMaxXidsAtOnce &&
+                              nvml_.succeeds("nvmlEventSetWait_v2", events_, &event, 0U);) {
+      xids.push_back(event.data);
+    }
+    return xids;
+  }
+
+ private:
+  bool is_in_mig_mode() const {
+    unsigned current = 0;
+    unsigned pending = 0;
+    return nvml_.succeeds("nvmlDeviceGetMigMode", handle_, &current, &pending) && current != 0;
+  }
+
+  void read_memory(Reading& reading) const {
+    if (nvml::Memory2 memory; nvml_.succeeds("nvmlDeviceGetMemoryInfo_v2", handle_, &memory)) {
+      reading.memory_used = memory.used;
+      reading.memory_total = memory.total;
+    } else if (nvml::Memory old{}; nvml_.succeeds("nvmlDeviceGetMemoryInfo", handle_, &old)) {
+      reading.memory_used = old.used;
+      reading.memory_total = old.total;
+    }
+  }
+
+  void read_energy(Reading& reading) const {
+    uint64_t millijoules = 0;
+    unsigned milliwatts = 0;
+    if (nvml_.succeeds("nvmlDeviceGetTotalEnergyConsumption", handle_, &millijoules)) {
+      reading.energy_counter = static_cast<double>(millijoules) / 1000;
+    } else if (nvml_.succeeds("nvmlDeviceGetPowerUsage", handle_, &milliwatts)) {
+      reading.watts = milliwatts / 1000.0;
+    }
+  }
+
+  NvmlLibrary nvml_;
+  unsigned position_;  // NVML's own number, which is neither Slurm's IDX nor the minor
+  nvml::Handle handle_ = nullptr;
+  nvml::EventSet events_ = nullptr;
+  bool has_events_ = false;
+};
+
+}  // namespace
+
+Devices find_nvidia_cards() {
+  const NvmlLibrary library;
+  unsigned count = 0;
+  library.require("nvmlInit_v2");
+  library.require("nvmlDeviceGetCount_v2", &count);
+  if (count == 0) fail("the driver knows no card");
+  Devices cards;
+  for (unsigned i = 0; i < count; ++i) cards.push_back(std::make_unique<NvidiaCard>(library, i));
+  return cards;
+}
+
+}  // namespace gpuidx::node

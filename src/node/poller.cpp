@@ -1,0 +1,93 @@
+#include "node/poller.h"
+
+#include <condition_variable>
+#include <mutex>
+#include <thread>
+#include <utility>
+
+namespace gpuidx::node {
+
+struct Poller::State {
+  struct Slot {
+    uint64_t asked_in = 0;  // the round that it works on; 0 while it rests
+    Observation seen;
+  };
+
+  std::mutex mutex;
+  std::condition_variable asked;
+  std::condition_variable answered;
+  std::vector<Slot> slots;
+  uint64_t round = 0;
+  size_t awaited = 0;
+  bool stopping = false;
+};
+
+Poller::Poller(Devices cards) : state_(std::make_shared<State>()) {
+  state_->slots.resize(cards.size());
+  for (size_t position = 0; position < cards.size(); ++position) {
+    std::thread([state = state_, position, card = std::move(cards[position])] {
+      serve(*state, position, *card);
+    }).detach();
+  }
+}
+
+Poller::~Poller() {
+  const std::lock_guard lock(state_->mutex);
+  state_->stopping = true;
+  state_->asked.notify_all();
+}
+
+void Poller::serve(State& state, size_t position, Device& card) {
+  State::Slot& slot = state.slots[position];
+  const auto unlocked = [](std::unique_lock<std::mutex>& lock, auto call) {
+    lock.unlock();
+    auto result = call();
+    lock.lock();
+    return result;
+  };
+  for (std::unique_lock lock(state.mutex);;) {
+    state.asked.wait(lock, [&] { return state.stopping || slot.asked_in != 0; });
+    if (state.stopping) return;
+    Observation& seen = slot.seen;
+    try {
+      if (!seen.identity) seen.identity = unlocked(lock, [&] { return card.identify(); });
+      // Before the reading, which fails or hangs just when there are some.
+      for (const uint32_t xid : unlocked(lock, [&] { return card.take_xids(); })) {
+        seen.xids.push_back(xid);
+      }
+      seen.reading = unlocked(lock, [&] { return card.read(); });
+      seen.trouble.clear();
+    } catch (const std::exception& error) {
+      if (!lock.owns_lock()) lock.lock();
+      seen.trouble = error.what();
+    }
+    if (std::exchange(slot.asked_in, 0) == state.round && --state.awaited == 0) {
+      state.answered.notify_one();
+    }
+  }
+}
+
+std::vector<Observation> Poller::poll(std::chrono::milliseconds patience) {
+  std::unique_lock lock(state_->mutex);
+  ++state_->round;
+  state_->awaited = 0;
+  for (State::Slot& slot : state_->slots) {
+    slot.seen.reading.reset();
+    slot.seen.trouble = "it does not answer";
+    if (slot.asked_in != 0) continue;
+    slot.asked_in = state_->round;
+    ++state_->awaited;
+  }
+  lock.unlock();
+  state_->asked.notify_all();
+  lock.lock();
+  state_->answered.wait_for(lock, patience, [&] { return state_->awaited == 0; });
+  std::vector<Observation> observations;
+  for (State::Slot& slot : state_->slots) {
+    observations.push_back(slot.seen);
+    slot.seen.xids.clear();
+  }
+  return observations;
+}
+
+}  // namespace gpuidx::node

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <chrono>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "node/device.h"
+
+namespace gpuidx::node {
+
+// What one round learned of one card.
+struct Observation {
+  std::optional<Identity> identity;  // kept from the first time that it was told
+  std::optional<Reading> reading;
+  std::vector<uint32_t> xids;
+  std::string trouble;  // why there is no reading
+};
+
+// Reads each card on a thread of its own, since a call into a sick driver may never return.
+class Poller {
+ public:
+  explicit Poller(Devices cards);
+  Poller(const Poller&) = delete;
+  Poller& operator=(const Poller&) = delete;
+  // Leaves behind a thread that is stuck.
+  ~Poller();
+
+  // One for each card. A card that outlasts `patience` is not waited for again until it answers.
+  std::vector<Observation> poll(std::chrono::milliseconds patience);
+
+ private:
+  struct State;
+  static void serve(State& state, size_t position, Device& card);
+
+  std::shared_ptr<State> state_;
+};
+
+}  // namespace gpuidx::node

@@ -1,0 +1,110 @@
+#include "node/settings.h"
+
+#include <unistd.h>
+
+#include <climits>
+
+#include "cli/arguments.h"
+#include "node/gpu_map.h"
+#include "record/error.h"
+
+namespace gpuidx::node {
+namespace {
+
+cli::Options node_options() {
+  return {
+      {"store", "", "STORE", "a URL or directory (default: GPUIDX_STORE, gpuidx.conf, slurm.conf)"},
+      {"node", "N", "NAME", "this node's NodeName (default: the short host name)"},
+      {"devices", "", "FILES", "device files in the order of Slurm's IDX (default: ask slurmd -G)"},
+      {"period", "", "SECONDS", "between samples, 1 to 60 (default: 1)"},
+      {"refresh", "", "SECONDS", "between reports on running jobs, 1 to 120 (default: 60)"},
+      {"state-dir", "", "DIR", "for the spool (default: /var/lib/gpuidx-node)"},
+      {"jobs-dir", "", "DIR", "where the Prolog notes jobs (default: /run/gpuidx-node)"},
+      {"sysfs", "", "DIR", "where to look for AMD cards (default: /sys)"},
+      {"version", "V", nullptr, "print the version"},
+      {"help", "h", nullptr, "print this help"},
+  };
+}
+
+void print_node_help() {
+  fmt::print("gpuidx-node: records what each Slurm job does with this node's GPUs\n\n");
+  fmt::print("Usage: gpuidx-node [OPTION]...\n\nOptions:\n");
+  for (const cli::Option& option : node_options()) {
+    const std::string value = option.value != nullptr ? std::string("=") + option.value : "";
+    fmt::print("  --{:<18} {}\n", option.name + value, option.help);
+  }
+  fmt::print("\nExit status: 0 stopped by a signal, 1 an error, 3 no GPU driver.\n");
+}
+
+std::string short_host_name() {
+  char name[HOST_NAME_MAX + 1] = {};
+  gethostname(name, HOST_NAME_MAX);
+  return {name, std::string_view(name).substr(0, std::string_view(name).find('.')).size()};
+}
+
+Time whole_seconds(const cli::Arguments& arguments, const char* name, Time fallback, Time most) {
+  const std::optional<std::string> text = arguments.value(name);
+  const Time seconds = text ? to_integer(*text).value_or(0) : fallback;
+  if (seconds < 1 || seconds > most) {
+    fail("--{} must be a whole number from 1 to {}, not '{}'", name, most, text.value_or(""));
+  }
+  return seconds;
+}
+
+// It goes into paths and a command line.
+bool is_node_name(const std::string& name) {
+  const auto is_allowed = [](unsigned char c) {
+    return std::isalnum(c) != 0 || c == '-' || c == '_' || c == '.';
+  };
+  return std::isalnum(static_cast<unsigned char>(name[0])) != 0 &&
+         std::all_of(name.begin(), name.end(), is_allowed);
+}
+
+}  // namespace
+
+std::string NodeSettings::slurmd_path(const std::string& lower_key, const std::string& fallback) const {
+  std::string path = site.slurm ? site.slurm->get(lower_key) : "";
+  if (path.empty()) return fallback;
+  for (const auto& [mark, text] : {std::pair("%n", node), std::pair("%h", short_host_name())}) {
+    for (size_t at = 0; (at = path.find(mark, at)) != std::string::npos;) path.replace(at, 2, text);
+  }
+  return path;
+}
+
+std::optional<NodeSettings> read_settings(const Strings& words) {
+  const cli::Arguments arguments(node_options(), words);
+  if (arguments.has("help") || arguments.has("version")) {
+    arguments.has("help") ? print_node_help() : fmt::print("gpuidx-node {}\n", PACKAGE_VERSION);
+    return std::nullopt;
+  }
+  if (!arguments.operands().empty()) fail("only options are taken; --help lists them");
+  NodeSettings settings;
+  settings.node = arguments.value("node").value_or(short_host_name());
+  if (!is_node_name(settings.node)) fail("'{:.80}' is not the name of a node", settings.node);
+  settings.state_directory = arguments.value("state-dir").value_or("/var/lib/gpuidx-node");
+  settings.jobs_directory =
+      arguments.value("jobs-dir").value_or("/run/gpuidx-node") + "/" + settings.node;
+  settings.sysfs = arguments.value("sysfs").value_or("/sys");
+  settings.devices = expand_device_files(join(arguments.list("devices"), ","));
+  settings.period = whole_seconds(arguments, "period", settings.period, kMinute);
+  settings.refresh = whole_seconds(arguments, "refresh", settings.refresh, 2 * kMinute);
+  settings.given_store = arguments.value("store");
+  return settings;
+}
+
+void find_site(NodeSettings& settings) {
+  settings.site = load_site_config(settings.given_store);
+  if (settings.site.cluster.empty()) {
+    fail("found no slurm.conf with a ClusterName; set SLURM_CONF to its path");
+  }
+  // The controller makes it. Made here, it would be a local directory that nobody reads.
+  const StoreOptions& store = settings.site.store;
+  if (store.is_directory() && access(store.location.c_str(), W_OK | X_OK) != 0) {
+    fail(
+        "the store {} does not exist on this node, or cannot be written. Set JobCompLoc to a URL, "
+        "or to a directory that the controller and the nodes share",
+        store.location);
+  }
+}
+
+}  // namespace gpuidx::node

@@ -1,0 +1,97 @@
+#include "node/slurmd_listing.h"
+
+#include <sys/stat.h>
+
+#include <cstdio>
+#include <thread>
+
+#include "node/log.h"
+#include "record/error.h"
+#include "store/file.h"
+
+namespace gpuidx::node {
+namespace {
+
+// Changes whenever the file is written; empty if it does not exist.
+std::string file_version(const std::string& path) {
+  struct stat status {};
+  if (stat(path.c_str(), &status) != 0) return "";
+  return fmt::format("{}.{}", status.st_mtim.tv_sec, status.st_mtim.tv_nsec);
+}
+
+std::string run_slurmd(const std::string& node) {
+  // With systemd's INVOCATION_ID, slurmd would take our unit's cgroup for its own.
+  const std::string command =
+      fmt::format("env -u INVOCATION_ID timeout -s KILL 120 slurmd -G -N {} 2>&1 </dev/null", node);
+  FILE* pipe = popen(command.c_str(), "re");
+  if (pipe == nullptr) fail_errno("run", "slurmd");
+  std::string output;
+  char buffer[4096];
+  while (const size_t size = std::fread(buffer, 1, sizeof buffer, pipe)) output.append(buffer, size);
+  if (pclose(pipe) == 0) return output;
+  const std::string_view lines = trim(output);
+  fail("it failed with '{:.300}'", lines.substr(lines.rfind('\n') + 1));
+}
+
+}  // namespace
+
+SlurmdListing::SlurmdListing(const NodeSettings& settings)
+    : node_(settings.node),
+      pid_file_(settings.slurmd_path("slurmdpidfile", "/var/run/slurmd.pid")),
+      saved_path_(settings.state_directory + "/listing"),
+      is_given_(!settings.devices.empty()) {
+  const std::string conf = settings.site.slurm ? settings.site.slurm->path : "";
+  gres_conf_ = conf.substr(0, conf.rfind('/') + 1) + "gres.conf";
+  for (const std::string& file : settings.devices) listing_.files.push_back({file});
+}
+
+const Listing& SlurmdListing::current(Time time, std::chrono::seconds patience) {
+  if (is_given_) return listing_;
+  if (!answer_.valid()) ask(time);
+  if (!answer_.valid() || answer_.wait_for(patience) != std::future_status::ready) return listing_;
+  try {
+    accept(answer_.get());
+    last_error_.clear();
+  } catch (const Error& error) {
+    listing_ = {};
+    if (std::exchange(last_error_, error.what()) != error.what()) {
+      log(fmt::format("cannot tell which card is which from `slurmd -G -N {}`: {}. Jobs stay "
+                      "unmeasured; see --node and --devices",
+                      node_, last_error_));
+    }
+  }
+  return listing_;
+}
+
+void SlurmdListing::ask(Time time) {
+  const std::string slurmd = file_version(pid_file_);
+  const std::string gres = file_version(gres_conf_);
+  const bool retries = listing_.files.empty() && time - asked_at_ >= kMinute;
+  if (!retries && slurmd == slurmd_version_ && gres == gres_version_) return;
+  slurmd_version_ = slurmd;
+  gres_version_ = gres;
+  asked_at_ = time;
+  // Not std::async, whose future would wait for a slurmd that is stuck in the driver.
+  std::packaged_task<std::string()> task([node = node_] { return run_slurmd(node); });
+  answer_ = task.get_future();
+  std::thread(std::move(task)).detach();
+}
+
+// The first answer for each slurmd is saved, under the version of its pid file.
+void SlurmdListing::accept(const std::string& output) {
+  listing_ = parse_listing(output);
+  if (slurmd_version_.empty()) return;
+  const std::string heading = slurmd_version_ + "\n";
+  try {
+    const std::string saved = read_file(saved_path_).value_or("");
+    if (starts_with(saved, heading)) {
+      listing_ = reconcile(parse_listing(saved), listing_);
+    } else {
+      replace_file(saved_path_, heading + output);
+    }
+  } catch (const Error& error) {
+    log(fmt::format("{}: {}", saved_path_, error.what()));
+  }
+}
+
+}  // namespace gpuidx::node

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "node/gpu_map.h"
+#include "node/holds.h"
+#include "node/poller.h"
+#include "node/stretch.h"
+
+namespace gpuidx::node {
+
+// All that is known at one moment.
+struct Round {
+  Time time = 0;
+  std::vector<Observation> cards;
+  std::vector<Placement> placements;
+  std::vector<Hold> holds;  // found after the cards were read
+};
+
+// Turns rounds into usage records. Does no I/O.
+class Tracker {
+ public:
+  Tracker(std::string cluster, std::string node, Time period)
+      : cluster_(std::move(cluster)), node_(std::move(node)), period_(period) {}
+
+  // Returns the stretches that this round has closed.
+  std::vector<Usage> advance(const Round& round);
+
+  std::vector<Usage> open_stretches() const;
+
+ private:
+  struct Track {
+    Stretch stretch;
+    std::optional<size_t> card;  // stays, since a job keeps its card even if Slurm renumbers
+    std::string obstacle;        // why the card's figures are not this job's
+  };
+  using TrackKey = std::pair<std::string, uint32_t>;
+
+  Track open(const Hold& hold, uint32_t index, const Round& round, std::optional<size_t> card) const;
+  void sample(Track& track, const Round& round) const;
+
+  std::string cluster_;
+  std::string node_;
+  Time period_;
+  Time last_round_ = 0;
+  std::map<TrackKey, Track> tracks_;
+};
+
+}  // namespace gpuidx::node
