@@ -1,0 +1,131 @@
+#include "analysis/suspects/evidence.h"
+
+#include <algorithm>
+
+#include "analysis/suspects/background.h"
+
+namespace gpuidx::suspects {
+namespace {
+
+// No failure is taken to be more surprising than this, whatever the estimate says.
+constexpr float kLeastChance = 0.01;
+constexpr Time kSameEvent = kMinute;
+
+// How the capital is divided; kOneEnding's share is divided again, among the endings.
+constexpr std::array<double, kSymptoms> kSymptomShares = {0.45, 0.12, 0.1, 0.1, 0.08, 0.15};
+
+// Fewer failures cannot be worth a bet, and a bet left out only lowers the evidence.
+constexpr int kLeastAlike = 3;
+
+bool concerns(Symptom symptom, uint8_t span) {
+  return span >= (symptom == kLate ? 2 : symptom == kVeryLate ? 3 : 0);
+}
+
+bool shows(const Pattern& pattern, uint8_t span, uint8_t ending) {
+  if (pattern.symptom == kOneEnding) return ending == pattern.ending;
+  return span <= (pattern.symptom == kAtOnce ? 0 : pattern.symptom == kEarly ? 1 : kSpans);
+}
+
+}  // namespace
+
+Evidence::Evidence(const Layout& layout, Expectation& expectation)
+    : layout_(layout),
+      tapes_(layout.units.size()),
+      chances_(predict_failures(expectation)),
+      patterns_(layout, chances_) {
+  const Background background(layout, chances_);
+  for (size_t number = 0; number < tapes_.size(); ++number) {
+    const Unit& unit = layout.units[number];
+    for (Failure& failure : tapes_[number].failures) {
+      const uint32_t trial = unit.trials[failure.position];
+      const Chance chance = {failure.payoffs[0], failure.payoffs[1]};
+      const float killed = background.at_end_of(trial, unit.node);
+      failure.ending = patterns_.ending_of(layout.history.trials[trial]);
+      failure.payoffs = patterns_.split(trial, chance.learned);
+      for (float& value : failure.payoffs) {
+        const float own = std::max({value, chance.repeat, kLeastChance});
+        value = 1 / (own + (1 - own) * killed);
+      }
+    }
+    mark_echoes(unit, tapes_[number]);
+  }
+}
+
+// Fills the tapes, leaving each failure's Chance in its first two payoffs, and returns one chance
+// for each failed trial.
+std::vector<float> Evidence::predict_failures(Expectation& expectation) {
+  std::vector<float> by_trial(layout_.history.trials.size());
+  for (size_t number = 0; number < tapes_.size(); ++number) {
+    const Unit& unit = layout_.units[number];
+    Tape& tape = tapes_[number];
+    const std::vector<Chance> chances = expectation.of_failures(unit);
+    tape.spans.reserve(unit.trials.size());
+    tape.failures.reserve(chances.size());
+    for (uint32_t position = 0; position < unit.trials.size(); ++position) {
+      const Trial& trial = layout_.history.trials[unit.trials[position]];
+      tape.spans.push_back(span_of(trial));
+      if (!trial.failed) continue;
+      const Chance& chance = chances[tape.failures.size()];
+      tape.failures.push_back({position, 0, false, {chance.learned, chance.repeat}});
+      if (!unit.index) by_trial[unit.trials[position]] = std::max(chance.learned, kLeastChance);
+    }
+  }
+  return by_trial;
+}
+
+void Evidence::mark_echoes(const Unit& unit, Tape& tape) const {
+  std::vector<std::pair<const Trial*, Failure*>> by_end;
+  by_end.reserve(tape.failures.size());
+  for (Failure& failure : tape.failures) {
+    by_end.emplace_back(&layout_.history.trials[unit.trials[failure.position]], &failure);
+  }
+  std::stable_sort(by_end.begin(), by_end.end(),
+                   [](const auto& a, const auto& b) { return a.first->end < b.first->end; });
+  Time event = 0;
+  for (const auto& [trial, failure] : by_end) {
+    failure->is_echo = trial->start < event && trial->end <= event + kSameEvent;
+    if (!failure->is_echo) event = trial->end;
+  }
+}
+
+Payoffs Evidence::payoffs(uint32_t unit, const Pattern& pattern, const std::vector<bool>& left_out,
+                          Together together) const {
+  const Tape& tape = tapes_[unit];
+  const std::vector<uint32_t>& trials = layout_.units[unit].trials;
+  Payoffs payoffs(trials.size());
+  for (size_t i = 0; i < trials.size(); ++i) {
+    payoffs[i] = !concerns(pattern.symptom, tape.spans[i]) | left_out[trials[i]];
+  }
+  for (const Failure& failure : tape.failures) {
+    float& payoff = payoffs[failure.position];
+    if (payoff != 0 || !shows(pattern, tape.spans[failure.position], failure.ending)) continue;
+    payoff = failure.is_echo && together == Together::kOnce ? 1 : failure.payoffs[pattern.symptom];
+  }
+  return payoffs;
+}
+
+Score Evidence::score(uint32_t unit, const std::vector<bool>& left_out) const {
+  std::vector<std::pair<Pattern, double>> bets;
+  for (const Symptom symptom : {kAnyFailure, kAtOnce, kEarly, kLate, kVeryLate}) {
+    bets.push_back({{symptom}, kSymptomShares[symptom]});
+  }
+  std::array<int, Patterns::kEndings> alike{};
+  for (const Failure& failure : tapes_[unit].failures) {
+    if (++alike[failure.ending] != kLeastAlike) continue;
+    bets.push_back(
+        {{kOneEnding, failure.ending}, kSymptomShares[kOneEnding] / patterns_.ending_count()});
+  }
+  Score score;
+  double best = -HUGE_VAL;
+  for (auto& [pattern, value] : bets) {
+    value = std::log(value) +
+            evidence_over_all_stretches(payoffs(unit, pattern, left_out), is_rare(pattern));
+    if (value > best) best = value, score.pattern = pattern;
+  }
+  double sum = 0;
+  for (const auto& bet : bets) sum += std::exp(bet.second - best);
+  score.evidence = best + std::log(sum);
+  return score;
+}
+
+}  // namespace gpuidx::suspects

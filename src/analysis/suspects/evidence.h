@@ -1,0 +1,56 @@
+#pragma once
+
+#include <array>
+#include <vector>
+
+#include "analysis/suspects/patterns.h"
+#include "analysis/suspects/scan.h"
+
+namespace gpuidx::suspects {
+
+struct Score {
+  double evidence = 0;  // over all patterns
+  Pattern pattern;      // the best supported
+};
+
+// Failures that ended together on one unit are one event, such as a crash.
+enum class Together { kOnce, kEach };
+
+// What each unit's runs say against it.
+class Evidence {
+ public:
+  Evidence(const Layout& layout, Expectation& expectation);
+
+  // One for each of the unit's trials, with those in `left_out` left out.
+  Payoffs payoffs(uint32_t unit, const Pattern& pattern, const std::vector<bool>& left_out,
+                  Together together = Together::kOnce) const;
+
+  Score score(uint32_t unit, const std::vector<bool>& left_out) const;
+
+  std::string describe(const Pattern& pattern) const { return patterns_.describe(pattern); }
+
+ private:
+  struct Failure {
+    uint32_t position;
+    uint8_t ending;
+    bool is_echo;  // of an earlier one that it ended together with
+    std::array<float, kSymptoms> payoffs;
+  };
+
+  struct Tape {
+    std::vector<uint8_t> spans;
+    std::vector<Failure> failures;
+  };
+
+  std::vector<float> predict_failures(Expectation& expectation);
+  void mark_echoes(const Unit& unit, Tape& tape) const;
+
+  const Layout& layout_;
+  std::vector<Tape> tapes_;     // by unit
+  std::vector<float> chances_;  // by trial
+  Patterns patterns_;
+};
+
+inline bool is_rare(const Pattern& pattern) { return pattern.symptom == kOneEnding; }
+
+}  // namespace gpuidx::suspects

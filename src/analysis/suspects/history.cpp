@@ -1,0 +1,95 @@
+#include "analysis/suspects/history.h"
+
+#include <algorithm>
+#include <tuple>
+
+namespace gpuidx::suspects {
+namespace {
+
+uint32_t stem_hash(std::string name) {
+  const auto is_digit = [](char c) { return c >= '0' && c <= '9'; };
+  name.erase(std::remove_if(name.begin(), name.end(), is_digit), name.end());
+  return stable_hash(name);
+}
+
+void identify(const Run& run, Trial& trial) {
+  trial.job = run.jobid;
+  if (run.array_job_id && run.array_task_id) {
+    trial.job = *run.array_job_id;
+    trial.part = *run.array_task_id;
+    trial.separator = '_';
+  } else if (run.het_job_id != 0) {
+    trial.job = run.het_job_id;
+    trial.part = run.het_job_offset;
+    trial.separator = '+';
+  }
+  // Job ids stay below 2^27, so they do not meet times.
+  const uint32_t parent = run.array_job_id.value_or(run.het_job_id);
+  trial.batch = parent != 0 ? parent : run.submit != 0 ? run.submit : run.start;
+  trial.name = stable_hash(run.job_name);
+  trial.stem = stem_hash(run.job_name);
+}
+
+}  // namespace
+
+Result result_of(const Run& run, const NameSet& failure_states) {
+  if (failure_states.count(run.state) != 0) return Result::kFailed;
+  return run.state == "COMPLETED" || run.state == "TIMEOUT" ? Result::kPassed : Result::kIgnored;
+}
+
+uint32_t Dictionary::number(const std::string& text) {
+  const auto [entry, is_new] = numbers_.try_emplace(text, texts_.size());
+  if (is_new) texts_.push_back(text);
+  return entry->second;
+}
+
+std::string Trial::label() const {
+  return separator == '\0' ? std::to_string(job)
+                           : std::to_string(job) + separator + std::to_string(part);
+}
+
+void History::add(const Run& run) {
+  const Result result = result_of(run, failure_states_);
+  if (result == Result::kIgnored || run.start == 0) return;
+  Trial trial;
+  trial.first_gpu = held.size();
+  for (const GpuHold& hold : run.holds()) {
+    if (hold.indices.empty()) continue;
+    const uint32_t node = nodes.number(hold.node);
+    for (const uint32_t index : hold.indices) held.push_back({node, index});
+  }
+  trial.gpu_count = held.size() - trial.first_gpu;
+  if (trial.gpu_count == 0) {
+    if (!run.gpu_alloc || !run.holds().empty()) ++unindexed_runs;
+    return;
+  }
+  trial.start = run.start;
+  trial.end = std::max(run.start, run.end);
+  trial.failed = result == Result::kFailed;
+  const bool has_only_id = run.username.empty() && run.user_id;
+  trial.user = users.number(has_only_id ? std::to_string(*run.user_id) : run.username);
+  trial.pool = pools.number(run.partition + '/' + run.holds()[0].type);
+  if (trial.failed) {
+    trial.ending =
+        endings.number(run.exit_code.empty() ? run.state : run.state + ' ' + run.exit_code);
+  }
+  identify(run, trial);
+  trials.push_back(trial);
+}
+
+void History::sort() {
+  Strings names = users.texts();
+  std::sort(names.begin(), names.end());
+  Dictionary sorted;
+  for (const std::string& name : names) sorted.number(name);
+  std::vector<uint32_t> rank;
+  for (const std::string& name : users.texts()) rank.push_back(sorted.number(name));
+  users = std::move(sorted);
+  for (Trial& trial : trials) trial.user = rank[trial.user];
+  std::sort(trials.begin(), trials.end(), [](const Trial& a, const Trial& b) {
+    return std::tie(a.user, a.start, a.job, a.part, a.end) <
+           std::tie(b.user, b.start, b.job, b.part, b.end);
+  });
+}
+
+}  // namespace gpuidx::suspects

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <vector>
+
+#include "analysis/suspects/evidence.h"
+#include "analysis/suspects/finding.h"
+
+namespace gpuidx::suspects {
+
+// A unit with an excess of failures.
+struct Lead {
+  uint32_t unit = 0;
+  Verdict verdict = Verdict::kWeak;
+  Score score;
+  Stretch stretch;
+  Window failing;                 // from the end of its first failure to that of its last
+  bool spares_siblings = false;   // the node's other cards were shown to be well meanwhile
+  std::vector<uint32_t> telling;  // failed trials, the most surprising first
+  std::vector<uint32_t> rivals;   // units
+  std::vector<uint32_t> fellows;  // nodes
+};
+
+// The natural logarithm of the number of hypotheses: what the search over the cluster costs.
+double cost_of_search(const Layout& layout);
+
+// Takes the best supported unit, leaves out the runs that it explains, and scores the rest again.
+// `earlier_suspects` were found before, in runs that `layout` no longer has.
+std::vector<Lead> follow_leads(const Layout& layout, const Evidence& evidence, double false_alarms,
+                               size_t earlier_suspects);
+
+// Whether something happened to the trial within the window: a failure's end, or a pass's start.
+inline bool falls_in(const Trial& trial, const Window& window) {
+  const Time moment = trial.failed ? trial.end : trial.start;
+  return window.touches(moment, moment);
+}
+
+}  // namespace gpuidx::suspects

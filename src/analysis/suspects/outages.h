@@ -1,0 +1,13 @@
+#pragma once
+
+#include <vector>
+
+#include "analysis/suspects/inquiry.h"
+
+namespace gpuidx::suspects {
+
+// Changes to kOutage the verdict of each lead whose trouble was not its own: other nodes had it at
+// the same time, or nothing else ran that could show that they did not.
+void recognise_outages(const Layout& layout, const Evidence& evidence, std::vector<Lead>& leads);
+
+}  // namespace gpuidx::suspects

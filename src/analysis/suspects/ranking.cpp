@@ -1,0 +1,245 @@
+#include "analysis/suspects/ranking.h"
+
+#include <algorithm>
+#include <set>
+
+#include "analysis/suspects/outages.h"
+
+namespace gpuidx::suspects {
+namespace {
+
+// Suspects that account for more of all failures have bent what was learned about the rest.
+constexpr double kDistortingShare = 0.05;
+
+// One analysis of the trials that the layout has.
+class Round {
+ public:
+  Round(const Layout& layout, double false_alarms, size_t earlier_suspects)
+      : layout_(layout),
+        trials_(layout.history.trials),
+        expectation_(layout),
+        evidence_(layout, expectation_),
+        search_(cost_of_search(layout)),
+        leads_(follow_leads(layout, evidence_, false_alarms, earlier_suspects)) {
+    recognise_outages(layout, evidence_, leads_);
+    join_episodes();
+  }
+
+  const std::vector<Lead>& leads() const { return leads_; }
+
+  std::pair<size_t, size_t> extent(const Lead& lead) const {
+    const size_t all = layout_.units[lead.unit].trials.size();
+    return {lead.stretch.first, lead.stretch.has_ended ? lead.stretch.last : all};
+  }
+
+  Finding describe(const Lead& lead) {
+    const Unit& unit = layout_.units[lead.unit];
+    const auto [first, last] = extent(lead);
+    Finding finding = count(unit, first, last);
+    finding.verdict = lead.verdict;
+    finding.evidence = net(lead.score);
+    finding.since = trials_[unit.trials[first]].start;
+    finding.until = lead.stretch.has_ended ? lead.failing.to : 0;
+    finding.pattern = evidence_.describe(lead.score.pattern);
+    for (const uint32_t trial : lead.telling) finding.jobs.push_back(trials_[trial].label());
+    for (const uint32_t rival : std::set(lead.rivals.begin(), lead.rivals.end())) {
+      finding.alternatives.push_back(layout_.label(layout_.units[rival]));
+    }
+    for (const uint32_t node : std::set(lead.fellows.begin(), lead.fellows.end())) {
+      finding.fellow_nodes.push_back(layout_.nodes[node].name);
+    }
+    return finding;
+  }
+
+  // A card without a lead, judged without the runs that other units explain.
+  Finding describe_quiet(uint32_t card, const std::vector<bool>& explained) {
+    const Unit& unit = layout_.units[card];
+    Finding finding = count(unit, 0, unit.trials.size());
+    finding.verdict = unit.trials.size() < kEnoughRuns ? Verdict::kTooFewJobs : Verdict::kNoSign;
+    finding.evidence = net(evidence_.score(card, explained));
+    return finding;
+  }
+
+ private:
+  double net(const Score& score) const { return (score.evidence - search_) / std::log(10); }
+
+  // Leaves one lead for each unit: its gravest, spanning all that have the same verdict.
+  void join_episodes() {
+    std::stable_sort(leads_.begin(), leads_.end(), [](const Lead& a, const Lead& b) {
+      return std::pair(a.unit, a.verdict) < std::pair(b.unit, b.verdict);
+    });
+    std::vector<Lead> joined;
+    for (Lead& lead : leads_) {
+      if (joined.empty() || joined.back().unit != lead.unit) {
+        joined.push_back(std::move(lead));
+      } else if (Lead& kept = joined.back(); kept.verdict == lead.verdict) {
+        const size_t first = std::min(kept.stretch.first, lead.stretch.first);
+        if (lead.stretch.last > kept.stretch.last) kept.stretch = lead.stretch;
+        kept.stretch.first = first;
+        kept.failing.to = std::max(kept.failing.to, lead.failing.to);
+      }
+    }
+    leads_ = std::move(joined);
+  }
+
+  Finding count(const Unit& unit, size_t first, size_t last) {
+    Finding finding;
+    finding.node = layout_.nodes[unit.node].name;
+    finding.index = unit.index;
+    if (first == last) return finding;
+    std::map<uint32_t, int> failures_by_user;
+    for (size_t i = first; i < last; ++i) {
+      const Trial& trial = trials_[unit.trials[i]];
+      ++finding.tally.runs;
+      finding.tally.failures += trial.failed;
+      if (trial.failed) ++failures_by_user[trial.user];
+    }
+    std::set<std::pair<int, uint32_t>> users;
+    for (const auto& [user, failures] : failures_by_user) users.emplace(-failures, user);
+    for (const auto& user : users)
+      finding.users.push_back(layout_.history.users.texts()[user.second]);
+    finding.expected = expectation_.expected_failures(unit, first, last);
+    const Window window = {
+        first == 0 ? 0 : trials_[unit.trials[first]].start,
+        last == unit.trials.size() ? kEndOfTime : trials_[unit.trials[last - 1]].end};
+    finding.siblings = siblings_of(unit, window);
+    return finding;
+  }
+
+  std::vector<Sibling> siblings_of(const Unit& unit, const Window& starts) const {
+    std::vector<uint32_t> own = unit.index ? unit.trials : std::vector<uint32_t>();
+    std::sort(own.begin(), own.end());
+    std::vector<Sibling> siblings;
+    for (const uint32_t number : layout_.nodes[unit.node].cards) {
+      const Unit& card = layout_.units[number];
+      if (card.is_former || card.index == unit.index) continue;
+      Sibling& sibling = siblings.emplace_back(Sibling{card.index.value_or(0), {}});
+      for (const uint32_t trial : card.trials) {
+        const Time start = trials_[trial].start;
+        if (!starts.touches(start, start)) continue;
+        if (std::binary_search(own.begin(), own.end(), trial)) continue;
+        ++sibling.tally.runs;
+        sibling.tally.failures += trials_[trial].failed;
+      }
+    }
+    return siblings;
+  }
+
+  const Layout& layout_;
+  const std::vector<Trial>& trials_;
+  Expectation expectation_;
+  Evidence evidence_;
+  double search_;
+  std::vector<Lead> leads_;
+};
+
+class Ranker {
+ public:
+  Ranker(const History& history, const Question& question)
+      : question_(question),
+        layout_(history, question.repairs),
+        explained_(history.trials.size()) {}
+
+  Ranking run() {
+    take_stock();
+    std::optional<Round> round(std::in_place, layout_, question_.false_alarms, 0);
+    const size_t explained = report(*round, true);
+    report_the_rest(*round, explained > kDistortingShare * ranking_.tally.failures);
+    if (explained > kDistortingShare * ranking_.tally.failures) {
+      round.reset();
+      layout_.remove_trials(explained_);
+      round.emplace(layout_, question_.false_alarms, ranking_.findings.size());
+      report(*round, true);
+      report(*round, false);
+    }
+    for (auto& [unit, finding] : quiet_) {
+      const uint32_t whole = layout_.nodes[layout_.units[unit].node].whole;
+      if (reported_.count(unit) + accused_.count(unit) + accused_.count(whole) != 0) continue;
+      ranking_.findings.push_back(std::move(finding));
+    }
+    std::stable_sort(ranking_.findings.begin(), ranking_.findings.end(), is_worse);
+    return std::move(ranking_);
+  }
+
+ private:
+  void take_stock() {
+    const History& history = layout_.history;
+    ranking_.users = history.users.texts().size();
+    ranking_.tally.runs = history.trials.size();
+    for (const Trial& trial : history.trials) ranking_.tally.failures += trial.failed;
+    for (const Unit& unit : layout_.units) {
+      if (!unit.index || unit.is_former) continue;
+      ++ranking_.gpus;
+      ranking_.thinly_used_gpus += unit.trials.size() < kEnoughRuns;
+    }
+  }
+
+  // Reports the leads that call for action, or the others. Returns the failures that they explain.
+  size_t report(Round& round, bool grave) {
+    size_t failures = 0;
+    for (const Lead& lead : round.leads()) {
+      const Unit& unit = layout_.units[lead.unit];
+      if (calls_for_action(lead.verdict) != grave) continue;
+      const auto [first, last] = round.extent(lead);
+      for (size_t i = first; grave && i < last; ++i) {
+        explained_[unit.trials[i]] = true;
+        failures += layout_.history.trials[unit.trials[i]].failed;
+      }
+      if (unit.is_former || is_covered(round, lead) || !reported_.insert(lead.unit).second)
+        continue;
+      ranking_.findings.push_back(round.describe(lead));
+      if (grave) accused_.insert(lead.unit);
+      if (lead.verdict == Verdict::kAmbiguous)
+        accused_.insert(lead.rivals.begin(), lead.rivals.end());
+    }
+    return failures;
+  }
+
+  // A suspect node gets one row. Only a card that is clearly worse than the node gets its own.
+  bool is_covered(const Round& round, const Lead& lead) const {
+    const Unit& unit = layout_.units[lead.unit];
+    if (!unit.index || (lead.spares_siblings && calls_for_action(lead.verdict))) return false;
+    const auto is_its_node = [&](const Lead& other) {
+      return other.unit == layout_.nodes[unit.node].whole && other.verdict <= lead.verdict;
+    };
+    return std::any_of(round.leads().begin(), round.leads().end(), is_its_node);
+  }
+
+  void report_the_rest(Round& round, bool will_look_again) {
+    if (!will_look_again) report(round, false);
+    for (uint32_t number = 0; number < layout_.units.size(); ++number) {
+      const Unit& unit = layout_.units[number];
+      if (!unit.index || unit.is_former || reported_.count(number) != 0) continue;
+      if (!question_.is_asked_about({layout_.nodes[unit.node].name, *unit.index})) continue;
+      quiet_.emplace_back(number, round.describe_quiet(number, explained_));
+    }
+  }
+
+  const Question& question_;
+  Layout layout_;
+  std::vector<bool> explained_;
+  std::set<uint32_t> reported_;
+  std::set<uint32_t> accused_;  // of these, and of their cards, "no sign" would mislead
+  std::vector<std::pair<uint32_t, Finding>> quiet_;
+  Ranking ranking_;
+};
+
+}  // namespace
+
+std::string_view verdict_name(Verdict verdict) {
+  constexpr std::string_view kNames[] = {"suspect",       "ambiguous",        "hardware errors",
+                                         "weak evidence", "follows one user", "outage",
+                                         "too few jobs",  "no sign"};
+  return kNames[static_cast<size_t>(verdict)];
+}
+
+bool is_worse(const Finding& a, const Finding& b) {
+  return a.verdict != b.verdict ? a.verdict < b.verdict : a.evidence > b.evidence;
+}
+
+Ranking rank(History& history, const Question& question) {
+  history.sort();
+  return Ranker(history, question).run();
+}
+
+}  // namespace gpuidx::suspects

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <map>
+#include <set>
+#include <vector>
+
+#include "analysis/suspects/hardware.h"
+#include "analysis/suspects/ranking.h"
+#include "store/reader.h"
+
+namespace gpuidx::cli {
+
+struct SuspectQuery {
+  // Its window and clusters choose the runs that are compared. The rest only chooses rows.
+  RunFilter filter;
+  // Whether all history is wanted if nothing ran in the window's last week.
+  bool may_reach_back = false;
+  NameSet failure_states = suspects::kDefaultFailureStates;
+  suspects::Repairs repairs;  // beside those in the store
+  double false_alarms = suspects::Question().false_alarms;
+  bool shows_all = false;
+};
+
+struct XidSighting {
+  uint32_t index = 0;
+  uint32_t xid = 0;
+  Time last = 0;  // the end of the last usage record that has it
+};
+
+struct Suspicion : suspects::Finding {
+  std::string cluster;
+  suspects::CardFacts card;
+  std::vector<XidSighting> xids;  // since the repair, without those of applications
+
+  Gpu gpu() const { return {node, index.value_or(0)}; }
+  std::string label() const { return index ? gpu().label() : node; }
+};
+
+struct Examined {
+  suspects::Ranking ranking;  // without its findings
+  Window span;                // of the runs
+  size_t unindexed_runs = 0;
+  std::set<Gpu> gpus;
+};
+
+struct SuspectAnswer {
+  std::vector<Suspicion> rows;               // worst first
+  std::map<std::string, Examined> clusters;  // each is judged by itself
+  RunFilter compared;
+};
+
+SuspectAnswer search_for_suspects(Reader& store, const SuspectQuery& query);
+
+}  // namespace gpuidx::cli
