@@ -2,7 +2,7 @@
 ACLOCAL_AMFLAGS = -I m4
 ARFLAGS = cr
 AM_CPPFLAGS = -I$(srcdir)/src -I$(srcdir)/test $(DEPS_CFLAGS) $(LIBSLURM_CPPFLAGS) \
-	-DGPUIDX_SYSCONFDIR='"$(sysconfdir)"'
+	-DGPUIDX_SYSCONFDIR='"$(sysconfdir)"' -DGPUIDX_PLUGINDIR='"$(slurmplugindir)"'
 AM_CXXFLAGS = -std=c++17 -Wall -Wextra -fPIC -pthread
 LDADD = libgpuidx.a $(DEPS_LIBS)
 

@@ -217,6 +217,8 @@ void Delivery::stop() {
   for (std::thread& thread : threads_) all_ended ? thread.join() : thread.detach();
 }
 
+void Delivery::count_lost(const std::string& cause) { sender_->intake().count_lost(cause); }
+
 void Delivery::append(std::string_view json_line) noexcept {
   try {
     sender_->intake().add_record(json_line);

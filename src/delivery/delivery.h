@@ -42,6 +42,9 @@ class Delivery {
   // One write(2): no network, no fsync, no lookup, and no wait for the sender.
   void append(std::string_view json_line) noexcept;
 
+  // For a record that could not even be made.
+  void count_lost(const std::string& cause);
+
  private:
   class Sender;
 

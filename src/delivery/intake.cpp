@@ -48,9 +48,13 @@ void Intake::add_record(std::string_view payload) {
     }
     new_queue.append(payload, now());
   } catch (const std::exception& error) {
-    ++lost_records_;
-    losing_records_.raise(error.what());
+    count_lost(error.what());
   }
+}
+
+void Intake::count_lost(const std::string& cause) {
+  ++lost_records_;
+  losing_records_.raise(cause);
 }
 
 void Intake::add_gpu_work(std::string_view payload, Time time) {
@@ -63,10 +67,17 @@ void Intake::add_gpu_work(std::string_view payload, Time time) {
   }
 }
 
+void Intake::keep_new_queue_open() {
+  // The spool is private, but its parent also holds the default history, which users read.
+  if (measured_ == 0)
+    make_directories(spool_.directory().substr(0, spool_.directory().rfind('/')), 0755);
+  new_queue.maintain(true);
+}
+
 void Intake::maintain() {
   // Each step is tried whatever became of the others: on a full disk, some are the way out.
   const std::function<void()> steps[] = {
-      [this] { new_queue.maintain(true); }, [this] { retry_queue.maintain(false); },
+      [this] { keep_new_queue_open(); }, [this] { retry_queue.maintain(false); },
       [this] { gpu_queue.maintain(false); }, [this] { measure_room(); },
       [this] { write_down_losses(); }};
   std::string first_error;

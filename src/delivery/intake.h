@@ -19,6 +19,8 @@ class Intake {
   void add_record(std::string_view payload);
   void add_gpu_work(std::string_view payload, Time time);
 
+  void count_lost(const std::string& cause);
+
   // Whether add_record would find room.
   bool has_room_for(size_t bytes) const { return record_room_ >= static_cast<int64_t>(bytes); }
 
@@ -31,6 +33,7 @@ class Intake {
   QueueWriter gpu_queue;
 
  private:
+  void keep_new_queue_open();
   void measure_room();
   void write_down_losses();
 

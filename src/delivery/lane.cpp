@@ -34,9 +34,7 @@ bool has_indices(const Record& record) {
 // Less of the run than its job record, and all that its GPU documents need.
 std::string gpu_work(Run run) {
   run.carried.clear();
-  json::Builder out;
-  add_run_facts(out.object(), run);
-  return out.finish();
+  return run_facts_json(run);
 }
 
 }  // namespace

@@ -14,6 +14,11 @@ const GpuAllocation& Run::holds() const {
   return gpu_alloc ? *gpu_alloc : kNone;
 }
 
+void Run::note_incomplete(const std::string& reason) {
+  if (incomplete.find(reason) != std::string::npos) return;
+  incomplete += incomplete.empty() ? reason : "; " + reason;
+}
+
 const std::string* Run::find_carried(std::string_view key) const {
   for (const CarriedField& field : carried) {
     if (field.key == key) return &field.json;

@@ -63,6 +63,9 @@ struct Run {
   // What is known of its GPUs; empty also when nothing is.
   const GpuAllocation& holds() const;
 
+  // Adds a reason to `incomplete`, once.
+  void note_incomplete(const std::string& reason);
+
   // The carried field's JSON, or null.
   const std::string* find_carried(std::string_view key) const;
 };

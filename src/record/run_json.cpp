@@ -175,6 +175,12 @@ void add_derived_fields(json::Builder& out, const Run& run) {
   out.number("gpu_seconds", gpu_weight(allocation) * static_cast<double>(run.elapsed()));
 }
 
+std::string run_facts_json(const Run& run) {
+  json::Builder out;
+  add_run_facts(out.object(), run);
+  return out.finish();
+}
+
 std::string run_to_json(const Run& run) {
   json::Builder out;
   add_run_facts(out.object(), run);

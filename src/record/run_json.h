@@ -17,6 +17,9 @@ void check_format(const json::Value& record);
 void add_run_facts(json::Builder& out, const Run& run);
 void add_derived_fields(json::Builder& out, const Run& run);
 
+// The record without its derived fields, as one line.
+std::string run_facts_json(const Run& run);
+
 // The whole job record, as one line.
 std::string run_to_json(const Run& run);
 

@@ -1,0 +1,67 @@
+#include <unistd.h>
+
+#include "cli/command.h"
+#include "cli/site.h"
+#include "delivery/spool.h"
+#include "record/error.h"
+#include "store/writer.h"
+
+namespace gpuidx::cli {
+namespace {
+
+constexpr size_t kRebuildBatch = 1000;
+
+// Returns the number of runs gone through.
+size_t rebuild_gpu_documents(Reader& store, Writer& writer) {
+  std::vector<Record> batch;
+  size_t done = 0;
+  size_t refused = 0;
+  std::string reason;
+  const auto flush = [&] {
+    for (const Outcome& outcome : writer.write_gpu_documents(batch)) {
+      if (outcome.verdict == Outcome::kStored) continue;
+      ++refused;
+      reason = outcome.reason;
+    }
+    done += batch.size();
+    batch.clear();
+    if (isatty(STDERR_FILENO) != 0) fmt::print(stderr, "{} runs\r", done);
+  };
+  store.runs({}, Detail::kBrief, [&](const Run& run) {
+    batch.emplace_back().run = run;
+    if (batch.size() == kRebuildBatch) flush();
+  });
+  flush();
+  writer.make_searchable();
+  if (refused > 0)
+    fail("the GPU documents of {} of {} runs were refused: {}", refused, done, reason);
+  return done;
+}
+
+int run_setup(const Arguments& arguments) {
+  const SiteConfig site = read_site(arguments);
+  const auto writer = open_writer(site.store);
+  const bool rebuild = arguments.has("rebuild");
+  for (const std::string& step : writer->set_up(rebuild)) fmt::print("{}\n", printable(step));
+  if (!rebuild) return 0;
+  if (writer->keeps_gpu_documents()) {
+    fmt::print("the GPU documents of {} runs are complete\n",
+               rebuild_gpu_documents(*open_store(site), *writer));
+  }
+  if (access(site.spool.c_str(), W_OK) == 0) spool::Spool(site.spool).lost_gpu_documents().clear();
+  return 0;
+}
+
+const Registration kSetupCommand({
+    "setup",
+    "install templates and mappings; rebuild what derives from job records",
+    "",
+    {{"setup", "optional, and safe to repeat"},
+     {"setup --rebuild", "add missing GPU documents, or index a directory anew"}},
+    store_options() +
+        Options{{"rebuild", "", nullptr, "also rebuild what derives from job records"}},
+    run_setup,
+});
+
+}  // namespace
+}  // namespace gpuidx::cli

@@ -1,0 +1,94 @@
+// Slurm's entry points. Slurm calls them one at a time, and no exception may leave one.
+
+#include <memory>
+
+#include "record/text.h"
+
+#include "plugins/jobcomp/gpuidx/recorder.h"
+
+namespace gpuidx::slurm {
+namespace {
+
+// A plain pointer, so that exit() does not destroy it under a thread that is still in a hook.
+Recorder* recorder = nullptr;
+PluginSettings* settings_in_use = nullptr;
+
+void write_log(Severity severity, const std::string& message) {
+  if (severity == Severity::kError) {
+    error("jobcomp/gpuidx: %s", message.c_str());
+  } else {
+    log_var(LOG_LEVEL_INFO, "jobcomp/gpuidx: %s", message.c_str());
+  }
+}
+
+// Always succeeds: from 23.02 a failure to set the location ends slurmctld.
+template <typename Action>
+int shielded(Action action) noexcept {
+  try {
+    action();
+  } catch (const std::exception& problem) {
+    error("jobcomp/gpuidx: %s", problem.what());
+  } catch (...) {
+    error("jobcomp/gpuidx: an unknown exception");
+  }
+  return SLURM_SUCCESS;
+}
+
+void stop() {
+  delete std::exchange(recorder, nullptr);
+  delete std::exchange(settings_in_use, nullptr);
+}
+
+// Also called at each reconfigure and log rotation, which mostly change nothing.
+void configure() {
+  auto settings = std::make_unique<PluginSettings>(
+      PluginSettings{text(slurm_conf.cluster_name), text(slurm_conf.state_save_location),
+                     text(slurm_conf.job_comp_loc), text(slurm_conf.job_comp_params),
+                     (slurm_conf.private_data & (PRIVATE_DATA_JOBS | PRIVATE_DATA_USAGE)) != 0});
+  if (recorder != nullptr && *settings == *settings_in_use) return;
+  auto next = std::make_unique<Recorder>(read_plugin_options(*settings), write_log);
+  stop();
+  recorder = next.release();
+  settings_in_use = settings.release();
+}
+
+}  // namespace
+}  // namespace gpuidx::slurm
+
+using gpuidx::slurm::shielded;
+
+extern "C" {
+
+extern const char plugin_name[] = "Job completion plugin that keeps GPU indices";
+extern const char plugin_type[] = "jobcomp/gpuidx";
+extern const uint32_t plugin_version = SLURM_VERSION_NUMBER;
+
+// For `gpuidx check`, which cannot load the plugin.
+__attribute__((used)) static const char kBuiltFor[] = GPUIDX_BUILT_FOR SLURM_VERSION_STRING;
+
+int init() { return SLURM_SUCCESS; }
+
+int fini() { return shielded(gpuidx::slurm::stop); }
+
+int GPUIDX_SET_LOCATION() {
+  // sacct -c loads the plugin too, as whoever runs it.
+  return running_in_slurmctld() ? shielded(gpuidx::slurm::configure) : SLURM_SUCCESS;
+}
+
+int GPUIDX_END_HOOK(job) {
+  return shielded([job] {
+    if (gpuidx::slurm::recorder == nullptr) gpuidx::slurm::configure();
+    if (job != nullptr) gpuidx::slurm::recorder->record(*job);
+  });
+}
+
+#ifdef GPUIDX_HAS_START_HOOK
+int jobcomp_p_record_job_start(job_record_t* /*job*/, uint32_t /*event*/) { return SLURM_SUCCESS; }
+#endif
+
+gpuidx::slurm::List jobcomp_p_get_jobs(slurmdb_job_cond_t* /*condition*/) {
+  error("jobcomp/gpuidx: sacct -c has no column for GPUs; use `gpuidx jobs`");
+  return nullptr;
+}
+
+}  // extern "C"

@@ -1,0 +1,23 @@
+#pragma once
+
+// Copies slurmctld's view of a job into plain values. Runs under the scheduler's job lock.
+
+#include "delivery/plugin_options.h"
+#include "record/run.h"
+
+#include "plugins/jobcomp/gpuidx/slurm_api.h"
+
+namespace gpuidx::slurm {
+
+// Everything but the GPUs and the id. A RESIZING run starts when its job did. Throws Error if the
+// job is not laid out as our headers say.
+Run read_job(const job_record_t& job, const PluginOptions& options);
+
+// Whether the job's nodes were allocated and also used.
+bool has_run(const job_record_t& job);
+
+// Sets the run's gpu_alloc, or leaves it unknown, and notes in `incomplete` what was not readable.
+// `was_resized` is about resizes before this run.
+void read_gpus(const job_record_t& job, bool was_resized, Run& run);
+
+}  // namespace gpuidx::slurm

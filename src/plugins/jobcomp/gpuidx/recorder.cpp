@@ -1,0 +1,78 @@
+#include "plugins/jobcomp/gpuidx/admin_comment.h"
+#include "record/error.h"
+#include "record/run_json.h"
+
+#include "plugins/jobcomp/gpuidx/read_job.h"
+#include "plugins/jobcomp/gpuidx/recorder.h"
+
+namespace gpuidx::slurm {
+namespace {
+
+constexpr size_t kRememberedAllocations = 1 << 15;
+
+void set_admin_comment(job_record_t& job, const Run& run) {
+  const std::string before = text(job.admin_comment);
+  const std::string after = with_gpus_word(before, run.holds());
+  if (after == before) return;
+  xfree(job.admin_comment);
+  job.admin_comment = xstrdup(after.c_str());
+}
+
+}  // namespace
+
+Recorder::Recorder(PluginOptions options, const Logger& log)
+    : options_(std::move(options)),
+      delivery_(options_.delivery, log),
+      resizes_(options_.resized_jobs),
+      resizes_forgotten_(log, "resized jobs cannot be remembered",
+                         "resized jobs are remembered again"),
+      ended_allocations_(kRememberedAllocations) {}
+
+void Recorder::record(job_record_t& job) {
+  Run run;
+  try {
+    run = read_job(job, options_);
+    if (is_repeat(job, run)) return;
+    add_gpus_and_start(job, run);
+    run.run_id = make_run_id(run);
+    delivery_.append(run_facts_json(run));
+  } catch (const std::exception& problem) {
+    return delivery_.count_lost(problem.what());
+  }
+  if (options_.admin_comment) set_admin_comment(job, run);
+  try {
+    resizes_.note(run);
+    if (run.state == "RESIZING") resizes_forgotten_.clear();
+  } catch (const Error& problem) {
+    resizes_forgotten_.raise(problem.what());
+  }
+}
+
+// Before 25.11.3, requeueing a job that has ended calls the hook again for the same allocation.
+// The store would keep the first record, but only if it got there first.
+bool Recorder::is_repeat(const job_record_t& job, const Run& run) {
+  if (run.state == "RESIZING" || run.nodes.empty()) return false;
+  const Time identity[] = {run.jobid, job.start_time, run.submit};
+  const uint64_t hash = stable_hash({reinterpret_cast<const char*>(identity), sizeof identity});
+  const uint64_t before =
+      std::exchange(ended_allocations_[run.jobid % kRememberedAllocations], hash);
+  return before == hash && (job.job_state & JOB_REQUEUE) != 0;
+}
+
+void Recorder::add_gpus_and_start(const job_record_t& job, Run& run) const {
+  bool was_resized = run.state != "RESIZING" && job.resize_time >= job.start_time;
+  std::optional<Run> predecessor;
+  try {
+    if (has_run(job)) predecessor = resizes_.predecessor(run);
+  } catch (const Error&) {
+    was_resized = true;
+    run.note_incomplete("the note of the job's previous resize was lost");
+  }
+  if (predecessor) {
+    run.start = std::max(run.start, predecessor->end);
+    run.gpu_alloc = gpus_kept(*predecessor, run);
+  }
+  if (!run.gpu_alloc) read_gpus(job, was_resized || predecessor, run);
+}
+
+}  // namespace gpuidx::slurm

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <vector>
+
+#include "delivery/plugin_options.h"
+#include "plugins/jobcomp/gpuidx/resize_memory.h"
+
+#include "plugins/jobcomp/gpuidx/slurm_api.h"
+
+namespace gpuidx::slurm {
+
+// Turns each call of the end hook into one line of the spool.
+class Recorder {
+ public:
+  Recorder(PluginOptions options, const Logger& log);
+
+  // Whatever goes wrong is counted and logged.
+  void record(job_record_t& job);
+
+ private:
+  bool is_repeat(const job_record_t& job, const Run& run);
+  void add_gpus_and_start(const job_record_t& job, Run& run) const;
+
+  const PluginOptions options_;
+  Delivery delivery_;
+  ResizeMemory resizes_;
+  Trouble resizes_forgotten_;
+  std::vector<uint64_t> ended_allocations_;
+};
+
+}  // namespace gpuidx::slurm
