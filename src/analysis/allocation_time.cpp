@@ -1,0 +1,148 @@
+#include "analysis/allocation_time.h"
+
+#include <array>
+
+#include "record/error.h"
+
+namespace gpuidx {
+namespace {
+
+constexpr int kPeriodBits = 15;
+constexpr int kIndexBits = 17;
+constexpr uint32_t kNoIndex = kMaxGpuIndex + 1;
+static_assert(kMaxPeriods <= 1 << kPeriodBits && kNoIndex < 1 << kIndexBits);
+
+// In the order of Dimension.
+constexpr std::array kNameMembers = {&GpuTime::cluster,   &GpuTime::user, &GpuTime::account,
+                                     &GpuTime::partition, &GpuTime::qos,  &GpuTime::state,
+                                     &GpuTime::type,      &GpuTime::node};
+
+}  // namespace
+
+// In the order of kNameMembers.
+struct AllocationTime::Names : std::array<std::string_view, kNameMembers.size()> {};
+
+std::set<Dimension> with_implied(std::set<Dimension> by) {
+  if (by.count(Dimension::kGpu) != 0) by.insert(Dimension::kNode);
+  if (by.count(Dimension::kNode) != 0) by.insert(Dimension::kCluster);
+  return by;
+}
+
+void GroupTime::add(const GroupTime& other) {
+  gpu_seconds += other.gpu_seconds;
+  shared_seconds += other.shared_seconds;
+  unindexed_seconds += other.unindexed_seconds;
+  used_seconds += other.used_seconds;
+  unused_seconds += other.unused_seconds;
+}
+
+AllocationTime::AllocationTime(RunFilter filter, Grouping grouping)
+    : filter_(std::move(filter)), edges_(std::move(grouping.edges)) {
+  if (edges_.size() > kMaxPeriods + 1) fail("a report has {} periods at most", kMaxPeriods);
+  for (const Dimension dimension : with_implied(grouping.by)) {
+    by_ |= 1U << static_cast<int>(dimension);
+  }
+}
+
+uint32_t AllocationTime::group_of(const Names& names) {
+  key_.clear();
+  for (size_t i = 0; i < names.size(); ++i) {
+    // No UTF-8 text has this byte.
+    if (is_by(static_cast<Dimension>(i))) key_.append(names[i]).push_back('\xff');
+  }
+  const auto [found, is_new] = group_ids_.try_emplace(key_, groups_.size());
+  if (is_new) {
+    GpuTime& group = groups_.emplace_back();
+    for (size_t i = 0; i < names.size(); ++i) {
+      if (is_by(static_cast<Dimension>(i))) group.*kNameMembers[i] = names[i];
+    }
+  }
+  return found->second;
+}
+
+uint32_t AllocationTime::group_of(const Run& run, const GpuHold& hold) {
+  return group_of({{run.cluster, run.username, run.account, run.partition, run.qos, run.state,
+                    hold.type, hold.node}});
+}
+
+AllocationTime::Seconds& AllocationTime::cell(uint32_t group, std::optional<uint32_t> index,
+                                              size_t period) {
+  const uint64_t gpu = is_by(Dimension::kGpu) ? index.value_or(kNoIndex) : kNoIndex;
+  return cells_[(uint64_t{group} << kIndexBits | gpu) << kPeriodBits | period];
+}
+
+void AllocationTime::add_hold(const Run& run, const GpuHold& hold, std::optional<uint32_t> index,
+                              double gpus, uint32_t group) {
+  if (gpus == 0 || !filter_.selects(hold, index)) return;
+  for_each_overlap(edges_, run.start, run.end, [&](size_t period, double seconds) {
+    Seconds& sum = cell(group, index, period);
+    const double weighted = seconds * gpus * hold.share.value_or(1);
+    sum.all += weighted;
+    if (hold.share) sum.shared += weighted;
+    if (!index) sum.unindexed += weighted;
+  });
+}
+
+void AllocationTime::add(const Run& run) {
+  if (Window{edges_.front(), edges_.back()}.overlap(run.start, run.end) == 0) return;
+  if (!run.gpu_alloc) ++unknown_runs_;
+  const bool needs_each_index = is_by(Dimension::kGpu) || !filter_.gpus.empty();
+  for (const GpuHold& hold : run.holds()) {
+    const uint32_t group = group_of(run, hold);
+    if (hold.indices.empty()) {
+      add_hold(run, hold, std::nullopt, hold.count, group);
+    } else if (needs_each_index) {
+      for (const uint32_t index : hold.indices) add_hold(run, hold, index, 1, group);
+    } else {
+      add_hold(run, hold, hold.indices[0], hold.gpus(), group);
+    }
+  }
+}
+
+void AllocationTime::add(const GpuTime& sum) {
+  if (sum.gpu_index > kMaxGpuIndex) fail("the store names a GPU index above {}", kMaxGpuIndex);
+  const uint32_t group = group_of({{sum.cluster, sum.user, sum.account, sum.partition, sum.qos,
+                                    sum.state, sum.type, sum.node}});
+  Seconds& total = cell(group, sum.gpu_index, sum.period);
+  total.all += sum.gpu_seconds;
+  total.shared += sum.shared_seconds;
+  total.unindexed += sum.unindexed_seconds;
+}
+
+void AllocationTime::add_usage(const Run& run, const UsageIndex& usage, Window window) {
+  if (!run.gpu_alloc) return;
+  for (const HeldGpu& held : usage.gpus_of(run)) {
+    if (held.parts.empty()) continue;
+    // Usage records may tell an index that the run does not, but this must stay a part of its time.
+    const auto index = held.hold->indices.empty() ? std::nullopt : std::optional(held.gpu->index);
+    if (!filter_.selects(*held.hold, index)) continue;
+    const uint32_t group = group_of(run, *held.hold);
+    const Window span{std::max(run.start, window.from), std::min(run.end, window.to)};
+    for_each_overlap(edges_, span.from, span.to, [&](size_t period, double /*seconds*/) {
+      const UsedTime time = held.used_time(
+          {std::max(span.from, edges_[period]), std::min(span.to, edges_[period + 1])});
+      Seconds& sum = cell(group, index, period);
+      sum.used += time.used;
+      sum.unused += time.idle;
+    });
+  }
+}
+
+void AllocationTime::for_each(const std::function<void(const GroupTime&)>& visit) const {
+  GroupTime sum;
+  for (const auto& [key, seconds] : cells_) {
+    if (seconds.all <= 0) continue;
+    sum = groups_[key >> (kIndexBits + kPeriodBits)];
+    const uint32_t index = key >> kPeriodBits & ((1 << kIndexBits) - 1);
+    if (index != kNoIndex) sum.gpu_index = index;
+    sum.period = key & ((1 << kPeriodBits) - 1);
+    sum.gpu_seconds = seconds.all;
+    sum.shared_seconds = seconds.shared;
+    sum.unindexed_seconds = seconds.unindexed;
+    sum.used_seconds = seconds.used;
+    sum.unused_seconds = seconds.unused;
+    visit(sum);
+  }
+}
+
+}  // namespace gpuidx

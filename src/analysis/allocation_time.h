@@ -1,0 +1,86 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "analysis/used_time.h"
+#include "record/gpu_time.h"
+#include "record/run_filter.h"
+
+namespace gpuidx {
+
+constexpr size_t kMaxPeriods = 30000;
+
+// The dimensions with those that they imply.
+std::set<Dimension> with_implied(std::set<Dimension> by);
+
+// Calls visit(period, seconds) for each period that [start, end) overlaps.
+template <typename Visit>
+void for_each_overlap(const std::vector<Time>& edges, Time start, Time end, const Visit& visit) {
+  size_t period = std::upper_bound(edges.begin() + 1, edges.end(), start) - (edges.begin() + 1);
+  for (; period + 1 < edges.size() && edges[period] < end; ++period) {
+    const Time seconds = Window{edges[period], edges[period + 1]}.overlap(start, end);
+    if (seconds > 0) visit(period, static_cast<double>(seconds));
+  }
+}
+
+// GPU time, with the parts of it in which the GPUs were measured at work and at rest.
+struct GroupTime : GpuTime {
+  double used_seconds = 0;
+  double unused_seconds = 0;
+
+  double unmeasured_seconds() const {
+    return std::max(0.0, gpu_seconds - used_seconds - unused_seconds);
+  }
+  void add(const GroupTime& other);
+};
+
+// Adds up GPU time from runs, and from sums that a store made itself.
+class AllocationTime {
+ public:
+  // Throws Error for more than kMaxPeriods periods.
+  AllocationTime(RunFilter filter, Grouping grouping);
+
+  // The run must match the filter. Only the GPUs that the filter selects count.
+  void add(const Run& run);
+  void add(const GpuTime& sum);
+
+  // What was measured of a run within `window`. Its GPU time is added apart, in either way.
+  void add_usage(const Run& run, const UsageIndex& usage, Window window);
+
+  // One sum for each group and period that has any time.
+  void for_each(const std::function<void(const GroupTime&)>& visit) const;
+
+  // Runs with time in the window that may or may not have held GPUs.
+  uint64_t unknown_runs() const { return unknown_runs_; }
+
+ private:
+  struct Seconds {
+    double all = 0;
+    double shared = 0;
+    double unindexed = 0;
+    double used = 0;
+    double unused = 0;
+  };
+  struct Names;
+
+  bool is_by(Dimension dimension) const { return (by_ >> static_cast<int>(dimension) & 1) != 0; }
+  uint32_t group_of(const Names& names);
+  uint32_t group_of(const Run& run, const GpuHold& hold);
+  Seconds& cell(uint32_t group, std::optional<uint32_t> index, size_t period);
+  void add_hold(const Run& run, const GpuHold& hold, std::optional<uint32_t> index, double gpus,
+                uint32_t group);
+
+  RunFilter filter_;
+  std::vector<Time> edges_;
+  unsigned by_ = 0;
+  uint64_t unknown_runs_ = 0;
+  std::string key_;  // kept for its buffer
+  std::unordered_map<std::string, uint32_t> group_ids_;
+  std::vector<GroupTime> groups_;
+  std::unordered_map<uint64_t, Seconds> cells_;  // by group, index and period, packed
+};
+
+}  // namespace gpuidx

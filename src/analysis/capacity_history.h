@@ -1,0 +1,40 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "record/census.h"
+
+namespace gpuidx {
+
+// What GPUs each cluster had when, and for which times a census vouches for that. At other times
+// a cluster is assumed to be as it was last seen, or before that as it was first seen.
+class CapacityHistory {
+ public:
+  CapacityHistory() = default;
+  // A series that is not overdue at `current` covers the time up to it.
+  CapacityHistory(std::vector<Capacity> records, const std::vector<CensusSeries>& series,
+                  Time current);
+
+  bool knows(const std::string& cluster) const { return coverage_.count(cluster) != 0; }
+  bool empty() const { return coverage_.empty(); }
+
+  // The seconds of the window that a census of the cluster covers.
+  Time covered(const std::string& cluster, Window window) const;
+
+  // The times inside the window at which some cluster's coverage begins or ends.
+  std::vector<Time> coverage_edges(Window window) const;
+
+  // Each record with the time, up to `current`, for which it stands.
+  void for_each_span(const std::function<void(const Capacity&, Window)>& visit) const;
+
+ private:
+  std::vector<Capacity> records_;                        // by cluster, node and time
+  std::map<std::string, Time> first_seen_;               // by cluster
+  std::map<std::string, std::vector<Window>> coverage_;  // by cluster; ascending and apart
+  Time current_ = 0;
+};
+
+}  // namespace gpuidx

@@ -1,0 +1,181 @@
+#include "analysis/report_rows.h"
+
+#include <cmath>
+#include <tuple>
+
+namespace gpuidx {
+namespace {
+
+auto row_key(const GpuTime& group) {
+  return std::tie(group.period, group.gpu_index, group.node, group.user, group.type, group.cluster,
+                  group.account, group.partition, group.qos, group.state);
+}
+
+struct ByRowKey {
+  bool operator()(const GpuTime& a, const GpuTime& b) const { return row_key(a) < row_key(b); }
+};
+
+bool is_listed_before(const ReportRow& a, const ReportRow& b) {
+  if (a.period != b.period) return a.period < b.period;
+  if (a.node.empty() != b.node.empty()) return b.node.empty();
+  if (!a.node.empty() && a.cluster != b.cluster) return a.cluster < b.cluster;
+  if (a.node != b.node) return natural_less(a.node, b.node);
+  if (a.gpu_index != b.gpu_index) return a.gpu_index < b.gpu_index;
+  return a.gpu_seconds != b.gpu_seconds ? a.gpu_seconds > b.gpu_seconds : row_key(a) < row_key(b);
+}
+
+// Shares add up a little differently in each order, and each store has its own.
+void round_to_milliseconds(ReportRow& row) {
+  for (double* seconds :
+       {&row.gpu_seconds, &row.shared_seconds, &row.unindexed_seconds, &row.used_seconds,
+        &row.unused_seconds, &row.down_seconds, &row.idle_seconds, &row.unallocated_seconds}) {
+    *seconds = std::round(*seconds * 1000) / 1000;
+  }
+}
+
+class RowMerger {
+ public:
+  RowMerger(const Grouping& grouping, const RunFilter& filter, const CapacityHistory& capacity)
+      : by_(with_implied(grouping.by)),
+        edges_(grouping.edges),
+        fine_edges_(refined(grouping, capacity).edges),
+        filter_(filter),
+        capacity_(capacity) {}
+
+  void add_time(const GroupTime& sum) {
+    const Window span{fine_edges_[sum.period], fine_edges_[sum.period + 1]};
+    GpuTime key = sum;
+    key.period = std::upper_bound(edges_.begin(), edges_.end(), span.from) - edges_.begin() - 1;
+    Tally& tally = tally_of(std::move(key));
+    tally.row.add(sum);
+    tally.row.lacks_capacity |= !capacity_.knows(sum.cluster);
+    if (capacity_.covered(sum.cluster, span) > 0) tally.allocated_covered += sum.gpu_seconds;
+  }
+
+  void add_capacity(const Capacity& node, Window span) {
+    GpuHold hold;
+    hold.node = node.node;
+    if (by_.count(Dimension::kGpu) != 0 || !filter_.gpus.empty()) {
+      for (uint32_t index = 0; index < node.gpu_count(); ++index) {
+        add_gpus(node, span, hold, index, 1);
+      }
+      return;
+    }
+    for (const auto& [type, count] : node.gpus) {
+      hold.type = type;
+      add_gpus(node, span, hold, std::nullopt, count);
+    }
+  }
+
+  std::vector<ReportRow> finish() {
+    std::vector<ReportRow> rows;
+    rows.reserve(tallies_.size());
+    while (!tallies_.empty()) {
+      Tally tally = std::move(tallies_.extract(tallies_.begin()).mapped());
+      ReportRow& row = rows.emplace_back(std::move(tally.row));
+      // A census sees a node's return a little late, and a job may have started on it by then.
+      const double spare = std::max(0.0, row.covered_seconds - tally.allocated_covered);
+      row.down_seconds = std::min(row.down_seconds, spare);
+      row.idle_seconds = spare - row.down_seconds;
+      row.unallocated_seconds = std::max(0.0, row.reported_seconds - row.covered_seconds -
+                                                  (row.gpu_seconds - tally.allocated_covered));
+      round_to_milliseconds(row);
+    }
+    std::sort(rows.begin(), rows.end(), is_listed_before);
+    return rows;
+  }
+
+ private:
+  struct Tally {
+    ReportRow row;
+    double allocated_covered = 0;
+  };
+
+  Tally& tally_of(GpuTime key) {
+    if (by_.count(Dimension::kCluster) == 0) key.cluster.clear();
+    key.gpu_seconds = key.shared_seconds = key.unindexed_seconds = 0;
+    const auto [found, is_new] = tallies_.try_emplace(std::move(key));
+    if (is_new) static_cast<GpuTime&>(found->second.row) = found->first;
+    return found->second;
+  }
+
+  void add_gpus(const Capacity& node, Window span, const GpuHold& hold,
+                std::optional<uint32_t> index, double count) {
+    if (count == 0 || !filter_.selects(hold, index)) return;
+    GpuTime key;
+    key.cluster = node.cluster;
+    if (by_.count(Dimension::kType) != 0) key.type = hold.type;
+    if (by_.count(Dimension::kNode) != 0) key.node = node.node;
+    if (by_.count(Dimension::kGpu) != 0) key.gpu_index = index;
+    for_each_overlap(edges_, span.from, span.to, [&](size_t period, double seconds) {
+      key.period = period;
+      const Window part{std::max(span.from, edges_[period]), std::min(span.to, edges_[period + 1])};
+      const double covered = count * capacity_.covered(node.cluster, part);
+      ReportRow& row = tally_of(key).row;
+      row.reported_seconds += count * seconds;
+      row.covered_seconds += covered;
+      if (node.is_down) row.down_seconds += covered;
+    });
+  }
+
+  const std::set<Dimension> by_;
+  const std::vector<Time>& edges_;
+  const std::vector<Time> fine_edges_;
+  const RunFilter& filter_;
+  const CapacityHistory& capacity_;
+  std::map<GpuTime, Tally, ByRowKey> tallies_;
+};
+
+}  // namespace
+
+bool divides_capacity(const std::set<Dimension>& by, const RunFilter& filter) {
+  for (const Dimension dimension : {Dimension::kUser, Dimension::kAccount, Dimension::kPartition,
+                                    Dimension::kQos, Dimension::kState}) {
+    if (by.count(dimension) != 0) return false;
+  }
+  for (const NameSet* names : {&filter.users, &filter.groups, &filter.accounts, &filter.partitions,
+                               &filter.qos, &filter.job_names, &filter.states}) {
+    if (!names->empty()) return false;
+  }
+  const bool by_index = by.count(Dimension::kGpu) != 0 || !filter.gpus.empty();
+  const bool by_type = by.count(Dimension::kType) != 0 || !filter.gpu_types.empty();
+  return filter.jobs.empty() && !(by_index && by_type);
+}
+
+Grouping refined(Grouping grouping, const CapacityHistory& capacity) {
+  grouping.by = with_implied(grouping.by);
+  if (capacity.empty()) return grouping;
+  grouping.by.insert(Dimension::kCluster);
+  std::vector<Time>& edges = grouping.edges;
+  std::vector<Time> more = capacity.coverage_edges({edges.front(), edges.back()});
+  if (more.empty()) return grouping;
+  edges.insert(edges.end(), more.begin(), more.end());
+  std::sort(edges.begin(), edges.end());
+  edges.erase(std::unique(edges.begin(), edges.end()), edges.end());
+  return grouping;
+}
+
+std::vector<ReportRow> report_rows(const AllocationTime& time, const Grouping& grouping,
+                                   const RunFilter& filter, const CapacityHistory& capacity) {
+  RowMerger merger(grouping, filter, capacity);
+  time.for_each([&](const GroupTime& sum) { merger.add_time(sum); });
+  capacity.for_each_span(
+      [&](const Capacity& node, Window span) { merger.add_capacity(node, span); });
+  return merger.finish();
+}
+
+ReportRow total_of(const std::vector<ReportRow>& rows) {
+  ReportRow total;
+  for (const ReportRow& row : rows) {
+    total.add(row);
+    total.reported_seconds += row.reported_seconds;
+    total.covered_seconds += row.covered_seconds;
+    total.down_seconds += row.down_seconds;
+    total.idle_seconds += row.idle_seconds;
+    total.unallocated_seconds += row.unallocated_seconds;
+    total.lacks_capacity |= row.lacks_capacity;
+  }
+  return total;
+}
+
+}  // namespace gpuidx

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <vector>
+
+#include "analysis/allocation_time.h"
+#include "analysis/capacity_history.h"
+
+namespace gpuidx {
+
+// With capacity, reported = allocated + down + idle + unallocated.
+struct ReportRow : GroupTime {
+  double reported_seconds = 0;
+  double covered_seconds = 0;  // the part of it that a census vouches for
+  double down_seconds = 0;     // these two lie within that part
+  double idle_seconds = 0;
+  double unallocated_seconds = 0;  // down or idle, outside that part
+  bool lacks_capacity = false;     // some of its time was on a cluster of unknown size
+
+  bool has_capacity() const { return reported_seconds > 0 && !lacks_capacity; }
+  bool has_census() const { return has_capacity() && covered_seconds > 0; }
+};
+
+// Whether capacity can be divided as the report is: not by anything that belongs to a job, nor by
+// index and type at once, because Slurm does not tell the type of a free index.
+bool divides_capacity(const std::set<Dimension>& by, const RunFilter& filter);
+
+// What the AllocationTime for report_rows must sum by: it also tells covered time from the rest.
+Grouping refined(Grouping grouping, const CapacityHistory& capacity);
+
+// By period, then by node and index, then with the most time first. GPUs that nobody held have rows
+// too. `capacity` must be empty unless divides_capacity.
+std::vector<ReportRow> report_rows(const AllocationTime& time, const Grouping& grouping,
+                                   const RunFilter& filter, const CapacityHistory& capacity);
+
+ReportRow total_of(const std::vector<ReportRow>& rows);
+
+}  // namespace gpuidx

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "analysis/report_rows.h"
+#include "cluster/live.h"
+#include "cluster/site_config.h"
+#include "store/reader.h"
+
+namespace gpuidx::cli {
+
+struct Report {
+  Grouping grouping;
+  bool asks_capacity = false;  // whether it would have capacity, were any known
+  std::vector<ReportRow> rows;
+  ReportRow total;
+  uint64_t unknown_runs = 0;
+
+  bool has_usage() const { return total.used_seconds + total.unused_seconds > 0; }
+  Window period_of(const ReportRow& row) const {
+    return {grouping.edges[row.period], grouping.edges[row.period + 1]};
+  }
+};
+
+// Makes reports of one moment: slurmctld is asked once, and before the store.
+class Reporter {
+ public:
+  Reporter(const SiteConfig& site, RunFilter filter, bool wants_usage);
+
+  // Their periods must span the filter's window. Usage records are read once for all of them.
+  std::vector<Report> reports(const std::vector<Grouping>& groupings);
+
+  const RunFilter& filter() const { return filter_; }
+  const std::optional<LiveCluster>& live() const { return live_; }
+  Reader& store() { return *store_; }
+
+ private:
+  const CapacityHistory& capacity_for(const Grouping& grouping);
+  void add_usage(std::vector<AllocationTime>& times);
+
+  std::unique_ptr<Reader> store_;
+  std::optional<LiveCluster> live_;
+  std::vector<Run> running_;
+  RunFilter filter_;
+  RunFilter stored_;  // without the running
+  bool wants_usage_;
+  std::optional<CapacityHistory> capacity_;
+};
+
+// What the report does not cover, a sentence each.
+Strings report_caveats(const Report& report);
+
+}  // namespace gpuidx::cli

@@ -1,0 +1,78 @@
+#include "record/census.h"
+
+#include "record/error.h"
+
+namespace gpuidx {
+
+uint32_t Capacity::gpu_count() const {
+  uint32_t total = 0;
+  for (const auto& [type, count] : gpus) total += count;
+  return total;
+}
+
+Record to_record(const Capacity& capacity) {
+  RecordBuilder out(Kind::kCapacity, capacity.cluster,
+                    fmt::format("{}:{}", capacity.node, capacity.since), capacity.since);
+  out.text("node", capacity.node).boolean("down", capacity.is_down);
+  out.integer("gpu_count", capacity.gpu_count()).array("gpus");
+  for (const auto& [type, count] : capacity.gpus) {
+    out.object().text_if("type", type).integer("count", count).end();
+  }
+  return out.finish_record();
+}
+
+Record to_record(const CensusSeries& series) {
+  RecordBuilder out(Kind::kCensus, series.cluster, std::to_string(series.since), series.since);
+  out.time_if("@seen", series.seen).integer("max_gap", series.max_gap);
+  return out.finish_record();
+}
+
+Record to_record(const Holder& holder) {
+  RecordBuilder out(Kind::kHolder, holder.cluster, holder.gpu.id(), holder.seen);
+  out.time_if("@seen", holder.seen).text("node", holder.gpu.node);
+  out.integer("gpu_index", holder.gpu.index).text("gpu_id", holder.gpu.id());
+  out.text_if("gpu_type", holder.type).text("status", holder.status);
+  out.texts("usernames", holder.usernames).array("jobids");
+  for (const uint32_t jobid : holder.jobids) out.integer(json::Builder::kItem, jobid);
+  return out.finish_record();
+}
+
+Capacity capacity_from_json(const json::Value& record) {
+  Capacity capacity;
+  capacity.cluster = json::text(record, "cluster");
+  capacity.node = json::text(record, "node");
+  capacity.since = json::time(record, "@start");
+  capacity.is_down = json::boolean(record, "down").value_or(false);
+  uint64_t total = 0;
+  for (const json::Value& entry : json::array(record, "gpus")) {
+    const uint32_t count = json::uint32(entry, "count").value_or(0);
+    capacity.gpus[json::text(entry, "type")] += count;
+    total += count;
+  }
+  if (total > kMaxGpuIndex + 1) {
+    fail("a capacity record gives {:.80} more than {} GPUs", capacity.node, kMaxGpuIndex + 1);
+  }
+  return capacity;
+}
+
+CensusSeries census_series_from_json(const json::Value& record) {
+  return {json::text(record, "cluster"), json::time(record, "@start"), json::time(record, "@seen"),
+          json::uint32(record, "max_gap").value_or(0)};
+}
+
+Holder holder_from_json(const json::Value& record) {
+  Holder holder;
+  holder.cluster = json::text(record, "cluster");
+  holder.gpu = {json::text(record, "node"), json::uint32(record, "gpu_index").value_or(0)};
+  holder.seen = json::time(record, "@seen");
+  holder.status = json::text(record, "status");
+  holder.type = json::text(record, "gpu_type");
+  holder.usernames = json::texts(record, "usernames");
+  for (const json::Value& jobid : json::array(record, "jobids")) {
+    if (!jobid.IsUint()) fail("\"jobids\" must be a list of job ids");
+    holder.jobids.push_back(jobid.GetUint());
+  }
+  return holder;
+}
+
+}  // namespace gpuidx
