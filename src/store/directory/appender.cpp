@@ -11,6 +11,9 @@ namespace {
 // Bounds what a reader has to checksum when it meets a file between its data and its index.
 constexpr uint64_t kMaxFileSize = 64 << 20;
 
+// Root may be writing in a directory that another account owns.
+constexpr int kWriteOwnFile = O_WRONLY | O_NOFOLLOW;
+
 // An index that bears its data file's modification time was made for the file as it is.
 void stamp(const File& index, const timespec& data_time) {
   const timespec times[] = {{0, UTIME_OMIT}, data_time};
@@ -75,7 +78,7 @@ void Appender::append(const Top& top, const std::vector<NewLine>& lines) {
 void Appender::write_lines(const Top& top, const std::string& text) {
   const bool is_new = last_block_.summary().end == 0;
   if (is_new) top.make(directory_);
-  const File data(path_, O_WRONLY | (is_new ? O_CREAT | O_EXCL : O_APPEND), kFileMode);
+  const File data(path_, kWriteOwnFile | (is_new ? O_CREAT | O_EXCL : O_APPEND), kFileMode);
   try {
     data.write(text);
     data.sync();
@@ -91,7 +94,7 @@ void Appender::write_lines(const Top& top, const std::string& text) {
 }
 
 void Appender::write_index(const Top& top, const std::string& blocks, uint64_t position) const {
-  const File index(index_path(path_), O_WRONLY | O_CREAT, kFileMode);
+  const File index(index_path(path_), kWriteOwnFile | O_CREAT, kFileMode);
   if (index.size() == 0) top.hand_over(index.path());
   Summary whole = summary_;
   whole.extend(last_block_.summary());

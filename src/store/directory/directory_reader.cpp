@@ -24,6 +24,15 @@ bool can_pass_over(Kind kind, const std::string& month, const Strings& files,
                                                std::all_of(files.begin(), files.end(), is_short));
 }
 
+// On NFS, a file that another host replaces goes stale even while it is open.
+std::optional<std::string> read_replaceable(const std::string& path) {
+  try {
+    return read_file(path);
+  } catch (const Error&) {
+    return read_file(path);
+  }
+}
+
 class DirectoryReader : public Reader {
  public:
   DirectoryReader(std::string top, WarningSink warn)
@@ -127,7 +136,7 @@ class DirectoryReader : public Reader {
     const std::string directory = open_kind(kind);
     for (const std::string& name : list_directory(directory)) {
       const std::string path = directory + "/" + name;
-      const auto content = ends_with(name, ".json") ? read_file(path) : std::nullopt;
+      const auto content = ends_with(name, ".json") ? read_replaceable(path) : std::nullopt;
       if (!content) continue;
       try {
         read_entry(kind, *content);
