@@ -162,18 +162,13 @@ class SuspectSearch {
     std::vector<suspects::Finding> findings = std::move(examined.ranking.findings);
     add_unused_cards(data, findings);
 
-    NameSet chosen;  // cards and their nodes, by label
+    NameSet chosen_nodes;
     for (const Gpu& gpu : examined.gpus) {
-      if (is_chosen(data, gpu)) chosen.insert({gpu.label(), gpu.node});
+      if (is_chosen(data, gpu)) chosen_nodes.insert(gpu.node);
     }
     for (suspects::Finding& finding : findings) {
       Suspicion row = with_hardware({std::move(finding), cluster, {}, {}}, data);
-      const auto is_among_chosen = [&](const std::string& label) { return chosen.count(label); };
-      const bool stands_for_chosen =
-          row.verdict == Verdict::kAmbiguous &&
-          std::any_of(row.alternatives.begin(), row.alternatives.end(), is_among_chosen);
-      if (stands_for_chosen ||
-          (row.index ? is_chosen(data, row.gpu()) : is_among_chosen(row.node))) {
+      if (row.index ? is_chosen(data, row.gpu()) : chosen_nodes.count(row.node) != 0) {
         answer_.rows.push_back(std::move(row));
       }
     }

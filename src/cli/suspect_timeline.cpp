@@ -47,9 +47,8 @@ std::vector<std::pair<Gpu, const std::vector<Run>*>> SuspectTimeline::runs_of(
   for (const auto& [key, runs] : runs_) {
     const auto& [cluster, gpu] = key;
     const bool is_its = gpu.node == row.node && row.index.value_or(gpu.index) == gpu.index;
-    const bool is_rival =
-        row.verdict == suspects::Verdict::kAmbiguous && contains(row.alternatives, gpu.label());
-    if (cluster == row.cluster && (is_its || is_rival)) found.emplace_back(gpu, &runs);
+
+    if (cluster == row.cluster && is_its) found.emplace_back(gpu, &runs);
   }
   return found;
 }

@@ -167,7 +167,7 @@ Strings summarise(const SuspectAnswer& answer) {
     const size_t grave = grave_rows(answer, cluster);
     sentences.push_back(fmt::format(
         "{} in {}. Compared {} of {} on {}, from {} to {}; {:.0f}% failed.",
-        grave == 0 ? "No suspect to show" : counted(grave, "suspect"), cluster,
+        grave == 0 ? "No suspect to show" : counted(grave, "finding") + " to act on", cluster,
         counted(ranking.tally.runs, "run"), counted(ranking.users, "user"),
         counted(ranking.gpus, "GPU"), format_local_time(examined.span.from),
         format_local_time(examined.span.to), 100. * ranking.tally.failures / ranking.tally.runs));

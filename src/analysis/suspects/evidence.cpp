@@ -9,6 +9,7 @@ namespace {
 
 // No failure is taken to be more surprising than this, whatever the estimate says.
 constexpr float kLeastChance = 0.01;
+constexpr float kLeastChanceOfEnding = 0.002;
 constexpr Time kSameEvent = kMinute;
 
 // How the capital is divided; kOneEnding's share is divided again, among the endings.
@@ -42,9 +43,10 @@ Evidence::Evidence(const Layout& layout, Expectation& expectation)
       const float killed = background.at_end_of(trial, unit.node);
       failure.ending = patterns_.ending_of(layout.history.trials[trial]);
       failure.payoffs = patterns_.split(trial, chance.learned);
-      for (float& value : failure.payoffs) {
-        const float own = std::max({value, chance.repeat, kLeastChance});
-        value = 1 / (own + (1 - own) * killed);
+      for (size_t symptom = 0; symptom < kSymptoms; ++symptom) {
+        const float least = symptom == kOneEnding ? kLeastChanceOfEnding : kLeastChance;
+        const float own = std::max({failure.payoffs[symptom], chance.repeat, least});
+        failure.payoffs[symptom] = 1 / (own + (1 - own) * killed);
       }
     }
     mark_echoes(unit, tapes_[number]);
@@ -98,8 +100,9 @@ Payoffs Evidence::payoffs(uint32_t unit, const Pattern& pattern, const std::vect
   }
   for (const Failure& failure : tape.failures) {
     float& payoff = payoffs[failure.position];
-    if (payoff != 0 || !shows(pattern, tape.spans[failure.position], failure.ending)) continue;
-    payoff = failure.is_echo && together == Together::kOnce ? 1 : failure.payoffs[pattern.symptom];
+    const bool counts = payoff == 0 && (together == Together::kEach || !failure.is_echo) &&
+                        shows(pattern, tape.spans[failure.position], failure.ending);
+    payoff = counts ? failure.payoffs[pattern.symptom] : 1;
   }
   return payoffs;
 }

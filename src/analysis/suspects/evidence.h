@@ -27,7 +27,7 @@ class Evidence {
 
   Score score(uint32_t unit, const std::vector<bool>& left_out) const;
 
-  std::string describe(const Pattern& pattern) const { return patterns_.describe(pattern); }
+  const Patterns& patterns() const { return patterns_; }
 
  private:
   struct Failure {

@@ -11,6 +11,7 @@ constexpr size_t kSamples = 30000;
 constexpr size_t kSampledPlacements = 600000;
 constexpr int kNeighbours = 8;  // on each side, among the user's runs
 constexpr int kNeighbourReach = 32;
+constexpr size_t kLookAhead = 16;
 
 // What holds until the history says otherwise: a run fares like its pool, user, name and batch.
 constexpr Features kPriorWeights = {0, 1, 1, 0.5, 0.8, 0.5, 0.6, 0.6, 0.6};
@@ -35,9 +36,15 @@ Expectation::Expectation(const Layout& layout)
     : layout_(layout),
       trials_(layout.history.trials),
       groups_(trials_.size()),
-      is_known_(trials_.size()),
+      first_of_user_(layout.history.users.texts().size() + 1),
       bursts_(layout.history.users.texts().size()) {
   group_trials();
+  briefs_.reserve(trials_.size());
+  for (const Trial& trial : trials_) {
+    briefs_.push_back({static_cast<uint32_t>(trial.start / kMinute),
+                       static_cast<uint16_t>(trial.stem + trial.gpu_count), trial.failed, false});
+    first_of_user_[trial.user + 1] = briefs_.size();
+  }
   for (uint32_t trial = 0; trial < trials_.size(); ++trial) {
     if (layout.is_present[trial]) tally(trial, 1);
   }
@@ -77,20 +84,30 @@ void Expectation::group_trials() {
 }
 
 void Expectation::tally(uint32_t trial, int sign) {
-  const int failures = trials_[trial].failed ? sign : 0;
+  const int failures = briefs_[trial].failed ? sign : 0;
   for (const uint32_t group : groups_[trial]) {
     counts_[group].runs += sign;
     counts_[group].failures += failures;
   }
   total_.runs += sign;
   total_.failures += failures;
-  is_known_[trial] = sign > 0;
+  briefs_[trial].is_known = sign > 0;
 }
 
 void Expectation::walk(const Unit& unit, bool remembers, const Step& step) {
-  for (const uint32_t trial : unit.trials) {
-    tally(trial, -1);
-    bursts_[trials_[trial].user] = {};
+  // A unit's trials lie far apart. Fetching ahead hides the wait for memory.
+  for (const uint32_t trial : unit.trials) bursts_[trials_[trial].user] = {};
+  for (size_t i = 0; i < unit.trials.size(); ++i) {
+    if (i + kLookAhead < unit.trials.size()) {
+      __builtin_prefetch(&groups_[unit.trials[i + kLookAhead]]);
+      __builtin_prefetch(&briefs_[unit.trials[i + kLookAhead]]);
+    }
+    if (i + kLookAhead / 2 < unit.trials.size()) {
+      const auto& groups = groups_[unit.trials[i + kLookAhead / 2]];
+      for (const Likeness likeness : {kName, kBatch})
+        __builtin_prefetch(&counts_[groups[likeness]]);
+    }
+    tally(unit.trials[i], -1);
   }
   for (size_t position = 0; position < unit.trials.size(); ++position) {
     const uint32_t number = unit.trials[position];
@@ -112,7 +129,8 @@ void Expectation::walk(const Unit& unit, bool remembers, const Step& step) {
 // The user's runs just before and after this one, which stand in for an experiment where names and
 // array ids do not tell. Writes ten features.
 void Expectation::add_neighbours(uint32_t trial, float usual, float* features) const {
-  const Trial& run = trials_[trial];
+  const Brief& run = briefs_[trial];
+  const uint32_t user = trials_[trial].user;
   struct Sum {
     float runs = 0;
     float failures = 0;
@@ -122,20 +140,20 @@ void Expectation::add_neighbours(uint32_t trial, float usual, float* features) c
     float nearest_alike = 0;
     int found = 0;
     for (int distance = 1; distance <= kNeighbourReach && found < kNeighbours; ++distance) {
-      const size_t at = static_cast<int64_t>(trial) + direction * distance;
-      if (at >= trials_.size() || trials_[at].user != run.user) break;
-      if (!is_known_[at]) continue;
-      const Trial& other = trials_[at];
-      const float hours = std::abs(other.start - run.start) / static_cast<float>(kHour);
+      const uint32_t at = trial + direction * distance;
+      if (at < first_of_user_[user] || at >= first_of_user_[user + 1]) break;
+      const Brief& other = briefs_[at];
+      if (!other.is_known) continue;
+      const float minutes = std::abs(static_cast<int32_t>(other.minute - run.minute));
       const auto add = [&](Sum& sum, float weight) {
         sum.runs += weight;
         sum.failures += other.failed * weight;
       };
-      const float nearness = 1 / (1 + hours / 4);
+      const float nearness = 240 / (240 + minutes);
       add(wide, nearness);
-      add(close, 1 / (1 + hours * 6));
+      add(close, 10 / (10 + minutes));
       if (++found == 1) nearest = nearness * (other.failed - usual);
-      if (other.stem != run.stem || other.gpu_count != run.gpu_count) continue;
+      if (other.kind != run.kind) continue;
       add(alike, nearness);
       if (nearest_alike == 0) nearest_alike = nearness * (other.failed - usual);
     }

@@ -47,6 +47,14 @@ class Expectation {
     uint32_t batch = 0;
   };
 
+  // What the inner loops need of a trial, packed so that its neighbours share its cache lines.
+  struct Brief {
+    uint32_t minute;  // of its start
+    uint16_t kind;    // a hash of its name's stem and its size
+    bool failed;
+    bool is_known;
+  };
+
   using Step = std::function<void(size_t position, uint32_t trial, const Burst& burst)>;
 
   void group_trials();
@@ -64,8 +72,9 @@ class Expectation {
   std::vector<std::array<uint32_t, kLikenesses>> groups_;  // by trial
   std::vector<Count> counts_;                              // by group, of the known trials
   Count total_;
-  std::vector<bool> is_known_;
-  std::vector<Burst> bursts_;  // by user
+  std::vector<Brief> briefs_;            // by trial
+  std::vector<uint32_t> first_of_user_;  // with one more, for the end
+  std::vector<Burst> bursts_;            // by user
   Features weights_{};
   std::array<float, kBands> correction_{};
 };

@@ -15,33 +15,45 @@ constexpr double kNodeOverCard = 1.5;    // cards fail more often than nodes
 constexpr double kSiblingsAreWell = 3;
 constexpr double kRivalWithin = 3;
 
+constexpr double kTailFrom = 1.5;
+
+constexpr double kImaginedHighUnits = 5;  // so that few units cannot show a thin tail
+constexpr double kThinnestTail = 0.2;
 constexpr double kMostRivalOdds = 0.5;
 constexpr size_t kTellingJobs = 5;
 
 class Inquiry {
  public:
-  Inquiry(const Layout& layout, const Evidence& evidence, double false_alarms, size_t suspects)
+  Inquiry(const Layout& layout, const Evidence& evidence, double bar)
       : layout_(layout),
         trials_(layout.history.trials),
         evidence_(evidence),
-        search_(cost_of_search(layout)),
-        listed_from_(std::max(search_, kLeastListed)),
-        false_alarms_(false_alarms),
-        suspects_(suspects),
+        listed_from_(std::max(cost_of_search(layout), kLeastListed)),
+        bar_(bar),
         explained_(trials_.size()),
         scores_(layout.units.size()) {}
 
-  std::vector<Lead> run() {
+  Leads run() {
     for (uint32_t unit = 0; unit < layout_.units.size(); ++unit) enqueue(unit);
     while (!queue_.empty()) {
       const auto [queued, unit] = queue_.top();
       queue_.pop();
       if (score(unit).evidence != queued || follow(unit)) enqueue(unit);
     }
-    return std::move(leads_);
+    const double tail = measure_tail();
+    return {std::move(leads_), tail};
   }
 
  private:
+  double measure_tail() {
+    double high = kImaginedHighUnits;
+    for (const Lead& lead : leads_) high += lead.verdict == Verdict::kWeak;
+    for (uint32_t unit = 0; unit < layout_.units.size(); ++unit) {
+      high += layout_.is_candidate(layout_.units[unit]) && score(unit).evidence >= kTailFrom;
+    }
+    return std::clamp(high * std::exp(kTailFrom - cost_of_search(layout_)), kThinnestTail, 1.);
+  }
+
   const Score& score(uint32_t unit) {
     std::optional<Score>& known = scores_[unit];
     if (!known) known = evidence_.score(unit, explained_);
@@ -54,19 +66,16 @@ class Inquiry {
     }
   }
 
-  // Each suspect lowers the bar for the next as in the e-BH procedure. That keeps the share of
-  // false ones, and leaves the chance of a first one on a healthy cluster as it is.
-  double bar() const { return search_ - std::log(false_alarms_ * (suspects_ + 1)); }
-
   // False if it explained nothing.
   bool follow(uint32_t top) {
     Lead lead = open(top);
     if (lead.stretch.last == 0) return false;
     place(lead);
-    const Payoffs payoffs = evidence_.payoffs(lead.unit, lead.score.pattern, explained_);
+    const Payoffs payoffs =
+        evidence_.payoffs(lead.unit, lead.score.pattern, explained_, Together::kEach);
     note_telling(lead, payoffs);
     const auto [main_user, confirmation] = without_main_user(lead, payoffs);
-    const bool is_strong = lead.score.evidence >= bar();
+    const bool is_strong = lead.score.evidence >= bar_;
     if (confirmation < (is_strong ? kConfirmation : kSomeConfirmation)) {
       lead.verdict = confirmation < kSomeConfirmation ? Verdict::kOneUser : Verdict::kWeak;
       explain(lead, lead.verdict == Verdict::kOneUser ? std::optional(main_user) : std::nullopt);
@@ -86,12 +95,16 @@ class Inquiry {
     const Pattern& pattern = lead.score.pattern;
     const Payoffs payoffs = evidence_.payoffs(unit, pattern, explained_);
     lead.stretch = worst_stretch(payoffs, is_rare(pattern));
-    lead.failing = {kEndOfTime, 0};
+    std::vector<Time> ends;
     for (size_t i = lead.stretch.first; i < lead.stretch.last; ++i) {
-      if (payoffs[i] <= 1) continue;
-      const Time end = trials_[layout_.units[unit].trials[i]].end;
-      lead.failing = {std::min(lead.failing.from, end), std::max(lead.failing.to, end)};
+      if (payoffs[i] > 1) ends.push_back(trials_[layout_.units[unit].trials[i]].end);
     }
+    if (ends.empty()) return lead;
+    std::sort(ends.begin(), ends.end());
+    const size_t stragglers = (ends.size() + 5) / 15;
+    lead.failing = {ends.front(), ends.back()};
+    lead.middle = {ends[ends.size() / 4], ends[ends.size() - 1 - ends.size() / 4]};
+    lead.core = {ends[stragglers], ends[ends.size() - 1 - stragglers]};
     return lead;
   }
 
@@ -111,7 +124,7 @@ class Inquiry {
     const Payoffs all = evidence_.payoffs(whole, lead.score.pattern, explained_, Together::kEach);
     std::map<uint32_t, float> at_the_time;
     for (size_t i = 0; i < trials.size(); ++i) {
-      if (falls_in(trials_[trials[i]], lead.failing)) at_the_time[trials[i]] = all[i];
+      if (falls_in(trials_[trials[i]], lead.core)) at_the_time[trials[i]] = all[i];
     }
     const auto evidence_on = [&](uint32_t part) {
       Payoffs payoffs;
@@ -131,11 +144,26 @@ class Inquiry {
         unit.index ? std::pair(evidence_on(lead.unit), lead.unit) : worst_card();
     for (const uint32_t trial : layout_.units[card].trials) at_the_time.erase(trial);
     const double pair = single + worst_card().first - std::log(node.gpu_count - 1);
-    const bool is_whole = joint >= single + kNodeOverCard && (joint >= pair || node.gpu_count == 2);
+    const bool spares_siblings = joint < single - kSiblingsAreWell;
+    const bool is_whole =
+        evidence_.patterns().is_node_failure(lead.score.pattern)
+            ? !spares_siblings
+            : joint >= single + kNodeOverCard && (joint >= pair || node.gpu_count == 2);
 
     const uint32_t chosen = is_whole ? whole : card;
     if (chosen != lead.unit) move(lead, chosen);
-    lead.spares_siblings = lead.unit == card && joint < single - kSiblingsAreWell;
+    lead.spares_siblings = lead.unit == card && spares_siblings && siblings_passed(lead, whole);
+  }
+
+  // At the height of it, since a stretch may span two outages and the quiet time between.
+  bool siblings_passed(const Lead& lead, uint32_t whole) const {
+    const auto passes_on = [&](uint32_t unit) {
+      const std::vector<uint32_t>& trials = layout_.units[unit].trials;
+      return std::count_if(trials.begin(), trials.end(), [&](uint32_t trial) {
+        return !trials_[trial].failed && falls_in(trials_[trial], lead.middle);
+      });
+    };
+    return passes_on(whole) >= passes_on(lead.unit) + 2;
   }
 
   // Stays where the other unit's own worst stretch is about something else.
@@ -205,35 +233,55 @@ class Inquiry {
 
   // A rival is nearly as well supported, and only by the same failures.
   void convict(Lead& lead) {
-    std::vector<std::pair<uint32_t, double>> close;
+    const double own = score(lead.unit).evidence;
+    std::vector<Lead> rivals;
     for (const uint32_t other : companions(lead)) {
-      const double lag = score(lead.unit).evidence - score(other).evidence;
-      if (lag < kRivalWithin) close.emplace_back(other, std::exp(-lag));
+      if (score(other).evidence < own - kRivalWithin) continue;
+      rivals.push_back(open(other));
     }
     const Unit& unit = layout_.units[lead.unit];
     Lead as_node = lead;
-    if (!close.empty() && unit.index) move(as_node, whole_node_of(lead));
+    if (!rivals.empty() && unit.index) move(as_node, whole_node_of(lead));
     explain(lead);
+    const auto stands_apart = [&](const Lead& rival) {
+      return rival.stretch.last == 0 || score(rival.unit).evidence >= bar_;
+    };
+    rivals.erase(std::remove_if(rivals.begin(), rivals.end(), stands_apart), rivals.end());
+
     double odds = 0;
-    uint32_t on_the_node = 1;
-    for (const auto& [other, weight] : close) {
-      if (score(other).evidence >= bar()) continue;
-      lead.rivals.push_back(other);
-      odds += weight;
-      on_the_node += layout_.units[other].node == unit.node;
+    for (const Lead& rival : rivals) {
+      lead.rivals.push_back(rival.unit);
+      odds += std::exp(rival.score.evidence - own);
     }
-    lead.verdict = odds <= kMostRivalOdds ? Verdict::kSuspect : Verdict::kAmbiguous;
+    lead.verdict = Verdict::kSuspect;
+    if (odds <= kMostRivalOdds) return;
+    if (as_node.unit == lead.unit || !fill_their_node(lead))
+      return share_blame(lead, std::move(rivals));
     // Where jobs take whole nodes, the node is all that can be named.
-    const bool fills_node =
-        on_the_node == layout_.nodes[unit.node].gpu_count && on_the_node == lead.rivals.size() + 1;
-    if (lead.verdict == Verdict::kAmbiguous && fills_node && as_node.unit != lead.unit) {
-      as_node.verdict = Verdict::kSuspect;
-      as_node.telling = lead.telling;
-      as_node.rivals = lead.rivals;
-      as_node.rivals.push_back(lead.unit);
-      lead = std::move(as_node);
+    as_node.verdict = Verdict::kSuspect;
+    as_node.telling = lead.telling;
+    as_node.rivals = lead.rivals;
+    as_node.rivals.push_back(lead.unit);
+    lead = std::move(as_node);
+  }
+
+  bool fill_their_node(const Lead& lead) const {
+    const uint32_t node = layout_.units[lead.unit].node;
+    const auto is_on_it = [&](uint32_t rival) { return layout_.units[rival].node == node; };
+    return lead.rivals.size() + 1 >= layout_.nodes[node].gpu_count &&
+           std::all_of(lead.rivals.begin(), lead.rivals.end(), is_on_it);
+  }
+
+  void share_blame(Lead& lead, std::vector<Lead> rivals) {
+    lead.verdict = Verdict::kAmbiguous;
+    for (Lead& rival : rivals) {
+      rival.verdict = lead.verdict;
+      rival.telling = lead.telling;
+      rival.spares_siblings = lead.spares_siblings;
+      rival.rivals = lead.rivals;
+      std::replace(rival.rivals.begin(), rival.rivals.end(), rival.unit, lead.unit);
+      leads_.push_back(std::move(rival));
     }
-    ++suspects_;
   }
 
   void explain(const Lead& lead, std::optional<uint32_t> only_user = std::nullopt) {
@@ -252,10 +300,9 @@ class Inquiry {
   const Layout& layout_;
   const std::vector<Trial>& trials_;
   const Evidence& evidence_;
-  const double search_;
+
   const double listed_from_;
-  const double false_alarms_;
-  size_t suspects_;
+  const double bar_;
   std::vector<bool> explained_;
   std::vector<std::optional<Score>> scores_;  // forgotten when a run of the unit is explained
   std::priority_queue<std::pair<double, uint32_t>> queue_;
@@ -271,9 +318,8 @@ double cost_of_search(const Layout& layout) {
       std::max<double>(1, std::count_if(layout.units.begin(), layout.units.end(), is_candidate)));
 }
 
-std::vector<Lead> follow_leads(const Layout& layout, const Evidence& evidence, double false_alarms,
-                               size_t earlier_suspects) {
-  return Inquiry(layout, evidence, false_alarms, earlier_suspects).run();
+Leads follow_leads(const Layout& layout, const Evidence& evidence, double bar) {
+  return Inquiry(layout, evidence, bar).run();
 }
 
 }  // namespace gpuidx::suspects

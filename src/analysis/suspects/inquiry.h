@@ -14,19 +14,27 @@ struct Lead {
   Score score;
   Stretch stretch;
   Window failing;                 // from the end of its first failure to that of its last
+  Window core;                    // the same without stragglers, which may be chance
+  Window middle;                  // of the middle half of its failures
   bool spares_siblings = false;   // the node's other cards were shown to be well meanwhile
   std::vector<uint32_t> telling;  // failed trials, the most surprising first
   std::vector<uint32_t> rivals;   // units
   std::vector<uint32_t> fellows;  // nodes
 };
 
+struct Leads {
+  std::vector<Lead> leads;
+  // Healthy units reach odds of x with a chance of c/x. That c is at most 1 is certain; this is c
+  // as the units that are left over show it.
+  double tail = 1;
+};
+
 // The natural logarithm of the number of hypotheses: what the search over the cluster costs.
 double cost_of_search(const Layout& layout);
 
 // Takes the best supported unit, leaves out the runs that it explains, and scores the rest again.
-// `earlier_suspects` were found before, in runs that `layout` no longer has.
-std::vector<Lead> follow_leads(const Layout& layout, const Evidence& evidence, double false_alarms,
-                               size_t earlier_suspects);
+// A lead with less evidence than `bar` is at most weak.
+Leads follow_leads(const Layout& layout, const Evidence& evidence, double bar);
 
 // Whether something happened to the trial within the window: a failure's end, or a pass's start.
 inline bool falls_in(const Trial& trial, const Window& window) {

@@ -6,6 +6,7 @@ namespace gpuidx::suspects {
 namespace {
 
 constexpr Time kMargin = 5 * kMinute;
+constexpr Time kBlip = 8 * kHour;  // a node that is well again after this had an outage
 constexpr size_t kLeastControls = 3;
 constexpr size_t kRackReach = 3;       // nodes on each side, in the order of their names
 constexpr double kRackEvidence = 5.3;  // 200 to 1
@@ -13,6 +14,14 @@ constexpr size_t kCrowd = 4;           // so many nodes do not break independent
 constexpr size_t kMostFellows = 32;
 
 Time length_of(const Window& window) { return window.to - window.from; }
+
+Window with_margin(const Window& window) { return {window.from - kMargin, window.to + kMargin}; }
+
+// When and how to look for a lead's trouble on other nodes.
+struct Probe {
+  Window window;
+  Pattern pattern;
+};
 
 bool coincide(const Window& a, const Window& b) {
   const Time longer = std::max(length_of(a), length_of(b));
@@ -33,7 +42,7 @@ class OutageCheck {
       if (lead.spares_siblings) {
         for (const uint32_t trial : unit.trials) left_out_[trial] = true;
       } else if (calls_for_action(lead.verdict)) {
-        own_trouble_[unit.node].push_back(lead.failing);
+        own_trouble_[unit.node].push_back(lead.core);
       }
     }
     for (size_t i = 0; i < trials_.size(); ++i) {
@@ -44,18 +53,52 @@ class OutageCheck {
   }
 
   bool is_outage(Lead& lead) {
-    const Window window = {lead.failing.from - kMargin, lead.failing.to + kMargin};
     const Unit& unit = layout_.units[lead.unit];
     // Runs that it shared with other nodes say nothing about those.
     const std::vector<bool> before = left_out_;
     for (const uint32_t trial : unit.trials) left_out_[trial] = true;
-    const bool has_company = has_fellows(lead, window) || has_troubled_rack(lead, window);
+    const bool is_shared = has_company(lead);
     left_out_ = before;
-    if (!has_company) lead.fellows.clear();
-    return has_company || controls(unit, lead.failing) < kLeastControls;
+    const bool was_a_blip = !unit.index && lead.stretch.has_ended && length_of(lead.core) < kBlip;
+    return is_shared || was_a_blip || controls(unit, lead.core) < kLeastControls;
+  }
+
+  // Whether it draws most of its evidence from times at which others are known to have had outages.
+  bool rests_on_outages(const Lead& lead, const std::vector<Lead>& leads) const {
+    std::vector<Window> outages;
+    for (const Lead& other : leads) {
+      if (!other.fellows.empty() && length_of(other.core) < length_of(history_) / 4) {
+        outages.push_back(with_margin(other.core));
+      }
+    }
+    const std::vector<uint32_t>& trials = layout_.units[lead.unit].trials;
+    Payoffs payoffs = evidence_.payoffs(lead.unit, lead.score.pattern, left_out_);
+    const double whole = evidence_over_all_stretches(payoffs, is_rare(lead.score.pattern));
+    for (size_t i = 0; i < trials.size(); ++i) {
+      const auto has_it = [&](const Window& outage) {
+        return falls_in(trials_[trials[i]], outage);
+      };
+      if (std::any_of(outages.begin(), outages.end(), has_it)) payoffs[i] = 1;
+    }
+    const double rest = evidence_over_all_stretches(payoffs, is_rare(lead.score.pattern));
+    return rest < std::min(whole / 3, cost_of_search(layout_));
   }
 
  private:
+  // An outage shows in different ways on a node that was full and on one that took new jobs.
+  bool has_company(Lead& lead) const {
+    for (const Window& window : {lead.core, lead.failing, lead.middle}) {
+      for (const Pattern& pattern : {lead.score.pattern, Pattern()}) {
+        const Probe probe = {with_margin(window), pattern};
+        if (has_fellows(lead, probe) || has_troubled_rack(lead, probe)) return true;
+        lead.fellows.clear();
+      }
+    }
+    return false;
+  }
+
+  bool is_brief(const Lead& lead) const { return length_of(lead.core) < length_of(history_) / 10; }
+
   // Runs that started elsewhere meanwhile, and passed. In an outage that stops jobs from starting,
   // the one free card takes the whole queue.
   size_t controls(const Unit& unit, const Window& window) const {
@@ -68,12 +111,12 @@ class OutageCheck {
     return last - first - own;
   }
 
-  void add_payoffs(uint32_t node, const Lead& lead, const Window& window, Payoffs& result) const {
+  void add_payoffs(uint32_t node, const Probe& probe, Payoffs& result) const {
     for (const uint32_t unit : {layout_.nodes[node].whole, layout_.nodes[node].whole + 1}) {
       const std::vector<uint32_t>& trials = layout_.units[unit].trials;
-      const Payoffs all = evidence_.payoffs(unit, lead.score.pattern, left_out_, Together::kEach);
+      const Payoffs all = evidence_.payoffs(unit, probe.pattern, left_out_, Together::kEach);
       for (size_t i = 0; i < trials.size(); ++i) {
-        if (falls_in(trials_[trials[i]], window)) result.push_back(all[i]);
+        if (falls_in(trials_[trials[i]], probe.window)) result.push_back(all[i]);
       }
     }
   }
@@ -82,8 +125,9 @@ class OutageCheck {
   // their dates without sharing a cause.
   bool is_independent(uint32_t node, const Lead& lead) const {
     const std::vector<Window>& own = own_trouble_[node];
-    const auto is_same = [&](const Window& other) { return coincide(other, lead.failing); };
-    const bool is_throughout = length_of(history_) > kDay && coincide(lead.failing, history_);
+    const auto is_same = [&](const Window& other) { return coincide(other, lead.core); };
+    const bool is_throughout =
+        length_of(history_) > kDay && length_of(lead.core) > 0.7 * length_of(history_);
     return !own.empty() && (is_throughout || std::none_of(own.begin(), own.end(), is_same));
   }
 
@@ -93,27 +137,28 @@ class OutageCheck {
     return 2 * covered >= length_of(window);
   }
 
-  bool has_fellows(Lead& lead, const Window& window) const {
+  bool has_fellows(Lead& lead, const Probe& probe) const {
     const double bar = std::max(3., std::log(layout_.nodes.size()));
-    const bool is_brief = length_of(lead.failing) < length_of(history_) / 10;
+
     size_t coinciding = 0;
     for (uint32_t node = 0; node < layout_.nodes.size(); ++node) {
       if (node == layout_.units[lead.unit].node) continue;
-      if (lead.fellows.size() == kMostFellows) break;
+      if (lead.fellows.size() == kMostFellows + layout_.nodes.size() / 100) break;
       const bool is_apart = is_independent(node, lead);
-      if (is_apart && !covers_most_of(node, lead.failing)) continue;
+      if (is_apart && !covers_most_of(node, lead.core)) continue;
       Payoffs payoffs;
-      add_payoffs(node, lead, window, payoffs);
-      if (evidence_throughout(payoffs, is_rare(lead.score.pattern)) < bar) continue;
+      add_payoffs(node, probe, payoffs);
+      if (evidence_throughout(payoffs, is_rare(probe.pattern)) < bar) continue;
       lead.fellows.push_back(node);
       // Two brief faults with the same dates are no coincidence either.
-      if (!is_apart) coinciding += is_brief && !own_trouble_[node].empty() ? 2 : 1;
+      if (!is_apart) coinciding += is_brief(lead) && !own_trouble_[node].empty() ? 2 : 1;
     }
-    return coinciding >= 2 || lead.fellows.size() >= kCrowd;
+    return coinciding >= 2 || lead.fellows.size() >= kCrowd + layout_.nodes.size() / 100;
   }
 
   // Neighbours share a switch or a power feed, and may show together what none shows alone.
-  bool has_troubled_rack(Lead& lead, const Window& window) const {
+  bool has_troubled_rack(Lead& lead, const Probe& probe) const {
+    const double bar = is_brief(lead) ? kRackEvidence / 2 : kRackEvidence;
     for (const int direction : {-1, 1}) {
       Payoffs payoffs;
       std::vector<uint32_t> rack;
@@ -121,8 +166,8 @@ class OutageCheck {
       while (rack.size() < kRackReach && (node += direction) < layout_.nodes.size() &&
              !is_independent(node, lead)) {
         rack.push_back(node);
-        add_payoffs(node, lead, window, payoffs);
-        if (evidence_throughout(payoffs, is_rare(lead.score.pattern)) < kRackEvidence) continue;
+        add_payoffs(node, probe, payoffs);
+        if (evidence_throughout(payoffs, is_rare(probe.pattern)) < bar) continue;
         lead.fellows.insert(lead.fellows.end(), rack.begin(), rack.end());
         return true;
       }
@@ -149,6 +194,10 @@ void recognise_outages(const Layout& layout, const Evidence& evidence, std::vect
   OutageCheck check(layout, evidence, leads);
   for (Lead& lead : leads) {
     if (is_open(lead) && check.is_outage(lead)) lead.verdict = Verdict::kOutage;
+  }
+  for (Lead& lead : leads) {
+    if (!is_open(lead) || lead.verdict == Verdict::kOutage) continue;
+    if (check.rests_on_outages(lead, leads)) lead.verdict = Verdict::kOutage;
   }
 }
 

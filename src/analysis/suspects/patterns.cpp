@@ -89,16 +89,23 @@ std::array<float, kSymptoms> Patterns::split(uint32_t failed_trial, float chance
     };
     return std::min(1.F, sum_of(usual, first, last) * habit(user) * std::max(1.F, habit(pool)));
   };
-  const auto once_past = [&](size_t span) {
-    const auto lasting = [&](const Habit& of) {
-      return (sum_of(of.passes, span, kSpans) + 0.5F) / (sum_of(of.passes, 0, kSpans) + 1);
-    };
-    const float fails = chance * share(span, kSpans);
-    return fails / (fails + (1 - chance) * lasting(user));
+  const auto lasting = [&](size_t span) {
+    return (sum_of(user.passes, span, kSpans) + 0.5F) / (sum_of(user.passes, 0, kSpans) + 1);
+  };
+  const auto among = [&](float of_failures, float of_passes) {
+    return chance * of_failures / (chance * of_failures + (1 - chance) * of_passes);
   };
   const size_t ending = kSpans + ending_of(trial);
-  return {chance,       chance * share(0, 1), chance * share(0, 2),
-          once_past(2), once_past(3),         chance * share(ending, ending + 1)};
+  return {chance,
+          among(share(0, 1), 1),
+          among(share(0, 2), 1),
+          among(share(2, kSpans), lasting(2)),
+          among(share(3, kSpans), lasting(3)),
+          among(share(ending, ending + 1), 1)};
+}
+
+bool Patterns::is_node_failure(const Pattern& pattern) const {
+  return starts_with(describe(pattern), "as NODE_FAIL");
 }
 
 std::string Patterns::describe(const Pattern& pattern) const {

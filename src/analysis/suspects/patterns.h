@@ -8,7 +8,8 @@
 
 namespace gpuidx::suspects {
 
-// The ways in which a fault may show. kLate and kVeryLate concern only runs that lasted so long.
+// The ways in which a fault may show. Each sets the failures that show it against the passes, and
+// leaves other failures out. kLate and kVeryLate also leave out passes that were too short.
 enum Symptom { kAnyFailure, kAtOnce, kEarly, kLate, kVeryLate, kOneEnding, kSymptoms };
 
 // How long a run lasted: within kAtOnce's limit, within kEarly's, up to kVeryLate's, or longer.
@@ -36,6 +37,7 @@ class Patterns {
 
   // As in "within 90 s"; empty for any failure.
   std::string describe(const Pattern& pattern) const;
+  bool is_node_failure(const Pattern& pattern) const;
 
  private:
   using Shares = std::array<float, kSpans + kEndings>;

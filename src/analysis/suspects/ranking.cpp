@@ -11,17 +11,32 @@ namespace {
 // Suspects that account for more of all failures have bent what was learned about the rest.
 constexpr double kDistortingShare = 0.05;
 
+// Only a first suspect can be a healthy cluster's false alarm. For those after it the odds may be
+// this many times shorter; as in the e-BH procedure, that keeps their false share under 5% when
+// the chance of a false alarm is 1%.
+constexpr double kFurtherSuspects = 10;
+
 // One analysis of the trials that the layout has.
 class Round {
  public:
-  Round(const Layout& layout, double false_alarms, size_t earlier_suspects)
+  Round(const Layout& layout, double false_alarms, bool has_suspect)
       : layout_(layout),
         trials_(layout.history.trials),
         expectation_(layout),
         evidence_(layout, expectation_),
-        search_(cost_of_search(layout)),
-        leads_(follow_leads(layout, evidence_, false_alarms, earlier_suspects)) {
+        search_(cost_of_search(layout)) {
+    Leads found =
+        follow_leads(layout, evidence_, search_ - std::log(false_alarms * kFurtherSuspects));
+    leads_ = std::move(found.leads);
+    search_ += std::log(found.tail);
     recognise_outages(layout, evidence_, leads_);
+    const auto opens_the_case = [&](const Lead& lead) {
+      return calls_for_action(lead.verdict) && !layout.units[lead.unit].is_former &&
+             lead.score.evidence >= search_ - std::log(false_alarms);
+    };
+    if (!has_suspect && std::none_of(leads_.begin(), leads_.end(), opens_the_case)) {
+      for (Lead& lead : leads_) lead.verdict = std::max(lead.verdict, Verdict::kWeak);
+    }
     join_episodes();
   }
 
@@ -40,7 +55,7 @@ class Round {
     finding.evidence = net(lead.score);
     finding.since = trials_[unit.trials[first]].start;
     finding.until = lead.stretch.has_ended ? lead.failing.to : 0;
-    finding.pattern = evidence_.describe(lead.score.pattern);
+    finding.pattern = evidence_.patterns().describe(lead.score.pattern);
     for (const uint32_t trial : lead.telling) finding.jobs.push_back(trials_[trial].label());
     for (const uint32_t rival : std::set(lead.rivals.begin(), lead.rivals.end())) {
       finding.alternatives.push_back(layout_.label(layout_.units[rival]));
@@ -142,19 +157,19 @@ class Ranker {
 
   Ranking run() {
     take_stock();
-    std::optional<Round> round(std::in_place, layout_, question_.false_alarms, 0);
+    std::optional<Round> round(std::in_place, layout_, question_.false_alarms, false);
     const size_t explained = report(*round, true);
     report_the_rest(*round, explained > kDistortingShare * ranking_.tally.failures);
     if (explained > kDistortingShare * ranking_.tally.failures) {
       round.reset();
       layout_.remove_trials(explained_);
-      round.emplace(layout_, question_.false_alarms, ranking_.findings.size());
+      round.emplace(layout_, question_.false_alarms, !accused_.empty());
       report(*round, true);
       report(*round, false);
     }
     for (auto& [unit, finding] : quiet_) {
       const uint32_t whole = layout_.nodes[layout_.units[unit].node].whole;
-      if (reported_.count(unit) + accused_.count(unit) + accused_.count(whole) != 0) continue;
+      if (reported_.count(unit) + accused_.count(whole) != 0) continue;
       ranking_.findings.push_back(std::move(finding));
     }
     std::stable_sort(ranking_.findings.begin(), ranking_.findings.end(), is_worse);
@@ -189,8 +204,6 @@ class Ranker {
         continue;
       ranking_.findings.push_back(round.describe(lead));
       if (grave) accused_.insert(lead.unit);
-      if (lead.verdict == Verdict::kAmbiguous)
-        accused_.insert(lead.rivals.begin(), lead.rivals.end());
     }
     return failures;
   }
@@ -199,6 +212,7 @@ class Ranker {
   bool is_covered(const Round& round, const Lead& lead) const {
     const Unit& unit = layout_.units[lead.unit];
     if (!unit.index || (lead.spares_siblings && calls_for_action(lead.verdict))) return false;
+    if (accused_.count(layout_.nodes[unit.node].whole) != 0) return true;
     const auto is_its_node = [&](const Lead& other) {
       return other.unit == layout_.nodes[unit.node].whole && other.verdict <= lead.verdict;
     };
@@ -219,7 +233,7 @@ class Ranker {
   Layout layout_;
   std::vector<bool> explained_;
   std::set<uint32_t> reported_;
-  std::set<uint32_t> accused_;  // of these, and of their cards, "no sign" would mislead
+  std::set<uint32_t> accused_;  // a node among these stands for its cards
   std::vector<std::pair<uint32_t, Finding>> quiet_;
   Ranking ranking_;
 };

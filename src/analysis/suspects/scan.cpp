@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <numeric>
 
 namespace gpuidx::suspects {
 namespace {
@@ -10,13 +11,16 @@ namespace {
 constexpr size_t kStakeCount = 6;
 using Stakes = std::array<double, kStakeCount>;
 constexpr Stakes kCommonStakes = {0.12, 0.22, 0.36, 0.55, 0.78, 0.97};
-constexpr Stakes kRareStakes = {0.04, 0.1, 0.22, 0.42, 0.7, 0.97};
+constexpr Stakes kRareStakes = {0.015, 0.045, 0.12, 0.3, 0.6, 0.95};
 
 constexpr double kFaultyFromTheStart = 0.2;
 constexpr double kRescaleAt = 1e100;
+constexpr size_t kRunsBetweenRescales = 32;  // payoffs stay below 1000
 constexpr double kEvidenceOfRecovery = 4.6;  // 100 to 1
 
 const Stakes& stakes_for(bool is_rare) { return is_rare ? kRareStakes : kCommonStakes; }
+
+double total(const Stakes& amounts) { return std::accumulate(amounts.begin(), amounts.end(), 0.); }
 
 double log_gain(double stake, float payoff) { return std::log1p(stake * (payoff - 1)); }
 
@@ -31,23 +35,27 @@ double evidence_over_all_stretches(const Payoffs& payoffs, bool is_rare) {
   const double leaving = 0.7 / payoffs.size();
   Stakes in_play;
   in_play.fill(kFaultyFromTheStart);
-  double withdrawn = 0;
+  Stakes withdrawn{};
   double log_scale = 0;
-  double sum = 0;
-  for (const float payoff : payoffs) {
-    withdrawn += sum * leaving;
-    sum = 0;
-    for (size_t i = 0; i < kStakeCount; ++i) {
-      in_play[i] = (in_play[i] + joining) * (1 + stakes[i] * (payoff - 1));
-      sum += in_play[i];
-      in_play[i] *= 1 - leaving;
+  for (size_t first = 0; first < payoffs.size(); first += kRunsBetweenRescales) {
+    for (size_t run = first; run < std::min(payoffs.size(), first + kRunsBetweenRescales); ++run) {
+      const double gain = payoffs[run] - 1;
+#pragma GCC unroll 6
+      for (size_t i = 0; i < kStakeCount; ++i) {
+        const double capital = (in_play[i] + joining) * (1 + stakes[i] * gain);
+        withdrawn[i] += capital * leaving;
+        in_play[i] = capital * (1 - leaving);
+      }
     }
-    if (sum < kRescaleAt) continue;
-    for (double& capital : in_play) capital /= kRescaleAt;
-    for (double* amount : {&sum, &withdrawn, &joining}) *amount /= kRescaleAt;
+    if (total(in_play) < kRescaleAt) continue;
+    for (size_t i = 0; i < kStakeCount; ++i) {
+      in_play[i] /= kRescaleAt;
+      withdrawn[i] /= kRescaleAt;
+    }
+    joining /= kRescaleAt;
     log_scale += std::log(kRescaleAt);
   }
-  return log_scale + std::log((withdrawn + sum) / kStakeCount);
+  return log_scale + std::log((total(withdrawn) + total(in_play)) / kStakeCount);
 }
 
 double evidence_throughout(const Payoffs& payoffs, bool is_rare) {

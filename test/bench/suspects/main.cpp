@@ -98,7 +98,9 @@ void print_mistakes(uint64_t seed, const World& world, const std::vector<Finding
         has_row ? row->evidence : 0);
   }
   for (const Finding& finding : findings) {
-    if (!calls_for_action(finding.verdict) || planted.count(name_of(finding)) != 0) continue;
+    if (finding.verdict > suspects::Verdict::kWeak || planted.count(name_of(finding)) != 0)
+      continue;
+    if (finding.verdict == suspects::Verdict::kAmbiguous && !planted.empty()) continue;
     fmt::print(
         "  seed {}: accused {} as {} {:.1f} ({} of {} failed {}, {} users, hours {} to {})\n", seed,
         name_of(finding), verdict_name(finding.verdict), finding.evidence, finding.tally.failures,
@@ -113,6 +115,7 @@ struct Scores {
   Scorecard most_failures;
   Scorecard highest_rate;
   Tally runs;
+  int narrowed_down = 0;  // faults that must be found, and are among the rows marked ambiguous
 };
 
 void score_month(uint64_t seed, Scenario scenario, Workload workload, bool shows_mistakes,
@@ -124,6 +127,10 @@ void score_month(uint64_t seed, Scenario scenario, Workload workload, bool shows
   Names names;
   for (const Finding& finding : ranking.findings) {
     if (finding.verdict == suspects::Verdict::kSuspect) names.insert(name_of(finding));
+    if (finding.verdict != suspects::Verdict::kAmbiguous) continue;
+    for (const Fault& fault : world.faults) {
+      scores.narrowed_down += must_be_found(fault) && name_of(world, fault) == name_of(finding);
+    }
   }
   scores.method.add(world, names);
   scores.runs.runs += ranking.tally.runs;
@@ -151,9 +158,10 @@ void score_month(uint64_t seed, Scenario scenario, Workload workload, bool shows
 }
 
 void print_scores(int months, uint64_t first_seed, const std::string& only) {
-  constexpr const char* kLine = "{:<10} {:<8} {:>6} {:>7} {:>12} {:>12} {:>12} {:>13} {:>13}\n";
+  constexpr const char* kLine =
+      "{:<10} {:<8} {:>6} {:>7} {:>12} {:>12} {:>12} {:>9} {:>13} {:>13}\n";
   fmt::print(kLine, "scenario", "workload", "runs", "failing", "wrong months", "right", "found",
-             "most failures", "highest rate");
+             "ambiguous", "most failures", "highest rate");
   uint64_t seed = first_seed;
   for (const auto& [scenario, scenario_name] : kScenarios) {
     for (const auto& [workload, workload_name] : kWorkloads) {
@@ -172,7 +180,8 @@ void print_scores(int months, uint64_t first_seed, const std::string& only) {
                  fmt::format("{}%", 100 * scores.runs.failures / scores.runs.runs),
                  fmt::format("{} of {}", method.wrong_months, months),
                  percent(method.right, method.named), percent(method.found, method.findable),
-                 baseline(scores.most_failures), baseline(scores.highest_rate));
+                 scores.narrowed_down, baseline(scores.most_failures),
+                 baseline(scores.highest_rate));
     }
   }
   fmt::print("The baselines show right / found.\n");

@@ -133,7 +133,7 @@ class QueueWorkload {
       return start(request, now);
     }
     // Waiting jobs look again less and less often, which keeps a long queue cheap.
-    const Time pause = dice_.between(0, 60 + (now - request.job.submit) / 2.);
+    const Time pause = dice_.between(0, 120 + now - request.job.submit);
     due_.emplace(-(std::max(next, now + 1) + pause), -number);
   }
 
