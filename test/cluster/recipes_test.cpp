@@ -57,6 +57,9 @@ std::string store_recipe_history() {
   store_runs(new_index_url(), {elsewhere});
   elsewhere.cluster = "far";
   elsewhere.run_id = make_run_id(elsewhere);
+  Run imported = make_run(5, kMarchFirst + kDay, kMarchFirst + kDay + kHour, "");
+  imported.source = "sacct";
+  imported.gpu_alloc = allocation_from_tres("gres/gpu=2");
   const std::string url = new_index_url();
   store_records(url,
                 {recipe_run(1, "ada", "FAILED", 0, 2, "n1:0,1"),
@@ -66,7 +69,7 @@ std::string store_recipe_history() {
                  recipe_run(4, "bob", "COMPLETED", 0, 6, "n3:0", "", 0.25), to_record(elsewhere),
                  recipe_usage(1, "ada", 0, 0, 0, 1800, 1800), recipe_usage(1, "ada", 0, 1, 90),
                  recipe_usage(1, "ada", 1, 0, {}), recipe_usage(2, "bob", 0, 2, 50, 600),
-                 recipe_usage(3, "ada", 0, 4, {}), to_record(mark),
+                 recipe_usage(3, "ada", 0, 4, {}), to_record(mark), to_record(imported),
                  to_record(Capacity{"lab", "n1", kMarchFirst, false, {{"a100", 2}}}),
                  to_record(Capacity{"lab", "n1", kMarchFirst + kDay, true, {{"a100", 2}}}),
                  to_record(Holder{"lab", {"n1", 0}, kMarchFirst, "held", "a100", {9}, {"cy"}}),
@@ -183,6 +186,7 @@ Test(stored_curl, every_recipe_answers_as_its_readme_calls_it) {
   require_equal(run_recipe(job_index, one_line + " | jq -c '[.hits.hits[]._source.jobid]'").out,
                 "[2,1,2,2,3]\n");
   require_equal(run_recipe(job_index, "./gpu-history 'n1\"}' 2026-03-01").status, 0);
+  require_contains(run_recipe(job_index, "./job-gpus 5").out, "COMPLETED\tunknown");
   require_contains(run_recipe(job_index, "./who-then n1").err, "usage: who-then NODE TIME");
   require(run_recipe("no-such-index", "./job-gpus 2").status != 0, "a missing index is no answer");
 }
