@@ -98,8 +98,11 @@ std::string fold_numbers(HostIterator next, HostIterator end) {
 
 Strings expand_hosts(std::string_view text) {
   Strings hosts;
+  std::string list(text);
+  std::replace_if(
+      list.begin(), list.end(), [](char c) { return c == ' ' || c == '\t' || c == '\n'; }, ',');
   try {
-    for (const std::string& pattern : split_list(text)) {
+    for (const std::string& pattern : split_list(list)) {
       if (hosts.size() >= kMaxHosts) fail("it names more than {} hosts", kMaxHosts);
       for (std::string& name : expand_pattern(pattern, kMaxHosts - hosts.size())) {
         hosts.push_back(std::move(name));
