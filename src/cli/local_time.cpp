@@ -21,6 +21,8 @@ constexpr std::pair<std::string_view, const char*> kNamedTimes[] = {{"midnight",
                                                                     {"fika", "15:00"},
                                                                     {"teatime", "16:00"}};
 
+constexpr int kNoYear = -1900;
+
 // Longer forms first, since a shorter one would match their beginning.
 constexpr const char* kDateForms[] = {"%m/%d/%y", "%m.%d.%y", "%m/%d", "%m.%d"};
 constexpr const char* kClockForms[] = {"%I:%M:%S %p", "%I:%M %p", "%H:%M:%S", "%H:%M"};
@@ -69,22 +71,46 @@ std::optional<Time> parse_offset(std::string_view text) {
   return std::nullopt;
 }
 
+bool take_word(std::string& text, std::string_view word) {
+  if (!starts_with(text, word)) return false;
+  text.erase(0, word.size());
+  return true;
+}
+
+bool take_day(std::string& text, Time current, std::tm& parts) {
+  std::tm day = local_parts(current);
+  if (take_word(text, "tomorrow")) {
+    day = local_parts(local_midnight(current, 1));
+  } else if (!take_word(text, "today")) {
+    const std::tm today = day;
+    day.tm_year = kNoYear;
+    if (!take_date(text, day)) return false;
+    // As in sacct, a month that is still ahead is last year's.
+    if (day.tm_year == kNoYear) day.tm_year = today.tm_year - (day.tm_mon > today.tm_mon ? 1 : 0);
+  }
+  parts.tm_year = day.tm_year;
+  parts.tm_mon = day.tm_mon;
+  parts.tm_mday = day.tm_mday;
+  return true;
+}
+
+bool take_clock(std::string& text, std::tm& parts) {
+  for (const auto& [name, clock] : kNamedTimes) {
+    if (take_word(text, name)) text.insert(0, clock);
+  }
+  return std::any_of(std::begin(kClockForms), std::end(kClockForms),
+                     [&](const char* form) { return take(text, form, parts); });
+}
+
+// A day, a time of day, or both in either order.
 std::optional<Time> parse_calendar(std::string text, Time current) {
   std::tm parts = local_parts(current);
-  for (const auto& [name, days] : {std::pair("today", 0), std::pair("tomorrow", 1)}) {
-    if (starts_with(text, name)) {
-      parts = local_parts(local_midnight(current, days));
-      text = trim(text.substr(std::string_view(name).size()));
-    }
-  }
   parts.tm_hour = parts.tm_min = parts.tm_sec = 0;
-  if (take_date(text, parts) && text.size() > 1 && contains("t -", text[0])) text.erase(0, 1);
-  for (const auto& [name, clock] : kNamedTimes) {
-    if (text == name) text = clock;
-  }
-  for (const char* form : kClockForms) {
-    if (take(text, form, parts)) break;
-  }
+  const bool day_is_first = take_day(text, current, parts);
+  if (!day_is_first && !take_clock(text, parts)) return std::nullopt;
+  const bool is_joined = day_is_first && starts_with(text, "t") && text != "teatime";
+  if (text.size() > 1 && (is_joined || text[0] == ' ' || text[0] == '-')) text.erase(0, 1);
+  day_is_first ? take_clock(text, parts) : take_day(text, current, parts);
   const int day = parts.tm_mday;
   const Time time = from_local_parts(parts);
   if (!text.empty() || parts.tm_mday != day) return std::nullopt;
