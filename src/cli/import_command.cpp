@@ -57,10 +57,11 @@ constexpr ImportFigure kImportFigures[] = {
     {"runs", "runs written", &ImportCounts::runs},
     {"without_indices", "of them without GPU indices", &ImportCounts::without_indices},
     {"other_records", "other records written", &ImportCounts::other_records},
-    {"already_stored", "skipped: already in the store", &ImportCounts::already_stored},
-    {"after_mark", "skipped: the plugin has yet to deliver them", &ImportCounts::after_mark},
-    {"unfinished", "skipped: unfinished", &ImportCounts::unfinished},
-    {"of_the_present", "skipped: they describe the present", &ImportCounts::of_the_present},
+    {"already_stored", "skipped, already in the store", &ImportCounts::already_stored},
+    {"after_mark", "skipped, later than what the plugin has delivered", &ImportCounts::after_mark},
+    {"unfinished", "skipped, unfinished", &ImportCounts::unfinished},
+    {"of_the_present", "skipped, marks and other records of the present",
+     &ImportCounts::of_the_present},
     {"bad", "bad lines or files", &ImportCounts::bad},
 };
 
@@ -70,7 +71,7 @@ void print_import_counts(const ImportCounts& counts, bool as_json) {
   for (const auto& [key, meaning, member] : kImportFigures) {
     out.integer(key, counts.*member);
     if (!as_json && (counts.*member > 0 || member == &ImportCounts::runs)) {
-      fmt::print("{} {}\n", counts.*member, meaning);
+      fmt::print("{}: {}\n", meaning, counts.*member);
     }
   }
   if (!as_json) return;

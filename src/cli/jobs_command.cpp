@@ -124,6 +124,13 @@ Run clipped(Run run, const Window& window) {
   return run;
 }
 
+void warn_of_incomplete(const std::vector<Run>& runs) {
+  const auto count = std::count_if(runs.begin(), runs.end(),
+                                   [](const Run& run) { return !run.incomplete.empty(); });
+  if (count > 0)
+    warn(fmt::format("runs known only in part: {}; -o JobID,Incomplete says why", count));
+}
+
 int run_jobs(const Arguments& arguments) {
   const Table asked = make_jobs_table(arguments, kJobsFormat);
   if (asked.listed_fields()) return 0;
@@ -166,6 +173,7 @@ int run_jobs(const Arguments& arguments) {
                 question.holds_of(run));
   }
   printer.print();
+  if (!asked.shows("Incomplete")) warn_of_incomplete(runs);
   return 0;
 }
 
