@@ -7,6 +7,7 @@ namespace {
 
 constexpr size_t kMaxHeaderBytes = 1 << 16;
 constexpr size_t kMaxSurplusCells = 4096;
+constexpr size_t kMaxSplitSurplus = 16;
 
 constexpr std::string_view kFreeText[] = {"jobname",     "comment",       "admincomment", "workdir",
                                           "constraints", "systemcomment", "submitline",   "extra"};
@@ -44,6 +45,14 @@ bool continues_list(std::string_view column, const std::string& list, const std:
   const size_t equals = piece.find('=');
   return column.find("tres") != column.npos && !list.empty() && equals != piece.npos &&
          ("," + list).find("," + piece.substr(0, equals + 1)) == list.npos;
+}
+
+// With the `extra` cells after `column` joined to it.
+Strings merged(Strings cells, size_t column, size_t extra, const std::string& delimiter) {
+  const auto first = cells.begin() + column;
+  *first = join({first, first + extra + 1}, delimiter);
+  cells.erase(first + 1, first + extra + 1);
+  return cells;
 }
 
 }  // namespace
@@ -108,20 +117,32 @@ Strings SacctLayout::rejoin_lists(const Strings& cells) const {
   return joined;
 }
 
+std::vector<size_t> SacctLayout::free_text_columns() const {
+  std::vector<size_t> columns;
+  for (const auto& [name, column] : columns_) {
+    if (contains(kFreeText, name) || (name == "partition" && delimiter_ == ","))
+      columns.push_back(column);
+  }
+  std::sort(columns.begin(), columns.end());
+  return columns;
+}
+
 std::vector<Strings> SacctLayout::readings(Strings cells) const {
   if (cells.size() < width() || cells.size() > width() + kMaxSurplusCells) return {};
   if (cells.size() > width() && delimiter_ == ",") cells = rejoin_lists(cells);
   if (cells.size() == width()) return {std::move(cells)};
-  const auto excess = static_cast<ptrdiff_t>(cells.size() - width());
+  const size_t excess = cells.size() - width();
   std::vector<Strings> readings;
-  for (size_t column = 0; column < width(); ++column) {
-    const std::string& name = names_[column];
-    const bool holds_commas = name == "partition" || name == "nodelist";
-    if (holds_commas ? delimiter_ != "," : !contains(kFreeText, name)) continue;
-    Strings& reading = readings.emplace_back(cells);
-    const auto first = reading.begin() + static_cast<ptrdiff_t>(column);
-    *first = join({first, first + excess + 1}, delimiter_);
-    reading.erase(first + 1, first + excess + 1);
+  const std::vector<size_t> columns = free_text_columns();
+  for (auto first = columns.begin(); first != columns.end(); ++first) {
+    readings.push_back(merged(cells, *first, excess, delimiter_));
+    // A job's name or constraints stand in its SubmitLine too.
+    for (size_t part = 1; part < excess && excess <= kMaxSplitSurplus; ++part) {
+      for (auto second = first + 1; second != columns.end(); ++second) {
+        readings.push_back(
+            merged(merged(cells, *first, part, delimiter_), *second, excess - part, delimiter_));
+      }
+    }
   }
   // A row may also just end in delimiters.
   if (std::all_of(cells.end() - excess, cells.end(), [](auto& cell) { return cell.empty(); })) {

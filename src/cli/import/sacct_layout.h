@@ -31,6 +31,7 @@ class SacctLayout {
 
  private:
   Strings rejoin_lists(const Strings& cells) const;
+  std::vector<size_t> free_text_columns() const;
 
   std::string delimiter_;
   bool may_quote_ = false;
