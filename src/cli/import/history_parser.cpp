@@ -41,6 +41,7 @@ SacctRow read_best(const SacctLayout& layout, Strings cells) {
     } catch (const Error&) {
       continue;
     }
+    if (row.content == SacctRow::kRun && !fits_header(layout, reading)) continue;
     if (best && (best->content != row.content || run_to_json(best->run) != run_to_json(row.run))) {
       best.reset();
       break;

@@ -200,6 +200,17 @@ SacctRow read_sacct_row(const SacctLayout& layout, const Strings& row) {
   return {SacctRow::kRun, std::move(run)};
 }
 
+bool fits_header(const SacctLayout& layout, const Strings& row) {
+  const SacctCells cells(layout, row);
+  for (const char* name : {"cputime", "elapsed", "suspended"}) {
+    if (cells.has(name) && !sacct_duration(cells[name])) return false;
+  }
+  for (const char* name : {"cputimeraw", "elapsedraw", "gid", "uid"}) {
+    if (cells.has(name) && !to_integer(cells[name])) return false;
+  }
+  return true;
+}
+
 bool lacks_own_jobid(const Run& run) { return run.incomplete == kNoOwnJobid; }
 
 }  // namespace gpuidx::cli

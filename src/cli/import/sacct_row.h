@@ -18,6 +18,9 @@ void check_sacct_columns(const SacctLayout& layout);
 // unless the row names one. Throws Error.
 SacctRow read_sacct_row(const SacctLayout& layout, const Strings& cells);
 
+// Whether columns that we do not otherwise check look right, so that no value has slipped.
+bool fits_header(const SacctLayout& layout, const Strings& cells);
+
 // An array task's own id is in JobIDRaw alone. Without it, the array's id stands in.
 bool lacks_own_jobid(const Run& run);
 
