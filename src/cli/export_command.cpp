@@ -37,10 +37,7 @@ bool picks_runs(const RunFilter& filter) {
 }
 
 void print_record(const std::string& json) {
-  // Escaping decodes every character, and few records need it.
-  const bool is_plain = std::all_of(json.begin(), json.end(),
-                                    [](unsigned char byte) { return byte >= ' ' && byte <= '~'; });
-  if (std::puts(is_plain ? json.c_str() : terminal_safe_json(json).c_str()) == EOF) {
+  if (std::puts(terminal_safe_json(json).c_str()) == EOF) {
     fail_errno("write to", "standard output");
   }
 }

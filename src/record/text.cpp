@@ -41,6 +41,8 @@ std::string valid_utf8(std::string_view bytes) {
 }
 
 std::string printable(std::string_view bytes, std::string_view control_prefix) {
+  const auto is_plain = [](unsigned char byte) { return byte >= ' ' && byte <= '~'; };
+  if (std::all_of(bytes.begin(), bytes.end(), is_plain)) return std::string(bytes);
   const std::string text = valid_utf8(bytes);
   std::string shown;
   for (auto next = text.begin(); next != text.end();) {
