@@ -15,8 +15,10 @@ std::vector<Term> terms_of(const Items& items) {
   return terms;
 }
 
-bool has(const std::vector<uint32_t>& sorted, uint32_t value) {
-  return value >= sorted.front() && value <= sorted.back() &&
+// Called for every term in the store. One unsigned comparison, which is easy to predict, turns away
+// most of them.
+inline bool has(const std::vector<uint32_t>& sorted, uint32_t value) {
+  return value - sorted.front() <= sorted.back() - sorted.front() &&
          std::binary_search(sorted.begin(), sorted.end(), value);
 }
 
