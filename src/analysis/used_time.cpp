@@ -172,22 +172,19 @@ UsedTime UsageIndex::used_time(const Run& run, const Window& window) const {
 }
 
 std::vector<Run> UsageIndex::runs_missing_from(const std::vector<Run>& runs) const {
-  std::map<Job, std::vector<Window>> known;
-  for (const Run& run : runs) known[{run.cluster, run.jobid}].push_back({run.start, run.end});
+  std::set<Job> known;
+  for (const Run& run : runs) known.insert({run.cluster, run.jobid});
   std::vector<Run> missing;
   for (const auto& [job, records] : by_job_) {
-    const std::vector<Window>& spans = known[job];
+    if (known.count(job) != 0) continue;
     Run run;
     std::set<Gpu> gpus;
     for (const Usage& usage : records) {
-      const auto touches = [&](const Window& span) { return span.touches(usage.start, usage.end); };
-      if (std::any_of(spans.begin(), spans.end(), touches)) continue;
       run.start = gpus.empty() ? usage.start : std::min(run.start, usage.start);
       run.end = std::max(run.end, usage.end);
       if (!usage.username.empty()) run.username = usage.username;
       gpus.insert(usage.gpu);
     }
-    if (gpus.empty()) continue;
     std::tie(run.cluster, run.jobid) = job;
     GpuAllocation& holds = run.gpu_alloc.emplace();
     for (const Gpu& gpu : gpus) {

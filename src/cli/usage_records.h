@@ -1,6 +1,9 @@
 #pragma once
 
+#include <vector>
+
 #include "analysis/used_time.h"
+#include "cluster/site_config.h"
 #include "store/reader.h"
 
 namespace gpuidx::cli {
@@ -8,5 +11,22 @@ namespace gpuidx::cli {
 // The closed stretches that match, and the latest of those that are still open. A record that
 // cannot be read is left out, with a warning.
 UsageIndex read_usage(Reader& store, const RecordFilter& filter);
+
+struct MeasuredRuns {
+  std::vector<Run> runs;  // sorted by cluster, job and start
+  UsageIndex usage;       // over their whole length, also outside the filter's window
+};
+
+// The matching runs that started, running or stored. A job of which there are only usage records
+// gets a stand-in, without state or run_id. Runs known to have no GPUs come only with -j.
+MeasuredRuns find_measured_runs(const SiteConfig& site, Reader& store, const RunFilter& filter);
+
+// The matching runs that slurmctld says are running. Throws Error where there is none to ask.
+MeasuredRuns find_running(const SiteConfig& site, Reader& store, const RunFilter& filter);
+
+std::vector<HeldGpu> selected_gpus(const std::vector<HeldGpu>& gpus, const RunFilter& filter);
+
+// Adds the members that say which run an object of --json is about.
+void add_run_heading(json::Builder& out, const Run& run);
 
 }  // namespace gpuidx::cli

@@ -63,7 +63,8 @@ Devices find_amd_cards(const std::string& sysfs) {
   Devices cards;
   for (const std::string& name : list_directory(drm)) {
     const std::string directory = fmt::format("{}/{}/device/", drm, name);
-    if (starts_with(name, "renderD") && access((directory + "gpu_busy_percent").c_str(), F_OK) == 0) {
+    if (starts_with(name, "renderD") &&
+        access((directory + "gpu_busy_percent").c_str(), F_OK) == 0) {
       cards.push_back(std::make_unique<AmdCard>(directory));
     }
   }

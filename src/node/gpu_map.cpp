@@ -59,7 +59,8 @@ Placement place(const Strings& files, const std::vector<std::optional<Identity>>
   } else if (files.empty()) {
     placement.doubt = "the GPUs are listed differently than when slurmd started; restart slurmd";
   } else {
-    placement.doubt = fmt::format("{} belongs to {} cards that answer", join(files, ","), cards.size());
+    placement.doubt =
+        fmt::format("{} belongs to {} cards that answer", join(files, ","), cards.size());
   }
   return placement;
 }
@@ -89,7 +90,8 @@ Listing parse_listing(std::string_view output) {
     const std::string padded = " " + std::string(line);
     const std::string_view name = listed_value(padded, "Name");
     if (name == "gpu") add_listed_gpus(padded, listing);
-    if (name == "shard" || name == "mps") listing.allows_sharing |= listed_value(padded, "Count") != "0";
+    if (name == "shard" || name == "mps")
+      listing.allows_sharing |= listed_value(padded, "Count") != "0";
   }
   if (listing.files.empty()) fail("it lists no GPU with a device file");
   const std::set<Strings> distinct(listing.files.begin(), listing.files.end());
@@ -122,7 +124,8 @@ std::vector<Placement> place_gpus(const Listing& listing,
   }
   // Autodetection skips a dead card and numbers the rest anew, which the running slurmd has not.
   if (all_are_placed && contains(identities, std::nullopt)) {
-    const char* doubt = "a card that does not answer is not listed, so the others may be renumbered";
+    const char* doubt =
+        "a card that does not answer is not listed, so the others may be renumbered";
     placements.assign(placements.size(), {std::nullopt, "", false, doubt});
   }
   return placements;

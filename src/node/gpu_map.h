@@ -11,7 +11,7 @@ namespace gpuidx::node {
 
 // Slurm's GPUs on this node.
 struct Listing {
-  std::vector<Strings> files;  // the device files of each, by IDX
+  std::vector<Strings> files;   // the device files of each, by IDX
   bool allows_sharing = false;  // shards or MPS are configured
 };
 

@@ -53,7 +53,7 @@ class HoldBook {
 
   std::string node_;
   Places places_;
-  std::map<std::string, Entry> entries_;                  // by key
+  std::map<std::string, Entry> entries_;                   // by key
   std::map<std::pair<uint32_t, uint32_t>, int> searches_;  // for a job's step, among the processes
   Time searched_at_ = 0;
 };

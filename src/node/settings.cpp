@@ -62,7 +62,8 @@ bool is_node_name(const std::string& name) {
 
 }  // namespace
 
-std::string NodeSettings::slurmd_path(const std::string& lower_key, const std::string& fallback) const {
+std::string NodeSettings::slurmd_path(const std::string& lower_key,
+                                      const std::string& fallback) const {
   std::string path = site.slurm ? site.slurm->get(lower_key) : "";
   if (path.empty()) return fallback;
   for (const auto& [mark, text] : {std::pair("%n", node), std::pair("%h", short_host_name())}) {

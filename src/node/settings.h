@@ -3,6 +3,7 @@
 #include <string>
 
 #include "cluster/site_config.h"
+#include "record/text.h"
 #include "record/utc.h"
 
 namespace gpuidx::node {

@@ -27,7 +27,8 @@ std::string run_slurmd(const std::string& node) {
   if (pipe == nullptr) fail_errno("run", "slurmd");
   std::string output;
   char buffer[4096];
-  while (const size_t size = std::fread(buffer, 1, sizeof buffer, pipe)) output.append(buffer, size);
+  while (const size_t size = std::fread(buffer, 1, sizeof buffer, pipe))
+    output.append(buffer, size);
   if (pclose(pipe) == 0) return output;
   const std::string_view lines = trim(output);
   fail("it failed with '{:.300}'", lines.substr(lines.rfind('\n') + 1));
@@ -43,6 +44,7 @@ SlurmdListing::SlurmdListing(const NodeSettings& settings)
   const std::string conf = settings.site.slurm ? settings.site.slurm->path : "";
   gres_conf_ = conf.substr(0, conf.rfind('/') + 1) + "gres.conf";
   for (const std::string& file : settings.devices) listing_.files.push_back({file});
+  listing_.allows_sharing = is_given_;  // for all we know
 }
 
 const Listing& SlurmdListing::current(Time time, std::chrono::seconds patience) {
@@ -55,7 +57,8 @@ const Listing& SlurmdListing::current(Time time, std::chrono::seconds patience) 
   } catch (const Error& error) {
     listing_ = {};
     if (std::exchange(last_error_, error.what()) != error.what()) {
-      log(fmt::format("cannot tell which card is which from `slurmd -G -N {}`: {}. Jobs stay "
+      log(
+          fmt::format("cannot tell which card is which from `slurmd -G -N {}`: {}. Jobs stay "
                       "unmeasured; see --node and --devices",
                       node_, last_error_));
     }

@@ -34,7 +34,8 @@ std::optional<StepProcess> step_served_by(const std::string& process) {
       (status.st_uid != 0 && status.st_uid != geteuid())) {
     return std::nullopt;
   }
-  const std::string id = title.substr(kTitle.size(), title.find_first_of("] +", kTitle.size()) - kTitle.size());
+  const std::string id =
+      title.substr(kTitle.size(), title.find_first_of("] +", kTitle.size()) - kTitle.size());
   const auto parts = split(id, '.');
   if (parts.size() != 2) return std::nullopt;
   const auto jobid = to_uint32(parts[0]);

@@ -14,7 +14,8 @@ constexpr uint32_t kExternStep = 0xfffffffc;
 
 // The steps on this node by job, from the socket that each keeps in SlurmdSpoolDir. Unlike cgroups,
 // these are there under every ProctrackType.
-std::map<uint32_t, std::set<uint32_t>> list_steps(const std::string& spool, const std::string& node);
+std::map<uint32_t, std::set<uint32_t>> list_steps(const std::string& spool,
+                                                  const std::string& node);
 
 // What the environment of a step's first process says.
 struct StepProcess {

@@ -32,7 +32,7 @@ class Stretch {
   void add_energy(Time from, Time to, const Reading& reading);
 
   Usage usage_;
-  std::vector<int8_t> seconds_;  // the utilisation in each
+  std::vector<int8_t> seconds_;           // the utilisation in each
   std::optional<double> energy_counter_;  // at usage_.end
 };
 

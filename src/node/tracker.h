@@ -38,7 +38,8 @@ class Tracker {
   };
   using TrackKey = std::pair<std::string, uint32_t>;
 
-  Track open(const Hold& hold, uint32_t index, const Round& round, std::optional<size_t> card) const;
+  Track open(const Hold& hold, uint32_t index, const Round& round,
+             std::optional<size_t> card) const;
   void sample(Track& track, const Round& round) const;
 
   std::string cluster_;

@@ -7,20 +7,6 @@ namespace {
 
 constexpr double kLargestAmount = 1e18;
 
-void add_usage_lists(json::Builder& out, const Usage& usage) {
-  if (!usage.xids.empty()) {
-    out.array("xids");
-    for (const uint32_t xid : usage.xids) out.integer(json::Builder::kItem, xid);
-    out.end();
-  }
-  if (usage.util_timeline.empty()) return;
-  out.integer("timeline_step", usage.timeline_step).array("util_timeline");
-  for (const int8_t percent : usage.util_timeline) {
-    out.raw(json::Builder::kItem, percent == kNoSample ? "null" : std::to_string(percent));
-  }
-  out.end();
-}
-
 void add_usage_fields(json::Builder& out, const Usage& usage) {
   out.time_if("@end", usage.end).integer("jobid", usage.jobid).text_if("username", usage.username);
   out.text("node", usage.gpu.node).integer("gpu_index", usage.gpu.index);
@@ -31,7 +17,11 @@ void add_usage_fields(json::Builder& out, const Usage& usage) {
   out.integer_if("mem_max_bytes", usage.mem_max_bytes);
   out.integer_if("mem_total_bytes", usage.mem_total_bytes);
   out.number_if("energy_joules", usage.energy_joules).text_if("unmeasured", usage.unmeasured);
-  add_usage_lists(out, usage);
+  add_timeline(out, usage.timeline_step, usage.util_timeline);
+  if (usage.xids.empty()) return;
+  out.array("xids");
+  for (const uint32_t xid : usage.xids) out.integer(json::Builder::kItem, xid);
+  out.end();
 }
 
 std::optional<double> read_amount(const json::Value& record, std::string_view key,
@@ -71,6 +61,15 @@ void read_usage_timeline(const json::Value& record, Usage& usage) {
 }
 
 }  // namespace
+
+void add_timeline(json::Builder& out, Time step, const std::vector<int8_t>& util) {
+  if (util.empty()) return;
+  out.integer("timeline_step", step).array("util_timeline");
+  for (const int8_t percent : util) {
+    out.raw(json::Builder::kItem, percent == kNoSample ? "null" : std::to_string(percent));
+  }
+  out.end();
+}
 
 Record to_record(const Usage& usage) {
   RecordBuilder out(Kind::kUsage, usage.cluster,

@@ -38,6 +38,9 @@ struct Usage {
   std::vector<int8_t> util_timeline;  // mean percent in each step from `start`; may be empty
 };
 
+// Adds timeline_step and util_timeline, unless there are no steps.
+void add_timeline(json::Builder& out, Time step, const std::vector<int8_t>& util);
+
 Record to_record(const Usage& usage);
 
 // A stretch that is still open, in place of the last one on its GPU.

@@ -1,0 +1,161 @@
+/* A stand-in for libnvidia-ml.so.1, for the demo and the tests. It plays the cards that the
+ * directory $GPUIDX_FAKE_GPUS describes:
+ *
+ *   cards    a line for each card, in PCI order: MINOR UUID
+ *   loadN    what /dev/nvidiaN is doing: PERCENT MEBIBYTES WATTS [hung|lost|mig|old]
+ *   xidN     an Xid that it raises once
+ *
+ * An "old" card has no energy counter. A card without a load file is idle, at 50 W. */
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+
+enum { SUCCESS = 0, NOT_SUPPORTED = 3, NO_DRIVER = 9, TIMEOUT = 10, LOST = 15, WRONG_VERSION = 25 };
+enum { MAX_CARDS = 64, MAX_PATH = 4096 };
+
+struct card {
+  unsigned minor, percent, mebibytes, watts;
+  char uuid[96], state[16];
+  double joules, counted_at;
+};
+
+static struct card cards[MAX_CARDS];
+static unsigned card_count;
+
+static FILE* open_file(char* path, const char* name, const struct card* card) {
+  const int length = snprintf(path, MAX_PATH, "%s/%s", getenv("GPUIDX_FAKE_GPUS"), name);
+  if (card != NULL) snprintf(path + length, MAX_PATH - length, "%u", card->minor);
+  return fopen(path, "r");
+}
+
+/* A file that is just being written leaves the card as it was. */
+static void read_load(struct card* card) {
+  char path[MAX_PATH], state[16] = "";
+  FILE* file = open_file(path, "load", card);
+  if (file == NULL) return;
+  if (fscanf(file, "%u %u %u %15s", &card->percent, &card->mebibytes, &card->watts, state) >= 3) {
+    strcpy(card->state, state);
+  }
+  fclose(file);
+}
+
+static int is(const struct card* card, const char* state) {
+  return strcmp(card->state, state) == 0;
+}
+
+static int check(struct card* card) {
+  for (read_load(card); is(card, "hung"); read_load(card)) usleep(100000);
+  return is(card, "lost") ? LOST : SUCCESS;
+}
+
+const char* nvmlErrorString(int status) { return status == LOST ? "card lost" : "no driver"; }
+
+int nvmlInit_v2(void) {
+  char path[MAX_PATH];
+  FILE* file = getenv("GPUIDX_FAKE_GPUS") != NULL ? open_file(path, "cards", NULL) : NULL;
+  if (file == NULL) return NO_DRIVER;
+  for (card_count = 0; card_count < MAX_CARDS; ++card_count) {
+    struct card* card = &cards[card_count];
+    if (fscanf(file, "%u %95s", &card->minor, card->uuid) != 2) break;
+    card->watts = 50;
+  }
+  fclose(file);
+  return SUCCESS;
+}
+
+int nvmlDeviceGetCount_v2(unsigned* count) {
+  *count = card_count;
+  return SUCCESS;
+}
+
+int nvmlDeviceGetHandleByIndex_v2(unsigned position, struct card** card) {
+  *card = &cards[position];
+  return check(*card);
+}
+
+int nvmlDeviceGetUUID(struct card* card, char* uuid, unsigned size) {
+  snprintf(uuid, size, "%s", card->uuid);
+  return SUCCESS;
+}
+
+int nvmlDeviceGetMinorNumber(struct card* card, unsigned* minor) {
+  *minor = card->minor;
+  return SUCCESS;
+}
+
+/* The buses are 0x10, 0x20 and so on. The bus follows 16 bytes of text and the domain. */
+int nvmlDeviceGetPciInfo_v3(struct card* card, unsigned* info) {
+  memset(info, 0, 68);
+  info[5] = 0x10 * (card - cards + 1);
+  return SUCCESS;
+}
+
+int nvmlDeviceGetUtilizationRates(struct card* card, unsigned* rates) {
+  const int status = check(card);
+  rates[0] = card->percent;
+  rates[1] = 0;
+  return is(card, "mig") ? NOT_SUPPORTED : status;
+}
+
+int nvmlDeviceGetMigMode(struct card* card, unsigned* current, unsigned* pending) {
+  *current = *pending = is(card, "mig");
+  return SUCCESS;
+}
+
+/* A version, and then the bytes in all, reserved, free and used. */
+int nvmlDeviceGetMemoryInfo_v2(struct card* card, uint64_t* memory) {
+  unsigned version;
+  memcpy(&version, memory, sizeof version);
+  if (version != 0x02000028) return WRONG_VERSION;
+  memory[1] = (uint64_t)40 << 30;
+  memory[2] = 0;
+  memory[4] = (uint64_t)card->mebibytes << 20;
+  memory[3] = memory[1] - memory[4];
+  return SUCCESS;
+}
+
+int nvmlDeviceGetPowerUsage(struct card* card, unsigned* milliwatts) {
+  *milliwatts = card->watts * 1000;
+  return SUCCESS;
+}
+
+int nvmlDeviceGetTotalEnergyConsumption(struct card* card, uint64_t* millijoules) {
+  struct timespec now;
+  clock_gettime(CLOCK_MONOTONIC, &now);
+  const double seconds = now.tv_sec + now.tv_nsec / 1e9;
+  card->joules += card->watts * (seconds - card->counted_at);
+  card->counted_at = seconds;
+  *millijoules = card->joules * 1000;
+  return is(card, "old") ? NOT_SUPPORTED : SUCCESS;
+}
+
+/* A set holds one card. */
+int nvmlEventSetCreate(struct card*** set) {
+  *set = calloc(1, sizeof **set);
+  return SUCCESS;
+}
+
+int nvmlDeviceRegisterEvents(struct card* card, uint64_t kinds, struct card** set) {
+  *set = card;
+  return kinds == 8 ? SUCCESS : NOT_SUPPORTED;
+}
+
+/* The event is the card, the kind and then the Xid. */
+int nvmlEventSetWait_v2(struct card** set, uint64_t* event, unsigned milliseconds) {
+  char path[MAX_PATH];
+  unsigned xid;
+  FILE* file = open_file(path, "xid", *set);
+  const int is_raised = file != NULL && fscanf(file, "%u", &xid) == 1;
+  if (file != NULL) fclose(file);
+  if (!is_raised) {
+    if (milliseconds > 0) usleep(1000 * milliseconds);
+    return TIMEOUT;
+  }
+  unlink(path);
+  event[1] = 8;
+  event[2] = xid;
+  return SUCCESS;
+}

@@ -1,0 +1,141 @@
+#include "analysis/idleness.h"
+
+#include <cmath>
+
+namespace gpuidx {
+namespace {
+
+// A longer time without samples may hide use, so it breaks a spell of idleness. A running job's
+// latest usage is younger than this.
+constexpr Time kLongestGap = 5 * kMinute;
+
+// An idle spell is worth a name from this part of the run, or this length.
+constexpr double kNotablePart = 0.1;
+constexpr double kNotableSpell = 15 * kMinute;
+
+// The slices run away from `edge`, forwards or backwards.
+template <typename Iterator>
+double idle_spell(Iterator slice, Iterator end, Time edge) {
+  double idle = 0;
+  for (; slice != end && slice->is_idle; ++slice) {
+    const bool forwards = slice->start >= edge;
+    if ((forwards ? slice->start - edge : edge - slice->end) > kLongestGap) break;
+    idle += slice->idle.value_or(0);
+    edge = forwards ? slice->end : slice->start;
+  }
+  return idle;
+}
+
+void add_part(const UsagePart& part, bool is_shared, GpuFigures& figures) {
+  const Usage& usage = *part.usage;
+  if (!usage.gpu_uuid.empty()) figures.uuid = usage.gpu_uuid;
+  if (!usage.unmeasured.empty()) figures.unmeasured = usage.unmeasured;
+  figures.xids.insert(usage.xids.begin(), usage.xids.end());
+  if (is_shared) return;
+  figures.util_max = std::max(figures.util_max, usage.util_max);
+  figures.mem_max_bytes = std::max(figures.mem_max_bytes, usage.mem_max_bytes);
+  figures.mem_total_bytes = std::max(figures.mem_total_bytes, usage.mem_total_bytes);
+  if (!usage.energy_joules) return;
+  const double inside = part.span.to - part.span.from;
+  figures.energy_joules =
+      figures.energy_joules.value_or(0) +
+      *usage.energy_joules * inside / static_cast<double>(usage.end - usage.start);
+}
+
+// The mean utilisation within the window, and the seconds that it rests on.
+std::pair<double, double> mean_util(const std::vector<UsageSlice>& slices, const Window& window) {
+  double seconds = 0;
+  double sum = 0;
+  const auto is_before = [&](const UsageSlice& slice) { return slice.end <= window.from; };
+  for (auto slice = std::partition_point(slices.begin(), slices.end(), is_before);
+       slice != slices.end() && slice->start < window.to; ++slice) {
+    if (!slice->util_mean && !slice->is_idle) continue;
+    const double inside = window.overlap(slice->start, slice->end);
+    const double sampled = slice->sampled * inside / static_cast<double>(slice->end - slice->start);
+    seconds += sampled;
+    sum += sampled * slice->util_mean.value_or(0);
+  }
+  return {seconds > 0 ? sum / seconds : 0, seconds};
+}
+
+}  // namespace
+
+GpuFigures figures_of(const HeldGpu& held) {
+  GpuFigures figures;
+  figures.time = held.used_time();
+  const bool is_shared = held.hold->share.has_value();
+  for (const UsagePart& part : held.parts) add_part(part, is_shared, figures);
+  if (held.parts.empty()) figures.unmeasured = "unobserved";
+  if (is_shared) figures.unmeasured = "shared";
+  const std::vector<UsageSlice> slices = held.slices();
+  std::vector<UsageSlice> with_mean;
+  for (const UsageSlice& slice : slices) {
+    if (slice.util_mean) with_mean.push_back(slice);
+    figures.has_busy_part |= !slice.is_idle;
+  }
+  if (!with_mean.empty()) figures.util_mean = mean_util(with_mean, held.span).first;
+  figures.idle_first = idle_spell(slices.begin(), slices.end(), held.span.from);
+  figures.idle_last = idle_spell(slices.rbegin(), slices.rend(), held.span.to);
+  return figures;
+}
+
+bool is_observed_now(const std::vector<HeldGpu>& gpus) {
+  return std::any_of(gpus.begin(), gpus.end(), [](const HeldGpu& held) {
+    return !held.slices({held.span.to - kLongestGap, held.span.to}).empty();
+  });
+}
+
+Timeline timeline_of(const HeldGpu& held, size_t steps) {
+  const std::vector<UsageSlice> slices = held.slices();
+  Timeline timeline;
+  if (slices.empty()) return timeline;
+  const auto count = static_cast<Time>(steps);
+  timeline.step = (held.span.to - held.span.from + count - 1) / count;
+  for (Time from = held.span.from; from < held.span.to; from += timeline.step) {
+    const Time to = std::min(from + timeline.step, held.span.to);
+    const auto [mean, seconds] = mean_util(slices, {from, to});
+    const bool is_known = 2 * seconds >= static_cast<double>(to - from);
+    timeline.util.push_back(is_known ? static_cast<int8_t>(std::lround(mean)) : kNoSample);
+  }
+  return timeline;
+}
+
+Idleness idleness_of(const std::vector<HeldGpu>& gpus) {
+  Idleness idleness;
+  if (gpus.empty()) return idleness;
+  const double elapsed = gpus[0].span.to - gpus[0].span.from;
+  const double notable = std::min(kNotablePart * elapsed, kNotableSpell);
+  double first = elapsed;
+  double last = elapsed;
+  double idle_on_used = 0;
+  bool is_well_measured = true;
+  for (const HeldGpu& held : gpus) {
+    const GpuFigures figures = figures_of(held);
+    idleness.time += figures.time;
+    is_well_measured &=
+        figures.is_measured() && figures.time.unmeasured <= std::max<double>(notable, kLongestGap);
+    if (!figures.is_measured()) continue;
+    ++(figures.is_unused() ? idleness.gpus_unused : idleness.gpus_used);
+    if (figures.is_unused()) continue;
+    idle_on_used += figures.time.idle;
+    first = std::min(first, figures.has_busy_part ? figures.idle_first : 0);
+    last = std::min(last, figures.has_busy_part ? figures.idle_last : 0);
+  }
+  if (idleness.time.idle == 0) return idleness;
+  std::vector<IdlePattern>& patterns = idleness.patterns;
+  if (idleness.gpus_used == 0) {
+    patterns = {is_well_measured ? IdlePattern::kNeverUsed : IdlePattern::kIdleWhereMeasured};
+    return idleness;
+  }
+  idleness.first = first >= notable ? first : 0;
+  idleness.last = last >= notable ? last : 0;
+  if (idleness.gpus_unused > 0) patterns.push_back(IdlePattern::kSomeGpusUnused);
+  if (idleness.first > 0) patterns.push_back(IdlePattern::kIdleAtStart);
+  if (idleness.last > 0) patterns.push_back(IdlePattern::kIdleAtEnd);
+  const double rest = idle_on_used / idleness.gpus_used - idleness.first - idleness.last;
+  if (rest >= kNotablePart * elapsed || patterns.empty())
+    patterns.push_back(IdlePattern::kPartlyIdle);
+  return idleness;
+}
+
+}  // namespace gpuidx

@@ -1,0 +1,37 @@
+#pragma once
+
+// The words in which `usage` and `idle` tell what was measured.
+
+#include <string>
+
+#include "analysis/idleness.h"
+#include "cluster/accounting.h"
+
+namespace gpuidx::cli {
+
+// As in --json: never_used.
+Strings pattern_names(const Idleness& idleness);
+
+// "2 of 4 GPUs unused; idle for the first 01:00:00"
+std::string describe_patterns(const Idleness& idleness);
+
+// GpuFigures::unmeasured, for people.
+std::string describe_obstacle(const std::string& unmeasured);
+
+std::string format_seconds(double seconds);
+std::string format_memory(int64_t bytes);
+
+// A bar for each step: . is idle, ? is unmeasured.
+std::string draw_timeline(const Timeline& timeline);
+
+// Slurm's gres/gpuutil for each GPU, where gpuidx-node measured nothing. It is a peak.
+std::optional<double> slurm_util_peak(const Run& run, const Idleness& idleness,
+                                      const RunResources& resources);
+
+// A line each for the CPUs, the memory and slurm_util_peak, as far as they are known.
+Strings describe_resources(const Run& run, const Idleness& idleness, const RunResources& resources);
+
+// A sentence for each thing that was wasted.
+Strings advise(const Run& run, const Idleness& idleness, const RunResources& resources);
+
+}  // namespace gpuidx::cli

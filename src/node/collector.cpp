@@ -1,0 +1,98 @@
+#include "node/collector.h"
+
+#include "node/log.h"
+#include "record/error.h"
+
+namespace gpuidx::node {
+namespace {
+
+constexpr std::chrono::milliseconds kCardPatience{900};
+// For the first answer from the cards and from slurmd, which wake the driver.
+constexpr std::chrono::seconds kFirstPatience{10};
+
+std::string card_name(const Observation& card, size_t position) {
+  if (!card.identity) return fmt::format("the driver's card number {}", position);
+  return std::string(trim(card.identity->uuid + " " + card.identity->pci_address));
+}
+
+}  // namespace
+
+Collector::Collector(const NodeSettings& settings, Devices cards)
+    : settings_(settings),
+      poller_(std::move(cards)),
+      listing_(settings),
+      book_(settings.node,
+            {settings.jobs_directory, settings.slurmd_path("slurmdspooldir", "/var/spool/slurmd")}),
+      tracker_(settings.site.cluster, settings.node, settings.period),
+      outbox_(settings) {
+  listing_.current(now(), kFirstPatience);
+  poller_.poll(kFirstPatience);
+}
+
+void Collector::run_round(Time time) {
+  round_.time = time;
+  round_.cards = poller_.poll(kCardPatience);
+  const Listing& listing = listing_.current(time, std::chrono::seconds(0));
+  std::vector<std::optional<Identity>> identities;
+  for (const Observation& card : round_.cards) identities.push_back(card.identity);
+  round_.placements = place_gpus(listing, identities);
+  try {
+    round_.holds = book_.current(time, listing.allows_sharing || listing.files.empty());
+    tell("jobs", "");
+  } catch (const Error& error) {
+    round_.holds.clear();
+    tell("jobs", fmt::format("cannot tell who holds the GPUs: {}", error.what()));
+  }
+  report_cards(round_);
+  report_map(round_);
+  for (const Usage& closed : tracker_.advance(round_)) outbox_.send(closed);
+  if (std::abs(time - published_at_) < settings_.refresh) return;
+  outbox_.publish(tracker_.open_stretches());
+  published_at_ = time;
+}
+
+void Collector::finish() { outbox_.finish(tracker_.open_stretches()); }
+
+void Collector::report_cards(const Round& round) {
+  for (size_t position = 0; position < round.cards.size(); ++position) {
+    const Observation& card = round.cards[position];
+    const std::string name = card_name(card, position);
+    const std::string subject = fmt::format("card {}", position);
+    for (const uint32_t xid : card.xids)
+      tell("xid " + subject, fmt::format("Xid {} on {}", xid, name));
+    if (card.xids.empty()) tell("xid " + subject, "");
+    if (!card.reading) {
+      tell(subject, fmt::format("cannot read {}: {}", name, card.trouble));
+    } else if (told_.count(subject) != 0) {
+      tell(subject, name + " answers again");
+    }
+  }
+}
+
+void Collector::report_map(const Round& round) {
+  for (uint32_t index = 0; index < round.placements.size(); ++index) {
+    const Placement& placement = round.placements[index];
+    const Gpu gpu{settings_.node, index};
+    if (!placement.card) {
+      tell(gpu.id(), fmt::format("unsure which card {} is: {}", gpu.label(), placement.doubt));
+      continue;
+    }
+    const Observation& card = round.cards[*placement.card];
+    const Identity identity = card.identity.value_or(Identity());
+    tell(gpu.id(),
+         fmt::format("{} is {}{} ({})", gpu.label(), placement.is_partition ? "part of " : "",
+                     placement.device_file, card_name(card, *placement.card)));
+    outbox_.note({settings_.site.cluster, gpu, round.time, "node", identity.uuid,
+                  identity.pci_address, placement.device_file});
+  }
+}
+
+void Collector::tell(const std::string& subject, const std::string& text) {
+  if (text.empty()) {
+    told_.erase(subject);
+  } else if (std::exchange(told_[subject], text) != text) {
+    log(text);
+  }
+}
+
+}  // namespace gpuidx::node

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <chrono>
+#include <map>
+#include <memory>
+#include <vector>
+
+#include "delivery/delivery.h"
+#include "node/settings.h"
+#include "record/card.h"
+#include "record/usage.h"
+
+namespace gpuidx::node {
+
+// Where the node's records go. Nothing here waits for the store, or throws once constructed.
+class Outbox {
+ public:
+  // Sends the stretches that an earlier collector left open.
+  explicit Outbox(const NodeSettings& settings);
+  Outbox(const Outbox&) = delete;
+  Outbox& operator=(const Outbox&) = delete;
+  ~Outbox();
+
+  void send(const Usage& closed);
+
+  // Sends a record if the card is not the one last seen behind its GPU.
+  void note(const Card& card);
+
+  // Saves the open stretches against a crash, and shows them to readers if the store is up.
+  void publish(const std::vector<Usage>& open);
+
+  // Closes them for good, and gives the store a moment to take them.
+  void finish(const std::vector<Usage>& open);
+
+ private:
+  class DirectLine;
+
+  std::string open_path_;
+  std::string cards_path_;
+  Delivery delivery_;
+  std::shared_ptr<DirectLine> direct_;
+  std::map<uint32_t, Card> cards_;  // by IDX
+  bool has_saved_stretches_ = true;
+};
+
+}  // namespace gpuidx::node
