@@ -2,6 +2,7 @@
 
 #include "record/error.h"
 #include "record/run_json.h"
+#include "record/usage.h"
 
 namespace gpuidx {
 namespace {
@@ -16,6 +17,20 @@ Kind parse_kind(std::string_view name) {
   const auto* found = std::find(std::begin(kKindNames) + 1, std::end(kKindNames), name);
   if (found == std::end(kKindNames)) fail("unknown \"kind\" of record: {:.60}", name);
   return static_cast<Kind>(found - std::begin(kKindNames));
+}
+
+// A usage record from another tool gets what ours all have, and keeps its own members.
+Record completed_usage(const json::Value& value, const std::string& default_cluster) {
+  Usage usage = usage_from_json(value);
+  if (usage.cluster.empty()) usage.cluster = default_cluster;
+  if (usage.cluster.empty()) fail("the usage record names no \"cluster\"");
+  json::Document whole = json::parse(to_record(usage).json);
+  auto& allocator = whole.GetAllocator();
+  for (const auto& [name, member] : value.GetObject()) {
+    if (whole.HasMember(name)) continue;
+    whole.AddMember(json::Value(name, allocator), json::Value(member, allocator), allocator);
+  }
+  return record_from_json(whole);
 }
 
 }  // namespace
@@ -36,6 +51,9 @@ Record to_record(Run run) {
 Record record_from_json(const json::Value& value, const std::string& default_cluster) {
   if (json::find(value, "kind") == nullptr) return to_record(run_from_json(value, default_cluster));
   check_format(value);
+  if (json::text(value, "kind") == "usage" && json::find(value, "record_id") == nullptr) {
+    return completed_usage(value, default_cluster);
+  }
   Record record{parse_kind(json::text(value, "kind")), json::text(value, "record_id"),
                 json::time(value, "@start"), json::serialize(value), std::nullopt};
   if (record.id.empty() || record.id.size() > kMaxRecordId) {
