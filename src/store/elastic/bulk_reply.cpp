@@ -9,7 +9,7 @@ namespace {
 bool lies_in_document(const std::string& error) {
   const auto mentions = [&](const char* part) { return error.find(part) != std::string::npos; };
   // These are the index's settings, and would refuse every record alike.
-  if (mentions("Limit of total fields") || mentions("strict") || mentions("data stream")) {
+  if (mentions("Limit of total fields") || mentions("data stream timestamp")) {
     return false;
   }
   return starts_with(error, "mapper_parsing_exception") ||
