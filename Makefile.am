@@ -1,7 +1,7 @@
 # The targets. Each file under am/ adds the sources of one part of the product to them.
 ACLOCAL_AMFLAGS = -I m4
 ARFLAGS = cr
-AM_CPPFLAGS = -I$(srcdir)/src -I$(srcdir)/test $(DEPS_CFLAGS) $(LIBSLURM_CPPFLAGS) \
+AM_CPPFLAGS = -I$(srcdir)/src -I$(srcdir)/test $(DEPS_CFLAGS) $(TEST_DEPS_CFLAGS) $(LIBSLURM_CPPFLAGS) \
 	-DGPUIDX_SYSCONFDIR='"$(sysconfdir)"' -DGPUIDX_PLUGINDIR='"$(slurmplugindir)"'
 AM_CXXFLAGS = -std=c++17 -Wall -Wextra -fPIC -pthread
 LDADD = libgpuidx.a $(DEPS_LIBS)

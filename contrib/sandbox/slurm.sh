@@ -121,8 +121,12 @@ EOT
   sacctmgr -i add cluster "$(sed -n 's/^ClusterName=//p' "$dir/slurm.conf" | tail -n 1)" >/dev/null
 }
 
+backup() {
+  printf 'SlurmctldHost=backup(127.0.0.2)\nDebugFlags=NO_CONF_HASH\n' >>"$dir/slurm.conf"
+}
+
 controller_answers() {
-  [[ $(scontrol ping) == *primary*" UP"* ]]
+  grep "($1.* UP" <<<"$(scontrol ping)"
 }
 
 nodes_registered() {
@@ -135,7 +139,13 @@ start() {
   case $1 in
     slurmctld)
       spawn slurmctld slurmctld -D -i
-      await 60 "$dir/log/slurmctld.out" controller_answers
+      await 60 "$dir/log/slurmctld.out" controller_answers primary
+      ;;
+    backup)
+      # With the primary's pid file, it would kill the primary.
+      sed -E '/^Slurmctld(Pid|Log)File=/s/slurmctld\./backup./' "$dir/slurm.conf" >"$dir/backup.conf"
+      spawn backup env GPUIDX_AS_BACKUP=1 SLURM_CONF="$dir/backup.conf" slurmctld -D -i
+      await 60 "$dir/log/backup.out" controller_answers backup
       ;;
     slurmd-*) spawn "$1" slurmd -D -N "${1#slurmd-}" ;;
     *) die "cannot start $1" ;;

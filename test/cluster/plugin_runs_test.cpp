@@ -1,0 +1,164 @@
+// How a job's life is cut into runs.
+
+#include "record/utc.h"
+#include "support/check.h"
+#include "support/delivered.h"
+
+namespace gpuidx::test {
+namespace {
+
+// "STATE id id" for each run of the job, in order.
+Strings runs_of(const Cluster& cluster, const std::string& job) {
+  return lines_of(query_history(
+      cluster, fmt::format(R"(map(select(.jobid == {})) | sort_by(."@end", -.total_nodes) | .[] |)"
+                           R"( [.state] + (.gpu_ids | sort) | join(" "))",
+                           job)));
+}
+
+void next_second() {
+  const Time current = now();
+  wait_until("a second has passed", [&] { return now() > current; });
+}
+
+void restart_at_once(const Cluster& cluster, const std::string& job) {
+  cluster.wait_for_state(job, "PENDING");
+  // Sooner, and slurmd would take the new run's credential for the one it has just revoked.
+  next_second();
+  next_second();
+  cluster.output_of("scontrol update StartTime=now JobId=" + job);
+  wait_until("job " + job + " runs again",
+             [&] { return cluster.run("grep -c '^" + job + " ' ../prolog.log").out == "2\n"; });
+}
+
+void require_distinct_ids(const Cluster& cluster) {
+  require_equal(query_history(cluster, "length == (map(.run_id) | unique | length)"), "true");
+}
+
+}  // namespace
+
+Test(plugin_runs, requeue_preemption_and_node_failure_each_end_a_run) {
+  const Cluster cluster;
+  for (const char* node : {"n1", "n2", "n3"}) cluster.add_gpu_node(node, 2, "a100");
+  cluster.set("PreemptType", "preempt/partition_prio");
+  cluster.set("PreemptMode", "REQUEUE");
+  cluster.set("JobCompParams", "admin_comment");
+  cluster.append("slurm.conf", "PartitionName=urgent Nodes=ALL PriorityTier=9");
+  cluster.up();
+
+  const std::string blocker = cluster.start_job("-w n1 --gres=gpu:1");
+  const std::string requeued = cluster.start_job("-w n1 --gres=gpu:1");
+  const std::string preempted = cluster.start_job("-w n2 --gres=gpu:2");
+  const std::string failed = cluster.start_job("-w n3 --gres=gpu:1 --no-requeue");
+  const std::string first_gpu = prolog_gpu_ids(cluster, requeued);
+  const std::string failed_gpu = prolog_gpu_ids(cluster, failed);
+  cluster.output_of("scontrol update AdminComment='ticket 7' JobId=" + requeued);
+  next_second();
+
+  cluster.release(blocker);
+  cluster.wait_for_state(blocker, "COMPLETED");
+  cluster.output_of("scontrol requeue " + requeued);
+  const std::string urgent = cluster.submit("-p urgent -w n2 --gres=gpu:2");
+  cluster.output_of("scontrol update NodeName=n3 State=DOWN Reason=test");
+  restart_at_once(cluster, requeued);
+  const std::string second_gpu = prolog_gpu_ids(cluster, requeued);
+  require(first_gpu != second_gpu, "the requeued job was meant to move");
+  cluster.release(requeued);
+  cluster.wait_for_state(urgent, "COMPLETED");
+  cluster.wait_for_state(preempted, "PENDING");
+  next_second();
+  cluster.output_of("scancel " + preempted);
+  // This calls the hook again for an allocation that has ended.
+  cluster.output_of("scontrol requeuehold " + blocker);
+  cluster.wait_for_state(requeued, "COMPLETED");
+  cluster.wait_until_delivered();
+
+  require_equal(runs_of(cluster, requeued), {"REQUEUED " + first_gpu, "COMPLETED " + second_gpu});
+  require_equal(runs_of(cluster, preempted), {"PREEMPTED n2_gpu0 n2_gpu1", "CANCELLED"});
+  require_equal(runs_of(cluster, failed), {"NODE_FAIL " + failed_gpu});
+  require_equal(runs_of(cluster, blocker), {"COMPLETED " + prolog_gpu_ids(cluster, blocker)});
+  require_equal(query_history(cluster, "map(select(.jobid == " + requeued + ") | .restart_cnt)"),
+                "[0,1]");
+  require_distinct_ids(cluster);
+  require_equal(
+      cluster.output_of("scontrol show job " + requeued + " | grep -o 'AdminComment=.*[^ ]'"),
+      "AdminComment=ticket 7 gpus=n1:" + cluster.prolog_gpus(requeued).at("n1"));
+}
+
+Test(plugin_runs, shrinks_tile_the_job_across_a_restart) {
+  const Cluster cluster;
+  // Not in the order of their names, and each with indices of its own.
+  const Strings nodes = {"n4", "n1", "n5", "n3", "n2"};
+  for (size_t i = 0; i < nodes.size(); ++i)
+    cluster.add_gpu_node(nodes[i], 5, i == 1 ? "t4" : "a100");
+  cluster.up();
+  for (size_t i = 1; i < nodes.size(); ++i)
+    cluster.start_job(fmt::format("-w {} --gres=gpu:{}", nodes[i], i));
+  const std::string job = cluster.start_job("-N5 --gres=gpu:1 --no-kill");
+  std::map<std::string, std::string> held = cluster.prolog_gpus(job);
+  const std::string batch_host = cluster.output_of("squeue -h -o %B -j " + job);
+
+  Strings expected;
+  const auto note_run = [&](std::string run) {
+    for (const auto& [node, index] : held) run += fmt::format(" {}_gpu{}", node, index);
+    expected.push_back(run);
+  };
+  const auto give_up_a_node = [&] {
+    note_run("RESIZING");
+    const auto gone = held.begin()->first == batch_host ? std::next(held.begin()) : held.begin();
+    std::string node = gone->first;
+    held.erase(gone);
+    return node;
+  };
+  const auto fail_nodes = [&](const std::string& names) {
+    cluster.output_of("scontrol update State=DOWN Reason=test NodeName=" + names);
+  };
+  next_second();
+  give_up_a_node();
+  Strings left;
+  for (const auto& entry : held) left.push_back(entry.first);
+  cluster.output_of(fmt::format("scontrol update JobId={} NodeList={}", job, join(left, ",")));
+  next_second();
+  cluster.act("stop slurmctld");
+  cluster.act("start slurmctld");
+  fail_nodes(give_up_a_node());
+  next_second();
+  // Two at once, which gives a run of no length.
+  const std::string one = give_up_a_node();
+  fail_nodes(one + "," + give_up_a_node());
+  next_second();
+  note_run("CANCELLED");
+  cluster.output_of("scancel " + job);
+  cluster.wait_until_delivered();
+
+  // The order in which Slurm takes the two failed nodes is its own.
+  Strings runs = runs_of(cluster, job);
+  require_equal(runs.size(), 5);
+  require_equal(split(runs[3], ' ').size(), 3);
+  runs[3] = expected[3];
+  require_equal(runs, expected);
+  const std::string ordered =
+      fmt::format(R"(map(select(.jobid == {})) | sort_by(."@end", -.total_nodes))", job);
+  require_equal(query_history(cluster, ordered + R"( | map(."@start")[1:] == map(."@end")[:-1])"),
+                "true");
+  require_equal(query_history(cluster, ordered + " | map(.elapsed) | add"),
+                cluster.output_of("SLURM_TIME_FORMAT=%s squeue -h -t all -o '%e - %S' -j " + job +
+                                  " | xargs expr"));
+  require_distinct_ids(cluster);
+  require_equal(cluster.output_of("ls ../state/gpuidx/resized"), "");
+}
+
+Test(plugin_runs, a_reordered_node_table_does_not_move_gpus) {
+  const Cluster cluster;
+  for (const char* node : {"n1", "n2"}) cluster.add_gpu_node(node, 2, "a100");
+  cluster.up();
+  cluster.start_job("-w n2 --gres=gpu:1");
+  const std::string job = cluster.start_job("-N2 --gres=gpu:1");
+  cluster.act("stop slurmctld");
+  cluster.output_of("sed -i '/^NodeName=n1 /{h;d};/^NodeName=n2 /G' $SLURM_CONF");
+  cluster.act("start slurmctld");
+  cluster.output_of("scancel " + job);
+  cluster.wait_until_delivered();
+  require_equal(runs_of(cluster, job), {"CANCELLED " + prolog_gpu_ids(cluster, job)});
+}
+
+}  // namespace gpuidx::test
