@@ -34,7 +34,17 @@ is_installed() {
   [[ $(dpkg-query -W -f '${db:Status-Status}' "$1" 2>/dev/null) == installed ]]
 }
 
-# Installs the packages that are missing. Upgrades none of those named.
+# Installing a daemon would start it on a configured machine, and an upgrade would restart one.
+refuse_to_disturb_slurm() {
+  local changes
+  [[ -e /etc/slurm/slurm.conf || -e /run/slurm/conf/slurm.conf ]] || return 0
+  changes=$(apt-get install -s --no-install-recommends "$@" |
+    awk '$1 == "Inst" && $2 ~ /slurm|munge/ && ($3 ~ /^\[/ || $2 ~ /^(slurm(ctl|db)?d|munge)$/) { printf " %s", $2 }')
+  [[ -z $changes ]] ||
+    die "this machine has a Slurm of its own, and apt would install or upgrade:$changes. If you want that, run: apt-get install $*"
+}
+
+# Installs the packages that are missing.
 need_packages() {
   local package missing=()
   command -v dpkg-query >/dev/null || die "this script needs Debian or Ubuntu; doc/install.md has the steps for other systems"
@@ -46,6 +56,7 @@ need_packages() {
   say "installing ${missing[*]}"
   # One unreachable third-party source fails the update, but not the install.
   as_root apt-get update -qq || true
+  refuse_to_disturb_slurm "${missing[@]}"
   logged "$cache/apt.log" as_root env DEBIAN_FRONTEND=noninteractive \
     apt-get install -y --no-install-recommends "${missing[@]}"
 }
@@ -110,7 +121,6 @@ need_slurm_24_11() {
   slurm_source=$cache/slurm-24.11/source
   slurm_prefix=$cache/slurm-24.11/prefix
   [[ ! -e $slurm_prefix/.ready ]] || return 0
-  need_packages libmunge-dev libmariadb-dev libmariadb-dev-compat libjson-c-dev
   say "building Slurm 24.11, once"
   unpack_slurm_source "$slurm_source" 24.11. trixie
   logged "$slurm_source.log" configure_slurm "$slurm_source" --prefix="$slurm_prefix" CFLAGS=-O0

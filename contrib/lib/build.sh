@@ -1,0 +1,42 @@
+# shellcheck shell=bash disable=SC2154
+# Builds gpuidx from the checkout at $top. Sourced after setup.sh.
+
+need_build_tools() {
+  need_packages g++ make autoconf automake pkg-config libcurl4-openssl-dev rapidjson-dev libfmt-dev \
+    libutfcpp-dev zlib1g-dev
+}
+
+# What contrib/sandbox runs.
+need_sandbox_tools() {
+  need_packages slurmctld slurmd slurm-client munge procps curl jq
+}
+
+# build_in DIRECTORY STAGE CONFIGURE-ARGUMENT...
+build_in() {
+  local directory=$1 stage=$2 wanted
+  shift 2
+  mkdir -p "$directory"
+  [[ $top/configure -nt $top/configure.ac ]] || logged "$directory/autoreconf.log" autoreconf -if "$top"
+  # An upgraded Slurm can have the same paths, so its release counts as an argument.
+  wanted="$* ${CXX:-} ${CXXFLAGS:-} $(sinfo -V 2>/dev/null || true)"
+  if [[ $(cat "$directory/configured-with" 2>/dev/null) != "$wanted" ]]; then
+    [[ ! -e $directory/Makefile ]] || make -s -C "$directory" clean >/dev/null
+    (cd "$directory" && logged "$directory/configure.log" ../../configure "$@")
+    echo "$wanted" >"$directory/configured-with"
+  fi
+  say "building in ${directory#"$top"/}"
+  logged "$directory/make.log" make -C "$directory" -j"$(nproc)"
+  logged "$directory/install.log" make -C "$directory" install prefix="$stage" \
+    libdir="$stage/lib" slurmplugindir="$stage/lib/slurm" sysconfdir="$stage/etc"
+}
+
+# Builds into build/stage. Without --with-slurm-src or --without-slurm, for the installed Slurm.
+build_and_stage() {
+  need_build_tools
+  if [[ " $*" != *" --with-slurm-src="* && " $* " != *" --without-slurm "* ]]; then
+    need_packages libslurm-dev libmunge-dev dpkg-dev python3
+    need_slurm_headers
+    set -- --with-slurm-src="$slurm_source" "$@"
+  fi
+  CXXFLAGS=${CXXFLAGS:--O2} build_in "$top/build/default" "$top/build/stage" "$@"
+}
