@@ -56,6 +56,21 @@ Time earliest_start(const SiteConfig& site, const RunFilter& filter) {
   return earliest;
 }
 
+// Sums would show a mistyped user or GPU as no time. A search for runs refuses the name.
+void refuse_unknown_names(const SiteConfig& site, Reader& store, const RunFilter& filter) {
+  const auto ignore = [](const Run& /*run*/) {};
+  if (!filter.users.empty()) {
+    RunFilter no_run;
+    no_run.users = filter.users;
+    no_run.states = {"COMPLETED"};  // which spares asking slurmctld again
+    no_run.run_ids = {"none"};
+    for_each_run(site, store, no_run, Detail::kBrief, ignore);
+  }
+  if (!filter.gpus.empty() && !has_any_run(store, filter)) {
+    for_each_run(site, store, filter, Detail::kBrief, ignore);
+  }
+}
+
 // Out of the row's capacity where that is known, else against the longest.
 std::string report_bar(const Report& report, const ReportRow& row, double longest) {
   constexpr int kWidth = 20;
@@ -123,6 +138,7 @@ int show_report(const Arguments& arguments) {
   const bool shows_usage =
       asked.shows("Used") || asked.shows("Unused") || asked.shows("Unmeasured");
   Reporter reporter(site, filter, shows_usage && !arguments.has("no-usage"));
+  refuse_unknown_names(site, reporter.store(), filter);
   if (arguments.has("html")) {
     write_page(operands.page, report_page(reporter, layout));
     return 0;

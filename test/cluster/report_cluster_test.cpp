@@ -153,6 +153,7 @@ Test(report_cluster, follows_a_live_cluster) {
       fmt::format("gpuidx report -P -t sec --by node -S uts{} -E uts{}", from, next_second());
   const Strings without_census{"Node|Allocated|Unallocated", "n1|3|1", "n2|0|2"};
   require_equal(lines_of(cluster.output_of(second)), without_census);
+  require_contains(cluster.run("gpuidx report --gpu n1:9").err, "unknown GPU n1:9");
 
   const auto census = [&](const std::string& options = "") {
     return cluster.output_of("gpuidx census --json " + options +

@@ -178,6 +178,7 @@ Test(stored_report, names_bad_input_and_prints_no_answer) {
            {"report -o Nothing", "'Nothing'"},
            {"report start=yesterday", "'yesterday'"},
            {"report start=2026-03-02 end=2026-03-01", "after it ends"},
+           {"report -u ada,nobody_here", "'nobody_here'"},
            {"report user", "'user'"},
            {"report --by day -E 9999-01-01", "30000 days"},
            {"report --html --csv", "cannot be combined"},
