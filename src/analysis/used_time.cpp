@@ -62,7 +62,9 @@ std::vector<UsageSlice> slices_of(const Usage& usage) {
   const UsageSlice whole = whole_slice(usage);
   if (whole.sampled <= 0) return {};
   std::vector<UsageSlice> steps = timeline_steps(usage);
-  if (steps.empty()) return {whole};
+  double covered = 0;
+  for (const UsageSlice& step : steps) covered += step.sampled;
+  if (covered < whole.sampled) return {whole};  // it has no timeline, or one that leaves samples out
   spread_totals(whole, steps);
   return steps;
 }

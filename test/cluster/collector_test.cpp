@@ -27,8 +27,12 @@ class CollectorCluster : public Cluster {
     }
   }
 
+  void wait_for_directory_store() const {
+    wait_until("the controller has made the store",
+               [&] { return run("test -d ../state/gpuidx/history").status == 0; });
+  }
+
   void start_collector(const std::string& node, const std::string& options = "") const {
-    wait_until("the controller has made the store", [&] { return run("gpuidx jobs").status == 0; });
     test::output_of(fmt::format("{} {} {} {}", source_path("contrib/sandbox/collector"), path(),
                                 node, options));
   }
@@ -50,7 +54,7 @@ class CollectorCluster : public Cluster {
             answer = result.status == 0 ? std::string(trim(result.out)) : result.err;
             return answer == expected;
           },
-          60);
+          30);
     } catch (const Error&) {
       require_equal(answer, expected, __FILE__, line);
     }
@@ -73,7 +77,7 @@ void put_amd_card(const CollectorCluster& cluster, int render, int percent) {
   put("mem_info_vram_used", "2147483648");
   put("hwmon/hwmon3/power1_average", "200000000");
   put(fmt::format("drm/renderD{}/dev", render), "");
-  cluster.append(fmt::format("dev/renderD{}", render), "");
+  cluster.output_of(fmt::format("ln -s /dev/null ../dev/renderD{}", render));
 }
 
 }  // namespace
@@ -98,6 +102,7 @@ Test(collector, finds_the_right_card_without_autodetection) {
       cluster.submit("-w mixed --gres=gpu:b:1", "exec env CUDA_VISIBLE_DEVICES=0 sleep 600");
   wait_until("its Prolog has run", [&] { return !cluster.prolog_gpus(old).empty(); });
   require_equal(cluster.prolog_gpus(old).at("mixed"), "2");
+  cluster.wait_for_directory_store();
   for (const char* node : {"mixed", "amd", "odd"}) cluster.start_collector(node);
   const std::string rest = cluster.start_job("-w mixed --gres=gpu:3");
   const std::string odd = cluster.start_job("-w odd --gres=gpu:2");
@@ -141,6 +146,7 @@ Test(collector, finds_the_right_card_with_autodetection_and_outlives_sick_ones) 
   }
   cluster.put_shuffled_cards("auto");
   cluster.up();
+  cluster.submit("");  // so that the job index exists
   cluster.start_collector("auto");
   const std::string first = cluster.start_job("--gres=gpu:a:2");
   const std::string second = cluster.start_job("--gres=gpu:b:2");
@@ -168,6 +174,7 @@ Test(collector, follows_jobs_through_their_lives) {
   cluster.add_gpu_node("life", 4);
   cluster.add_node("shards", "gpu:1,shard:2", {"Name=gpu File=%d/nvidia0", "Name=shard Count=2"});
   cluster.up();
+  cluster.wait_for_directory_store();
   for (const char* node : {"life", "shards"}) cluster.start_collector(node);
   const std::string job = cluster.start_job("-w life --gres=gpu:2");
   const std::string requeued = cluster.start_job("-w life --gres=gpu:1");
@@ -187,10 +194,10 @@ Test(collector, follows_jobs_through_their_lives) {
   cluster.put("life", "load0", "90 8192 300");
   cluster.put("life", "load2", "60 1024 200");
   cluster.start_collector("life");
-  cluster.output_of("scontrol update StartTime=now JobId=" + requeued);
   cluster.expect("usage" + of_job, "map(.sampled_seconds - .idle_seconds >= 3)", "[true,false]");
   cluster.expect("idle --running", "map(.idle_now_gpu_ids)", R"([["life_gpu1"]])");
   cluster.release(job);
+  cluster.output_of("scontrol update StartTime=now JobId=" + requeued);
 
   cluster.expect("usage" + of_job,
                  "map([.state, .util_max, .mem_max_bytes, .idle_first_seconds >= 3])",
