@@ -44,13 +44,18 @@ std::string index_cell(const JobRow& row) {
   return row.hold->indices.empty() ? kUnknownCell : format_indices(row.hold->indices);
 }
 
+// A share of 0 stands for one that slurmctld does not show.
+bool knows_amount(const JobRow& row) {
+  return row.run.gpu_alloc && (row.hold == nullptr || row.hold->share != 0.0);
+}
+
 std::string gpus_cell(const JobRow& row) {
-  if (!row.run.gpu_alloc) return kUnknownCell;
+  if (!knows_amount(row)) return kUnknownCell;
   return fmt::format("{:.7g}", row.hold != nullptr ? row.hold->weight() : 0);
 }
 
 std::string gpu_seconds_cell(const JobRow& row) {
-  if (!row.run.gpu_alloc) return kUnknownCell;
+  if (!knows_amount(row)) return kUnknownCell;
   const double weight = row.hold != nullptr ? row.hold->weight() : 0;
   return fmt::format("{:.14g}", weight * static_cast<double>(row.run.elapsed()));
 }

@@ -3,6 +3,7 @@
 #include "cli/import/lines.h"
 #include "cli/import/sacct_row.h"
 #include "record/card.h"
+#include "record/census.h"
 #include "record/error.h"
 #include "record/host_list.h"
 #include "record/run_json.h"
@@ -25,6 +26,7 @@ bool is_blank_row(const Strings& cells) {
 // A record that readers could not read would spoil every later answer.
 void check_readable(const Record& record, const json::Value& value) {
   if (record.kind == Kind::kUsage) usage_from_json(value);
+  if (record.kind == Kind::kCapacity) capacity_from_json(value);
   if (record.kind == Kind::kCard) card_from_json(value);
 }
 
@@ -33,26 +35,23 @@ SacctRow read_best(const SacctLayout& layout, Strings cells) {
   const size_t count = cells.size();
   const std::vector<Strings> readings = layout.readings(std::move(cells));
   if (count == layout.width()) return read_sacct_row(layout, readings.at(0));
-  std::optional<SacctRow> best;
+  std::map<std::string, SacctRow> sensible;
+  bool is_step = false;
   for (const Strings& reading : readings) {
-    SacctRow row;
     try {
-      row = read_sacct_row(layout, reading);
+      SacctRow row = read_sacct_row(layout, reading);
+      // Slipped columns make a job look ownerless, so here only the id can show a step.
+      is_step |= has_step_id(layout, reading);
+      if (row.content == SacctRow::kStep) continue;
+      if (fits_header(layout, reading)) sensible.emplace(run_to_json(row.run), row);
     } catch (const Error&) {
       continue;
     }
-    if (row.content == SacctRow::kRun && !fits_header(layout, reading)) continue;
-    if (best && (best->content != row.content || run_to_json(best->run) != run_to_json(row.run))) {
-      best.reset();
-      break;
-    }
-    best = std::move(row);
   }
-  if (!best) {
-    fail("{} values where the header has {}; give sacct a --delimiter that no value contains",
-         count, layout.width());
-  }
-  return *best;
+  if (sensible.size() == 1) return sensible.begin()->second;
+  if (is_step && sensible.empty()) return {SacctRow::kStep, {}};
+  fail("{} values where the header has {}; give sacct a --delimiter that no value contains", count,
+       layout.width());
 }
 
 }  // namespace
@@ -61,9 +60,13 @@ HistoryParser::HistoryParser(std::string cluster, HistorySink sink)
     : cluster_(std::move(cluster)), sink_(std::move(sink)) {}
 
 void HistoryParser::add_line(std::string_view line) {
-  ++line_;
   line = without_bom(line);  // not only on the first line, since files get joined
   while (ends_with(line, "\r")) line.remove_suffix(1);
+  if (line_ == 0 && contains(line, '\r')) {  // a Mac's spreadsheet ends lines with CR alone
+    for (const std::string_view piece : split(line, '\r')) add_line(piece);
+    return;
+  }
+  ++line_;
   if (pending_.empty() && trim(line).empty()) return;
   if (!is_json_ && !layout_) add_first_line(line);
   if (is_json_) add_json_line(line);
@@ -195,8 +198,7 @@ void HistoryParser::add_sacct_row(Strings cells, size_t line) {
   if (row.content != SacctRow::kRun) return;
   Run& run = row.run;
   if (run.cluster.empty()) run.cluster = cluster_;
-  run.run_id = make_run_id(run);
-  if (lacks_own_jobid(run)) run.run_id += fmt::format("t{}", run.array_task_id.value_or(0));
+  run.run_id = sacct_run_id(row);
   add_record(to_record(std::move(run)), line);
 }
 

@@ -2,6 +2,7 @@
 
 #include "cli/import/sacct_times.h"
 #include "record/error.h"
+#include "record/host_list.h"
 #include "record/json.h"
 #include "record/run_filter.h"
 
@@ -46,6 +47,8 @@ class SacctCells {
 
   std::string_view operator[](std::string_view name) const { return trim(exact(name)); }
 
+  std::string_view id() const { return (*this)[has("jobid") ? "jobid" : "jobidraw"]; }
+
   // sacct writes 1024 nodes or CPUs as 1K, and rounds others to two decimals, which is no count.
   std::optional<uint32_t> count(std::string_view name) const {
     std::string_view text = (*this)[name];
@@ -63,7 +66,7 @@ class SacctCells {
 };
 
 bool is_sacct_step(const SacctCells& cells) {
-  const std::string_view id = cells[cells.has("jobid") ? "jobid" : "jobidraw"];
+  const std::string_view id = cells.id();
   const bool is_array_rest = contains(id, '[');
   if (!is_array_rest && id.find_first_of(".,") != id.npos) {
     // 812.0 is a step, unless a program has saved every id as a float; a step has no owner.
@@ -110,9 +113,8 @@ std::optional<Time> stated_length(const SacctCells& cells) {
   return length;
 }
 
-void read_sacct_times(const SacctCells& cells, const std::vector<Time>& ends, Run& run) {
-  std::vector<Time> starts = sacct_moments(cells["start"]);
-  if (starts.empty() || (cells.has("nodelist") && run.nodes.empty())) starts = ends;
+void read_sacct_times(const SacctCells& cells, const std::vector<Time>& starts,
+                      const std::vector<Time>& ends, Run& run) {
   const bool is_repeated_hour = starts.size() + ends.size() > 2;
   const std::optional<Time> length = is_repeated_hour ? stated_length(cells) : std::nullopt;
   std::vector<Window> fitting;
@@ -167,7 +169,14 @@ void read_sacct_resources(const SacctCells& cells, Run& run) {
   }
   run.gpu_alloc = allocation_from_tres(cells["alloctres"]);
   if (!run.gpu_alloc) run.gpu_alloc = allocation_from_tres(gres_as_tres(cells["allocgres"]));
-  if (run.nodes.empty() && run.elapsed() == 0) run.gpu_alloc.emplace();
+}
+
+bool has_sacct_start(const SacctCells& cells, const Run& run) {
+  if (sacct_moments(cells["start"]).empty()) return false;
+  if (!run.nodes.empty()) return lower(run.nodes) != "none assigned";
+  // Some releases give a job that never started its End as its Start.
+  return cells["start"] != cells["end"] || !cells["alloctres"].empty() ||
+         (run.state != "CANCELLED" && run.state != "DEADLINE");
 }
 
 }  // namespace
@@ -193,11 +202,26 @@ SacctRow read_sacct_row(const SacctLayout& layout, const Strings& row) {
   for (const auto& [name, member] : kSacctTexts) run.*member = cells[name];
   run.cluster = lower(cells["cluster"]);
   run.job_name = cells.exact("jobname");
-  if (lower(run.nodes) == "none assigned") run.nodes.clear();
+  const bool has_started = has_sacct_start(cells, run);
+  if (!has_started) run.nodes.clear();
   run.exit_code = sacct_exit_code(cells["exitcode"]);
-  read_sacct_times(cells, ends, run);
+  read_sacct_times(cells, has_started ? sacct_moments(cells["start"]) : ends, ends, run);
   read_sacct_resources(cells, run);
-  return {SacctRow::kRun, std::move(run)};
+  if (!has_started) run.gpu_alloc.emplace();
+  if (!run.total_nodes && !run.nodes.empty()) run.total_nodes = expand_hosts(run.nodes).size();
+  return {SacctRow::kRun, std::move(run), has_started};
+}
+
+std::string sacct_run_id(const SacctRow& row) {
+  Run run = row.run;
+  if (row.has_started && run.nodes.empty()) run.nodes = "unknown";
+  const std::string id = make_run_id(run);
+  return lacks_own_jobid(run) ? fmt::format("{}t{}", id, run.array_task_id.value_or(0)) : id;
+}
+
+bool has_step_id(const SacctLayout& layout, const Strings& row) {
+  const std::string_view id = SacctCells(layout, row).id();
+  return contains(id, '.') && to_uint32(id.substr(0, id.find_first_of("._+")));
 }
 
 bool fits_header(const SacctLayout& layout, const Strings& row) {

@@ -12,7 +12,8 @@ constexpr Time kYear2000 = 946684800;
 
 // 03/02/2026 is not among them: it is March in some countries and February in others.
 constexpr const char* kSacctTimeForms[] = {"%Y-%m-%dT%H:%M:%S", "%Y-%m-%d %H:%M:%S",
-                                           "%Y/%m/%d %H:%M:%S", "%d.%m.%Y %H:%M:%S"};
+                                           "%Y/%m/%d %H:%M:%S", "%d.%m.%Y %H:%M:%S",
+                                           "%d %b %Y %H:%M:%S"};
 
 // Those that the local clock shows as `wall`, which counts as if the zone were UTC.
 std::vector<Time> local_moments(Time wall) {

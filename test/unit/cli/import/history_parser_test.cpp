@@ -83,6 +83,26 @@ Test(history_parser, a_name_may_hold_the_delimiter_or_a_line_break) {
        "lab_3_s1772323200 3 FAILED \"e ?"});
 }
 
+Test(history_parser, two_values_may_hold_the_delimiter) {
+  require_equal(
+      ParsedHistory("JobID|JobName|Partition|State|Start|End|SubmitLine|Suspended|User|WorkDir\n"
+                    "1|a|b|main|FAILED|" +
+                    kFirstHour +
+                    "|sbatch -J a|b --wrap x|y|00:00:00|ada|/\n"
+                    "1.0|a|b||FAILED|" +
+                    kFirstHour + "|srun|00:00:00||\n")
+          .lines,
+      {"lab_1_s1772323200 1 FAILED a|b ?"});
+}
+
+Test(history_parser, a_run_of_no_length_is_told_from_one_that_never_started) {
+  require_equal(ParsedHistory("JobID|State|Submit|Start|End\r"
+                              "1|FAILED|1772323100|1772323200|1772323200\r"
+                              "2|CANCELLED|1772323100|1772323200|1772323200\r")
+                    .lines,
+                {"lab_1_s1772323200 1 FAILED  ?", "lab_2_p1772323100 2 CANCELLED  "});
+}
+
 Test(history_parser, a_bad_row_is_named_and_costs_no_other) {
   const ParsedHistory parsed(kSacctHead + "1|cut off\n2|a|ada|FAILED|" + kFirstHour + "|\n" +
                              "3|a|ada|DONE|" + kFirstHour + "|\n" +
