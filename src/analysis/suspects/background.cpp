@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "analysis/suspects/parallel.h"
+
 namespace gpuidx::suspects {
 namespace {
 
@@ -97,10 +99,12 @@ Background::Background(const Layout& layout, const std::vector<float>& chances) 
   }
   std::stable_sort(endings.begin(), endings.end(),
                    [](const Ending& a, const Ending& b) { return a.time < b.time; });
-  for (size_t fold = 0; fold < kFolds; ++fold) {
-    killed_[fold].resize(history.trials.size());
-    smooth(endings, choose_witnesses(endings, fold, layout.nodes.size()), killed_[fold]);
-  }
+  in_parallel(kFolds, [&](size_t first, size_t last) {
+    for (size_t fold = first; fold < last; ++fold) {
+      killed_[fold].resize(history.trials.size());
+      smooth(endings, choose_witnesses(endings, fold, layout.nodes.size()), killed_[fold]);
+    }
+  });
 }
 
 }  // namespace gpuidx::suspects

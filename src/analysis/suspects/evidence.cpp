@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "analysis/suspects/background.h"
+#include "analysis/suspects/parallel.h"
 
 namespace gpuidx::suspects {
 namespace {
@@ -29,50 +29,61 @@ bool shows(const Pattern& pattern, uint8_t span, uint8_t ending) {
 
 }  // namespace
 
-Evidence::Evidence(const Layout& layout, Expectation& expectation)
+Evidence::Evidence(const Layout& layout, const Expectation& expectation)
     : layout_(layout),
       tapes_(layout.units.size()),
       chances_(predict_failures(expectation)),
       patterns_(layout, chances_) {
   const Background background(layout, chances_);
-  for (size_t number = 0; number < tapes_.size(); ++number) {
-    const Unit& unit = layout.units[number];
-    for (Failure& failure : tapes_[number].failures) {
-      const uint32_t trial = unit.trials[failure.position];
-      const Chance chance = {failure.payoffs[0], failure.payoffs[1]};
-      const float killed = background.at_end_of(trial, unit.node);
-      failure.ending = patterns_.ending_of(layout.history.trials[trial]);
-      failure.payoffs = patterns_.split(trial, chance.learned);
-      for (size_t symptom = 0; symptom < kSymptoms; ++symptom) {
-        const float least = symptom == kOneEnding ? kLeastChanceOfEnding : kLeastChance;
-        const float own = std::max({failure.payoffs[symptom], chance.repeat, least});
-        failure.payoffs[symptom] = 1 / (own + (1 - own) * killed);
-      }
+  in_parallel(tapes_.size(), [&](size_t first, size_t last) {
+    for (size_t unit = first; unit < last; ++unit) {
+      price_failures(layout.units[unit], background, tapes_[unit]);
+      mark_echoes(layout.units[unit], tapes_[unit]);
     }
-    mark_echoes(unit, tapes_[number]);
-  }
+  });
 }
 
-// Fills the tapes, leaving each failure's Chance in its first two payoffs, and returns one chance
-// for each failed trial.
-std::vector<float> Evidence::predict_failures(Expectation& expectation) {
-  std::vector<float> by_trial(layout_.history.trials.size());
+// Fills the tapes but for their payoffs, and returns one chance for each failed trial.
+std::vector<float> Evidence::predict_failures(const Expectation& expectation) {
+  const std::vector<Trial>& trials = layout_.history.trials;
+  in_parallel(tapes_.size(), [&](size_t first, size_t last) {
+    Expectation own = expectation;
+    for (size_t number = first; number < last; ++number) {
+      const Unit& unit = layout_.units[number];
+      Tape& tape = tapes_[number];
+      const std::vector<Chance> chances = own.of_failures(unit);
+      tape.spans.reserve(unit.trials.size());
+      tape.failures.reserve(chances.size());
+      for (uint32_t position = 0; position < unit.trials.size(); ++position) {
+        const Trial& trial = trials[unit.trials[position]];
+        tape.spans.push_back(span_of(trial));
+        if (trial.failed) tape.failures.push_back({position, chances[tape.failures.size()]});
+      }
+    }
+  });
+  std::vector<float> by_trial(trials.size());
   for (size_t number = 0; number < tapes_.size(); ++number) {
     const Unit& unit = layout_.units[number];
-    Tape& tape = tapes_[number];
-    const std::vector<Chance> chances = expectation.of_failures(unit);
-    tape.spans.reserve(unit.trials.size());
-    tape.failures.reserve(chances.size());
-    for (uint32_t position = 0; position < unit.trials.size(); ++position) {
-      const Trial& trial = layout_.history.trials[unit.trials[position]];
-      tape.spans.push_back(span_of(trial));
-      if (!trial.failed) continue;
-      const Chance& chance = chances[tape.failures.size()];
-      tape.failures.push_back({position, 0, false, {chance.learned, chance.repeat}});
-      if (!unit.index) by_trial[unit.trials[position]] = std::max(chance.learned, kLeastChance);
+    if (unit.index) continue;
+    for (const Failure& failure : tapes_[number].failures) {
+      by_trial[unit.trials[failure.position]] = std::max(failure.chance.learned, kLeastChance);
     }
   }
   return by_trial;
+}
+
+void Evidence::price_failures(const Unit& unit, const Background& background, Tape& tape) const {
+  for (Failure& failure : tape.failures) {
+    const uint32_t trial = unit.trials[failure.position];
+    const float killed = background.at_end_of(trial, unit.node);
+    const auto chances = patterns_.split(trial, failure.chance.learned);
+    failure.ending = patterns_.ending_of(layout_.history.trials[trial]);
+    for (size_t symptom = 0; symptom < kSymptoms; ++symptom) {
+      const float least = symptom == kOneEnding ? kLeastChanceOfEnding : kLeastChance;
+      const float own = std::max({chances[symptom], failure.chance.repeat, least});
+      failure.payoffs[symptom] = 1 / (own + (1 - own) * killed);
+    }
+  }
 }
 
 void Evidence::mark_echoes(const Unit& unit, Tape& tape) const {

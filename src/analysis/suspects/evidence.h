@@ -3,6 +3,7 @@
 #include <array>
 #include <vector>
 
+#include "analysis/suspects/background.h"
 #include "analysis/suspects/patterns.h"
 #include "analysis/suspects/scan.h"
 
@@ -19,7 +20,7 @@ enum class Together { kOnce, kEach };
 // What each unit's runs say against it.
 class Evidence {
  public:
-  Evidence(const Layout& layout, Expectation& expectation);
+  Evidence(const Layout& layout, const Expectation& expectation);
 
   // One for each of the unit's trials, with those in `left_out` left out.
   Payoffs payoffs(uint32_t unit, const Pattern& pattern, const std::vector<bool>& left_out,
@@ -32,9 +33,10 @@ class Evidence {
  private:
   struct Failure {
     uint32_t position;
-    uint8_t ending;
-    bool is_echo;  // of an earlier one that it ended together with
-    std::array<float, kSymptoms> payoffs;
+    Chance chance;
+    uint8_t ending = 0;
+    bool is_echo = false;  // of an earlier one that it ended together with
+    std::array<float, kSymptoms> payoffs{};
   };
 
   struct Tape {
@@ -42,7 +44,8 @@ class Evidence {
     std::vector<Failure> failures;
   };
 
-  std::vector<float> predict_failures(Expectation& expectation);
+  std::vector<float> predict_failures(const Expectation& expectation);
+  void price_failures(const Unit& unit, const Background& background, Tape& tape) const;
   void mark_echoes(const Unit& unit, Tape& tape) const;
 
   const Layout& layout_;

@@ -35,7 +35,8 @@ size_t band_of(float chance) {
 Expectation::Expectation(const Layout& layout)
     : layout_(layout),
       trials_(layout.history.trials),
-      groups_(trials_.size()),
+      shared_groups_(std::make_shared<Groups>(trials_.size())),
+      groups_(*shared_groups_),
       first_of_user_(layout.history.users.texts().size() + 1),
       bursts_(layout.history.users.texts().size()) {
   group_trials();

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <functional>
+#include <memory>
 #include <vector>
 
 #include "analysis/suspects/layout.h"
@@ -20,7 +21,8 @@ struct Chance {
 
 // The chance that a run fails on a healthy unit. It is learned from the history itself, from how
 // like runs fared elsewhere and earlier on the same unit. Later runs on the unit are never used,
-// which is what allows the chances of a unit's runs to be multiplied.
+// which is what allows the chances of a unit's runs to be multiplied. Each thread needs a copy of
+// its own.
 class Expectation {
  public:
   explicit Expectation(const Layout& layout);
@@ -55,6 +57,7 @@ class Expectation {
     bool is_known;
   };
 
+  using Groups = std::vector<std::array<uint32_t, kLikenesses>>;
   using Step = std::function<void(size_t position, uint32_t trial, const Burst& burst)>;
 
   void group_trials();
@@ -69,8 +72,9 @@ class Expectation {
 
   const Layout& layout_;
   const std::vector<Trial>& trials_;
-  std::vector<std::array<uint32_t, kLikenesses>> groups_;  // by trial
-  std::vector<Count> counts_;                              // by group, of the known trials
+  std::shared_ptr<Groups> shared_groups_;
+  Groups& groups_;             // by trial
+  std::vector<Count> counts_;  // by group, of the known trials
   Count total_;
   std::vector<Brief> briefs_;            // by trial
   std::vector<uint32_t> first_of_user_;  // with one more, for the end

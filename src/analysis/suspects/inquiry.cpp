@@ -4,6 +4,8 @@
 #include <map>
 #include <queue>
 
+#include "analysis/suspects/parallel.h"
+
 namespace gpuidx::suspects {
 namespace {
 
@@ -34,6 +36,9 @@ class Inquiry {
         scores_(layout.units.size()) {}
 
   Leads run() {
+    in_parallel(scores_.size(), [&](size_t first, size_t last) {
+      for (size_t unit = first; unit < last; ++unit) score(unit);
+    });
     for (uint32_t unit = 0; unit < layout_.units.size(); ++unit) enqueue(unit);
     while (!queue_.empty()) {
       const auto [queued, unit] = queue_.top();

@@ -10,6 +10,7 @@ constexpr Time kBlip = 8 * kHour;  // a node that is well again after this had a
 constexpr size_t kLeastControls = 3;
 constexpr size_t kRackReach = 3;       // nodes on each side, in the order of their names
 constexpr double kRackEvidence = 5.3;  // 200 to 1
+constexpr double kStandsAlone = 4.6;   // 100 to 1
 constexpr size_t kCrowd = 4;           // so many nodes do not break independently
 constexpr size_t kMostFellows = 32;
 
@@ -81,7 +82,7 @@ class OutageCheck {
       if (std::any_of(outages.begin(), outages.end(), has_it)) payoffs[i] = 1;
     }
     const double rest = evidence_over_all_stretches(payoffs, is_rare(lead.score.pattern));
-    return rest < std::min(whole / 3, cost_of_search(layout_));
+    return rest < std::min(whole / 2, cost_of_search(layout_) + kStandsAlone);
   }
 
  private:

@@ -5,6 +5,7 @@
 #include <sys/resource.h>
 
 #include <algorithm>
+#include <chrono>
 #include <ctime>
 
 #include "analysis/suspects/ranking.h"
@@ -193,14 +194,17 @@ void print_scaling() {
     suspects::History history;
     World world(1, Scenario::kCards, runs, runs / 250, [&](const Run& run) { history.add(run); });
     run_habit_workload(world);
+    const auto wall_before = std::chrono::steady_clock::now();
     const std::clock_t before = std::clock();
     const size_t examined = rank(history).tally.runs;
     const double seconds = 1. * (std::clock() - before) / CLOCKS_PER_SEC;
+    const std::chrono::duration<double> wall = std::chrono::steady_clock::now() - wall_before;
     if (first_cost == 0) first_cost = seconds / examined;
     rusage usage{};
     getrusage(RUSAGE_SELF, &usage);
-    fmt::print("{:>8} runs: {:.2f} s of CPU, {:.2f} times the first's cost a run, {} MB\n",
-               examined, seconds, seconds / examined / first_cost, usage.ru_maxrss / 1024);
+    fmt::print(
+        "{:>8} runs: {:.2f} s, {:.2f} s of CPU, {:.2f} times the first's cost a run, {} MB\n",
+        examined, wall.count(), seconds, seconds / examined / first_cost, usage.ru_maxrss / 1024);
   }
 }
 

@@ -1,0 +1,150 @@
+#include "record/card.h"
+#include "record/usage.h"
+#include "support/check.h"
+#include "support/cluster.h"
+#include "support/fleet.h"
+
+namespace gpuidx::test {
+namespace {
+
+Result ask_suspects(const std::string& store, const std::string& options) {
+  return gpuidx(fmt::format("suspects --store {} {}", shell_quote(store), options));
+}
+
+// Weak rows come by chance, and are left out.
+std::string verdicts_in(const std::string& store, const std::string& options = "") {
+  const Result result = ask_suspects(store, "-nP -o Cluster,GPU,Verdict " + options);
+  require(result.status != 1, result.err);
+  Strings lines;
+  for (const std::string& line : lines_of(result.out)) {
+    if (!ends_with(line, "weak evidence")) lines.push_back(line);
+  }
+  return join(lines, " ");
+}
+
+Fleet with_a_bad_card() {
+  Fleet fleet;
+  fleet.spoil(on("n3:2", {Fleet::day(5)}));
+  return fleet;
+}
+
+Record xid_record(const Gpu& gpu, Time start, std::vector<uint32_t> xids) {
+  Usage usage;
+  usage.cluster = "lab";
+  usage.jobid = 1;
+  usage.gpu = gpu;
+  usage.start = start;
+  usage.end = start + kHour;
+  usage.xids = std::move(xids);
+  return to_record(usage);
+}
+
+Record card_record(Time since, const std::string& uuid) {
+  return to_record(Card{"lab", {"n3", 2}, since, "node", uuid, "0000:3b:00.0", "/dev/nvidia0"});
+}
+
+}  // namespace
+
+Test(stored_suspects, both_stores_give_the_same_ranking_and_keep_a_repair) {
+  const Scratch scratch;
+  Strings answers;
+  for (const std::string& store : {scratch.path("store"), new_index_url()}) {
+    store_runs(store, with_a_bad_card().runs);
+    store_records(
+        store,
+        {card_record(Fleet::day(0), "GPU-old"), xid_record({"n3", 2}, Fleet::day(6), {13, 79}),
+         xid_record({"n5", 0}, Fleet::day(7), {48}), xid_record({"n6", 1}, Fleet::day(7), {31})});
+    const Result result = ask_suspects(store, "--json");
+    require_equal(result.status, 2);
+    answers.push_back(result.out);
+    require_equal(verdicts_in(store), "lab|n3:2|suspect lab|n5:0|hardware errors");
+
+    require_equal(ask_suspects(store, "--repaired n3:2@2026-03-11").status, 0);
+    require_equal(ask_suspects(store, "").status, 2);
+    require_contains(ask_suspects(store, "--gpu n3:2 --repaired 2026-03-11 --record").err,
+                     "recorded that n3:2 in lab starts clean at 2026-03-11T00:00:00");
+    refresh_opensearch();
+    require_equal(verdicts_in(store), "lab|n5:0|hardware errors");
+    require_equal(verdicts_in(store, "-N n3 -E 2026-03-10T23:00"), "lab|n3:2|suspect");
+  }
+  require_equal(answers[1], answers[0]);
+  const json::Document rows = json::parse(answers[0]);
+  require_equal(json::text(rows[0], "gpu_id"), "n3_gpu2");
+  require_equal(json::text(rows[0], "gpu_uuid"), "GPU-old");
+  require_equal(json::text(rows[0], "pci_address"), "0000:3b:00.0");
+  require_equal(
+      json::serialize(rows[0]["xids"]),
+      R"([{"gpu_index":2,"xid":79,"kind":"hardware","last_seen":"2026-03-07T01:00:00"}])");
+}
+
+Test(stored_suspects, filters_choose_rows_and_leave_the_comparison) {
+  const Scratch scratch;
+  const std::string store = scratch.path("store");
+  Fleet fleet = with_a_bad_card();
+  fleet.spoil(on("n5:0-3", {Fleet::day(7)}), "OUT_OF_MEMORY");
+  store_runs(store, fleet.runs);
+  const std::string whole = lines_of(ask_suspects(store, "-nP").out).at(0);
+  for (const char* filter : {"-N n3", "--gpu n3_gpu2", "-u u4", "--type a100"}) {
+    require_equal(lines_of(ask_suspects(store, std::string("-nP ") + filter).out).at(0), whole);
+  }
+  require_equal(ask_suspects(store, "-N n1").status, 0);
+  require_equal(verdicts_in(store, "--gpu n3:1"), "lab|n3:1|no sign");
+  require_equal(lines_of(ask_suspects(store, "--all -nP -N n[1-3]").out).size(), 12);
+
+  const json::Document node = json::parse(ask_suspects(store, "-s OOM --json --gpu n5:1").out);
+  require_equal(node.Size(), 1);
+  require_equal(json::text(node[0], "node") + " " + json::text(node[0], "verdict"), "n5 suspect");
+  require(json::find(node[0], "gpu_id") == nullptr, "a node's row names no GPU");
+  require_equal(json::array(node[0], "timeline").Size(), 60);
+
+  const std::string text = ask_suspects(store, "--gpu n3:2").out;
+  require_contains(text, "  2026-03-10  XXXXXX\n");
+  require_contains(text, "scontrol update NodeName=n3 State=DRAIN");
+}
+
+Test(stored_suspects, keeps_clusters_apart_and_forgets_a_replaced_card) {
+  const Scratch scratch;
+  const std::string store = scratch.path("store");
+  Fleet other;
+  for (Run& run : other.runs) {
+    run.cluster = "east";
+    run.run_id = make_run_id(run);
+  }
+  Fleet fleet = with_a_bad_card();
+  fleet.add("eve\x1b[2J", Fleet::day(10), 60, "n3:2", "FAILED").job_name = "\x1b]0;x\a";
+  store_runs(store, other.runs);
+  store_runs(store, fleet.runs);
+  require_equal(verdicts_in(store, "--gpu n3:2"), "lab|n3:2|suspect east|n3:2|no sign");
+  const std::string text = ask_suspects(store, "--gpu n3:2").out;
+  require_contains(text, "scontrol -M lab update");
+  require_contains(text, "eve\\x1b[2J");
+  require_lacks(text, "\x1b");
+  require_contains(ask_suspects(store, "--repaired n3@now --record").err, "choose one with -M");
+  require_contains(ask_suspects(store, "--repaired n9:0@now --record").err, "names n9:0, which no");
+
+  store_records(store,
+                {card_record(Fleet::day(0), "GPU-old"), card_record(Fleet::day(11), "GPU-new"),
+                 xid_record({"n3", 2}, Fleet::day(6), {79})});
+  require_equal(ask_suspects(store, "-nP -M lab --gpu n3:2 -o Verdict,Runs,UUID,Xids").out,
+                "too few jobs|0|GPU-new|\n");
+}
+
+Test(stored_suspects, says_when_there_is_too_little_history) {
+  const Scratch scratch;
+  const std::string store = scratch.path("store");
+  require_equal(ask_suspects(store, "").status, 1);
+  Fleet fleet;
+  fleet.runs.resize(30);
+  fleet.runs[0].gpu_alloc.reset();
+  store_runs(store, fleet.runs);
+  const Result text = ask_suspects(store, "");
+  require_equal(text.status, 0);
+  require_contains(text.out,
+                   "Too little history to judge lab: 24 of 24 GPUs had fewer than 10 runs.");
+  require_contains(text.out, "for lack of GPU indices: 1 run.");
+  const Result empty = ask_suspects(store, "--json -S 2026-04-01 -E 2026-04-02");
+  require_equal(empty.out, "[]\n");
+  require_contains(empty.err, "Too little history");
+}
+
+}  // namespace gpuidx::test

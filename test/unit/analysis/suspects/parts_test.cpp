@@ -1,0 +1,92 @@
+#include "analysis/suspects/hardware.h"
+#include "analysis/suspects/history.h"
+#include "analysis/suspects/logistic.h"
+#include "analysis/suspects/scan.h"
+#include "support/check.h"
+#include "support/runs.h"
+
+namespace gpuidx::test {
+
+// The bound on false alarms rests on this: over all ways that healthy runs can end, the capital
+// averages exactly 1.
+Test(suspects_parts, the_bet_is_fair) {
+  const std::vector<float> chances = {0.25, 0.5, 0.125, 0.03125, 0.5, 0.25, 1, 0.0625};
+  for (const bool is_rare : {false, true}) {
+    double over_stretches = 0;
+    double throughout = 0;
+    for (unsigned failures = 0; failures < 1U << chances.size(); ++failures) {
+      suspects::Payoffs payoffs;
+      double probability = 1;
+      for (size_t i = 0; i < chances.size(); ++i) {
+        const bool fails = (failures >> i & 1) != 0;
+        payoffs.push_back(fails ? 1 / chances[i] : 0);
+        probability *= fails ? chances[i] : 1 - chances[i];
+      }
+      over_stretches +=
+          probability * std::exp(suspects::evidence_over_all_stretches(payoffs, is_rare));
+      throughout += probability * std::exp(suspects::evidence_throughout(payoffs, is_rare));
+    }
+    require_near(throughout, 1, 1e-9);
+    require_near(over_stretches, 1, 1e-9);
+  }
+}
+
+Test(suspects_parts, huge_evidence_does_not_overflow) {
+  suspects::Payoffs payoffs(5000, 500);
+  payoffs.resize(9000, 0);
+  // The boldest stake is 0.97; the search costs a few more units.
+  require_near(suspects::evidence_over_all_stretches(payoffs, false), 5000 * std::log(485.03), 20);
+  const suspects::Stretch stretch = suspects::worst_stretch(payoffs, false);
+  require_equal(std::pair(stretch.first, stretch.last), {0, 5000});
+  require(stretch.has_ended, "4000 passes show a recovery");
+}
+
+Test(suspects_parts, regression_recovers_known_odds) {
+  std::vector<suspects::Sample> samples;
+  for (int i = 0; i < 2000; ++i) {
+    samples.push_back({{1, 0}, i % 5 == 0});
+    samples.push_back({{1, 1}, i % 4 != 0});
+  }
+  const suspects::Features weights = suspects::fit_logistic(samples, {});
+  require_near(suspects::predict(weights, {1, 0}), 0.2, 0.03);
+  require_near(suspects::predict(weights, {1, 1}), 0.75, 0.03);
+}
+
+Test(suspects_parts, history_keeps_only_runs_that_say_something) {
+  suspects::History history;
+  Run run = make_run(7, kMarchFirst, kMarchFirst + 60, "n1:0,n2:1");
+  for (const char* state :
+       {"COMPLETED", "TIMEOUT", "FAILED", "NODE_FAIL", "CANCELLED", "RUNNING"}) {
+    run.state = state;
+    history.add(run);
+  }
+  std::vector<int> failed;
+  for (const suspects::Trial& trial : history.trials) failed.push_back(trial.failed);
+  require_equal(failed, {0, 0, 1, 1});
+
+  history.add(make_run(8, kMarchFirst, kMarchFirst + 60, ""));
+  run.state = "FAILED";
+  run.gpu_alloc.reset();
+  history.add(run);
+  require_equal(history.trials.size(), 4);
+  require_equal(history.unindexed_runs, 1);
+}
+
+Test(suspects_parts, a_card_starts_clean_with_another_uuid_or_by_hand) {
+  const auto seen = [](Time since, const char* source, const char* uuid, const char* pci) {
+    return Card{"lab", {"n1", 0}, since, source, uuid, pci, ""};
+  };
+  std::vector<Card> cards = {seen(20, "node", "GPU-a", "2a:00"),
+                             seen(10, "node", "GPU-a", "1a:00")};
+  require_equal(suspects::facts_of(cards).repaired, 0);
+  require_equal(suspects::facts_of(cards).pci_address, "2a:00");
+  cards.push_back(seen(30, "manual", "", ""));
+  cards.push_back(seen(40, "node", "GPU-a", "2a:00"));
+  require_equal(suspects::facts_of(cards).repaired, 30);
+  cards.push_back(seen(50, "node", "", ""));
+  cards.push_back(seen(60, "node", "GPU-b", "2a:00"));
+  require_equal(suspects::facts_of(cards).repaired, 60);
+  require_equal(suspects::facts_of(cards).uuid, "GPU-b");
+}
+
+}  // namespace gpuidx::test

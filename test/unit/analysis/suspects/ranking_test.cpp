@@ -1,0 +1,212 @@
+#include "analysis/suspects/ranking.h"
+
+#include <random>
+
+#include "support/check.h"
+#include "support/fleet.h"
+
+namespace gpuidx::test {
+namespace {
+
+using suspects::Finding;
+using Findings = std::vector<Finding>;
+
+Findings findings_in(const Fleet& fleet, const suspects::Question& question = {}) {
+  suspects::History history;
+  for (const Run& run : fleet.runs) history.add(run);
+  return rank(history, question).findings;
+}
+
+// "n1:2 suspect", sorted. Weak rows come by chance, and are left out.
+Strings verdicts(const Findings& findings) {
+  Strings lines;
+  for (const Finding& finding : findings) {
+    if (finding.verdict == suspects::Verdict::kWeak) continue;
+    const std::string name =
+        finding.index ? Gpu{finding.node, *finding.index}.label() : finding.node;
+    lines.push_back(name + " " + std::string(verdict_name(finding.verdict)));
+  }
+  std::sort(lines.begin(), lines.end());
+  return lines;
+}
+
+void require_no_accusation(const Fleet& fleet, int line = __builtin_LINE()) {
+  const Findings findings = findings_in(fleet);
+  require(findings.empty() || !calls_for_action(findings[0].verdict), show(verdicts(findings)),
+          __FILE__, line);
+}
+
+const Window kFromDayFive = {Fleet::day(5)};
+
+}  // namespace
+
+Test(suspects, names_a_card_with_its_onset_and_evidence) {
+  Fleet fleet;
+  require_equal(verdicts(findings_in(fleet)), {});
+  const size_t killed = fleet.spoil(on("n3:2", kFromDayFive));
+  const Findings findings = findings_in(fleet);
+  require_equal(verdicts(findings), {"n3:2 suspect"});
+  const Finding& card = findings[0];
+  require_near(card.since, Fleet::day(5), kDay / 2);
+  require_equal(card.until, 0);
+  require_near(card.tally.failures, killed, 3);
+  require_near(card.expected, killed / 5., 2.5);
+  require(card.users.size() >= 9, show(card.users));
+  require_equal(card.siblings.size(), 3);
+  for (const suspects::Sibling& sibling : card.siblings)
+    require_near(sibling.tally.runs, killed, 3);
+  require_equal(card.jobs.size(), 5);
+  for (const std::string& job : card.jobs) {
+    const Run& run = fleet.runs.at(std::stoi(job) - 1);
+    require(run.state == "FAILED" && on("n3:2")(run), job);
+  }
+}
+
+Test(suspects, dates_the_end_of_a_fault) {
+  Fleet fleet;
+  fleet.spoil(on("n1:0", {Fleet::day(2), Fleet::day(6)}));
+  const Findings findings = findings_in(fleet);
+  require_equal(verdicts(findings), {"n1:0 suspect"});
+  require_near(findings[0].until, Fleet::day(6), kDay / 2);
+}
+
+Test(suspects, gives_a_bad_node_one_row_and_bad_cards_one_each) {
+  Fleet fleet;
+  fleet.spoil(on("n2:0-3", {Fleet::day(7)}), "NODE_FAIL");
+  fleet.spoil(on("n5:1,3", kFromDayFive));
+  require_equal(verdicts(findings_in(fleet)), {"n2 suspect", "n5:1 suspect", "n5:3 suspect"});
+}
+
+Test(suspects, spares_the_cards_that_shared_a_bad_cards_jobs) {
+  Fleet fleet;
+  for (int i = 0; i < 60; ++i) {
+    fleet.add(fmt::format("u{}", i % 12), Fleet::day(i / 6.), kHour, "n1:0,n4:3", "COMPLETED");
+  }
+  fleet.spoil(on("n4:3"));
+  require_equal(verdicts(findings_in(fleet)), {"n4:3 suspect"});
+
+  suspects::Question repaired;
+  repaired.repairs.gpus[{"n4", 3}] = Fleet::day(11);
+  require_equal(verdicts(findings_in(fleet, repaired)), {});
+}
+
+Test(suspects, does_not_guess_between_cards_that_always_run_together) {
+  Fleet pairs(1, 2);
+  pairs.spoil(on("n2:3", kFromDayFive));
+  const Findings findings = findings_in(pairs);
+  require_equal(verdicts(findings), {"n2:2 ambiguous", "n2:3 ambiguous"});
+  require_equal(findings[0].alternatives, {Gpu{"n2", findings[1].index.value_or(0)}.label()});
+
+  Fleet whole_nodes(1, 4);
+  whole_nodes.spoil(on("n2:3", kFromDayFive));
+  require_equal(verdicts(findings_in(whole_nodes)), {"n2 suspect"});
+}
+
+Test(suspects, finds_a_card_that_eats_the_queue_and_another_behind_it) {
+  Fleet fleet;
+  fleet.spoil(on("n5:1", kFromDayFive));
+  fleet.spoil(on("n1:0", {Fleet::day(8)}));
+  for (int i = 0; i < 900; ++i) {
+    fleet.add(fmt::format("u{}", i / 10 % 12), Fleet::day(8) + i * 190, 5, "n1:0", "FAILED");
+  }
+  require_equal(verdicts(findings_in(fleet)), {"n1:0 suspect", "n5:1 suspect"});
+}
+
+Test(suspects, blames_no_card_for_one_users_failures) {
+  Fleet array;
+  for (int i = 0; i < 200; ++i) array.add("u3", Fleet::day(4) + i * 6, 5, "n1:0", "FAILED");
+  require_no_accusation(array);
+
+  Fleet pinned;
+  for (int i = 0; i < 100; ++i) pinned.add("new", Fleet::day(i / 10.), 600, "n2:1", "FAILED");
+  require_no_accusation(pinned);
+
+  Fleet choosy;
+  for (int i = 0; i < 60; ++i) choosy.add("u3", Fleet::day(i / 6.), 20, "n2:1", "FAILED");
+  require_equal(verdicts(findings_in(choosy)), {"n2:1 follows one user"});
+}
+
+Test(suspects, blames_no_card_for_an_outage) {
+  for (const char* gpus : {"n[1-6]:0-3", "n[1,3,5]:0-3"}) {
+    Fleet fleet;
+    fleet.spoil(on(gpus, {Fleet::day(3), Fleet::day(5)}));
+    require_no_accusation(fleet);
+  }
+  // Nothing can start, and the one free card takes the queue.
+  Fleet fleet;
+  for (int i = 0; i < 60; ++i) {
+    fleet.add(fmt::format("u{}", i % 12), Fleet::day(4) + 3 * kHour + i * 6, 5, "n1:0", "FAILED");
+  }
+  require_equal(verdicts(findings_in(fleet)), {"n1:0 outage"});
+}
+
+Test(suspects, counts_one_crash_once) {
+  Fleet fleet;
+  for (int i = 0; i < 12; ++i) {
+    const Time length = kHour + i * kMinute;
+    fleet.add(fmt::format("u{}", i), Fleet::day(10.5) - length, length, fmt::format("n2:{}", i % 4),
+              "NODE_FAIL");
+  }
+  require_equal(verdicts(findings_in(fleet)), {});
+}
+
+Test(suspects, compares_a_type_that_fails_more_with_itself) {
+  Fleet fleet;
+  const Fleet::Choice is_old = on("n6:0-3");
+  fleet.spoil([&](const Run& run) { return is_old(run) && run.jobid % 7 < 4; });
+  require_equal(verdicts(findings_in(fleet)), {"n6 suspect"});
+  for (Run& run : fleet.runs) {
+    if (is_old(run)) run.gpu_alloc.value().at(0).type = "k80";
+  }
+  require_no_accusation(fleet);
+}
+
+Test(suspects, counts_only_runs_after_a_repair) {
+  Fleet fleet;
+  fleet.spoil(on("n3:2", {Fleet::day(2), Fleet::day(9)}));
+  suspects::Question question;
+  question.is_asked_about = [](const Gpu& gpu) { return gpu.label() == "n3:2"; };
+  question.repairs.nodes["n3"] = Fleet::day(9);
+  const Findings findings = findings_in(fleet, question);
+  require_equal(verdicts(findings), {"n3:2 too few jobs"});
+  require_equal(findings.back().tally.runs, 6);
+
+  question.repairs.nodes["n3"] = Fleet::day(3);
+  require_equal(verdicts(findings_in(fleet, question)), {"n3:2 suspect"});
+}
+
+Test(suspects, does_not_depend_on_the_order_of_runs) {
+  Fleet fleet(2);
+  fleet.spoil(on("n3:2", kFromDayFive));
+  const Finding in_order = findings_in(fleet).at(0);
+  std::shuffle(fleet.runs.begin(), fleet.runs.end(), std::mt19937(1));
+  const Finding shuffled = findings_in(fleet).at(0);
+  require_equal(shuffled.evidence, in_order.evidence);
+  require_equal(shuffled.jobs, in_order.jobs);
+  require_equal(shuffled.users, in_order.users);
+}
+
+Test(suspects, survives_the_smallest_histories) {
+  std::mt19937 random(1);
+  Fleet empty(1, 4);
+  empty.runs.clear();
+  for (int size = 0; size < 40; ++size) {
+    Fleet fleet = empty;
+
+    for (int i = 0; i < size; ++i) {
+      const auto node = random() % 2;
+      const auto last_index = random() % 3;
+      const bool fails = size % 3 == 0 || (size % 3 == 1 && random() % 2 == 0);
+      fleet.add("ada", kMarchFirst + i % 3, i % 2, fmt::format("n{}:0-{}", node, last_index),
+                fails ? "FAILED" : "COMPLETED");
+    }
+    suspects::Question question;
+    question.is_asked_about = [](const Gpu&) { return true; };
+    for (const Finding& finding : findings_in(fleet, question)) {
+      require(std::isfinite(finding.evidence + finding.expected), show(size));
+      require(!calls_for_action(finding.verdict), show(size));
+    }
+  }
+}
+
+}  // namespace gpuidx::test
