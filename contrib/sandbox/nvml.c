@@ -3,6 +3,7 @@
  *
  *   cards    a line for each card, in PCI order: MINOR UUID
  *   loadN    what /dev/nvidiaN is doing: PERCENT MEBIBYTES WATTS [hung|lost|mig|old]
+ *   pidN     the process that is on it
  *   xidN     an Xid that it raises once
  *
  * An "old" card has no energy counter. A card without a load file is idle, at 50 W. */
@@ -130,6 +131,14 @@ int nvmlDeviceGetTotalEnergyConsumption(struct card* card, uint64_t* millijoules
   card->counted_at = seconds;
   *millijoules = card->joules * 1000;
   return is(card, "old") ? NOT_SUPPORTED : SUCCESS;
+}
+
+int nvmlDeviceGetComputeRunningProcesses_v3(struct card* card, unsigned* count, unsigned* pid) {
+  char path[MAX_PATH];
+  FILE* file = open_file(path, "pid", card);
+  *count = file != NULL && fscanf(file, "%u", pid) == 1;
+  if (file != NULL) fclose(file);
+  return SUCCESS;
 }
 
 /* A set holds one card. */

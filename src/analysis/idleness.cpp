@@ -36,10 +36,8 @@ void add_part(const UsagePart& part, bool is_shared, GpuFigures& figures) {
   figures.mem_max_bytes = std::max(figures.mem_max_bytes, usage.mem_max_bytes);
   figures.mem_total_bytes = std::max(figures.mem_total_bytes, usage.mem_total_bytes);
   if (!usage.energy_joules) return;
-  const double inside = part.span.to - part.span.from;
   figures.energy_joules =
-      figures.energy_joules.value_or(0) +
-      *usage.energy_joules * inside / static_cast<double>(usage.end - usage.start);
+      figures.energy_joules.value_or(0) + *usage.energy_joules * part.share_of_samples();
 }
 
 // The mean utilisation within the window, and the seconds that it rests on.
@@ -73,7 +71,9 @@ GpuFigures figures_of(const HeldGpu& held) {
     if (slice.util_mean) with_mean.push_back(slice);
     figures.has_busy_part |= !slice.is_idle;
   }
-  if (!with_mean.empty()) figures.util_mean = mean_util(with_mean, held.span).first;
+  if (!with_mean.empty()) {
+    figures.util_mean = std::round(100 * mean_util(with_mean, held.span).first) / 100;
+  }
   figures.idle_first = idle_spell(slices.begin(), slices.end(), held.span.from);
   figures.idle_last = idle_spell(slices.rbegin(), slices.rend(), held.span.to);
   return figures;

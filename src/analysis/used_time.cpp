@@ -64,7 +64,8 @@ std::vector<UsageSlice> slices_of(const Usage& usage) {
   std::vector<UsageSlice> steps = timeline_steps(usage);
   double covered = 0;
   for (const UsageSlice& step : steps) covered += step.sampled;
-  if (covered < whole.sampled) return {whole};  // it has no timeline, or one that leaves samples out
+  if (covered < whole.sampled)
+    return {whole};  // it has no timeline, or one that leaves samples out
   spread_totals(whole, steps);
   return steps;
 }
@@ -79,6 +80,19 @@ UsedTime& UsedTime::operator+=(const UsedTime& other) {
   idle += other.idle;
   unmeasured += other.unmeasured;
   return *this;
+}
+
+double UsagePart::share_of_samples() const {
+  double all = 0;
+  double inside = 0;
+  for (const UsageSlice& slice : slices_of(*usage)) {
+    const double part =
+        span.overlap(slice.start, slice.end) / static_cast<double>(slice.end - slice.start);
+    all += slice.sampled;
+    inside += slice.sampled * part;
+  }
+  return all > 0 ? inside / all
+                 : (span.to - span.from) / static_cast<double>(usage->end - usage->start);
 }
 
 std::vector<UsageSlice> HeldGpu::slices(const Window& window) const {

@@ -35,6 +35,9 @@ struct UsageSlice {
 struct UsagePart {
   const Usage* usage = nullptr;
   Window span;
+
+  // How much of the record's samples lie in it, 0 to 1.
+  double share_of_samples() const;
 };
 
 // One GPU of a run, or those of its GPUs whose indices nobody knows. Points into the run and the

@@ -1,6 +1,7 @@
 #include "node/collector.h"
 
 #include "node/log.h"
+#include "node/steps.h"
 #include "record/error.h"
 
 namespace gpuidx::node {
@@ -43,6 +44,7 @@ void Collector::run_round(Time time) {
     round_.holds.clear();
     tell("jobs", fmt::format("cannot tell who holds the GPUs: {}", error.what()));
   }
+  find_users(round_);
   report_cards(round_);
   report_map(round_);
   for (const Usage& closed : tracker_.advance(round_)) outbox_.send(closed);
@@ -52,6 +54,22 @@ void Collector::run_round(Time time) {
 }
 
 void Collector::finish() { outbox_.finish(tracker_.open_stretches()); }
+
+void Collector::find_users(Round& round) {
+  decltype(job_by_pid_) job_by_pid;
+  round.users.clear();
+  for (size_t card = 0; card < round.cards.size(); ++card) {
+    const std::optional<Reading>& reading = round.cards[card].reading;
+    if (!reading) continue;
+    for (const uint32_t pid : reading->pids) {
+      const auto known = job_by_pid_.find(pid);
+      const auto job = known != job_by_pid_.end() ? known->second : job_of_process("/proc", pid);
+      job_by_pid[pid] = job;
+      if (job) round.users.emplace(*job, card);
+    }
+  }
+  job_by_pid_ = std::move(job_by_pid);
+}
 
 void Collector::report_cards(const Round& round) {
   for (size_t position = 0; position < round.cards.size(); ++position) {

@@ -21,6 +21,7 @@ class Collector {
   void finish();
 
  private:
+  void find_users(Round& round);
   void report_cards(const Round& round);
   void report_map(const Round& round);
   // Logs the text if it is news on its subject. An empty one clears the subject.
@@ -34,6 +35,7 @@ class Collector {
   Outbox outbox_;
   Round round_;
   Time published_at_ = 0;
+  std::map<uint32_t, std::optional<uint32_t>> job_by_pid_;
   std::map<std::string, std::string> told_;
 };
 

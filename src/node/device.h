@@ -24,6 +24,7 @@ struct Reading {
   std::optional<double> energy_counter;  // joules since some moment
   std::optional<double> watts;
   bool is_partitioned = false;
+  std::vector<uint32_t> pids = {};  // of the processes on it
 };
 
 // One physical card. Any call may throw Error, or never return.

@@ -1,5 +1,7 @@
 #include <dlfcn.h>
 
+#include <utility>
+
 #include "node/device.h"
 #include "node/nvml_abi.h"
 #include "record/error.h"
@@ -9,6 +11,7 @@ namespace {
 
 // A card in trouble can raise Xids without end.
 constexpr size_t kMaxXidsAtOnce = 64;
+constexpr unsigned kMaxProcesses = 256;
 
 // Never unloaded: a thread may be stuck inside it.
 class NvmlLibrary {
@@ -79,6 +82,9 @@ class NvidiaCard : public Device {
     }
     read_memory(reading);
     read_energy(reading);
+    // A process that comes or goes changes the memory in use.
+    if (std::exchange(last_memory_, reading.memory_used) != reading.memory_used) list_processes();
+    reading.pids = pids_;
     return reading;
   }
 
@@ -118,11 +124,24 @@ class NvidiaCard : public Device {
     }
   }
 
+  void list_processes() {
+    unsigned count = kMaxProcesses;
+    std::vector<nvml::Process> processes(count);
+    if (!nvml_.succeeds("nvmlDeviceGetComputeRunningProcesses_v3", handle_, &count,
+                        processes.data())) {
+      count = 0;
+    }
+    pids_.clear();
+    for (unsigned i = 0; i < count; ++i) pids_.push_back(processes.at(i).pid);
+  }
+
   NvmlLibrary nvml_;
   unsigned position_;  // NVML's own number, which is neither Slurm's IDX nor the minor
   nvml::Handle handle_ = nullptr;
   nvml::EventSet events_ = nullptr;
   bool has_events_ = false;
+  std::optional<int64_t> last_memory_;
+  std::vector<uint32_t> pids_;
 };
 
 }  // namespace

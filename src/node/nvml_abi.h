@@ -36,6 +36,12 @@ struct Memory2 {
   uint64_t total = 0, reserved = 0, free = 0, used = 0;
 };
 
+struct Process {
+  unsigned pid;
+  uint64_t memory;
+  unsigned gpu_instance, compute_instance;
+};
+
 struct Event {
   Handle device;
   uint64_t type, data;

@@ -55,8 +55,8 @@ const Listing& SlurmdListing::current(Time time, std::chrono::seconds patience) 
     accept(answer_.get());
     last_error_.clear();
   } catch (const Error& error) {
-    listing_ = {};
-    if (std::exchange(last_error_, error.what()) != error.what()) {
+    listing_ = first_listing().value_or(Listing());
+    if (listing_.files.empty() && std::exchange(last_error_, error.what()) != error.what()) {
       log(
           fmt::format("cannot tell which card is which from `slurmd -G -N {}`: {}. Jobs stay "
                       "unmeasured; see --node and --devices",
@@ -74,6 +74,7 @@ void SlurmdListing::ask(Time time) {
   slurmd_version_ = slurmd;
   gres_version_ = gres;
   asked_at_ = time;
+  if (const auto first = first_listing()) listing_ = *first;
   // Not std::async, whose future would wait for a slurmd that is stuck in the driver.
   std::packaged_task<std::string()> task([node = node_] { return run_slurmd(node); });
   answer_ = task.get_future();
@@ -81,19 +82,24 @@ void SlurmdListing::ask(Time time) {
 }
 
 // The first answer for each slurmd is saved, under the version of its pid file.
-void SlurmdListing::accept(const std::string& output) {
-  listing_ = parse_listing(output);
-  if (slurmd_version_.empty()) return;
-  const std::string heading = slurmd_version_ + "\n";
+std::optional<Listing> SlurmdListing::first_listing() const {
   try {
     const std::string saved = read_file(saved_path_).value_or("");
-    if (starts_with(saved, heading)) {
-      listing_ = reconcile(parse_listing(saved), listing_);
-    } else {
-      replace_file(saved_path_, heading + output);
-    }
+    if (starts_with(saved, slurmd_version_ + "\n")) return parse_listing(saved);
   } catch (const Error& error) {
-    log(fmt::format("{}: {}", saved_path_, error.what()));
+    log(fmt::format("ignoring {}: {}", saved_path_, error.what()));
+  }
+  return std::nullopt;
+}
+
+void SlurmdListing::accept(const std::string& output) {
+  const std::optional<Listing> first = first_listing();
+  listing_ = first ? reconcile(*first, parse_listing(output)) : parse_listing(output);
+  if (first || slurmd_version_.empty()) return;
+  try {
+    replace_file(saved_path_, slurmd_version_ + "\n" + output);
+  } catch (const Error& error) {
+    log(error.what());
   }
 }
 

@@ -20,6 +20,7 @@ class SlurmdListing {
  private:
   void ask(Time time);
   void accept(const std::string& output);
+  std::optional<Listing> first_listing() const;
 
   std::string node_;
   std::string pid_file_;

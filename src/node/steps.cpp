@@ -9,6 +9,8 @@
 namespace gpuidx::node {
 namespace {
 
+constexpr int kMaxAncestors = 64;
+
 // Empty for a process that has gone, or is hidden from us.
 std::string process_file(const std::string& path) {
   try {
@@ -64,6 +66,15 @@ std::map<uint32_t, std::set<uint32_t>> list_steps(const std::string& spool,
     if (jobid && step) steps[*jobid].insert(*step);
   }
   return steps;
+}
+
+std::optional<uint32_t> job_of_process(const std::string& proc, uint32_t pid) {
+  std::string ancestor = std::to_string(pid);
+  for (int depth = 0; depth < kMaxAncestors && !ancestor.empty(); ++depth) {
+    if (const auto step = step_served_by(proc + "/" + ancestor)) return step->jobid;
+    ancestor = parent_of(proc + "/" + ancestor);
+  }
+  return std::nullopt;
 }
 
 std::vector<StepProcess> find_step_processes(const std::string& proc, const std::string& node) {

@@ -1,8 +1,10 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <set>
 #include <string>
+#include <vector>
 
 #include "record/index_list.h"
 
@@ -24,6 +26,9 @@ struct StepProcess {
   std::string username;
   Indices gpus;
 };
+
+// The job whose step daemon the process descends from.
+std::optional<uint32_t> job_of_process(const std::string& proc, uint32_t pid);
 
 // Looks at every process under `proc`, so it is slow.
 std::vector<StepProcess> find_step_processes(const std::string& proc, const std::string& node);

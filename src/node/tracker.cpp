@@ -31,6 +31,25 @@ bool is_shared(const Hold& hold, uint32_t index, const Round& round) {
   });
 }
 
+bool may_hold(uint32_t jobid, size_t card, const Round& round) {
+  for (const Hold& hold : round.holds) {
+    if (hold.jobid != jobid) continue;
+    for (const uint32_t index : hold.gpus) {
+      if (find_card(hold, index, round).value_or(card) == card) return true;
+    }
+  }
+  return false;
+}
+
+// Without ConstrainDevices, CUDA's number for a card need not be Slurm's. A job then computes on a
+// card that it does not hold: its own would look idle, and its work would count for a neighbour.
+bool is_misplaced(const Hold& hold, size_t card, const Round& round) {
+  return std::any_of(round.users.begin(), round.users.end(), [&](const auto& user) {
+    return (user.first == hold.jobid || user.second == card) &&
+           !may_hold(user.first, user.second, round);
+  });
+}
+
 std::string find_obstacle(const Hold& hold, uint32_t index, const Round& round,
                           std::optional<size_t> card) {
   const bool is_partition =
@@ -39,6 +58,7 @@ std::string find_obstacle(const Hold& hold, uint32_t index, const Round& round,
       (card && round.cards[*card].reading.value_or(Reading()).is_partitioned);
   if (is_partition) return "partitioned";
   if (!card) return "unmapped";
+  if (is_misplaced(hold, *card, round)) return "misplaced";
   return is_shared(hold, index, round) ? "shared" : "";
 }
 

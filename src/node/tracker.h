@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -16,7 +17,8 @@ struct Round {
   Time time = 0;
   std::vector<Observation> cards;
   std::vector<Placement> placements;
-  std::vector<Hold> holds;  // found after the cards were read
+  std::vector<Hold> holds;                      // found after the cards were read
+  std::set<std::pair<uint32_t, size_t>> users;  // a job, and a card that it has a process on
 };
 
 // Turns rounds into usage records. Does no I/O.

@@ -98,8 +98,8 @@ Test(collector, finds_the_right_card_without_autodetection) {
   cluster.up();
 
   // Older than the collector and its Prolog, and counting from 0 as under ConstrainDevices.
-  const std::string old =
-      cluster.submit("-w mixed --gres=gpu:b:1", "exec env CUDA_VISIBLE_DEVICES=0 sleep 600");
+  const std::string old = cluster.submit(
+      "-w mixed --gres=gpu:b:1", "echo $$ >old.pid; exec env CUDA_VISIBLE_DEVICES=0 sleep 600");
   wait_until("its Prolog has run", [&] { return !cluster.prolog_gpus(old).empty(); });
   require_equal(cluster.prolog_gpus(old).at("mixed"), "2");
   cluster.wait_for_directory_store();
@@ -119,6 +119,12 @@ Test(collector, finds_the_right_card_without_autodetection) {
   cluster.expect("usage -j " + odd, "map([.unmeasured, .idle_seconds])",
                  R"([["partitioned",null],["unmapped",null]])");
   require_contains(cluster.collector_log("odd"), "unsure which card odd:1 is");
+
+  // Where nothing confines it, a job may follow CUDA's numbers onto a neighbour's card.
+  cluster.put("mixed", "pid2", cluster.output_of("cat old.pid"));
+  cluster.put("mixed", "load2", "99 2000 100");
+  cluster.expect(fmt::format("usage -j {},{}", old, rest), "map([.unmeasured, .util_max])",
+                 R"([["misplaced",20],[null,10],["misplaced",30],[null,40]])");
 
   // A card is swapped while the collector is down; the others get no new record.
   cluster.act("stop collector-mixed");
@@ -153,6 +159,13 @@ Test(collector, finds_the_right_card_with_autodetection_and_outlives_sick_ones) 
   cluster.expect_cards(first, "0 GPU-m2 30, 2 GPU-m0 10");
   cluster.expect_cards(second, "1 GPU-m3 40, 3 GPU-m1 20");
 
+  // Autodetection would now skip a card and number the rest anew, but slurmd keeps its numbers.
+  cluster.act("stop collector-auto");
+  cluster.output_of("sed -i /nvidia3/d ../fake_gpus.conf");
+  cluster.put("auto", "load1", "21 1000 100");
+  cluster.start_collector("auto");
+  cluster.expect_cards(second, "1 GPU-m3 40, 3 GPU-m1 21");
+
   cluster.put("auto", "load2", "0 0 0 hung");
   cluster.put("auto", "xid3", "79");
   cluster.put("auto", "load3", "0 0 0 lost");
@@ -171,6 +184,7 @@ Test(collector, finds_the_right_card_with_autodetection_and_outlives_sick_ones) 
 
 Test(collector, follows_jobs_through_their_lives) {
   const CollectorCluster cluster;
+  cluster.set("JobAcctGatherType", "jobacct_gather/linux");
   cluster.add_gpu_node("life", 4);
   cluster.add_node("shards", "gpu:1,shard:2", {"Name=gpu File=%d/nvidia0", "Name=shard Count=2"});
   cluster.up();
@@ -188,6 +202,9 @@ Test(collector, follows_jobs_through_their_lives) {
   cluster.expect("idle --running", "map(.idle_now_gpu_ids)",
                  R"([["life_gpu0","life_gpu1"],["life_gpu2"]])");
   cluster.expect("usage -j " + shard, "map([.unmeasured, .idle_seconds])", R"([["shared",null]])");
+  cluster.expect("usage" + of_job,
+                 ".[0] | [.total_cpus, .cpu_seconds >= 0, .host_mem_max_bytes > 0]",
+                 "[1,true,true]");
   cluster.act("stop collector-life KILL");
   cluster.output_of("scontrol requeue " + requeued);
   cluster.wait_for_state(requeued, "PENDING");
@@ -196,8 +213,9 @@ Test(collector, follows_jobs_through_their_lives) {
   cluster.start_collector("life");
   cluster.expect("usage" + of_job, "map(.sampled_seconds - .idle_seconds >= 3)", "[true,false]");
   cluster.expect("idle --running", "map(.idle_now_gpu_ids)", R"([["life_gpu1"]])");
-  cluster.release(job);
   cluster.output_of("scontrol update StartTime=now JobId=" + requeued);
+  cluster.wait_for_state(requeued, "RUNNING");
+  cluster.release(job);
 
   cluster.expect("usage" + of_job,
                  "map([.state, .util_max, .mem_max_bytes, .idle_first_seconds >= 3])",
