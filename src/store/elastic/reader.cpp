@@ -43,7 +43,7 @@ class ElasticReader : public Reader {
     const Search search(client_, kind == Kind::kUsage ? std::string(kUsageIndexPrefix) + "*"
                                                       : std::string(kStateIndex));
     bool has_begun = false;
-    const auto take = [&](json::Value::Array hits) {
+    const auto take = [&](const Hits& hits) {
       has_begun = true;
       for (json::Value& hit : hits) {
         if (!admits(filter, hit)) continue;

@@ -32,7 +32,7 @@ std::optional<Run> RunScan::read(const json::Value& hit, bool is_stock) {
 // For each id that one of our records has, the index with the copy that counts.
 std::map<std::string, std::string> RunScan::best_indices(const NameSet& run_ids) const {
   std::map<std::string, std::pair<bool, std::string>> best;
-  const auto take = [&](json::Value::Array hits) {
+  const auto take = [&](const Hits& hits) {
     for (const json::Value& hit : hits) {
       Run copy;
       copy.source = json::text(part_of(hit, "_source"), "source");
@@ -51,7 +51,7 @@ std::map<std::string, std::string> RunScan::best_indices(const NameSet& run_ids)
 }
 
 void RunScan::own_records(const Clause& query) {
-  jobs_.scroll(query, kUnsorted, [&](json::Value::Array hits) {
+  jobs_.scroll(query, kUnsorted, [&](const Hits& hits) {
     // An id is unique in one index, but an alias can have several behind it.
     NameSet behind_alias;
     for (const json::Value& hit : hits) {
@@ -74,7 +74,7 @@ void RunScan::stock_documents(const Clause& query) {
   if (detail_ == Detail::kBrief) members += R"(,"_source":{"excludes":["script"]})";
   std::vector<Run> of_job;
   std::vector<Run> matching;
-  jobs_.scroll(query, members, [&](json::Value::Array hits) {
+  jobs_.scroll(query, members, [&](const Hits& hits) {
     for (const json::Value& hit : hits) {
       std::optional<Run> run = read(hit, true);
       if (!run) continue;

@@ -22,10 +22,12 @@ class Refusal : public Error {
 // The member that an answer must have. Throws Error without it.
 const json::Value& part_of(const json::Value& answer, std::string_view key);
 
+using Hits = json::Value::Array;
+
 // Searches of one index, alias or pattern. An answer that is not whole is an Error.
 class Search {
  public:
-  using PageVisitor = std::function<void(json::Value::Array hits)>;
+  using PageVisitor = std::function<void(const Hits& hits)>;
   using BucketVisitor = std::function<void(const json::Value& bucket)>;
 
   Search(Client& client, std::string indices) : client_(client), indices_(std::move(indices)) {}
