@@ -226,4 +226,24 @@ Test(collector, follows_jobs_through_their_lives) {
   require_equal(cluster.output_of("sinfo -h -t drain -o %N"), "");
 }
 
+Test(collector, without_one_usage_shows_slurms_peak) {
+  const CollectorCluster cluster;
+  cluster.add_gpu_node("plain", 4);
+  cluster.set("AccountingStorageTRES", "gres/gpu,gres/gpuutil");
+  cluster.act("accounting");
+  cluster.up();
+  const std::string job = cluster.submit("--gres=gpu:4");
+  wait_until("accounting has the step's end", [&] {
+    return cluster.output_of("sacct -nP -o State -j " + job + ".batch") == "COMPLETED";
+  });
+  // Slurm gathers this figure only from a real card.
+  cluster.output_of(
+      "mariadb --no-defaults --socket=../mariadb/socket slurm_acct_db -e \"UPDATE lab_step_table "
+      "SET "
+      "tres_usage_in_tot = (SELECT CONCAT(id, '=180') FROM tres_table WHERE name = 'gpuutil')\"");
+  cluster.expect("usage -j " + job, ".[0] | [.slurm_util_peak, .util_mean, .idle_seconds]",
+                 "[45,null,null]");
+  require_contains(cluster.output_of("gpuidx usage -j " + job), "peak 45% each");
+}
+
 }  // namespace gpuidx::test
