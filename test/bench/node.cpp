@@ -47,6 +47,7 @@ int measure_node(unsigned seconds) {
   cluster.set("JobCompLoc", new_index_url());
   cluster.add_gpu_node("n1", kCards);
   cluster.up();
+  cluster.submit("");  // so that the job index exists
   make_directories(cluster.path("gpus/n1"));
   for (int minor = 0; minor < kCards; ++minor) {
     cluster.append("gpus/n1/cards", fmt::format("{0} GPU-{0}", minor));
