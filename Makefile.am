@@ -15,7 +15,7 @@ EXTRA_PROGRAMS = unit-tests cluster-tests
 EXTRA_LIBRARIES = libtestsupport.a
 TEST_TARGETS = unit-tests cluster-tests
 BENCHMARKS =
-EXTRA_DIST = README.md doc contrib test .ci .clang-format .clang-tidy
+EXTRA_DIST =
 CLEANFILES = $(EXTRA_PROGRAMS) $(EXTRA_LIBRARIES)
 
 # Everything but the programs' own entry points. A program links only the members that it uses.

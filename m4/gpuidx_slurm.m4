@@ -21,10 +21,12 @@ AS_IF([test -n "$with_slurm_src"], [
     [AC_MSG_ERROR([$with_slurm_src is not a Slurm source tree])])
   AS_IF([test ! -f "$with_slurm_build/config.h"],
     [AC_MSG_ERROR([$with_slurm_build has no config.h: run Slurm's configure, or give --with-slurm-build])])
+  SLURM_CONFIGURE_FLAGS="--with-slurm-src=$with_slurm_src --with-slurm-build=$with_slurm_build"
   SLURM_SOURCE_CPPFLAGS="-isystem $with_slurm_build -isystem $with_slurm_src"
   slurm_plugin_summary="yes, for Slurm $(awk '$[2] == "SLURM_VERSION_STRING" { print $[3] }' "$with_slurm_build/config.h" | tr -d '"')"
 ])
 AC_SUBST([SLURM_SOURCE_CPPFLAGS])
+AC_SUBST([SLURM_CONFIGURE_FLAGS], ["$SLURM_CONFIGURE_FLAGS${with_slurm:+ --with-slurm=$with_slurm}"])
 AM_CONDITIONAL([HAVE_SLURM_SOURCE], [test -n "$with_slurm_src"])
 
 have_libslurm=no

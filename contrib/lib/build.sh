@@ -34,7 +34,6 @@ build_in() {
 build_and_stage() {
   need_build_tools
   if [[ " $*" != *" --with-slurm-src="* && " $* " != *" --without-slurm "* ]]; then
-    need_packages libslurm-dev libmunge-dev dpkg-dev python3
     need_slurm_headers
     set -- --with-slurm-src="$slurm_source" "$@"
   fi

@@ -107,6 +107,7 @@ configure_slurm() (
 # Sets slurm_source to a configured tree of the installed Slurm. Only its headers are used.
 need_slurm_headers() {
   local version
+  need_packages libslurm-dev libmunge-dev dpkg-dev python3
   version=$(dpkg-query -W -f '${Version}' libslurm-dev)
   slurm_source=$cache/slurm-headers-$version
   [[ ! -e $slurm_source/.ready ]] || return 0

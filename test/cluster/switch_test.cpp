@@ -54,7 +54,7 @@ Test(switch_over, the_same_jobs_give_the_same_stock_fields) {
     // Within one record, the times must add up as the stock plugin's do.
     require_equal(
         query_jobs(index,
-                   R"(def t: . + "Z" | fromdate; map(select(.nodes // "" != "" and ."@eligible") |
+                   R"(def t: . + "Z" | fromdate; map(select((.nodes // "") != "" and ."@eligible") |
         .elapsed == (."@end" | t) - (."@start" | t) and ."@queue_wait" == (."@start" | t) - (."@eligible" | t)
         and ((.cpu_hours * 3600 - .elapsed * .total_cpus) | fabs) < 0.01) | unique)"),
         "[true]");
