@@ -42,14 +42,22 @@ int run_setup(const Arguments& arguments) {
   const SiteConfig site = read_site(arguments);
   const auto writer = open_writer(site.store);
   const bool rebuild = arguments.has("rebuild");
-  for (const std::string& step : writer->set_up(rebuild)) fmt::print("{}\n", printable(step));
-  if (!rebuild) return 0;
+  int status = 0;
+  try {
+    for (const std::string& step : writer->set_up(rebuild)) fmt::print("{}\n", printable(step));
+  } catch (const Error& error) {
+    // A role that may not manage mappings can still write GPU documents.
+    if (!rebuild || !writer->keeps_gpu_documents()) throw;
+    warn(error.what());
+    status = 1;
+  }
+  if (!rebuild) return status;
   if (writer->keeps_gpu_documents()) {
     fmt::print("the GPU documents of {} runs are complete\n",
                rebuild_gpu_documents(*open_store(site), *writer));
   }
   if (access(site.spool.c_str(), W_OK) == 0) spool::Spool(site.spool).lost_gpu_documents().clear();
-  return 0;
+  return status;
 }
 
 const Registration kSetupCommand({

@@ -82,9 +82,9 @@ class Delivery::Sender {
     const Lane::Context context = context_for(writer, gpus_failing_, gpus_failing_);
     Lane gpus(Lane::Cargo::kGpuDocuments, context);
     while (!stopping_) {
-      const bool may_send = !store_failing_.state().stands;
-      if (may_send) publish_mark(context);
-      if (!may_send || !gpus.step()) pause(kLookPeriod);
+      publish_mark(context);
+      // In an outage they would only fail too, and say so a second time.
+      if (store_failing_.state().stands || !gpus.step()) pause(kLookPeriod);
     }
   }
 
@@ -166,6 +166,7 @@ class Delivery::Sender {
   }
 
   void publish_mark(const Lane::Context& context) {
+    if (options_.job_index_only) return;
     try {
       if (marker_.publish(context.writer())) mark_failing_.clear();
     } catch (const Error& error) {

@@ -17,6 +17,7 @@ struct DeliveryOptions {
   StoreOptions store;
   uint64_t spool_max = uint64_t{2} << 30;
   bool keeps_mark = false;
+  bool job_index_only = false;  // send no GPU documents and no mark
 
   // If set, records are spooled and not sent, and this is given as the cause.
   std::string configuration_error;

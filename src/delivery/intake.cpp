@@ -33,6 +33,7 @@ Intake::Intake(const DeliveryOptions& options, const Logger& log)
       spool_(options.spool),
       bound_(options.spool_max),
       keep_free_(options.store.keep_free),
+      wants_gpu_work_(!options.job_index_only),
       losing_records_(log, "records are being lost", "records are spooled again"),
       losing_gpu_work_(log, "GPU documents are being left out until gpuidx setup --rebuild",
                        "GPU documents are spooled again"),
@@ -58,6 +59,7 @@ void Intake::count_lost(const std::string& cause) {
 }
 
 void Intake::add_gpu_work(std::string_view payload, Time time) {
+  if (!wants_gpu_work_) return;
   try {
     if (!claim(gpu_room_, payload)) fail("their part of the spool is full");
     gpu_queue.append(payload, time);

@@ -40,6 +40,7 @@ class Intake {
   const Spool spool_;
   const uint64_t bound_;
   const std::optional<uint64_t> keep_free_;
+  const bool wants_gpu_work_;
   const std::string name_ = unique_name();
   Trouble losing_records_;
   Trouble losing_gpu_work_;

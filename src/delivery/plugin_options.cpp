@@ -14,6 +14,8 @@ void set_option(PluginOptions& options, const std::string& key, const std::strin
     options.send_comment = parse_switch(key, value);
   } else if (key == "admin_comment") {
     options.admin_comment = parse_switch(key, value);
+  } else if (key == "job_index_only") {
+    options.delivery.job_index_only = parse_switch(key, value);
   } else if (!options.delivery.set(key, value)) {
     fail("unknown option '{:.40}'", key);
   }

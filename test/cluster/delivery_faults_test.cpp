@@ -243,6 +243,22 @@ Test(stored_delivery, job_records_flow_past_a_refused_gpu_index_and_a_rebuild_ca
   }
 }
 
+Test(stored_delivery, job_index_only_touches_no_other_index) {
+  Rig rig;
+  rig.options.job_index_only = true;
+  std::atomic<int> strays{0};
+  rig.proxy.set_rule([&](const Request& request) {
+    strays += request.is_for_job_index() ? 0 : 1;
+    return Proxy::forward(request);
+  });
+  rig.start();
+  rig.send(2);
+  rig.wait_until_drained();
+  rig.delivery.reset();
+  require_equal(query_jobs(rig.index, "length"), "2");
+  require_equal(strays.load(), 0);
+}
+
 Test(stored_delivery, a_hanging_gpu_index_holds_back_no_job_record) {
   Rig rig;
   rig.options.store.timeout_seconds = 3600;
