@@ -38,7 +38,7 @@ void Collector::run_round(Time time) {
   for (const Observation& card : round_.cards) identities.push_back(card.identity);
   round_.placements = place_gpus(listing, identities);
   try {
-    round_.holds = book_.current(time, listing.allows_sharing || listing.files.empty());
+    round_.holds = book_.current(time, listing);
     tell("jobs", "");
   } catch (const Error& error) {
     round_.holds.clear();

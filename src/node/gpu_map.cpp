@@ -85,14 +85,20 @@ Strings expand_device_files(std::string_view text) {
 
 Listing parse_listing(std::string_view output) {
   Listing listing;
+  listing.allows_sharing = false;
+  std::set<std::string> types;
   for (const std::string_view line : split(output, '\n')) {
     if (line.find("Gres Name=") == std::string_view::npos) continue;
     const std::string padded = " " + std::string(line);
     const std::string_view name = listed_value(padded, "Name");
-    if (name == "gpu") add_listed_gpus(padded, listing);
-    if (name == "shard" || name == "mps")
-      listing.allows_sharing |= listed_value(padded, "Count") != "0";
+    if (name == "gpu") {
+      add_listed_gpus(padded, listing);
+      types.emplace(listed_value(padded, "Type"));
+    }
+    const bool is_share = name == "shard" || name == "mps";
+    if (is_share && listed_value(padded, "Count") != "0") listing.allows_sharing = true;
   }
+  listing.mixes_types = types.size() > 1;
   if (listing.files.empty()) fail("it lists no GPU with a device file");
   const std::set<Strings> distinct(listing.files.begin(), listing.files.end());
   if (distinct.size() < listing.files.size()) fail("it lists a device file twice");
@@ -105,8 +111,9 @@ Listing reconcile(const Listing& first, const Listing& fresh) {
     next = std::find(next, first.files.end(), files);
     return next != first.files.end();
   });
-  if (has_only_lost) return {first.files, first.allows_sharing || fresh.allows_sharing};
-  Listing agreed{fresh.files, first.allows_sharing || fresh.allows_sharing};
+  Listing agreed{has_only_lost ? first.files : fresh.files,
+                 first.allows_sharing || fresh.allows_sharing,
+                 first.mixes_types || fresh.mixes_types};
   for (size_t index = 0; index < agreed.files.size(); ++index) {
     if (index >= first.files.size() || first.files[index] != agreed.files[index]) {
       agreed.files[index].clear();

@@ -11,8 +11,10 @@ namespace gpuidx::node {
 
 // Slurm's GPUs on this node.
 struct Listing {
-  std::vector<Strings> files;   // the device files of each, by IDX
-  bool allows_sharing = false;  // shards or MPS are configured
+  std::vector<Strings> files;  // the device files of each, by IDX
+  // These two are true until a listing says otherwise.
+  bool allows_sharing = true;  // shards or MPS are configured
+  bool mixes_types = true;
 };
 
 constexpr size_t kMaxGpusPerNode = 1024;

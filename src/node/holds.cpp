@@ -42,20 +42,19 @@ std::optional<Hold> read_hold(const std::string& path) {
 
 Hold parse_hold(std::string_view text) {
   Hold hold;
+  Strings devices;
   for (const auto& [key, value] : parse_settings_file(text)) {
     if (key == "jobid") hold.jobid = to_uint32(value).value_or(0);
     if (key == "user") hold.username = value;
     if (key == "gpus" && !value.empty()) hold.gpus = parse_indices(value);
-    if (key == "devices") hold.uuids = split_list(value);
+    if (key == "devices") devices = split_list(value);
   }
   if (hold.jobid == 0) fail("it names no job");
   // Before Slurm 25.11 these are mostly numbers, which say nothing of the card.
-  const auto is_uuid = [](const std::string& text) {
-    return starts_with(text, "GPU-") || starts_with(text, "MIG-");
-  };
-  if (hold.uuids.size() != hold.gpus.size() ||
-      !std::all_of(hold.uuids.begin(), hold.uuids.end(), is_uuid)) {
-    hold.uuids.clear();
+  for (size_t i = 0; devices.size() == hold.gpus.size() && i < devices.size(); ++i) {
+    if (starts_with(devices[i], "GPU-") || starts_with(devices[i], "MIG-")) {
+      hold.uuids[hold.gpus[i]] = devices[i];
+    }
   }
   return hold;
 }
@@ -75,11 +74,24 @@ void HoldBook::read_files() {
   }
 }
 
-// Jobs that started before the Prolog was installed.
-void HoldBook::adopt(const Steps& steps, Time time) {
+HoldBook::Entry& HoldBook::entry_of(uint32_t jobid) {
+  for (auto& [key, entry] : entries_) {
+    if (entry.hold.jobid == jobid) return entry;
+  }
+  const std::string key = fmt::format("/{}", jobid);  // which no file is named
+  Entry& entry = entries_[key];
+  entry.hold.key = key;
+  entry.hold.jobid = jobid;
+  return entry;
+}
+
+// For jobs that started before the Prolog was installed. And for all jobs where the GPUs are of
+// several types, since Slurm 24.11 tells the Prolog only those of one type.
+void HoldBook::search_steps(const Steps& steps, Time time, bool mixes_types) {
   Steps unknown = steps;
   for (const auto& [key, entry] : entries_) {
-    if (entry.hold.since != 0) unknown.erase(entry.hold.jobid);
+    const bool is_told = entry.hold.since != 0 && (!mixes_types || entry.hold.gpus.empty());
+    if (is_told || entry.is_all_found) unknown.erase(entry.hold.jobid);
   }
   decltype(searches_) searches;
   for (const auto& [jobid, numbers] : unknown) {
@@ -99,12 +111,24 @@ void HoldBook::adopt(const Steps& steps, Time time) {
     const auto search = searches_.find({process.jobid, process.step});
     if (search == searches_.end()) continue;
     search->second = kMaxSearches;
-    const std::string key = fmt::format("/{}", process.jobid);  // which no file is named
-    Hold& hold = entries_[key].hold;
-    std::set<uint32_t> gpus(hold.gpus.begin(), hold.gpus.end());
-    gpus.insert(process.gpus.begin(), process.gpus.end());
-    hold = {key, process.jobid, process.username, Indices(gpus.begin(), gpus.end()), {}};
+    Entry& entry = entry_of(process.jobid);
+    if (entry.hold.username.empty()) entry.hold.username = process.username;
+    entry.found.insert(process.gpus.begin(), process.gpus.end());
+    entry.is_all_found |= process.step == kBatchStep;
   }
+}
+
+// An environment cannot claim a GPU that the Prolog gave to another job.
+Hold HoldBook::whole_hold(const Entry& entry, bool allows_sharing) const {
+  std::set<uint32_t> gpus = entry.found;
+  for (const auto& [key, other] : entries_) {
+    if (allows_sharing || (!other.hold.has_steps && other.hold.since < entry.hold.since)) continue;
+    for (const uint32_t index : other.hold.gpus) gpus.erase(index);
+  }
+  Hold hold = entry.hold;
+  gpus.insert(hold.gpus.begin(), hold.gpus.end());
+  hold.gpus.assign(gpus.begin(), gpus.end());
+  return hold;
 }
 
 // A job without any step may still hold its GPUs, as under salloc.
@@ -119,26 +143,26 @@ bool HoldBook::is_over(const Entry& entry, const Steps& steps, bool allows_shari
   });
 }
 
-std::vector<Hold> HoldBook::current(Time time, bool allows_sharing) {
+std::vector<Hold> HoldBook::current(Time time, const Listing& listing) {
   // Files first: the steps of a job's earlier run are gone by the time of its next Prolog.
   read_files();
   const Steps steps = list_steps(places_.slurmd_spool, node_);
-  adopt(steps, time);
-  std::vector<Hold> holds;
+  search_steps(steps, time, listing.mixes_types);
   Strings ended;
   for (auto& [key, entry] : entries_) {
     const auto own = steps.find(entry.hold.jobid);
     entry.hold.has_steps = own != steps.end();
     entry.had_lasting_step |= entry.hold.has_steps && has_lasting_step(own->second);
-    if (is_over(entry, steps, allows_sharing)) {
-      ended.push_back(key);
-    } else if (!entry.hold.gpus.empty()) {
-      holds.push_back(entry.hold);
-    }
+    if (is_over(entry, steps, listing.allows_sharing)) ended.push_back(key);
   }
   for (const std::string& key : ended) {
     if (entries_[key].hold.since != 0) remove_file(places_.jobs + "/" + key);
     entries_.erase(key);
+  }
+  std::vector<Hold> holds;
+  for (const auto& [key, entry] : entries_) {
+    Hold hold = whole_hold(entry, listing.allows_sharing);
+    if (!hold.gpus.empty()) holds.push_back(std::move(hold));
   }
   return holds;
 }

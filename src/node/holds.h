@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "node/gpu_map.h"
 #include "record/index_list.h"
 #include "record/text.h"
 #include "record/utc.h"
@@ -17,8 +18,8 @@ struct Hold {
   uint32_t jobid = 0;
   std::string username;
   Indices gpus;
-  Strings uuids;      // one for each of `gpus` where Slurm tells them, else none
-  int64_t since = 0;  // in nanoseconds; 0 if the Prolog did not see it start
+  std::map<uint32_t, std::string> uuids;  // by IDX, where Slurm tells them
+  int64_t since = 0;                      // in nanoseconds; 0 if the Prolog did not see it start
   bool has_steps = false;
 };
 
@@ -38,17 +39,21 @@ class HoldBook {
   HoldBook(std::string node, Places places) : node_(std::move(node)), places_(std::move(places)) {}
 
   // Throws Error if a directory cannot be listed.
-  std::vector<Hold> current(Time time, bool allows_sharing);
+  std::vector<Hold> current(Time time, const Listing& listing);
 
  private:
   using Steps = std::map<uint32_t, std::set<uint32_t>>;
   struct Entry {
-    Hold hold;
+    Hold hold;                 // with the GPUs that the Prolog told
+    std::set<uint32_t> found;  // in its steps' environment, which is the job's to change
+    bool is_all_found = false;
     bool had_lasting_step = false;
   };
 
   void read_files();
-  void adopt(const Steps& steps, Time time);
+  Entry& entry_of(uint32_t jobid);
+  void search_steps(const Steps& steps, Time time, bool mixes_types);
+  Hold whole_hold(const Entry& entry, bool allows_sharing) const;
   bool is_over(const Entry& entry, const Steps& steps, bool allows_sharing) const;
 
   std::string node_;

@@ -44,7 +44,6 @@ SlurmdListing::SlurmdListing(const NodeSettings& settings)
   const std::string conf = settings.site.slurm ? settings.site.slurm->path : "";
   gres_conf_ = conf.substr(0, conf.rfind('/') + 1) + "gres.conf";
   for (const std::string& file : settings.devices) listing_.files.push_back({file});
-  listing_.allows_sharing = is_given_;  // for all we know
 }
 
 const Listing& SlurmdListing::current(Time time, std::chrono::seconds patience) {

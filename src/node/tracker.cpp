@@ -7,8 +7,8 @@ namespace {
 constexpr Time kLateness = 2;
 
 std::string uuid_from_slurm(const Hold& hold, uint32_t index) {
-  if (hold.uuids.empty()) return "";
-  return hold.uuids[std::find(hold.gpus.begin(), hold.gpus.end(), index) - hold.gpus.begin()];
+  const auto found = hold.uuids.find(index);
+  return found != hold.uuids.end() ? found->second : "";
 }
 
 std::optional<size_t> find_card(const Hold& hold, uint32_t index, const Round& round) {

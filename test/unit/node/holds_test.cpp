@@ -41,7 +41,7 @@ struct NodeFiles {
 
   Strings holds(bool allows_sharing = false) {
     Strings shown;
-    for (const node::Hold& hold : book.current(time += 10, allows_sharing)) {
+    for (const node::Hold& hold : book.current(time += 10, {{}, allows_sharing, true})) {
       shown.push_back(fmt::format("{}:{}", hold.jobid, format_indices(hold.gpus)));
     }
     return shown;
@@ -102,11 +102,20 @@ Test(holds, a_job_older_than_the_prolog_is_found_by_its_steps) {
   require_equal(node.holds(), {"6:1"});
 }
 
+Test(holds, steps_add_the_gpus_that_the_prolog_left_out_but_not_a_neighbours) {
+  NodeFiles node;
+  node.add_file(5, "3");
+  node.add_file(6, "2");
+  node.scratch.write("spool/n1_5.4294967291", "");
+  node.add_step(100, "slurmstepd: [5.batch]", "SLURMD_NODENAME=n1\0SLURM_JOB_GPUS=0,2,3\0"s);
+  require_equal(node.holds(), {"5:0,3", "6:2"});
+}
+
 Test(holds, only_uuids_name_cards) {
   require_equal(node::parse_hold("jobid=1\ngpus=2,3\ndevices=0,1\n").uuids, {});
   require_equal(node::parse_hold("jobid=1\ngpus=2,3\ndevices=GPU-b\n").uuids, {});
   require_equal(node::parse_hold("jobid=1\ngpus=2,3\ndevices=GPU-b,GPU-a\n").uuids,
-                {"GPU-b", "GPU-a"});
+                {{2, "GPU-b"}, {3, "GPU-a"}});
   require_error([] { node::parse_hold("gpus=1\n"); }, "names no job");
 }
 

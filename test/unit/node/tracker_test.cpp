@@ -128,7 +128,7 @@ Test(tracker, slurms_own_uuids_outrank_the_map_and_nothing_is_guessed) {
   node.card(0).util = 10;
   node.card(1).util = 20;
   node.hold(7, {0, 1, 2});
-  node.round.holds[0].uuids = {"GPU-a", "GPU-unknown", "MIG-x"};
+  node.round.holds[0].uuids = {{0, "GPU-a"}, {1, "GPU-unknown"}, {2, "MIG-x"}};
   node.hold(8, {3});
   node.pass(3);
   const std::vector<Usage>& records = node.end_jobs();
