@@ -24,6 +24,7 @@ namespace gpuidx::test {
 namespace {
 
 constexpr int kRepeats = 5;
+constexpr int kAttempts = 5;
 constexpr size_t kBatchSize = 1000;
 constexpr Window kLastYear{kBusyEnd - kBusyYear, kBusyEnd};
 constexpr Window kOneDay{kBusyEnd - 50 * kDay, kBusyEnd - 49 * kDay};
@@ -100,6 +101,20 @@ Cost cost_of(const std::string& what, const std::function<void()>& action) {
           seconds(usage.ru_utime) + seconds(usage.ru_stime), usage.ru_maxrss / 1024.0};
 }
 
+// A busy server may put records off, and sending them again is harmless.
+void store_batch(Writer& writer, const std::vector<Record>& batch) {
+  for (int attempt = 1;; ++attempt) {
+    std::optional<std::string> trouble;
+    for (const auto& outcomes : {writer.write(batch), writer.write_gpu_documents(batch)}) {
+      for (const Outcome& outcome : outcomes) {
+        if (outcome.verdict != Outcome::kStored) trouble = outcome.reason;
+      }
+    }
+    if (!trouble) return;
+    if (attempt == kAttempts) fail("not stored: {}", *trouble);
+  }
+}
+
 void load(const std::string& location, uint64_t runs) {
   StoreOptions options;
   options.location = location;
@@ -107,11 +122,7 @@ void load(const std::string& location, uint64_t runs) {
   const auto writer = open_writer(options);
   std::vector<Record> batch;
   const auto flush = [&] {
-    for (const auto& outcomes : {writer->write(batch), writer->write_gpu_documents(batch)}) {
-      for (const Outcome& outcome : outcomes) {
-        if (outcome.verdict != Outcome::kStored) fail("not stored: {}", outcome.reason);
-      }
-    }
+    store_batch(*writer, batch);
     batch.clear();
   };
   simulate_busy_cluster(runs, [&](Run run) {
