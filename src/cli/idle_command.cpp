@@ -59,6 +59,7 @@ std::vector<IdleKey> read_idle_keys(const Arguments& arguments) {
 
 Table idle_table(const Arguments& arguments, const std::vector<IdleKey>& keys) {
   std::vector<Column> columns;
+  columns.reserve(keys.size());
   for (const IdleKey& key : keys) columns.push_back({key.column});
   if (keys.empty()) {
     columns = {{"JobID"},
