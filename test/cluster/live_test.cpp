@@ -150,8 +150,11 @@ Test(live, interleaved_types_long_lists_and_hidden_jobs) {
   cluster.set("PrivateData", "jobs");
   cluster.set("JobCompLoc", cluster.path("history"));
   cluster.up();
-  const std::string mixed = cluster.start_job("-G4", "nobody");
-  require_equal(prolog_indices(cluster, mixed), {{"big", "0-3"}});
+  // The Prolog of 24.11 sees only one of a job's types, so here the job itself tells the truth.
+  const std::string mixed =
+      cluster.submit("-G4", "echo $SLURM_JOB_GPUS >held; sleep 600", "nobody");
+  wait_until("the job has started", [&] { return cluster.run("test -s held").status == 0; });
+  require_equal(cluster.output_of("cat held"), "0,1,2,3");
   require_equal(cluster.output_of("gpuidx jobs -nP -o IDX,Type -j " + mixed), "0,2|even\n1,3|odd");
 
   // 4,6,...,110 is longer than Slurm prints.

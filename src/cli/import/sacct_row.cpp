@@ -137,6 +137,8 @@ void read_sacct_times(const SacctCells& cells, const std::vector<Time>& starts,
   for (const Time submit : sacct_moments(cells["submit"])) {
     if (run.submit == 0 || submit <= run.start) run.submit = submit;
   }
+  // After a resize, some releases keep the job's Start, and only Submit shows the run's own.
+  if (run.submit <= run.end) run.start = std::max(run.start, run.submit);
   const std::vector<Time> eligible = sacct_moments(cells["eligible"]);
   if (eligible.size() == 1)
     run.carried.push_back({"@eligible", json::quote(format_utc(eligible[0]))});

@@ -70,6 +70,8 @@ Run accounted_run(const slurmdb_job_rec_t& job, const TresNames& names) {
   run.submit = job.submit;
   run.end = job.end != 0 ? job.end : std::max<Time>(now(), job.start);
   run.start = run.nodes.empty() || job.start == 0 ? run.end : std::min<Time>(job.start, run.end);
+  // After a resize, some releases keep the job's start, and only its submit time is the run's own.
+  if (run.submit <= run.end) run.start = std::max(run.start, run.submit);
   run.total_nodes = job.alloc_nodes;
   const std::string tres = named_tres(job.tres_alloc_str, names, "M");
   carry_text(run, "tres_alloc", tres);

@@ -103,6 +103,13 @@ Test(history_parser, a_run_of_no_length_is_told_from_one_that_never_started) {
                 {"lab_1_s1772323200 1 FAILED  ?", "lab_2_p1772323100 2 CANCELLED  "});
 }
 
+Test(history_parser, a_resized_run_starts_at_its_renewed_submit_time) {
+  require_equal(ParsedHistory("JobID|State|Submit|Start|End\n"
+                              "1|FAILED|1772323230|1772323200|1772323260\n")
+                    .lines,
+                {"lab_1_s1772323230 1 FAILED  ?"});
+}
+
 Test(history_parser, a_bad_row_is_named_and_costs_no_other) {
   const ParsedHistory parsed(kSacctHead + "1|cut off\n2|a|ada|FAILED|" + kFirstHour + "|\n" +
                              "3|a|ada|DONE|" + kFirstHour + "|\n" +
