@@ -1,10 +1,10 @@
 # shellcheck shell=bash
 # The part of the demo that plants a bad GPU and lets `gpuidx suspects` find it.
 
-# One job for each of the sixteen GPUs. They wait a moment, so that they spread over all of them.
+# USER TASKS BAD-GPU. The jobs wait a moment, so that they spread over all sixteen GPUs.
 demo_suspects_sweep() {
-  submit_as "$1" --job-name=sweep --array=1-16 --gres=gpu:1 --output=/dev/null \
-    --wrap="sleep 1; [ \"\$SLURMD_NODENAME:\$SLURM_JOB_GPUS\" != $2 ]" >/dev/null
+  submit_as "$1" --job-name=sweep --array="1-$2" --gres=gpu:1 --output=/dev/null \
+    --wrap="sleep 1; [ \"\$SLURMD_NODENAME:\$SLURM_JOB_GPUS\" != $3 ]" >/dev/null
 }
 
 demo_suspects() {
@@ -12,9 +12,10 @@ demo_suspects() {
 
   heading "Which GPU makes jobs fail?"
   echo "From now on every job on $bad fails. Nobody tells gpuidx."
-  echo "Running ${#users[@]} arrays of 16 short jobs..."
+  echo "Running 96 short jobs..."
+  ((EUID == 0)) || users=("$(id -un)")
   for user in "${users[@]}"; do
-    demo_suspects_sweep "$user" "$bad"
+    demo_suspects_sweep "$user" $((96 / ${#users[@]})) "$bad"
     wait_for_jobs
   done
 

@@ -56,10 +56,8 @@ std::string meaning_of(const Suspicion& row) {
 }
 
 std::string failures_line(const Suspicion& row) {
-  std::string line = fmt::format("{} of {} failed, where {:.1f} were expected", row.tally.failures,
-                                 counted(row.tally.runs, "run"), row.expected);
-  if (!row.pattern.empty()) line += "; the excess fail " + row.pattern;
-  return line;
+  return fmt::format("{} of {} failed, where {:.1f} were expected", row.tally.failures,
+                     counted(row.tally.runs, "run"), row.expected);
 }
 
 std::string users_line(Strings users) {
@@ -214,6 +212,7 @@ Strings explain(const Suspicion& row, const std::string& drain) {
   add("Since", time_or_nothing(row.since));
   if (row.until != 0) add("Until", format_local_time(row.until) + "; later runs look normal");
   if (row.tally.runs != 0) add("Failures", failures_line(row));
+  add("Pattern", row.pattern.empty() ? "" : "they end " + row.pattern);
   add("Their users", users_line(row.users));
   add(row.index ? "Other cards" : "Its cards", siblings_line(row));
   add("Or else", join(row.alternatives, ", "));

@@ -4,6 +4,7 @@
 #include <map>
 #include <queue>
 
+#include "analysis/suspects/locator.h"
 #include "analysis/suspects/parallel.h"
 
 namespace gpuidx::suspects {
@@ -13,15 +14,13 @@ namespace {
 constexpr double kLeastListed = 3;       // 20 to 1
 constexpr double kConfirmation = 4.6;    // 100 to 1, from the other users alone
 constexpr double kSomeConfirmation = 1;  // enough not to call a weak lead one user's
-constexpr double kNodeOverCard = 1.5;    // cards fail more often than nodes
-constexpr double kSiblingsAreWell = 3;
 constexpr double kRivalWithin = 3;
 
 constexpr double kTailFrom = 1.5;
 
 constexpr double kImaginedHighUnits = 5;  // so that few units cannot show a thin tail
 constexpr double kThinnestTail = 0.2;
-constexpr double kMostRivalOdds = 0.5;
+constexpr double kMostRivalOdds = 0.2;
 constexpr size_t kTellingJobs = 5;
 
 class Inquiry {
@@ -33,7 +32,8 @@ class Inquiry {
         listed_from_(std::max(cost_of_search(layout), kLeastListed)),
         bar_(bar),
         explained_(trials_.size()),
-        scores_(layout.units.size()) {}
+        scores_(layout.units.size()),
+        locator_(layout, evidence, explained_) {}
 
   Leads run() {
     in_parallel(scores_.size(), [&](size_t first, size_t last) {
@@ -73,9 +73,10 @@ class Inquiry {
 
   // False if it explained nothing.
   bool follow(uint32_t top) {
-    Lead lead = open(top);
+    Lead lead = locator_.open(top);
     if (lead.stretch.last == 0) return false;
-    place(lead);
+    if (lead.score.evidence >= bar_) locator_.prefer_companion(lead);
+    locator_.place(lead);
     const Payoffs payoffs =
         evidence_.payoffs(lead.unit, lead.score.pattern, explained_, Together::kEach);
     note_telling(lead, payoffs);
@@ -91,95 +92,6 @@ class Inquiry {
     }
     leads_.push_back(std::move(lead));
     return true;
-  }
-
-  Lead open(uint32_t unit) {
-    Lead lead;
-    lead.unit = unit;
-    lead.score = score(unit);
-    const Pattern& pattern = lead.score.pattern;
-    const Payoffs payoffs = evidence_.payoffs(unit, pattern, explained_);
-    lead.stretch = worst_stretch(payoffs, is_rare(pattern));
-    std::vector<Time> ends;
-    for (size_t i = lead.stretch.first; i < lead.stretch.last; ++i) {
-      if (payoffs[i] > 1) ends.push_back(trials_[layout_.units[unit].trials[i]].end);
-    }
-    if (ends.empty()) return lead;
-    std::sort(ends.begin(), ends.end());
-    const size_t stragglers = (ends.size() + 5) / 15;
-    lead.failing = {ends.front(), ends.back()};
-    lead.middle = {ends[ends.size() / 4], ends[ends.size() - 1 - ends.size() / 4]};
-    lead.core = {ends[stragglers], ends[ends.size() - 1 - stragglers]};
-    return lead;
-  }
-
-  uint32_t whole_node_of(const Lead& lead) const {
-    const Unit& unit = layout_.units[lead.unit];
-    const Node& node = layout_.nodes[unit.node];
-    return node.whole + (trials_[unit.trials[lead.stretch.first]].start < node.repaired);
-  }
-
-  // Decides between one card, two cards and their whole node, on the node's runs at that time.
-  void place(Lead& lead) {
-    const Unit& unit = layout_.units[lead.unit];
-    const Node& node = layout_.nodes[unit.node];
-    if (node.gpu_count == 1) return;
-    const uint32_t whole = whole_node_of(lead);
-    const std::vector<uint32_t>& trials = layout_.units[whole].trials;
-    const Payoffs all = evidence_.payoffs(whole, lead.score.pattern, explained_, Together::kEach);
-    std::map<uint32_t, float> at_the_time;
-    for (size_t i = 0; i < trials.size(); ++i) {
-      if (falls_in(trials_[trials[i]], lead.core)) at_the_time[trials[i]] = all[i];
-    }
-    const auto evidence_on = [&](uint32_t part) {
-      Payoffs payoffs;
-      for (const uint32_t trial : layout_.units[part].trials) {
-        const auto found = at_the_time.find(trial);
-        if (found != at_the_time.end()) payoffs.push_back(found->second);
-      }
-      return evidence_throughout(payoffs, is_rare(lead.score.pattern));
-    };
-    const auto worst_card = [&] {
-      std::pair<double, uint32_t> worst = {-HUGE_VAL, 0};
-      for (const uint32_t card : node.cards) worst = std::max(worst, {evidence_on(card), card});
-      return worst;
-    };
-    const double joint = evidence_on(whole);
-    const auto [single, card] =
-        unit.index ? std::pair(evidence_on(lead.unit), lead.unit) : worst_card();
-    for (const uint32_t trial : layout_.units[card].trials) at_the_time.erase(trial);
-    const double pair = single + worst_card().first - std::log(node.gpu_count - 1);
-    const bool spares_siblings = joint < single - kSiblingsAreWell;
-    const bool is_whole =
-        evidence_.patterns().is_node_failure(lead.score.pattern)
-            ? !spares_siblings
-            : joint >= single + kNodeOverCard && (joint >= pair || node.gpu_count == 2);
-
-    const uint32_t chosen = is_whole ? whole : card;
-    if (chosen != lead.unit) move(lead, chosen);
-    lead.spares_siblings = lead.unit == card && spares_siblings && siblings_passed(lead, whole);
-  }
-
-  // At the height of it, since a stretch may span two outages and the quiet time between.
-  bool siblings_passed(const Lead& lead, uint32_t whole) const {
-    const auto passes_on = [&](uint32_t unit) {
-      const std::vector<uint32_t>& trials = layout_.units[unit].trials;
-      return std::count_if(trials.begin(), trials.end(), [&](uint32_t trial) {
-        return !trials_[trial].failed && falls_in(trials_[trial], lead.middle);
-      });
-    };
-    return passes_on(whole) >= passes_on(lead.unit) + 2;
-  }
-
-  // Stays where the other unit's own worst stretch is about something else.
-  void move(Lead& lead, uint32_t unit) {
-    Lead moved = open(unit);
-    if (moved.stretch.last == 0 || !moved.failing.touches(lead.failing.from, lead.failing.to))
-      return;
-    if (!layout_.units[unit].index) {
-      moved.score.evidence = std::max(moved.score.evidence, lead.score.evidence);
-    }
-    lead = std::move(moved);
   }
 
   void note_telling(Lead& lead, const Payoffs& payoffs) const {
@@ -219,34 +131,18 @@ class Inquiry {
     return weakest;
   }
 
-  // The units of the same kind that shared most of its failures.
-  std::vector<uint32_t> companions(const Lead& lead) {
-    const Unit& unit = layout_.units[lead.unit];
-    std::map<uint32_t, size_t> shared;
-    for (size_t i = lead.stretch.first; i < lead.stretch.last; ++i) {
-      if (!trials_[unit.trials[i]].failed || explained_[unit.trials[i]]) continue;
-      layout_.units_of(unit.trials[i], touched_);
-      for (const uint32_t other : touched_) ++shared[other];
-    }
-    std::vector<uint32_t> result;
-    for (const auto& [other, count] : shared) {
-      const bool is_alike = layout_.units[other].index.has_value() == unit.index.has_value();
-      if (other != lead.unit && is_alike && 2 * count > shared[lead.unit]) result.push_back(other);
-    }
-    return result;
-  }
-
   // A rival is nearly as well supported, and only by the same failures.
   void convict(Lead& lead) {
-    const double own = score(lead.unit).evidence;
     std::vector<Lead> rivals;
-    for (const uint32_t other : companions(lead)) {
-      if (score(other).evidence < own - kRivalWithin) continue;
-      rivals.push_back(open(other));
+    std::map<uint32_t, double> lags;
+    for (const uint32_t other : locator_.companions(lead)) {
+      if ((lags[other] = locator_.lag_of(other, lead)) < kRivalWithin)
+        rivals.push_back(locator_.open(other));
     }
     const Unit& unit = layout_.units[lead.unit];
     Lead as_node = lead;
-    if (!rivals.empty() && unit.index) move(as_node, whole_node_of(lead));
+    if (!rivals.empty() && unit.index)
+      locator_.move(as_node, locator_.whole_node_of(lead), lead.score.evidence);
     explain(lead);
     const auto stands_apart = [&](const Lead& rival) {
       return rival.stretch.last == 0 || score(rival.unit).evidence >= bar_;
@@ -256,7 +152,7 @@ class Inquiry {
     double odds = 0;
     for (const Lead& rival : rivals) {
       lead.rivals.push_back(rival.unit);
-      odds += std::exp(rival.score.evidence - own);
+      odds += std::exp(-lags[rival.unit]);
     }
     lead.verdict = Verdict::kSuspect;
     if (odds <= kMostRivalOdds) return;
@@ -310,6 +206,7 @@ class Inquiry {
   const double bar_;
   std::vector<bool> explained_;
   std::vector<std::optional<Score>> scores_;  // forgotten when a run of the unit is explained
+  Locator locator_;
   std::priority_queue<std::pair<double, uint32_t>> queue_;
   std::vector<uint32_t> touched_;
   std::vector<Lead> leads_;

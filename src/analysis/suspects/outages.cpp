@@ -26,7 +26,7 @@ struct Probe {
 
 bool coincide(const Window& a, const Window& b) {
   const Time longer = std::max(length_of(a), length_of(b));
-  const Time tolerance = std::clamp(longer / 3, 3 * kHour, kDay);
+  const Time tolerance = std::clamp(longer / 3, 6 * kHour, kDay);
   return std::abs(a.from - b.from) <= tolerance && std::abs(a.to - b.to) <= tolerance;
 }
 
@@ -68,6 +68,9 @@ class OutageCheck {
   bool rests_on_outages(const Lead& lead, const std::vector<Lead>& leads) const {
     std::vector<Window> outages;
     for (const Lead& other : leads) {
+      const bool was_part_of_it =
+          contains(other.fellows, layout_.units[lead.unit].node) && coincide(other.core, lead.core);
+      if (was_part_of_it) return true;
       if (!other.fellows.empty() && length_of(other.core) < length_of(history_) / 4) {
         outages.push_back(with_margin(other.core));
       }
@@ -154,7 +157,8 @@ class OutageCheck {
       // Two brief faults with the same dates are no coincidence either.
       if (!is_apart) coinciding += is_brief(lead) && !own_trouble_[node].empty() ? 2 : 1;
     }
-    return coinciding >= 2 || lead.fellows.size() >= kCrowd + layout_.nodes.size() / 100;
+    return coinciding >= (is_brief(lead) ? 2 : 3) ||
+           lead.fellows.size() >= kCrowd + layout_.nodes.size() / 100;
   }
 
   // Neighbours share a switch or a power feed, and may show together what none shows alone.

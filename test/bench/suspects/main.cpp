@@ -23,10 +23,22 @@ using suspects::Tally;
 constexpr int kRuns = 60000;
 constexpr int kGpus = 512;
 
-constexpr std::pair<Scenario, const char*> kScenarios[] = {
-    {Scenario::kHealthy, "healthy"},  {Scenario::kOutages, "outages"},
-    {Scenario::kOneUser, "one-user"}, {Scenario::kCards, "cards"},
-    {Scenario::kNodes, "nodes"},      {Scenario::kWideJobs, "wide-jobs"}};
+struct Setting {
+  Scenario scenario;
+  const char* name;
+  int runs = kRuns;
+  int gpus = kGpus;
+};
+
+constexpr Setting kSettings[] = {{Scenario::kHealthy, "healthy"},
+                                 {Scenario::kOutages, "outages"},
+                                 {Scenario::kOneUser, "one-user"},
+                                 {Scenario::kCards, "cards"},
+                                 {Scenario::kNodes, "nodes"},
+                                 {Scenario::kWideJobs, "wide-jobs"},
+                                 {Scenario::kHealthy, "tiny", 400, 64},
+                                 {Scenario::kHealthy, "small", 4000, 64},
+                                 {Scenario::kCards, "small-cards", 4000, 64}};
 
 using Workload = void (*)(World&);
 constexpr std::pair<Workload, const char*> kWorkloads[] = {{run_queue_workload, "queue"},
@@ -80,7 +92,8 @@ Names worst_cards(const std::map<Gpu, Tally>& cards, size_t count, Measure measu
   for (const auto& [gpu, tally] : cards) ranked.emplace_back(-measure(tally), gpu.id());
   std::sort(ranked.begin(), ranked.end());
   Names names;
-  for (size_t i = 0; i < std::max<size_t>(count, 1); ++i) names.insert(ranked.at(i).second);
+  ranked.resize(std::min(ranked.size(), std::max<size_t>(count, 1)));
+  for (const auto& card : ranked) names.insert(card.second);
   return names;
 }
 
@@ -119,10 +132,11 @@ struct Scores {
   int narrowed_down = 0;  // faults that must be found, and are among the rows marked ambiguous
 };
 
-void score_month(uint64_t seed, Scenario scenario, Workload workload, bool shows_mistakes,
+void score_month(uint64_t seed, const Setting& setting, Workload workload, bool shows_mistakes,
                  Scores& scores) {
   suspects::History history;
-  World world(seed, scenario, kRuns, kGpus, [&](const Run& run) { history.add(run); });
+  World world(seed, setting.scenario, setting.runs, setting.gpus,
+              [&](const Run& run) { history.add(run); });
   workload(world);
   const suspects::Ranking ranking = rank(history);
   Names names;
@@ -160,16 +174,16 @@ void score_month(uint64_t seed, Scenario scenario, Workload workload, bool shows
 
 void print_scores(int months, uint64_t first_seed, const std::string& only) {
   constexpr const char* kLine =
-      "{:<10} {:<8} {:>6} {:>7} {:>12} {:>12} {:>12} {:>9} {:>13} {:>13}\n";
+      "{:<11} {:<8} {:>6} {:>7} {:>12} {:>12} {:>12} {:>9} {:>13} {:>13}\n";
   fmt::print(kLine, "scenario", "workload", "runs", "failing", "wrong months", "right", "found",
              "ambiguous", "most failures", "highest rate");
   uint64_t seed = first_seed;
-  for (const auto& [scenario, scenario_name] : kScenarios) {
+  for (const Setting& setting : kSettings) {
     for (const auto& [workload, workload_name] : kWorkloads) {
       Scores scores;
       for (int month = 0; month < months; ++month, ++seed) {
-        if (!only.empty() && only != "all" && only != scenario_name) continue;
-        score_month(seed, scenario, workload, !only.empty(), scores);
+        if (!only.empty() && only != "all" && only != setting.name) continue;
+        score_month(seed, setting, workload, !only.empty(), scores);
       }
       if (scores.runs.runs == 0) continue;
       const auto baseline = [](const Scorecard& card) {
@@ -177,7 +191,7 @@ void print_scores(int months, uint64_t first_seed, const std::string& only) {
                            100 * card.found / std::max(1, card.findable));
       };
       const Scorecard& method = scores.method;
-      fmt::print(kLine, scenario_name, workload_name, scores.runs.runs / months,
+      fmt::print(kLine, setting.name, workload_name, scores.runs.runs / months,
                  fmt::format("{}%", 100 * scores.runs.failures / scores.runs.runs),
                  fmt::format("{} of {}", method.wrong_months, months),
                  percent(method.right, method.named), percent(method.found, method.findable),
