@@ -154,10 +154,11 @@ class OutageCheck {
       add_payoffs(node, probe, payoffs);
       if (evidence_throughout(payoffs, is_rare(probe.pattern)) < bar) continue;
       lead.fellows.push_back(node);
-      // Two brief faults with the same dates are no coincidence either.
-      if (!is_apart) coinciding += is_brief(lead) && !own_trouble_[node].empty() ? 2 : 1;
+      if (!is_apart) coinciding += own_trouble_[node].empty() ? 2 : 3;
     }
-    return coinciding >= (is_brief(lead) ? 2 : 3) ||
+    // It takes two nodes that stand out by themselves with the same dates, or three that only
+    // agree. For a brief trouble it takes one less.
+    return coinciding >= (is_brief(lead) ? 3 : 6) ||
            lead.fellows.size() >= kCrowd + layout_.nodes.size() / 100;
   }
 
