@@ -13,7 +13,6 @@ uint32_t slurm_job_state_num(const char* name);
 const char* slurm_job_state_string(uint32_t state);
 const char* slurm_job_state_string_compact(uint32_t state);
 int slurm_addto_step_list(gpuidx::libslurm::SlurmList list, char* names);
-void slurm_destroy_selected_step(void* step);  // NOLINT(readability-redundant-declaration)
 }
 
 namespace gpuidx::test {
