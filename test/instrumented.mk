@@ -37,7 +37,8 @@ endef
 ASAN = -g1 -fsanitize=address,undefined -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS
 $(eval $(call variant,asan,g++ $(ASAN),$(call units_under,test/unit)))
 $(eval $(call variant,tsan,g++ -g1 -fsanitize=thread,test+unit+delivery test/cluster/delivery_faults_test))
-$(eval $(call variant,fuzz,clang++ $(ASAN) -fsanitize=fuzzer,test+fuzz test/fuzz/driver,-rdynamic))
+# RapidJSON adds to a null pointer before it first allocates.
+$(eval $(call variant,fuzz,clang++ $(ASAN) -fsanitize=fuzzer -fno-sanitize=pointer-overflow,test+fuzz test/fuzz/driver,-rdynamic))
 
 # Rewritten only when the directory's list of files changes.
 $(OUT)/%.cpp: FORCE

@@ -99,7 +99,7 @@ Test(demo, shows_the_prologs_indices_finds_the_bad_gpu_and_the_idle_start_and_cl
       output_of("grep -E '^gpu0.* suspect' <<<" + shell_quote(section(output, "Which GPU makes"))));
   require_equal(verdicts.size(), 1);
   require_contains(verdicts[0], "gpu03:2");
-  require_contains(section(output, "Held is not used"), "idle at the start");
+  require_contains(section(output, "Held is not used"), "1 of 2 GPUs unused; idle for the first");
 }
 
 Test(demo, shows_the_same_by_curl) {

@@ -25,6 +25,8 @@ Test(plugin_input, any_bytes_give_one_valid_record_and_no_control_codes) {
   cluster.set("JobCompParams", "send_script,Send_Comment");
   cluster.add_gpu_node("n1", 1);
   cluster.up();
+  wait_until("the empty store answers",
+             [&] { return cluster.run("gpuidx jobs --json").out == "[]\n"; });
   // A first name that looks like a date must not decide the field's type.
   const std::string dated = cluster.submit("-G1 -J 2026-01-01");
   cluster.wait_for_state(dated, "COMPLETED");

@@ -20,7 +20,9 @@ class ElasticWriter : public Writer {
     std::vector<Document> documents;
     documents.reserve(records.size());
     for (const Record& record : records) documents.push_back(to_document(record, job_index()));
-    std::vector<ItemResult> results = send(documents);
+    // Readers take a missing job index for an error, also before the first job has ended.
+    const bool has_mark = !records.empty() && records[0].kind == Kind::kMark;
+    std::vector<ItemResult> results = send(documents, has_mark);
     replace_imported(records, documents, results);
     std::vector<Outcome> outcomes;
     outcomes.reserve(results.size());
@@ -74,8 +76,10 @@ class ElasticWriter : public Writer {
  private:
   const std::string& job_index() const { return client_.address().job_index; }
 
-  std::vector<ItemResult> send(const std::vector<Document>& documents) {
+  std::vector<ItemResult> send(const std::vector<Document>& documents,
+                               bool needs_job_index = false) {
     std::set<Time*> due;
+    if (needs_job_index && now() - job_index_mapped_ > kRemapPeriod) due.insert(&job_index_mapped_);
     for (const Document& document : documents) {
       Time& prepared = document.index == job_index() ? job_index_mapped_ : template_installed_;
       if (now() - prepared > kRemapPeriod) due.insert(&prepared);
