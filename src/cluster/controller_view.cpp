@@ -55,11 +55,6 @@ std::optional<std::string> type_at(const ParsedNode& parsed, uint32_t index) {
   return std::nullopt;
 }
 
-void mark_incomplete(Run& run, const std::string& reason) {
-  if (run.incomplete.find(reason) != std::string::npos) return;
-  run.incomplete += (run.incomplete.empty() ? "" : "; ") + reason;
-}
-
 // Gathers the holds of one job on one node.
 class HoldReader {
  public:
@@ -83,7 +78,7 @@ class HoldReader {
 
   std::string type_of(uint32_t index) {
     const auto type = parsed_ != nullptr ? type_at(*parsed_, index) : std::nullopt;
-    if (!type) mark_incomplete(run_, "slurmctld does not show the type of every GPU");
+    if (!type) run_.note_incomplete("slurmctld does not show the type of every GPU");
     return type.value_or("");
   }
 
@@ -94,7 +89,7 @@ class HoldReader {
   void read_whole(const GresItem& item) {
     for (const uint32_t index : item.indices) by_type_[type_of(index)].push_back(index);
     if (item.indices.size() >= item.count) return;
-    if (item.has_indices) mark_incomplete(run_, "slurmctld cuts long lists of indices");
+    if (item.has_indices) run_.note_incomplete("slurmctld cuts long lists of indices");
     add("gpu", item.has_indices || item.type.empty() ? only_type() : item.type).count =
         item.count - item.indices.size();
   }
@@ -110,29 +105,30 @@ class HoldReader {
       }
     }
     if (total == 0 || gpus == 0) {
-      mark_incomplete(run_, "slurmctld does not show its share of the GPU");
+      run_.note_incomplete("slurmctld does not show its share of the GPU");
       return 0;
     }
-    if (gpus > 1) mark_incomplete(run_, "its share assumes that the node's GPUs are divided alike");
+    if (gpus > 1) run_.note_incomplete("its share assumes that the node's GPUs are divided alike");
     return std::min(1.0, static_cast<double>(item.count) * gpus / static_cast<double>(total));
   }
 
   void read_shares(const GresItem& item) {
     if (parsed_ != nullptr) parsed_->visible_units += item.count;
-    const auto add_share = [&](std::optional<uint32_t> index, uint64_t units, double share) {
-      GpuHold& hold = add(item.name, index ? type_of(*index) : only_type());
-      if (index) hold.indices = {*index};
-      hold.count = index ? 0 : 1;
+    const auto add_share = [&](const Indices& one_or_none, uint64_t units, double share) {
+      GpuHold& hold = add(item.name, one_or_none.empty() ? only_type() : type_of(one_or_none[0]));
+      hold.indices = one_or_none;
+      hold.count = one_or_none.empty() ? 1 : 0;
       hold.units = units;
       hold.share = std::min(share, 1.0);
     };
     for (uint32_t index = 0; index < item.portions.size(); ++index) {
       const auto [used, total] = item.portions[index];
-      if (used > 0) add_share(index, used, static_cast<double>(used) / static_cast<double>(total));
+      if (used > 0)
+        add_share({index}, used, static_cast<double>(used) / static_cast<double>(total));
     }
     if (!item.portions.empty()) return;
-    const auto index = item.indices.size() == 1 ? std::optional(item.indices[0]) : std::nullopt;
-    add_share(index, item.count, share_by_total(item));
+    add_share(item.indices.size() == 1 ? item.indices : Indices(), item.count,
+              share_by_total(item));
   }
 
   Run& run_;
@@ -202,7 +198,7 @@ void read_job_gpus(JobView& job, ParsedNodes& nodes) {
   if (!has_gpus) return;
   const Strings hosts = job.node_order.empty() ? expand_hosts(run.nodes) : job.node_order;
   if (const std::string reason = why_unplaceable(job, hosts, entries, nodes); !reason.empty()) {
-    mark_incomplete(run, reason);
+    run.note_incomplete(reason);
     run.gpu_alloc = job_wide_total(job.gres_total);
     return;
   }
