@@ -10,8 +10,9 @@
 namespace gpuidx::cli {
 namespace {
 
-// Records of the present are left out: their writers renew them.
-constexpr Kind kExportedKinds[] = {Kind::kRun, Kind::kUsage, Kind::kCard, Kind::kCapacity};
+// Other records of the present are left out: their writers renew them.
+constexpr Kind kExportedKinds[] = {Kind::kRun, Kind::kUsage, Kind::kCard, Kind::kCapacity,
+                                   Kind::kCensus};
 
 std::set<Kind> read_exported_kinds(const Arguments& arguments) {
   if (!arguments.has("kind")) return {std::begin(kExportedKinds), std::end(kExportedKinds)};
@@ -20,7 +21,7 @@ std::set<Kind> read_exported_kinds(const Arguments& arguments) {
     const Kind* found = std::find_if(std::begin(kExportedKinds), std::end(kExportedKinds),
                                      [&](Kind kind) { return kind_name(kind) == lower(name); });
     if (found == std::end(kExportedKinds)) {
-      fail("unknown kind '{:.40}'; the kinds are run, usage, card and capacity", name);
+      fail("unknown kind '{:.40}'; the kinds are run, usage, card, capacity and census", name);
     }
     kinds.insert(*found);
   }
@@ -61,7 +62,7 @@ class Exporter {
     RecordFilter filter;
     filter.window = filter_.window;
     filter.clusters = filter_.clusters;
-    filter.nodes = filter_.nodes;
+    if (kind != Kind::kCensus) filter.nodes = filter_.nodes;
     if (follows_runs_ && jobs_.empty()) return;
     if (follows_runs_ && kind == Kind::kUsage) {
       for (const auto& [cluster, jobid] : jobs_) filter.jobids.insert(jobid);
@@ -78,6 +79,7 @@ class Exporter {
   }
 
   bool is_wanted(Kind kind, const json::Value& record) const {
+    if (kind == Kind::kCensus) return true;  // it is about every node
     const std::string cluster = json::text(record, "cluster");
     const std::string node = json::text(record, "node");
     const auto index = json::uint32(record, "gpu_index");
@@ -122,7 +124,7 @@ const Registration kExport({
      {"export -S 2026-03-01 -E 2026-04-01", "one month"},
      {"export -u ada --kind run", "one user's job records and nothing else"}},
     store_options() + filter_options() +
-        Options{{"kind", "", "LIST", "run, usage, card, capacity (default: all four)"}},
+        Options{{"kind", "", "LIST", "run, usage, card, capacity, census (default: all)"}},
     run_export,
     "Without -S and -E, all history is written. Job records come first. Filters on jobs also\n"
     "narrow the other kinds, to those jobs and their nodes. 'gpuidx import' reads the output.",

@@ -1,4 +1,5 @@
 #include "record/card.h"
+#include "record/census.h"
 #include "record/mark.h"
 #include "record/usage.h"
 #include "support/check.h"
@@ -102,6 +103,25 @@ Test(stored_export, is_safe_on_a_terminal_and_loud_about_failure) {
     const Result result = gpuidx("export --store " + arguments);
     require_equal(result.status, 1);
     require_contains(result.err, cause);
+  }
+}
+
+Test(stored_export, a_census_is_copied_but_never_over_a_later_one) {
+  const Scratch scratch;
+  const std::string source = scratch.path("source");
+  const auto census_until = [](Time seen) {
+    return to_record(CensusSeries{"lab", kMarchFirst, seen, 600});
+  };
+  store_records(source, {census_until(kMarchFirst + kHour)});
+  const std::string file = scratch.write("history", gpuidx("export --store " + source).out);
+  for (const std::string& copy : {scratch.path("copy"), new_index_url()}) {
+    const auto seen_after_import = [&] {
+      require_equal(gpuidx("import --store " + copy + " " + file).status, 0);
+      return gpuidx("export --kind census --store " + copy + " | jq -r '.\"@seen\"'").out;
+    };
+    require_equal(seen_after_import(), "2026-03-01T01:00:00\n");
+    store_records(copy, {census_until(kMarchFirst + 2 * kHour)});
+    require_equal(seen_after_import(), "2026-03-01T02:00:00\n");
   }
 }
 

@@ -4,6 +4,7 @@
 
 #include "cli/import/sacct_row.h"
 #include "cli/site.h"
+#include "record/census.h"
 #include "record/error.h"
 #include "record/run_json.h"
 
@@ -54,13 +55,27 @@ Importer::Importer(StoreOptions store, WarningSink warn)
     : store_(std::move(store)), warn_(std::move(warn)), writer_(open_writer(store_)) {}
 
 void Importer::add(Record record, std::string origin) {
-  if (describes_present(record.kind)) {
+  if (describes_present(record.kind) && !extends_census(record)) {
     ++counts_.of_the_present;  // it would overwrite a newer one
   } else if (record.run && record.run->source == "stock" && record.run->state == "RESIZING") {
     stock_resizes_.push_back(std::move(*record.run));
   } else {
     enqueue(std::move(record), std::move(origin));
   }
+}
+
+// A series of censuses is overwritten as it grows, and is history all the same.
+bool Importer::extends_census(const Record& record) {
+  if (record.kind != Kind::kCensus) return false;
+  if (!census_seen_) {
+    census_seen_.emplace();
+    reader().records(Kind::kCensus, {}, [&](const json::Value& stored) {
+      (*census_seen_)[json::text(stored, "record_id")] = census_series_from_json(stored).seen;
+    });
+  }
+  Time& known = (*census_seen_)[record.id];
+  const Time seen = census_series_from_json(json::parse(record.json)).seen;
+  return std::exchange(known, std::max(known, seen)) < seen;
 }
 
 void Importer::add_bad(const std::string& message) {

@@ -36,6 +36,7 @@ class Importer {
   const ImportCounts& counts() const { return counts_; }
 
  private:
+  bool extends_census(const Record& record);
   void enqueue(Record record, std::string origin);
   void flush();
   Reader& reader();
@@ -47,7 +48,8 @@ class Importer {
   WarningSink warn_;
   std::unique_ptr<Writer> writer_;
   std::unique_ptr<Reader> reader_;
-  std::map<std::string, Time> delivered_through_;  // by cluster
+  std::optional<std::map<std::string, Time>> census_seen_;  // by record id
+  std::map<std::string, Time> delivered_through_;           // by cluster
   std::vector<Record> batch_;
   Strings origins_;
   size_t batch_bytes_ = 0;
