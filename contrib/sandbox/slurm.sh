@@ -92,9 +92,11 @@ accounting() {
   local database dbd
   use_cluster
   database=$(port) dbd=$(port)
-  mariadb-install-db --no-defaults --datadir="$dir/mariadb" --user="$(id -un)" --skip-test-db \
+  # MariaDB deletes the temporary tables that it finds at its start, also another server's.
+  mkdir "$dir/mariadb-tmp"
+  TMPDIR=$dir/mariadb-tmp mariadb-install-db --no-defaults --datadir="$dir/mariadb" --user="$(id -un)" --skip-test-db \
     --innodb-log-file-size=16M >"$dir/log/mariadb.out" 2>&1
-  spawn mariadb mariadbd --no-defaults --datadir="$dir/mariadb" --user="$(id -un)" \
+  spawn mariadb env TMPDIR="$dir/mariadb-tmp" mariadbd --no-defaults --datadir="$dir/mariadb" --user="$(id -un)" \
     --socket="$dir/mariadb/socket" --bind-address=127.0.0.1 --port="$database" --skip-grant-tables \
     --innodb-log-file-size=16M --innodb-flush-log-at-trx-commit=0 --innodb-buffer-pool-size=512M
   await 60 "$dir/log/mariadb.out" mariadb-admin --no-defaults --socket="$dir/mariadb/socket" ping

@@ -1,6 +1,5 @@
 // How a job's life is cut into runs.
 
-#include "record/utc.h"
 #include "support/check.h"
 #include "support/delivered.h"
 
@@ -13,11 +12,6 @@ Strings runs_of(const Cluster& cluster, const std::string& job) {
       cluster, fmt::format(R"(map(select(.jobid == {})) | sort_by(."@end", -.total_nodes) | .[] |)"
                            R"( [.state] + (.gpu_ids | sort) | join(" "))",
                            job)));
-}
-
-void next_second() {
-  const Time current = now();
-  wait_until("a second has passed", [&] { return now() > current; });
 }
 
 void restart_at_once(const Cluster& cluster, const std::string& job) {

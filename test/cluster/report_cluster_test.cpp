@@ -24,12 +24,6 @@ Figures figures_of(const std::string& output) {
   return figures;
 }
 
-Time next_second() {
-  const Time second = now() + 1;
-  wait_until("the next second", [&] { return now() >= second; });
-  return second;
-}
-
 // A zone in which an hour ends at this time. sreport knows only whole local hours.
 std::string zone_with_hour_at(Time time) {
   return fmt::format("TZ=LAB+0:{:02}:{:02}", time % kHour / kMinute, time % kMinute);

@@ -64,6 +64,12 @@ void wait_until(const std::string& what, const std::function<bool()>& holds, int
   }
 }
 
+Time next_second() {
+  const Time second = now() + 1;
+  wait_until("the next second", [&] { return now() >= second; });
+  return second;
+}
+
 std::string source_path(const std::string& relative) {
   return required_variable("GPUIDX_SOURCE") + "/" + relative;
 }

@@ -6,6 +6,7 @@
 #include <string>
 
 #include "record/text.h"
+#include "record/utc.h"
 
 namespace gpuidx::test {
 
@@ -26,6 +27,9 @@ Strings lines_of(std::string_view text);
 
 // Polls until the condition holds. Its limit only ends a test that would hang.
 void wait_until(const std::string& what, const std::function<bool()>& holds, int seconds = 120);
+
+// Waits for the clock's next second, and returns it.
+Time next_second();
 
 // These come from test/run. A test never skips for lack of one: it throws.
 std::string source_path(const std::string& relative);  // GPUIDX_SOURCE
