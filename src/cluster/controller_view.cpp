@@ -252,7 +252,7 @@ LiveCluster interpret(ControllerView view) {
       read_job_gpus(job, nodes);
     } catch (const Error& error) {
       job.run.gpu_alloc.reset();
-      mark_incomplete(job.run, error.what());
+      job.run.note_incomplete(error.what());
     }
     live.runs.push_back(std::move(job.run));
   }
