@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "cli/arguments.h"
+#include "command_line/arguments.h"
 
 namespace gpuidx::cli {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "cli/arguments.h"
+#include "command_line/arguments.h"
 #include "record/run_filter.h"
 
 namespace gpuidx::cli {

@@ -2,8 +2,8 @@
 
 #include <memory>
 
-#include "cli/arguments.h"
 #include "cluster/site_config.h"
+#include "command_line/arguments.h"
 #include "record/mark.h"
 #include "store/reader.h"
 

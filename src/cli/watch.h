@@ -2,7 +2,7 @@
 
 #include <functional>
 
-#include "cli/arguments.h"
+#include "command_line/arguments.h"
 
 namespace gpuidx::cli {
 

@@ -4,7 +4,7 @@
 
 #include <climits>
 
-#include "cli/arguments.h"
+#include "command_line/arguments.h"
 #include "node/gpu_map.h"
 #include "record/error.h"
 
