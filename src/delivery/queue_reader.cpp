@@ -33,19 +33,21 @@ std::optional<Batch> QueueReader::take(size_t bytes) {
 }
 
 void QueueReader::commit(const Batch& batch) {
-  watch(batch.segment).position = batch.end;
-  try {
-    save_position(queue_ + "/" + batch.segment, batch.end);
-  } catch (const Error&) {
-    return;  // a full disk is emptied only by going on
-  }
+  watches_[batch.segment].position = batch.end;
+  settle_position(batch.segment);
 }
 
-QueueReader::Watch& QueueReader::watch(const std::string& name) {
-  Watch& known = watches_[name];
+// The further of ours and the saved one. A slower reader may have saved over ours, and then left.
+Position QueueReader::settle_position(const std::string& name) {
+  Position& own = watches_[name].position;
   const Position saved = load_position(queue_ + "/" + name);
-  if (saved.offset > known.position.offset) known.position = saved;
-  return known;
+  if (saved.offset >= own.offset) return own = saved;
+  try {
+    save_position(queue_ + "/" + name, own);
+  } catch (const Error&) {
+    return own;  // a full disk is emptied only by going on
+  }
+  return own;
 }
 
 bool QueueReader::is_finished(const std::string& name, const File& segment) {
@@ -67,7 +69,7 @@ std::optional<Batch> QueueReader::take_from(const std::string& name, size_t byte
   // Over NFS, another host's latest writes can show as a hole for a while.
   const bool skips_damage = finished || author_of(name) != Author::kElsewhere;
   const uint64_t size = segment->size();
-  const Position start = watch(name).position;
+  const Position start = settle_position(name);
 
   Batch batch{name, start, {}};
   for (size_t length = bytes; batch.records.empty() && batch.end.offset < size;) {

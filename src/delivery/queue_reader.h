@@ -45,7 +45,7 @@ class QueueReader {
     std::chrono::steady_clock::time_point unchanged_since;
   };
 
-  Watch& watch(const std::string& name);
+  Position settle_position(const std::string& name);
   bool is_finished(const std::string& name, const File& segment);
   std::optional<Batch> take_from(const std::string& name, size_t bytes);
   void scan(std::string_view bytes, bool at_end, bool skips_damage, Batch& batch);

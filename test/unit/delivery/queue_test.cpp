@@ -139,6 +139,21 @@ Test(queue, what_was_not_committed_or_whose_position_is_damaged_comes_again) {
   require_equal(drain(scratch.path(), 1000).records, sample.records);
 }
 
+Test(queue, a_slower_reader_does_not_leave_a_false_backlog) {
+  const Scratch scratch;
+  scratch.write(kForeign, Sample(9).bytes);
+  spool::QueueReader slow(scratch.path(), nullptr);
+  spool::QueueReader fast(scratch.path(), nullptr);
+  const spool::Batch early = *slow.take(100);
+  fast.commit(*fast.take(10000));
+  slow.commit(early);
+  require_equal(spool::measure_backlog(scratch.path()).records, 0);
+  // As if the two had saved at the same moment.
+  spool::save_position(scratch.path(kForeign), early.end);
+  require(!fast.take(10000), "it took delivered records again");
+  require_equal(spool::measure_backlog(scratch.path()).records, 0);
+}
+
 Test(queue, segments_rotate_and_a_removed_one_is_replaced) {
   const Scratch scratch;
   const std::string queue = scratch.path("queue");
