@@ -1,6 +1,5 @@
 #include "delivery/entry.h"
 
-#include <fmt/core.h>
 #include <zlib.h>
 
 #include "record/text.h"
@@ -14,8 +13,10 @@ constexpr char kEnd = '\n';
 constexpr size_t kChecksumDigits = 8;
 
 std::string checksum(std::string_view bytes) {
-  return fmt::format("{:08x}",
-                     crc32_z(0, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size()));
+  uLong crc = crc32_z(0, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size());
+  std::string digits(kChecksumDigits, '0');
+  for (size_t i = kChecksumDigits; i-- > 0; crc /= 16) digits[i] = "0123456789abcdef"[crc % 16];
+  return digits;
 }
 
 std::optional<int64_t> take_field(std::string_view& text) {
@@ -40,14 +41,17 @@ std::optional<Entry> decode(std::string_view bytes) {
 
 }  // namespace
 
-std::string encode(const Entry& entry) {
-  std::string bytes;
+void encode(const Entry& entry, std::string& bytes) {
+  bytes.clear();
   bytes.reserve(entry.payload.size() + kMaxFraming);
-  bytes += fmt::format("{}{:{}} {} {} ", kStart, "", kChecksumDigits, entry.number, entry.time);
+  bytes.append(1, kStart).append(kChecksumDigits + 1, ' ');
+  bytes.append(std::to_string(entry.number))
+      .append(" ")
+      .append(std::to_string(entry.time))
+      .append(" ");
   bytes += entry.payload;
   bytes.replace(1, kChecksumDigits, checksum(std::string_view(bytes).substr(1 + kChecksumDigits)));
   bytes += kEnd;
-  return bytes;
 }
 
 std::optional<Piece> next_piece(std::string_view bytes, bool at_end) {

@@ -24,7 +24,8 @@ struct Entry {
 };
 
 // The payload must hold no control character, which JSON on one line never does.
-std::string encode(const Entry& entry);
+// Replaces `bytes`, whose room a caller can reuse.
+void encode(const Entry& entry, std::string& bytes);
 
 // A stretch of a segment: one entry, or damaged bytes.
 struct Piece {

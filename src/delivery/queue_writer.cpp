@@ -25,13 +25,14 @@ struct QueueWriter::Segment {
   std::atomic<uint64_t> size{0};
   std::atomic<uint64_t> records{0};
   uint64_t flushed_size = 0;
+  std::string bytes;  // of the latest entry
 
   explicit Segment(const std::string& path) : file(path, O_WRONLY | O_CREAT | O_EXCL | O_APPEND) {}
 
   bool is_leased() const { return std::abs(now() - renewed) < kLease; }
 
   void write(std::string_view payload, Time time) {
-    const std::string bytes = encode({records, time, payload});
+    encode({records, time, payload}, bytes);
     try {
       file.write(bytes);
     } catch (const Error&) {

@@ -83,8 +83,9 @@ Position load_position(const std::string& segment_path) {
 }
 
 void save_position(const std::string& segment_path, const Position& position) {
-  replace_file(segment_path + kPositionSuffix,
-               encode({position.number, now(), std::to_string(position.offset)}));
+  std::string bytes;
+  encode({position.number, now(), std::to_string(position.offset)}, bytes);
+  replace_file(segment_path + kPositionSuffix, bytes);
 }
 
 void remove_position(const std::string& segment_path) {

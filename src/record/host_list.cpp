@@ -10,7 +10,10 @@ namespace {
 
 constexpr size_t kMaxDigits = 18;  // fits an int64
 
-std::string padded(int64_t number, size_t width) { return fmt::format("{:0{}}", number, width); }
+std::string padded(int64_t number, size_t width) {
+  std::string digits = std::to_string(number);
+  return digits.size() < width ? digits.insert(0, width - digits.size(), '0') : digits;
+}
 
 // "01-03,7" gives 01, 02, 03, 7.
 Strings expand_ranges(std::string_view ranges, size_t room) {
@@ -50,6 +53,7 @@ Strings expand_pattern(std::string_view pattern, size_t room) {
       fail("a name is longer than {} bytes", kMaxHostName);
     }
     Strings longer;
+    longer.reserve(names.size() * endings.size());
     for (const std::string& name : names) {
       for (const std::string& ending : endings) longer.push_back(name + ending);
     }

@@ -26,6 +26,7 @@ struct Builder::State {
   rapidjson::StringBuffer buffer;
   TextWriter writer{buffer};
   std::string open;  // '{' or '[' for each level
+  std::string mended;
 
   TextWriter& at(std::string_view key) {
     if (!open.empty() && open.back() == '{') write_text(writer, key);
@@ -105,11 +106,22 @@ Builder& Builder::time_if(std::string_view key, Time value) {
 }
 
 std::string Builder::finish() {
+  std::string line(view());
+  clear();
+  return line;
+}
+
+std::string_view Builder::view() {
   while (!state_->open.empty()) end();
-  std::string line = finished(state_->buffer);
+  const std::string_view line(state_->buffer.GetString(), state_->buffer.GetSize());
+  if (is_valid_utf8(line)) return line;
+  return state_->mended = finished(state_->buffer);
+}
+
+void Builder::clear() {
+  state_->open.clear();
   state_->buffer.Clear();
   state_->writer.Reset(state_->buffer);
-  return line;
 }
 
 std::string serialize(const Value& value) {

@@ -53,7 +53,7 @@ std::string make_run_id(const Run& run) {
              (run.state == "REQUEUED" || run.state == "NODE_FAIL" || run.state == "PREEMPTED")) {
     tag = "q";
   }
-  return fmt::format("{}_{}_{}{}", run.cluster, run.jobid, tag, id_time(run));
+  return run.cluster + "_" + std::to_string(run.jobid) + "_" + tag + std::to_string(id_time(run));
 }
 
 }  // namespace gpuidx

@@ -1,5 +1,7 @@
 #include "record/text.h"
 
+#include <ctime>
+
 #include "record/utc.h"
 #include "support/check.h"
 
@@ -30,6 +32,16 @@ Test(text, numbers_sort_by_value) {
 }
 
 Test(text, the_stored_hash_is_fnv_1a) { require_equal(stable_hash("foobar"), 0x85944171f73967e8); }
+
+Test(utc, agrees_with_the_c_library) {
+  for (std::time_t time = 0; time <= kEndOfTime;
+       time += time < 5000000000 ? 86399 * 3 : 999999937) {
+    std::tm parts{};
+    char expected[32];
+    std::strftime(expected, sizeof expected, "%FT%T", gmtime_r(&time, &parts));
+    require_equal(format_utc(time), expected);
+  }
+}
 
 Test(utc, reads_and_writes_the_stock_spelling) {
   require_equal(format_utc(1234567890), "2009-02-13T23:31:30");

@@ -43,15 +43,16 @@ const node_record_t* checked_node(const node_record_t* node) {
 
 std::vector<JobGres> gpu_gres_of(const job_record_t& job) {
   std::vector<JobGres> found;
+  ptrdiff_t whole = 0;
   for (const gres_state_t* item : gres_items(job.gres_list_alloc)) {
     checked<gres_state_t>(item, "a GRES");
     if (item->gres_name == nullptr || item->gres_data == nullptr) continue;
     const std::string_view name = item->gres_name;
     if (name != "gpu" && name != "shard" && name != "mps") continue;
-    found.push_back({name, checked<gres_job_state_t>(item->gres_data, "a job's GRES")});
+    // Whole GPUs first: a share of one that the job holds anyway adds nothing.
+    found.insert(name == "gpu" ? found.begin() + whole++ : found.end(),
+                 {name, checked<gres_job_state_t>(item->gres_data, "a job's GRES")});
   }
-  // Whole GPUs first: a share of one that the job holds anyway adds nothing.
-  std::stable_partition(found.begin(), found.end(), [](auto& gres) { return !gres.is_shared(); });
   return found;
 }
 
@@ -96,18 +97,18 @@ std::vector<JobNode> nodes_in_order(const job_record_t& job, bool was_resized) {
 class NodeGres {
  public:
   NodeGres(const node_record_t* node, std::string_view name) {
-    for (const gres_state_t* item : gres_items(node != nullptr ? node->gres_list : nullptr)) {
-      if (item->gres_name == nullptr || item->gres_name != name) continue;
-      state_ = checked<gres_node_state_t>(item->gres_data, "a node's GRES");
-    }
+    const gres_state_t* item = find_gres(node != nullptr ? node->gres_list : nullptr, name);
+    if (item != nullptr) state_ = checked<gres_node_state_t>(item->gres_data, "a node's GRES");
   }
 
   // Null if the node does not say; 22.05 forgets at a restart, until the node registers.
   const char* type_of(uint32_t index) const {
-    if (const int entry = entry_of(index); entry >= 0 && state_->topo_type_name != nullptr) {
-      return state_->topo_type_name[entry];
-    }
-    return state_ != nullptr && state_->type_cnt == 1 ? state_->type_name[0] : nullptr;
+    // Most nodes have one type, and walking their bitmaps is most of what a large job costs.
+    if (state_ == nullptr || state_->type_cnt == 0) return nullptr;
+    if (state_->type_cnt == 1) return state_->type_name[0];
+    const int entry = entry_of(index);
+    return entry >= 0 && state_->topo_type_name != nullptr ? state_->topo_type_name[entry]
+                                                           : nullptr;
   }
 
   // How many shards or MPS units that GPU is divided into; 0 if unknown.
@@ -195,21 +196,29 @@ class NodeReader {
   // Slurm deals a job's lowest indices to each of its labels in turn, whatever the cards are, so a
   // label can be trusted only where the job has no other on the node.
   void add_gpus(const JobGres& gres, const Indices& indices, bool label_is_certain) {
+    Indices* held = nullptr;
+    const char* held_type = nullptr;
     for (const uint32_t index : indices) {
       const char* type = gpus_.type_of(index);
       if (type == nullptr && label_is_certain) type = gres.state->type_name;
       if (type == nullptr && gres.state->type_name != nullptr) {
         run_.note_incomplete("a node had not yet told the types of its GPUs");
       }
-      const auto same =
-          std::find_if(holds_.begin() + first_, holds_.end(), [&](const GpuHold& hold) {
-            return !hold.indices.empty() && hold.type == (type != nullptr ? type : "");
-          });
-      Indices& held = (same != holds_.end() ? *same : new_hold(gres.name, type)).indices;
-      held.reserve(indices.size());
-      const auto place = std::lower_bound(held.begin(), held.end(), index);
-      if (place == held.end() || *place != index) held.insert(place, index);
+      if (held == nullptr || type != held_type) {
+        held = &whole_gpus_of(type);
+        held->reserve(indices.size());
+        held_type = type;
+      }
+      const auto place = std::lower_bound(held->begin(), held->end(), index);
+      if (place == held->end() || *place != index) held->insert(place, index);
     }
+  }
+
+  Indices& whole_gpus_of(const char* type) {
+    const auto same = std::find_if(holds_.begin() + first_, holds_.end(), [&](const GpuHold& hold) {
+      return !hold.indices.empty() && hold.type == (type != nullptr ? type : "");
+    });
+    return (same != holds_.end() ? *same : new_hold("gpu", type)).indices;
   }
 
   void add_count(const JobGres& gres) {

@@ -13,26 +13,27 @@ namespace {
 
 // Slurm's default max_script_size. Other texts are far shorter.
 constexpr size_t kMaxText = size_t{4} << 20;
-constexpr size_t kUsualFields = 24;
 constexpr int kMaxAccountDepth = 1000;
 
-// The stock plugin's fields that we only carry along.
+// The stock plugin's fields that we only pass on. They go straight into the record.
 class CarriedFields {
  public:
-  explicit CarriedFields(Run& run) : run_(run) { run_.carried.reserve(kUsualFields); }
+  CarriedFields(Run& run, json::Builder& out) : run_(run), out_(out) {}
 
-  void raw(const char* key, std::string json) { run_.carried.push_back({key, std::move(json)}); }
-  void number(const char* key, int64_t value) { raw(key, std::to_string(value)); }
+  void raw(const char* key, std::string_view json) { out_.raw(key, json); }
+  void number(const char* key, int64_t value) { out_.integer(key, value); }
+  void time(const char* key, Time value) { out_.time_if(key, value); }
 
   void text(const char* key, const char* value, size_t limit = SIZE_MAX) {
     if (value == nullptr || limit == 0 || *value == '\0') return;
     const size_t size = strnlen(value, std::min(limit, kMaxText + 1));
     if (size > kMaxText) run_.note_incomplete(fmt::format("{} was cut at 4 MiB", key));
-    raw(key, json::quote({value, std::min(size, kMaxText)}));
+    out_.text(key, {value, std::min(size, kMaxText)});
   }
 
  private:
   Run& run_;
+  json::Builder& out_;
 };
 
 class AssociationsLocked {
@@ -81,7 +82,7 @@ void read_details(const job_record_t& job, Run& run, CarriedFields& fields) {
   const auto& details = *job.details;
   run.submit = details.submit_time;
   if (details.begin_time != 0) {
-    fields.raw("@eligible", '"' + format_utc(details.begin_time) + '"');
+    fields.time("@eligible", details.begin_time);
     const Time started = run.nodes.empty() ? run.start : job.start_time;
     if (started >= details.begin_time) fields.number("@queue_wait", started - details.begin_time);
   }
@@ -137,7 +138,7 @@ bool has_run(const job_record_t& job) {
   return (job.job_state & JOB_REQUEUE) != 0 && job.state_reason != FAIL_BURST_BUFFER_OP;
 }
 
-Run read_job(const job_record_t& job, const PluginOptions& options) {
+Run read_job(const job_record_t& job, const PluginOptions& options, json::Builder& out) {
   if (!has_our_layout(&job) || job.magic != JOB_MAGIC) {
     fail(
         "this slurmctld's jobs are not laid out as in the headers that the plugin was built "
@@ -168,9 +169,10 @@ Run read_job(const job_record_t& job, const PluginOptions& options) {
   run.total_cpus = job.total_cpus;
   read_times(job, run);
 
-  CarriedFields fields(run);
-  fields.raw("container", job.container != nullptr ? json::quote(job.container) : kNoContainer);
-  fields.raw("derived_ec", '"' + exit_code_text(job.derived_ec) + '"');
+  CarriedFields fields(run, out);
+  if (text(job.container).empty()) fields.raw("container", kNoContainer);
+  fields.text("container", job.container);
+  fields.text("derived_ec", exit_code_text(job.derived_ec).c_str());
   fields.text("alloc_node", job.alloc_node);
   fields.text("wc_key", job.wckey);
   fields.text("tres_req", job.tres_fmt_req_str);

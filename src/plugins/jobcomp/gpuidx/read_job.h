@@ -3,15 +3,17 @@
 // Copies slurmctld's view of a job into plain values. Runs under the scheduler's job lock.
 
 #include "delivery/plugin_options.h"
+#include "record/json.h"
 #include "record/run.h"
 
 #include "plugins/jobcomp/gpuidx/slurm_api.h"
 
 namespace gpuidx::slurm {
 
-// Everything but the GPUs and the id. A RESIZING run starts when its job did. Throws Error if the
-// job is not laid out as our headers say.
-Run read_job(const job_record_t& job, const PluginOptions& options);
+// Everything but the GPUs and the id. Fields that a Run has no member for are added to the open
+// object of `out`. A RESIZING run starts when its job did. Throws Error if the job is not laid out
+// as our headers say.
+Run read_job(const job_record_t& job, const PluginOptions& options, json::Builder& out);
 
 // Whether the job's nodes were allocated and also used.
 bool has_run(const job_record_t& job);

@@ -29,23 +29,31 @@ Recorder::Recorder(PluginOptions options, const Logger& log)
       ended_allocations_(kRememberedAllocations) {}
 
 void Recorder::record(job_record_t& job) {
-  Run run;
+  std::optional<Run> run;
   try {
-    run = read_job(job, options_);
-    if (is_repeat(job, run)) return;
-    add_gpus_and_start(job, run);
-    run.run_id = make_run_id(run);
-    delivery_.append(run_facts_json(run));
+    run = spool(job);
   } catch (const std::exception& problem) {
-    return delivery_.count_lost(problem.what());
+    delivery_.count_lost(problem.what());
   }
-  if (options_.admin_comment) set_admin_comment(job, run);
+  if (!run) return;
+  if (options_.admin_comment) set_admin_comment(job, *run);
   try {
-    resizes_.note(run);
-    if (run.state == "RESIZING") resizes_forgotten_.clear();
+    resizes_.note(*run);
+    if (run->state == "RESIZING") resizes_forgotten_.clear();
   } catch (const Error& problem) {
     resizes_forgotten_.raise(problem.what());
   }
+}
+
+std::optional<Run> Recorder::spool(const job_record_t& job) {
+  line_.clear();
+  std::optional<Run> run = read_job(job, options_, line_.object());
+  if (is_repeat(job, *run)) return std::nullopt;
+  add_gpus_and_start(job, *run);
+  run->run_id = make_run_id(*run);
+  add_run_facts(line_, *run);
+  delivery_.append(line_.view());
+  return run;
 }
 
 // Before 25.11.3, requeueing a job that has ended calls the hook again for the same allocation.

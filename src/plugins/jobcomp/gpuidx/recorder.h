@@ -4,6 +4,7 @@
 
 #include "delivery/plugin_options.h"
 #include "plugins/jobcomp/gpuidx/resize_memory.h"
+#include "record/json.h"
 
 #include "plugins/jobcomp/gpuidx/slurm_api.h"
 
@@ -18,10 +19,12 @@ class Recorder {
   void record(job_record_t& job);
 
  private:
+  std::optional<Run> spool(const job_record_t& job);
   bool is_repeat(const job_record_t& job, const Run& run);
   void add_gpus_and_start(const job_record_t& job, Run& run) const;
 
   const PluginOptions options_;
+  json::Builder line_;  // kept, as allocating in slurmctld's heap is most of what a hook costs
   Delivery delivery_;
   ResizeMemory resizes_;
   Trouble resizes_forgotten_;

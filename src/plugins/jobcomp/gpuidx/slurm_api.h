@@ -95,6 +95,15 @@ inline std::vector<const gres_state_t*> gres_items(List list) {
   return items;
 }
 
+inline const gres_state_t* find_gres(List list, std::string_view name) {
+  const auto has_name = [](void* item, void* wanted) {
+    const char* found = static_cast<gres_state_t*>(item)->gres_name;
+    return found != nullptr && found == *static_cast<std::string_view*>(wanted) ? 1 : 0;
+  };
+  return list != nullptr ? static_cast<gres_state_t*>(list_find_first(list, has_name, &name))
+                         : nullptr;
+}
+
 // Shards or MPS taken of each GPU of one node, or null where only the node's total is kept.
 inline const uint64_t* units_per_gpu([[maybe_unused]] const gres_job_state_t& gres,
                                      [[maybe_unused]] uint32_t offset,
