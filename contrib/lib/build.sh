@@ -17,8 +17,7 @@ build_in() {
   shift 2
   mkdir -p "$directory"
   [[ $top/configure -nt $top/configure.ac ]] || logged "$directory/autoreconf.log" autoreconf -if "$top"
-  # An upgraded Slurm can have the same paths, so its release counts as an argument.
-  wanted="$* ${CXX:-} ${CXXFLAGS:-} $(sinfo -V 2>/dev/null || true)"
+  wanted="$* ${CXX:-} ${CXXFLAGS:-}"
   if [[ $(cat "$directory/configured-with" 2>/dev/null) != "$wanted" ]]; then
     [[ ! -e $directory/Makefile ]] || make -s -C "$directory" clean >/dev/null
     (cd "$directory" && logged "$directory/configure.log" ../../configure "$@")
