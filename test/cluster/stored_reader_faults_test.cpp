@@ -50,23 +50,38 @@ Test(stored_reader_faults, a_half_answer_is_an_error_or_made_up_for) {
       std::atomic<bool> has_other_source = false;
       proxy.set_rule([&](const Request& request) {
         Answer answer = Proxy::forward(request);
-        if (request.method == "POST" && searches++ == victim) {
+        // A 503 is another test's new index, and is asked again.
+        if (request.method == "POST" && answer.status != 503 && searches++ == victim) {
           spoil(answer);
           has_other_source = request.body.find(R"("jobids")") != std::string::npos;
         }
         return answer;
       });
-      bool failed = false;
+      std::string failure;
       try {
         require_same_gpu_time(*reader, two_runs(), {}, kByNode);
-      } catch (const Error&) {
-        failed = true;
+      } catch (const Error& error) {
+        failure = error.what();
       }
       proxy.heal();
-      require_equal(failed, searches > victim && !has_other_source);
+      require(failure.empty() != (searches > victim && !has_other_source),
+              fmt::format("request {} of {} was spoiled, and the error was: {}", victim,
+                          searches.load(), failure));
       if (searches <= victim) break;
     }
   }
+}
+
+Test(stored_reader_faults, a_shard_that_is_still_starting_is_waited_for) {
+  const std::string url = new_index_url();
+  store_runs(url, two_runs());
+  Proxy proxy;
+  std::atomic<int> requests = 0;
+  proxy.set_rule([&](const Request& request) {
+    const Answer starting{503, R"({"error":{"type":"search_phase_execution_exception"}})"};
+    return requests++ < 2 ? starting : Proxy::forward(request);
+  });
+  require_same_runs(*reader_of(proxy.url_for(url)), two_runs(), {}, Detail::kBrief);
 }
 
 Test(stored_reader_faults, a_scroll_that_ends_early_is_an_error) {

@@ -1,5 +1,7 @@
 #include "store/elastic/search.h"
 
+#include <thread>
+
 namespace gpuidx::elastic {
 namespace {
 
@@ -8,6 +10,15 @@ constexpr int kHitsPerPage = 2000;
 constexpr size_t kBucketsPerPage = 16000;
 // Long enough for a reader who pipes the answer into a pager.
 constexpr const char* kScrollLife = "10m";
+constexpr const char* kScrollPath = "/_search/scroll";
+constexpr int kShardRetries = 8;
+constexpr std::chrono::milliseconds kShardPause(250);
+
+bool lacks_shards(const Reply& reply) {
+  return reply.status == 503 &&
+         reply.body.find("search_phase_execution_exception") != std::string::npos &&
+         reply.body.find("too_many_buckets") == std::string::npos;
+}
 
 // A server keeps only 500 scrolls open, so each is given back, also after an error.
 class ScrollGuard {
@@ -19,7 +30,7 @@ class ScrollGuard {
   ~ScrollGuard() {
     if (id.empty()) return;
     try {
-      client_.request("DELETE", "/_search/scroll",
+      client_.request("DELETE", kScrollPath,
                       json::Builder().object().text("scroll_id", id).finish());
     } catch (const Error&) {
       // It expires by itself.
@@ -61,7 +72,13 @@ std::string Search::search_path() const {
 }
 
 json::Document Search::post(const std::string& path, const std::string& body) const {
-  const Reply reply = client_.request("POST", path, body);
+  Reply reply = client_.request("POST", path, body);
+  // A new month's index has no shard for a moment. A scroll cannot be asked for a page twice.
+  for (int retry = 0; retry < kShardRetries && lacks_shards(reply) && path != kScrollPath;
+       ++retry) {
+    std::this_thread::sleep_for(kShardPause);
+    reply = client_.request("POST", path, body);
+  }
   if (!reply.is_ok()) {
     const bool lacks_index =
         reply.status == 404 && reply.body.find("index_not_found_exception") != std::string::npos;
@@ -90,7 +107,7 @@ void Search::scroll(const Clause& query, std::string_view members, const PageVis
     if (received > 0) {
       json::Builder next;
       next.object().text("scroll", kScrollLife).text("scroll_id", scroll.id);
-      page = post("/_search/scroll", next.finish());
+      page = post(kScrollPath, next.finish());
       if (json::find(page, "_scroll_id") != nullptr) scroll.id = json::text(page, "_scroll_id");
     }
     const size_t count = json::array(part_of(page, "hits"), "hits").Size();
