@@ -14,8 +14,8 @@ namespace {
 constexpr int kMaxIncludeDepth = 16;
 
 constexpr const char* kUsualPaths[] = {"/etc/slurm/slurm.conf", "/etc/slurm-llnl/slurm.conf",
-                                       GPUIDX_SYSCONFDIR "/slurm.conf", "/usr/local/etc/slurm.conf",
-                                       "/run/slurm/conf/slurm.conf"};
+                                       (GPUIDX_SYSCONFDIR "/slurm.conf"),
+                                       "/usr/local/etc/slurm.conf", "/run/slurm/conf/slurm.conf"};
 
 // Without comments, and with continued lines joined.
 Strings logical_lines(std::string_view text) {

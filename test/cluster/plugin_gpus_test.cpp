@@ -14,6 +14,9 @@ std::string of_job(const std::string& job, const std::string& filter) {
 
 const std::string kSortedIds = ".gpu_ids | sort | join(\" \")";
 
+// For a job with several types on a node, Slurm tells the Prolog of only one; the job knows better.
+const std::string kNoteOwnGpus = "echo $SLURM_JOB_GPUS >own-gpus";
+
 void finish(const Cluster& cluster) {
   cluster.wait_until_no_jobs();
   cluster.wait_until_delivered();
@@ -115,10 +118,10 @@ Test(plugin_gpus, interleaved_types_are_the_nodes_and_not_slurms_labels) {
   }
   cluster.up();
   const std::string first = cluster.start_job("--gres=gpu:1");
-  const std::string middle = cluster.start_job("-G2");
-  require_equal(prolog_gpu_ids(cluster, middle), "mix_gpu1 mix_gpu2");
+  const std::string middle = cluster.submit("-G2", kNoteOwnGpus);
+  cluster.wait_for_state(middle, "COMPLETED");
+  require_equal(cluster.output_of("cat own-gpus"), "1,2");
   cluster.release(first);
-  cluster.release(middle);
   const std::string all = cluster.submit("-G4");
   finish(cluster);
 
@@ -153,7 +156,7 @@ Test(plugin_gpus, shares_slices_counts_and_long_lists) {
   const std::string shard = cluster.submit("-w shards --gres=shard:3");
   const std::string big_shard = cluster.submit("-w shards --gres=shard:6");
   const std::string mps = cluster.submit("-w mps --gres=mps:25");
-  const std::string slices = cluster.submit("-w mig --gres=gpu:3");
+  const std::string slices = cluster.submit("-w mig --gres=gpu:3", kNoteOwnGpus);
   const std::string unconsumed = cluster.submit("-w free --gres=gpu:1");
   const std::string with_nic = cluster.submit("-w plain --gres=gpu:1,nic:2");
   const std::string nic_only = cluster.submit("-w plain --gres=nic:1");
@@ -170,11 +173,13 @@ Test(plugin_gpus, shares_slices_counts_and_long_lists) {
   const std::string het =
       query_history(cluster, "map(select(.het_job_id > 0)) | sort_by(.het_job_offset) | .[].jobid");
   require_equal(lines_of(het).size(), 2);
-  for (const std::string& job : {shard, big_shard, mps, slices, unconsumed, with_nic, wide,
-                                 exclusive, lines_of(het)[0], lines_of(het)[1]}) {
+  for (const std::string& job : {shard, big_shard, mps, unconsumed, with_nic, wide, exclusive,
+                                 lines_of(het)[0], lines_of(het)[1]}) {
     require(!prolog_gpu_ids(cluster, job).empty(), "the Prolog of job " + job + " saw no GPU");
     require_equal(query_history(cluster, of_job(job, kSortedIds)), prolog_gpu_ids(cluster, job));
   }
+  require_equal(cluster.output_of("cat own-gpus"), "0,1,2");
+  require_equal(query_history(cluster, of_job(slices, kSortedIds)), "mig_gpu0 mig_gpu1 mig_gpu2");
   const std::string share = ".gpu_alloc[] | [.gres, .type, .share]";
   require_equal(query_history(cluster, of_job(shard, share)),
                 fmt::format(R"(["shard","a100",{}])",
