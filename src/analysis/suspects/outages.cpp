@@ -8,10 +8,11 @@ namespace {
 constexpr Time kMargin = 5 * kMinute;
 constexpr Time kBlip = 8 * kHour;  // a node that is well again after this had an outage
 constexpr size_t kLeastControls = 3;
-constexpr size_t kRackReach = 3;       // nodes on each side, in the order of their names
-constexpr double kRackEvidence = 5.3;  // 200 to 1
-constexpr double kStandsAlone = 4.6;   // 100 to 1
-constexpr size_t kCrowd = 4;           // so many nodes do not break independently
+constexpr size_t kRackReach = 3;         // nodes on each side, in the order of their names
+constexpr double kRackEvidence = 5.3;    // 200 to 1
+constexpr double kStandsAlone = 4.6;     // 100 to 1
+constexpr double kPassedByItself = 4.6;  // 100 to 1
+constexpr size_t kCrowd = 4;             // so many nodes do not break independently
 constexpr size_t kMostFellows = 32;
 
 Time length_of(const Window& window) { return window.to - window.from; }
@@ -196,6 +197,13 @@ void recognise_outages(const Layout& layout, const Evidence& evidence, std::vect
   const auto is_open = [](const Lead& lead) {
     return !lead.spares_siblings && lead.verdict != Verdict::kOneUser;
   };
+  // While all other cards are busy, an outage shows only on the one that takes the queue. So
+  // trouble that passed by itself needs more evidence than trouble that goes on.
+  for (Lead& lead : leads) {
+    if (lead.stretch.has_ended && lead.score.evidence < cost_of_search(layout) + kPassedByItself) {
+      lead.verdict = std::max(lead.verdict, Verdict::kWeak);
+    }
+  }
   if (std::none_of(leads.begin(), leads.end(), is_open)) return;
   OutageCheck check(layout, evidence, leads);
   for (Lead& lead : leads) {
