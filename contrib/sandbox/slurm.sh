@@ -158,5 +158,14 @@ up() {
   local name
   start slurmctld
   while read -r name; do start "slurmd-$name"; done <"$dir/nodes"
-  await 90 "$dir/log/slurmctld.out" nodes_registered
+  # Now and then a slurmd fails to start on a crowded machine.
+  for _ in 1 2 3; do
+    (await 30 /dev/null nodes_registered) && return
+    for name in $(sinfo -hN -o '%N %T' | awk '$2 != "idle" { print $1 }' | sort -u); do
+      tail -n 5 "$dir/log/slurmd-$name.out" >&2
+      stop "slurmd-$name" KILL
+      start "slurmd-$name"
+    done
+  done
+  await 30 "$dir/log/slurmctld.out" nodes_registered
 }

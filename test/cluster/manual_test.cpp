@@ -47,7 +47,7 @@ std::string run_demo(const std::string& arguments) {
   const std::string truth = each_gpu(section(output, "For comparison"), "$1, $2, $3");
   require_equal(lines_of(truth).size(), 12);
   require_equal(each_gpu(section(output, "Which GPUs did each"), "$1, $3, $4"), truth);
-  require_equal(output_of("ls " + scratch.path() + " | grep -v ports || true"), "");
+  require_equal(output_of("ls " + scratch.path()), "");
   require_equal(run("pgrep -f " + scratch.path() + "/gpuidx-.*/[m]unge").out, "");
   return output;
 }

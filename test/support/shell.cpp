@@ -37,7 +37,7 @@ Result run(const std::string& command) {
 std::string output_of(const std::string& command) {
   Result result = run(command);
   if (result.status != 0) {
-    fail("status {} from: {}\n{:.3000}{:.3000}", result.status, command, result.out, result.err);
+    fail("status {} from: {}\n{:.3000}{:.8000}", result.status, command, result.out, result.err);
   }
   if (ends_with(result.out, "\n")) result.out.pop_back();
   return result.out;

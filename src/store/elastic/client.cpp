@@ -197,7 +197,7 @@ json::Document Reply::parsed() const {
 }
 
 std::string Reply::describe() const {
-  const std::string answered = fmt::format("{} answered {}", server, status);
+  std::string answered = fmt::format("{} answered {}", server, status);
   if (status >= 300 && status < 400) return answered + ", a redirect, which is never followed";
   // A body that is not the search server's may echo our request, secrets and all.
   if (!looks_like_json(*this)) {

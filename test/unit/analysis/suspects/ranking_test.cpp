@@ -47,7 +47,7 @@ Test(suspects, names_a_card_with_its_onset_and_evidence) {
   const Findings findings = findings_in(fleet);
   require_equal(verdicts(findings), {"n3:2 suspect"});
   const Finding& card = findings[0];
-  require_near(card.since, Fleet::day(5), kDay / 2);
+  require_near(card.since, Fleet::day(5), 12 * kHour);
   require_equal(card.until, 0);
   require_near(card.tally.failures, killed, 3);
   require_near(card.expected, killed / 5., 2.5);
@@ -67,7 +67,7 @@ Test(suspects, dates_the_end_of_a_fault) {
   fleet.spoil(on("n1:0", {Fleet::day(2), Fleet::day(6)}));
   const Findings findings = findings_in(fleet);
   require_equal(verdicts(findings), {"n1:0 suspect"});
-  require_near(findings[0].until, Fleet::day(6), kDay / 2);
+  require_near(findings[0].until, Fleet::day(6), 12 * kHour);
 }
 
 Test(suspects, gives_a_bad_node_one_row_and_bad_cards_one_each) {
