@@ -1,6 +1,7 @@
 # Builds of the library under sanitizers and for fuzzing, and clang-tidy. Run by test/run and
 # .ci/run from the top of the checkout. To save time, each directory is compiled as one unit.
 
+MAKEFLAGS += --no-builtin-rules
 OUT = build/instrumented
 CPPFLAGS = -std=c++17 -I. -Isrc -Itest $(shell pkg-config --cflags cpp-httplib) \
 	-DPACKAGE_NAME='"gpuidx"' -DPACKAGE_VERSION='"0"' -DPACKAGE_STRING='"gpuidx 0"' \

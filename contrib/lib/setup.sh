@@ -21,7 +21,7 @@ logged() {
   shift
   mkdir -p "$(dirname "$log")"
   "$@" >"$log" 2>&1 || {
-    tail -n 40 "$log" >&2
+    tail -n 40 "$log" | cut -c-400 >&2
     die "failed: $* (the whole output is in $log)"
   }
 }

@@ -13,7 +13,7 @@ constexpr int kMaxWidth = 4096;
 
 // fmt counts the terminal's columns, where wide characters take two, and pads to the rest.
 size_t columns_of(const std::string& text) {
-  return text.size() * 2 - (fmt::formatted_size("{:{}}", text, text.size() * 2) - text.size());
+  return text.size() * 2 - (fmt::format("{:{}}", text, text.size() * 2).size() - text.size());
 }
 
 std::string cut_to(std::string text, size_t width) {
