@@ -19,7 +19,7 @@
 namespace gpuidx::test {
 namespace {
 
-constexpr int kHookJobs = 1000;
+constexpr int kHookJobs = 800;
 constexpr uint32_t kBacklog = 20000;
 
 double seconds_for(const std::function<void()>& action) {
@@ -58,13 +58,13 @@ void bench_hook() {
     const TimedCluster stock("elasticsearch", url());
     const TimedCluster ours("gpuidx", url());
     for (const TimedCluster* cluster : {&stock, &ours}) {
-      cluster->add_gpu_node("n1", 8, "a100");
+      cluster->add_gpu_node("n1", 16, "a100");
       cluster->up();
     }
     // In turns, so that both meet the same load. Each job holds one GPU.
-    for (int done = 0; done < kHookJobs; done += 8) {
+    for (int done = 0; done < kHookJobs; done += 16) {
       for (const TimedCluster* cluster : {&stock, &ours}) {
-        cluster->output_of("for i in {1..8}; do sbatch -Q -o /dev/null -G1 --wrap true; done");
+        cluster->output_of("for i in {1..16}; do sbatch -Q -o /dev/null -G1 --wrap true; done");
       }
       for (const TimedCluster* cluster : {&stock, &ours}) cluster->wait_until_no_jobs();
     }
