@@ -1,0 +1,19 @@
+#pragma once
+
+// The little of Criterion that our tests use, for ThreadSanitizer. Criterion's own runner maps
+// memory at addresses that ThreadSanitizer reserves, and does not start under it.
+
+#include <cstdio>
+#include <cstdlib>
+#include <map>
+#include <string>
+
+inline std::map<std::string, void (*)()> registered_tests;
+
+#define Test(suite, name)                                         \
+  static void suite##_##name();                                   \
+  static const auto suite##_##name##_entry =                      \
+      registered_tests.emplace(#suite "/" #name, suite##_##name); \
+  static void suite##_##name()
+
+#define cr_assert_fail(...) (std::fprintf(stderr, __VA_ARGS__), std::_Exit(1))
