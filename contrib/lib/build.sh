@@ -17,14 +17,14 @@ build_in() {
   shift 2
   mkdir -p "$directory"
   [[ $top/configure -nt $top/configure.ac ]] || logged "$directory/autoreconf.log" autoreconf -if "$top"
-  wanted="$* ${CXX:-} ${CXXFLAGS:-}"
+  wanted="$*"
   if [[ $(cat "$directory/configured-with" 2>/dev/null) != "$wanted" ]]; then
     [[ ! -e $directory/Makefile ]] || make -s -C "$directory" clean >/dev/null
     (cd "$directory" && logged "$directory/configure.log" ../../configure "$@")
     echo "$wanted" >"$directory/configured-with"
   fi
-  say "building in ${directory#"$top"/}"
-  logged "$directory/make.log" make -C "$directory" -j"$(nproc)"
+  say "building in ${directory#"$top"/}; the first time takes a few minutes"
+  logged "$directory/make.log" make -C "$directory" -j"$(nproc)" CXX="${CXX:-g++}" CXXFLAGS="${CXXFLAGS:--O2}"
   logged "$directory/install.log" make -C "$directory" install prefix="$stage" \
     libdir="$stage/lib" slurmplugindir="$stage/lib/slurm" sysconfdir="$stage/etc"
 }
@@ -36,5 +36,5 @@ build_and_stage() {
     need_slurm_headers
     set -- --with-slurm-src="$slurm_source" "$@"
   fi
-  CXXFLAGS=${CXXFLAGS:--O2} build_in "$top/build/default" "$top/build/stage" "$@"
+  build_in "$top/build/default" "$top/build/stage" "$@"
 }
