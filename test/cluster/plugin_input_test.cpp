@@ -116,6 +116,20 @@ Test(plugin_input, check_catches_a_plugin_for_another_release) {
   require_contains(result.err, "but slurmctld is 23.11.4");
 }
 
+Test(plugin_input, headers_that_do_not_match_slurmctld_never_crash_it) {
+  const Cluster cluster;
+  cluster.output_of("cp " + build_path("mismatched_plugin.so") + " ../plugins/jobcomp_gpuidx.so");
+  cluster.add_gpu_node("n1", 2);
+  cluster.up();
+  for (int i = 0; i < 2; ++i) cluster.submit("-G1");
+  cluster.wait_until_no_jobs();
+  wait_until("both are counted as lost", [&] {
+    return cluster.run("gpuidx status --json").out.find("\"dropped\":2,") != std::string::npos;
+  });
+  require_equal(own_errors(cluster).size(), 1);
+  require_contains(own_errors(cluster)[0], "rebuild it against this Slurm's own source");
+}
+
 Test(plugin_input, the_plugin_exports_only_slurms_entry_points) {
   const std::string plugin = stage_path("lib/slurm/jobcomp_gpuidx.so");
   const Strings symbols =
