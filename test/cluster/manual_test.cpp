@@ -95,8 +95,8 @@ Test(stored_manual, the_man_pages_render_cleanly_and_the_links_lead_somewhere) {
 
 Test(demo, shows_the_prologs_indices_finds_the_bad_gpu_and_the_idle_start_and_cleans_up) {
   const std::string output = run_demo("");
-  const Strings verdicts = lines_of(
-      output_of("grep -E '^gpu0.* suspect' <<<" + shell_quote(section(output, "Which GPU makes"))));
+  const Strings verdicts = lines_of(output_of("grep -E '^gpu0[^ ]* +suspect' <<<" +
+                                              shell_quote(section(output, "Which GPU makes"))));
   require_equal(verdicts.size(), 1);
   require_contains(verdicts[0], "gpu03:2");
   require_contains(section(output, "Held is not used"), "1 of 2 GPUs unused; idle for the first");
