@@ -57,9 +57,18 @@ need_packages() {
   # One unreachable third-party source fails the update, but not the install.
   as_root apt-get update -qq || true
   refuse_to_disturb_slurm "${missing[@]}"
-  logged "$cache/apt.log" as_root env DEBIAN_FRONTEND=noninteractive \
-    apt-get install -y --no-install-recommends "${missing[@]}"
+  logged "$cache/apt.log" install_without_starting "${missing[@]}"
 }
+
+# The demo and the tests start private servers, so those of the packages should stay down.
+install_without_starting() (
+  policy=/usr/sbin/policy-rc.d
+  if [[ ! -e $policy ]]; then
+    trap 'as_root rm -f "$policy"' EXIT
+    printf '#!/bin/sh\nexit 101\n' | as_root install -m 755 /dev/stdin "$policy"
+  fi
+  as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends "$@"
+)
 
 # Runs an apt command in the current directory on a private list of source packages.
 apt_private() {
@@ -79,8 +88,8 @@ unpack_slurm_source() (
   # shellcheck disable=SC2016 # apt expands these.
   apt-get indextargets --no-release-info --format '$(REPO_URI) $(RELEASE) $(COMPONENT)' 'Created-By: Packages' |
     awk -v own="$(. /etc/os-release && echo "$VERSION_CODENAME")" -v suite="$suite" \
-      'suite == "" && index($2, own) == 1 { print "deb-src", $0 }
-       suite != "" && $2 == own { print "deb-src", $1, suite, $3 }' | awk '!seen[$0]++' >candidates
+      'suite == "" && (index($2, own) == 1 || $2 ~ /^(old)*stable/) { print "deb-src", $0 }
+       suite != "" && ($2 == own || $2 ~ /^(old)*stable$/) { print "deb-src", $1, suite, $3 }' | awk '!seen[$0]++' >candidates
   # One source at a time: an archive may list a version whose files only another one holds.
   while read -r candidate; do
     echo "$candidate" >sources.list
