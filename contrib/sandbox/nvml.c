@@ -143,7 +143,7 @@ int nvmlDeviceGetComputeRunningProcesses_v3(struct card* card, unsigned* count, 
 
 /* A set holds one card. */
 int nvmlEventSetCreate(struct card*** set) {
-  *set = calloc(1, sizeof **set);
+  *set = calloc(1, sizeof(void*));
   return SUCCESS;
 }
 
