@@ -7,6 +7,8 @@ CardHistory::CardHistory(Reader& store, const NameSet& clusters) {
   filter.clusters = clusters;
   store.records(Kind::kCard, filter, [&](const json::Value& record) {
     const Card card = card_from_json(record);
+    // A note of a repair does not say which card is there, and the collector reports only changes.
+    if (card.source == "manual" && card.uuid.empty()) return;
     cards_[{card.cluster, card.gpu}][card.since] = card;
   });
 }

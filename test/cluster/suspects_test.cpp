@@ -66,6 +66,7 @@ Test(stored_suspects, both_stores_give_the_same_ranking_and_keep_a_repair) {
     refresh_opensearch();
     require_equal(verdicts_in(store), "lab|n5:0|hardware errors");
     require_equal(verdicts_in(store, "-N n3 -E 2026-03-10T23:00"), "lab|n3:2|suspect");
+    require_equal(gpuidx("who n3:2 --at 2026-03-12 -nP -o UUID --store " + store).out, "GPU-old\n");
   }
   require_equal(answers[1], answers[0]);
   const json::Document rows = json::parse(answers[0]);
