@@ -135,8 +135,16 @@ Test(live, running_jobs_hold_what_their_prologs_saw) {
   const std::string ask = "gpuidx jobs -nP -o RunID,Node,IDX,Type -j " + first;
   const std::string while_running = cluster.output_of(ask);
   const std::string then = "--at uts" + cluster.output_of("date +%s; sleep 1");
+  cluster.act("spawn watch bash -c '. ./env; exec gpuidx who -i 1 -nP -o GPU,Status a1:0'");
+  const auto wait_for_watch = [&](const std::string& line) {
+    wait_until("the watch shows " + line, [&] {
+      return contains(lines_of(output_of("cat " + cluster.path("log/watch.out"))), line);
+    });
+  };
+  wait_for_watch("a1:0|held");
   cluster.release(first);
   cluster.wait_for_state(first, "COMPLETED");
+  wait_for_watch("a1:0|free");
   cluster.wait_until_delivered();
   require_equal(cluster.output_of(ask), while_running);
   require_equal(who_says(cluster, "-o JobID,State a1:0-1 " + then),

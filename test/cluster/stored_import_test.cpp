@@ -1,8 +1,11 @@
+#include <atomic>
+
 #include "record/card.h"
 #include "record/mark.h"
 #include "record/run_json.h"
 #include "support/check.h"
 #include "support/cluster.h"
+#include "support/proxy.h"
 #include "support/runs.h"
 
 namespace gpuidx::test {
@@ -65,6 +68,24 @@ Test(stored_import, a_copy_neither_doubles_nor_blocks_a_run_with_indices) {
     require_equal(gpuidx("jobs -j 5,6,7 -nP -o JobID,IDX,Source" + store).out,
                   "5_2|1|plugin\n5_3|?|sacct\n5_4|?|sacct\n");
   });
+}
+
+Test(stored_import, a_slow_import_tells_its_progress_and_waits_for_a_busy_server) {
+  const Scratch scratch;
+  const std::string index = new_index_url();
+  const std::string file =
+      scratch.write("in.ndjson", run_to_json(make_run(1, kMarchFirst, kMarchFirst + 9, "n1:0")));
+  std::atomic<int> bulks = 0;
+  Proxy proxy;
+  proxy.set_rule([&](const Request& request) {
+    if (!request.is_bulk() || ++bulks > 2) return Proxy::forward(request);
+    return Answer{200, R"({"items":[{"create":{"status":429,"error":{"type":"rejected"}}}]})"};
+  });
+  const Result result =
+      gpuidx(fmt::format("import --store {} - < <(sleep 12; cat {})", proxy.url_for(index), file));
+  require_equal(result.status, 0);
+  require_contains(result.err, "standard input: at line 1, 0 records written");
+  require_equal(gpuidx("jobs -j 1 -nP -o Node,IDX --store " + index).out, "n1|0\n");
 }
 
 Test(stored_import, the_stock_plugins_runs_tile_a_resized_job) {
