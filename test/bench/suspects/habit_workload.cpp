@@ -6,12 +6,12 @@ namespace gpuidx::simulation {
 namespace {
 
 struct Habits {
-  double spread;      // of failure odds between users, days and sessions
+  double spread;      // of failure odds between users, days and sittings
   double base;        // log odds of failing
   double stickiness;  // the chance of landing where the last job did
   double low_indices;
   double wide_share;
-  double session_size;
+  double sitting_size;
 };
 
 int draw_first_card(World& world, const Habits& habits, int pool) {
@@ -44,13 +44,13 @@ void run_user(World& world, const Habits& habits, int user, double runs, int& ex
   const bool is_homely = dice.chance(world.scenario == Scenario::kOneUser ? 0.3 : 0.04);
   const double at_home = is_homely ? dice.one_of({0.3, 0.9, 1.}) : 0;
   const double length = dice.log_between(10 * kMinute, 6 * kHour);
-  const double pause = World::kLength * (habits.session_size + 0.5) / runs;
+  const double pause = World::kLength * (habits.sitting_size + 0.5) / runs;
   double mood = 0;
   for (Time time = dice.exponential(pause); time < World::kLength;) {
     Job job;
     job.user = user;
     job.experiment = ++experiments;
-    const int size = 1 + dice.exponential(habits.session_size * dice.one_of({0.1, 0.4, 2.5}));
+    const int size = 1 + dice.exponential(habits.sitting_size * dice.one_of({0.1, 0.4, 2.5}));
     const bool is_array = size > 3 && dice.chance(0.5);
     const int gpus = dice.chance(habits.wide_share) ? dice.one_of({2, 2, 2, 4, 4, 8, 32}) : 1;
     const bool stays_home = dice.chance(at_home);
