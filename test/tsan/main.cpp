@@ -2,6 +2,10 @@
 
 #include "tsan/criterion/criterion.h"
 
+// The tests' HTTP server is not instrumented, so the guards of its static tables go unseen.
+// NOLINTNEXTLINE(bugprone-reserved-identifier)
+extern "C" const char* __tsan_default_suppressions() { return "race:libcpp-httplib.so\n"; }
+
 int main(int argc, char** argv) {
   if (argc > 1) {
     registered_tests.at(argv[1])();
