@@ -58,6 +58,27 @@ Test(delivery, two_senders_on_one_spool_lose_nothing) {
   require_equal(log.lines(), {});
 }
 
+// slurmctld ends jobs on many threads, while the spool's keeper seals their segments.
+Test(delivery, threads_append_while_segments_are_replaced) {
+  const Scratch scratch;
+  DeliveryOptions options = options_in(scratch);
+  options.spool_max = 1 << 20;
+  const LogLines log;
+  Delivery delivery(options, log.logger());
+  std::vector<std::thread> threads;
+  for (const uint32_t first : {1000, 2000, 3000, 4000}) {
+    threads.emplace_back([&delivery, first] {
+      for (uint32_t i = 0; i < 150; ++i) {
+        delivery.append(line_of(first + i));
+        std::this_thread::sleep_for(std::chrono::milliseconds(10));
+      }
+    });
+  }
+  for (std::thread& thread : threads) thread.join();
+  require_equal(stored_runs(options).size(), 600);
+  require_equal(log.lines(), {});
+}
+
 Test(delivery, the_sender_adds_names_and_sets_aside_what_it_cannot_read) {
   const Scratch scratch;
   const DeliveryOptions options = options_in(scratch);
