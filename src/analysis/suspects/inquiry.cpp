@@ -17,9 +17,7 @@ constexpr double kSomeConfirmation = 1;  // enough not to call a weak lead one u
 constexpr double kRivalWithin = 3;
 
 constexpr double kTailFrom = 1.5;
-
 constexpr double kImaginedHighUnits = 5;  // so that few units cannot show a thin tail
-constexpr double kThinnestTail = 0.2;
 constexpr double kMostRivalOdds = 0.2;
 constexpr size_t kTellingJobs = 5;
 

@@ -22,10 +22,12 @@ struct Lead {
   std::vector<uint32_t> fellows;  // nodes
 };
 
+constexpr double kThinnestTail = 0.2;
+
 struct Leads {
   std::vector<Lead> leads;
   // Healthy units reach odds of x with a chance of c/x. That c is at most 1 is certain; this is c
-  // as the units that are left over show it.
+  // as the units that are left over show it, but no less than kThinnestTail.
   double tail = 1;
 };
 

@@ -2,11 +2,15 @@
 
 #include <algorithm>
 
+#include "analysis/suspects/neighbours.h"
+
 namespace gpuidx::suspects {
 namespace {
 
 constexpr Time kMargin = 5 * kMinute;
-constexpr Time kBlip = 8 * kHour;  // a node that is well again after this had an outage
+// What is well again after so short a time had an outage.
+constexpr Time kBlipOfNode = 8 * kHour;
+constexpr Time kBlipOfCard = 2 * kHour;
 constexpr size_t kLeastControls = 3;
 constexpr size_t kRackReach = 3;         // nodes on each side, in the order of their names
 constexpr double kRackEvidence = 5.3;    // 200 to 1
@@ -61,7 +65,8 @@ class OutageCheck {
     for (const uint32_t trial : unit.trials) left_out_[trial] = true;
     const bool is_shared = has_company(lead);
     left_out_ = before;
-    const bool was_a_blip = !unit.index && lead.stretch.has_ended && length_of(lead.core) < kBlip;
+    const bool was_a_blip =
+        lead.stretch.has_ended && length_of(lead.core) < (unit.index ? kBlipOfCard : kBlipOfNode);
     return is_shared || was_a_blip || controls(unit, lead.core) < kLeastControls;
   }
 
@@ -77,19 +82,33 @@ class OutageCheck {
       }
     }
     const std::vector<uint32_t>& trials = layout_.units[lead.unit].trials;
-    Payoffs payoffs = evidence_.payoffs(lead.unit, lead.score.pattern, left_out_);
-    const double whole = evidence_over_all_stretches(payoffs, is_rare(lead.score.pattern));
+    const Payoffs all = evidence_.payoffs(lead.unit, lead.score.pattern, left_out_);
+    Payoffs rest = all;
     for (size_t i = 0; i < trials.size(); ++i) {
       const auto has_it = [&](const Window& outage) {
         return falls_in(trials_[trials[i]], outage);
       };
-      if (std::any_of(outages.begin(), outages.end(), has_it)) payoffs[i] = 1;
+      if (std::any_of(outages.begin(), outages.end(), has_it)) rest[i] = 1;
     }
-    const double rest = evidence_over_all_stretches(payoffs, is_rare(lead.score.pattern));
-    return rest < std::min(whole / 2, cost_of_search(layout_) + kStandsAlone);
+    return is_too_little(rest, all, lead.score.pattern);
+  }
+
+  // Judged failure by failure, since a stretch may span several outages and the calm between them.
+  bool rests_on_neighbours_trouble(const Lead& lead) const {
+    const Payoffs all =
+        evidence_.payoffs(lead.unit, lead.score.pattern, std::vector<bool>(trials_.size()));
+    Payoffs rest = all;
+    leave_out_shared_failures(layout_, layout_.units[lead.unit], rest);
+    return is_too_little(rest, all, lead.score.pattern);
   }
 
  private:
+  bool is_too_little(const Payoffs& rest, const Payoffs& all, const Pattern& pattern) const {
+    return evidence_over_all_stretches(rest, is_rare(pattern)) <
+           std::min(evidence_over_all_stretches(all, is_rare(pattern)) / 2,
+                    cost_of_search(layout_) + kStandsAlone);
+  }
+
   // An outage shows in different ways on a node that was full and on one that took new jobs.
   bool has_company(Lead& lead) const {
     for (const Window& window : {lead.core, lead.failing, lead.middle}) {
@@ -204,14 +223,17 @@ void recognise_outages(const Layout& layout, const Evidence& evidence, std::vect
       lead.verdict = std::max(lead.verdict, Verdict::kWeak);
     }
   }
-  if (std::none_of(leads.begin(), leads.end(), is_open)) return;
+  if (leads.empty()) return;
   OutageCheck check(layout, evidence, leads);
   for (Lead& lead : leads) {
     if (is_open(lead) && check.is_outage(lead)) lead.verdict = Verdict::kOutage;
   }
   for (Lead& lead : leads) {
-    if (!is_open(lead) || lead.verdict == Verdict::kOutage) continue;
-    if (check.rests_on_outages(lead, leads)) lead.verdict = Verdict::kOutage;
+    if (lead.verdict == Verdict::kOutage) continue;
+    if ((is_open(lead) && check.rests_on_outages(lead, leads)) ||
+        (calls_for_action(lead.verdict) && check.rests_on_neighbours_trouble(lead))) {
+      lead.verdict = Verdict::kOutage;
+    }
   }
 }
 

@@ -25,10 +25,15 @@ class Round {
         expectation_(layout),
         evidence_(layout, expectation_),
         search_(cost_of_search(layout)) {
-    Leads found =
-        follow_leads(layout, evidence_, search_ - std::log(false_alarms * kFurtherSuspects));
+    const double further_odds = -std::log(false_alarms * kFurtherSuspects);
+    // The tail is known only afterwards, so the inquiry takes the lowest bar that it could give.
+    Leads found = follow_leads(layout, evidence_, search_ + std::log(kThinnestTail) + further_odds);
     leads_ = std::move(found.leads);
     search_ += std::log(found.tail);
+    for (Lead& lead : leads_) {
+      if (lead.score.evidence >= search_ + further_odds) continue;
+      lead.verdict = std::max(lead.verdict, Verdict::kWeak);
+    }
     recognise_outages(layout, evidence_, leads_);
     const auto opens_the_case = [&](const Lead& lead) {
       return calls_for_action(lead.verdict) && !layout.units[lead.unit].is_former &&

@@ -140,6 +140,17 @@ Test(suspects, blames_no_card_for_an_outage) {
   require_equal(verdicts(findings_in(fleet)), {"n1:0 outage"});
 }
 
+Test(suspects, blames_no_card_that_took_the_queue_in_two_outages) {
+  Fleet fleet;
+  for (const auto& [day, gpus] : {std::pair(2, "n[1-3]:0-3"), {7, "n[3-5]:0-3"}}) {
+    fleet.spoil(on(gpus, {Fleet::day(day), Fleet::day(day + 1)}));
+    for (int i = 0; i < 100; ++i) {
+      fleet.add(fmt::format("u{}", i % 12), Fleet::day(day + 0.2) + i * 500, 5, "n3:0", "FAILED");
+    }
+  }
+  require_no_accusation(fleet);
+}
+
 Test(suspects, counts_one_crash_once) {
   Fleet fleet;
   for (int i = 0; i < 12; ++i) {
