@@ -149,7 +149,7 @@ Grouping OddHistory::grouping(const Window& window) {
   if (grouping.by.count(Dimension::kGpu) != 0) grouping.by.insert(Dimension::kNode);
   if (grouping.by.count(Dimension::kNode) != 0) grouping.by.insert(Dimension::kCluster);
   std::set<Time> edges{window.from, std::max(window.to, window.from + 1)};
-  for (uint32_t count = below(4); count > 0; --count) edges.insert(moment());
+  for (uint32_t count = below(5) == 0 ? 100 : below(4); count > 0; --count) edges.insert(moment());
   grouping.edges.assign(edges.begin(), edges.end());
   return grouping;
 }

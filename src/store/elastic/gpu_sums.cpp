@@ -107,7 +107,7 @@ class Summer {
     std::map<std::string, GpuAllocation> allocations;
     NameSet plain;
     RecordSums result;
-    PeriodSums sums{"", kNoExtent, {field}, true};
+    PeriodSums sums{"", kNoExtent, {field}};
     const std::string survey =
         fmt::format(R"({{"gpus":{{"sum":{{"field":"gpu_count"}}}},)"
                     R"("ids":{{"value_count":{{"field":"gpu_ids.keyword"}}}},{}}})",

@@ -5,6 +5,9 @@
 namespace gpuidx::elastic {
 namespace {
 
+// Every group in an answer has buckets for all of the request's periods, also the empty ones.
+constexpr size_t kPeriodsPerRequest = 32;
+
 constexpr GroupField kGroupFields[] = {
     {Dimension::kCluster, "cluster", &GpuTime::cluster},
     {Dimension::kUser, "username", &GpuTime::user},
@@ -19,37 +22,39 @@ Time seconds_in(const json::Value& bucket, std::string_view name) {
   return std::llround(metric(bucket, name) / 1000);
 }
 
-void add_sum(json::Builder& out, const char* name, const char* field) {
-  out.object(name).object("sum").text("field", field).end().end();
-}
-
-std::string clipping_aggregations(const Window& period, bool has_elapsed) {
-  json::Builder out;
-  out.object();
-  if (has_elapsed) {
-    add_sum(out, "elapsed", "elapsed");
-  } else {
-    add_sum(out, "starts", "@start");
-    add_sum(out, "ends", "@end");
+// For each period, the number of documents whose `field` lies in it, and the sum of those times.
+void add_events(json::Builder& out, const char* field, const Time* edges, size_t periods) {
+  out.object(field).object("aggs").object("times").object("sum").text("field", field);
+  out.end().end().end().object("range").text("field", field).array("ranges");
+  for (size_t i = 0; i < periods; ++i) {
+    out.object().integer("from", edges[i] * 1000).integer("to", edges[i + 1] * 1000).end();
   }
-  out.object("early").raw("filter", time_before("@start", period.from)).object("aggs");
-  add_sum(out, "starts", "@start");
-  out.end().end().object("late").raw("filter", time_from("@end", period.to)).object("aggs");
-  add_sum(out, "ends", "@end");
-  return out.finish();
+  out.end().end().end();
 }
 
-// The documents' whole lengths, less what lies before the period and after it.
-Time clipped_seconds(const json::Value& bucket, const Window& period, bool has_elapsed) {
-  const json::Value& early = part_of(bucket, "early");
-  const json::Value& late = part_of(bucket, "late");
-  const Time whole = has_elapsed ? std::llround(metric(bucket, "elapsed"))
-                                 : seconds_in(bucket, "ends") - seconds_in(bucket, "starts");
-  const auto count = [](const json::Value& part) {
-    return json::integer(part, "doc_count").value_or(0);
-  };
-  return whole - (count(early) * period.from - seconds_in(early, "starts")) -
-         (seconds_in(late, "ends") - count(late) * period.to);
+int64_t count_in(const json::Value& bucket) {
+  return json::integer(bucket, "doc_count").value_or(0);
+}
+
+// A start adds the rest of its period to the time of those that were running, and an end takes it
+// away.
+std::vector<Time> seconds_by_period(const json::Value& group, const Time* edges, size_t periods) {
+  const auto starts = json::array(part_of(group, "@start"), "buckets");
+  const auto ends = json::array(part_of(group, "@end"), "buckets");
+  if (starts.Size() != periods || ends.Size() != periods) {
+    fail("the search server's answer lacks some periods");
+  }
+  int64_t running = count_in(group);
+  for (const json::Value& started : starts) running -= count_in(started);
+  std::vector<Time> seconds(periods);
+  for (size_t i = 0; i < periods; ++i) {
+    const auto rest = [&](const json::Value& events) {
+      return count_in(events) * edges[i + 1] - seconds_in(events, "times");
+    };
+    seconds[i] = running * (edges[i + 1] - edges[i]) + rest(starts[i]) - rest(ends[i]);
+    running += count_in(starts[i]) - count_in(ends[i]);
+  }
+  return seconds;
 }
 
 }  // namespace
@@ -78,21 +83,29 @@ void PeriodSums::run(const Search& search, const Grouping& grouping, const Visit
   Strings fields;
   for (const GroupField& field : grouped) fields.push_back(field.name + std::string(".keyword"));
   fields.insert(fields.end(), other_fields.begin(), other_fields.end());
-  for (size_t i = 0; i + 1 < grouping.edges.size(); ++i) {
-    const Window period{grouping.edges[i], grouping.edges[i + 1]};
-    if (period.overlap(extent.from, extent.to) == 0) continue;
-    const auto take = [&](const json::Value& bucket) {
-      const json::Value& key = part_of(bucket, "key");
+  for (size_t first = 0; first + 1 < grouping.edges.size(); first += kPeriodsPerRequest) {
+    const Time* edges = &grouping.edges[first];
+    const size_t periods = std::min(kPeriodsPerRequest, grouping.edges.size() - 1 - first);
+    const Window span{edges[0], edges[periods]};
+    if (span.overlap(extent.from, extent.to) == 0) continue;
+    const auto take = [&](const json::Value& group) {
+      const json::Value& key = part_of(group, "key");
       GpuTime sum;
-      sum.period = i;
-      sum.gpu_seconds = static_cast<double>(clipped_seconds(bucket, period, has_elapsed));
       for (size_t k = 0; k < grouped.size(); ++k) {
         sum.*grouped[k].member = json::text(key, fields[k]);
       }
-      if (sum.gpu_seconds > 0) visit(key, sum);
+      sum.period = first;
+      for (const Time seconds : seconds_by_period(group, edges, periods)) {
+        sum.gpu_seconds = static_cast<double>(seconds);
+        if (seconds > 0) visit(key, sum);
+        ++sum.period;
+      }
     };
-    search.group(all_of({query, time_before("@start", period.to), time_from("@end", period.from)}),
-                 fields, clipping_aggregations(period, has_elapsed), take);
+    json::Builder events;
+    events.object();
+    for (const char* field : {"@start", "@end"}) add_events(events, field, edges, periods);
+    search.group(all_of({query, time_before("@start", span.to), time_from("@end", span.from)}),
+                 fields, events.finish(), take, 2 * periods);
   }
 }
 

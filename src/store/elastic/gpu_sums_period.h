@@ -27,7 +27,6 @@ struct PeriodSums {
   Clause query;
   Window extent;  // of the documents; periods outside it are not asked for
   Strings other_fields;
-  bool has_elapsed = false;  // cheaper to sum than both times
 
   void run(const Search& search, const Grouping& grouping, const Visitor& visit) const;
 };

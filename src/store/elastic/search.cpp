@@ -6,8 +6,7 @@ namespace gpuidx::elastic {
 namespace {
 
 constexpr int kHitsPerPage = 2000;
-// With their sub-aggregations they must stay under the server's limit of 65,535.
-constexpr size_t kBucketsPerPage = 16000;
+constexpr size_t kBucketsPerPage = 48000;  // the server's limit is 65,535
 // Long enough for a reader who pipes the answer into a pager.
 constexpr const char* kScrollLife = "10m";
 constexpr const char* kScrollPath = "/_search/scroll";
@@ -118,11 +117,12 @@ void Search::scroll(const Clause& query, std::string_view members, const PageVis
 }
 
 void Search::group(const Clause& query, const Strings& fields, std::string_view aggregations,
-                   const BucketVisitor& visit) const {
+                   const BucketVisitor& visit, size_t inner_buckets) const {
+  const size_t page_size = kBucketsPerPage / std::max<size_t>(3, 1 + inner_buckets);
   for (std::string after;;) {
     json::Builder out;
     out.object().object("groups").raw("aggs", aggregations).object("composite");
-    out.integer("size", kBucketsPerPage);
+    out.integer("size", page_size);
     if (!after.empty()) out.raw("after", after);
     out.array("sources");
     for (const std::string& field : fields) {
@@ -136,7 +136,7 @@ void Search::group(const Clause& query, const Strings& fields, std::string_view 
     part_of(groups, "buckets");
     const auto buckets = json::array(groups, "buckets");
     for (const json::Value& bucket : buckets) visit(bucket);
-    if (buckets.Size() < kBucketsPerPage) return;
+    if (buckets.Size() < page_size) return;
     after = json::serialize(part_of(groups, "after_key"));
   }
 }

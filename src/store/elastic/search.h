@@ -41,9 +41,10 @@ class Search {
   void scroll(const Clause& query, std::string_view members, const PageVisitor& visit) const;
 
   // Every distinct combination of the fields' values, which stand in a bucket's "key" under the
-  // fields' names, null if absent. `aggregations` is a JSON object, computed for each bucket.
+  // fields' names, null if absent. `aggregations` is a JSON object, computed for each bucket,
+  // in which it makes `inner_buckets` more.
   void group(const Clause& query, const Strings& fields, std::string_view aggregations,
-             const BucketVisitor& visit) const;
+             const BucketVisitor& visit, size_t inner_buckets = 0) const;
 
   // The distinct searchable values of a text field.
   NameSet values_of(const Clause& query, const std::string& field,
