@@ -1,6 +1,7 @@
 #include "record/run.h"
 
 #include <fmt/core.h>
+#include <sys/wait.h>
 
 namespace gpuidx {
 namespace {
@@ -54,6 +55,11 @@ std::string make_run_id(const Run& run) {
     tag = "q";
   }
   return run.cluster + "_" + std::to_string(run.jobid) + "_" + tag + std::to_string(id_time(run));
+}
+
+std::string format_exit_code(uint32_t wait_status) {
+  if (WIFSIGNALED(wait_status)) return "0:" + std::to_string(WTERMSIG(wait_status));
+  return std::to_string(WIFEXITED(wait_status) ? WEXITSTATUS(wait_status) : 0) + ":0";
 }
 
 }  // namespace gpuidx

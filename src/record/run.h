@@ -79,4 +79,7 @@ Time id_time(const Run& run);
 // Comes out the same from the hook, sacct, a stock document and a running job.
 std::string make_run_id(const Run& run);
 
+// As sacct shows a wait status: "code:signal".
+std::string format_exit_code(uint32_t wait_status);
+
 }  // namespace gpuidx

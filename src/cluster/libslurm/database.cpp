@@ -1,5 +1,3 @@
-#include <sys/wait.h>
-
 #include <cerrno>
 #include <deque>
 #include <map>
@@ -61,11 +59,7 @@ Run accounted_run(const slurmdb_job_rec_t& job, const TresNames& names) {
   run.username = job.user != nullptr ? job.user : user_name(job.uid);
   run.group_id = job.gid;
   run.state = job.end == 0 ? "RUNNING" : job_state_name(job.state);
-  const int status = static_cast<int>(job.exitcode);
-  if (job.exitcode != NO_VAL) {
-    run.exit_code = WIFSIGNALED(status) ? fmt::format("0:{}", WTERMSIG(status))
-                                        : fmt::format("{}:0", WEXITSTATUS(status));
-  }
+  if (job.exitcode != NO_VAL) run.exit_code = format_exit_code(job.exitcode);
   if (run.nodes == "None assigned") run.nodes.clear();
   run.submit = job.submit;
   run.end = job.end != 0 ? job.end : std::max<Time>(now(), job.start);

@@ -1,5 +1,3 @@
-#include <sys/wait.h>
-
 #include <cstring>
 #include <memory>
 
@@ -49,9 +47,7 @@ class AssociationsLocked {
 };
 
 std::string exit_code_text(uint32_t status) {
-  if (status == NO_VAL) return "0:0";
-  if (WIFSIGNALED(status)) return "0:" + std::to_string(WTERMSIG(status));
-  return std::to_string(WIFEXITED(status) ? WEXITSTATUS(status) : 0) + ":0";
+  return format_exit_code(status == NO_VAL ? 0 : status);
 }
 
 std::string state_name(uint32_t state) {
