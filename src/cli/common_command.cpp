@@ -115,8 +115,9 @@ int run_common(const Arguments& arguments) {
                std::to_string(common.gpu.index)});
   }
   table.print();
-  if (shared.empty() && table.is_for_people())
-    warn("no two of these jobs are known to share a GPU");
+  if (shared.empty() && table.is_for_people()) {
+    warn(runs.empty() ? "no run matches" : "no two of these jobs are known to share a GPU");
+  }
   return 0;
 }
 
