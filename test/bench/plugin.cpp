@@ -266,7 +266,7 @@ void bench_outage() {
   wait_until("a request hangs", [&] { return proxy.requests() > 0; });
   for (const char* command : {"squeue", "scontrol reconfigure",
                               "gpuidx status --store /none --spool ../state/gpuidx/spool"}) {
-    fmt::print("a million waiting, store hanging: {:.20} takes {:.2f} s\n", command,
+    fmt::print("a million waiting, store hanging: {} takes {:.2f} s\n", command,
                seconds_for([&] { cluster.run(command); }));
   }
   fmt::print("a million waiting: {:.1f} MB above jobcomp/none\n", peak_megabytes(cluster) - bare);
