@@ -4,6 +4,7 @@
 #include "record/run_filter.h"
 #include "support/check.h"
 #include "support/cluster.h"
+#include "support/delivered.h"
 
 namespace gpuidx::test {
 namespace {
@@ -39,6 +40,15 @@ NameSet run_jobs_of_every_kind(const Cluster& cluster) {
   cluster.release(requeued);
   cluster.release(resized);
   return live_ids;
+}
+
+// slurmctld may report a job's start seconds after its end. Until then `sacct -j` shows the job,
+// but a query by time leaves it out, so the rows must be counted.
+void wait_until_accounted(const Cluster& cluster, size_t runs) {
+  wait_until("accounting has the start and end of every run", [&] {
+    const Strings rows = lines_of(cluster.output_of("sacct -aDXnP -S now-1hour -o Eligible,End"));
+    return rows.size() == runs && count_lines_with(rows, "Unknown") == 0;
+  });
 }
 
 void check_import_in_both_orders(const Cluster& cluster, const NameSet& recorded) {
@@ -123,13 +133,12 @@ Test(slurmdbd, import_and_verify_agree_with_the_plugin) {
   check_resources(cluster);
   cluster.wait_until_no_jobs();
   cluster.wait_until_delivered();
-  wait_until("accounting has every end", [&] {
-    return !contains(lines_of(cluster.output_of("sacct -aDXnP -S now-1hour -o End")), "Unknown");
-  });
-
   // Two runs of the requeued job, three of the resized, two tasks, two components, and two more.
+  constexpr size_t kRuns = 11;
+  wait_until_accounted(cluster, kRuns);
+
   const NameSet recorded = run_ids_in(cluster, "");
-  require_equal(recorded.size(), 11);
+  require_equal(recorded.size(), kRuns);
   require_equal(live_ids.size(), 3);
   require(std::includes(recorded.begin(), recorded.end(), live_ids.begin(), live_ids.end()),
           show(live_ids) + " are not all among " + show(recorded));
