@@ -41,7 +41,7 @@ SlurmctldHost=$(hostname -s)(127.0.0.1)
 SlurmctldPort=$(port)
 SlurmUser=$user
 SlurmdUser=$user
-AuthInfo=socket=$dir/munge/socket,cred_expire=10
+AuthInfo=socket=$dir/munge/socket
 PluginDir=$dir/plugins:$GPUIDX_STAGE/lib/slurm:$plugins
 StateSaveLocation=$dir/state
 SlurmdSpoolDir=$dir/spool/%n

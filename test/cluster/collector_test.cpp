@@ -213,8 +213,7 @@ Test(collector, follows_jobs_through_their_lives) {
   cluster.start_collector("life");
   cluster.expect("usage" + of_job, "map(.sampled_seconds - .idle_seconds >= 3)", "[true,false]");
   cluster.expect("idle --running", "map(.idle_now_gpu_ids)", R"([["life_gpu1"]])");
-  cluster.output_of("scontrol update StartTime=now JobId=" + requeued);
-  cluster.wait_for_state(requeued, "RUNNING");
+  cluster.restart_requeued(requeued);
   cluster.release(job);
 
   cluster.expect("usage" + of_job,

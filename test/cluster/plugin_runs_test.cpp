@@ -14,16 +14,6 @@ Strings runs_of(const Cluster& cluster, const std::string& job) {
                            job)));
 }
 
-void restart_at_once(const Cluster& cluster, const std::string& job) {
-  cluster.wait_for_state(job, "PENDING");
-  // Sooner, and slurmd would take the new run's credential for the one it has just revoked.
-  next_second();
-  next_second();
-  cluster.output_of("scontrol update StartTime=now JobId=" + job);
-  wait_until("job " + job + " runs again",
-             [&] { return cluster.run("grep -c '^" + job + " ' ../prolog.log").out == "2\n"; });
-}
-
 void require_distinct_ids(const Cluster& cluster) {
   require_equal(query_history(cluster, "length == (map(.run_id) | unique | length)"), "true");
 }
@@ -53,7 +43,7 @@ Test(plugin_runs, requeue_preemption_and_node_failure_each_end_a_run) {
   cluster.output_of("scontrol requeue " + requeued);
   const std::string urgent = cluster.submit("-p urgent -w n2 --gres=gpu:2");
   cluster.output_of("scontrol update NodeName=n3 State=DOWN Reason=test");
-  restart_at_once(cluster, requeued);
+  cluster.restart_requeued(requeued);
   const std::string second_gpu = prolog_gpu_ids(cluster, requeued);
   require(first_gpu != second_gpu, "the requeued job was meant to move");
   cluster.release(requeued);

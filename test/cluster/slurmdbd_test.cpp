@@ -29,13 +29,7 @@ NameSet run_jobs_of_every_kind(const Cluster& cluster) {
       "sleep 1; scontrol requeue {0}; scontrol update job={1} NodeList=n[1-2]; sleep 1; "
       "scontrol update job={1} NodeList=n1",
       requeued, resized));
-  cluster.wait_for_state(requeued, "PENDING");
-  wait_until("the job runs again", [&] {
-    return cluster
-               .run(fmt::format("scontrol update job={0} StartTime=now; squeue -h -o %T -j {0}",
-                                requeued))
-               .out == "RUNNING\n";
-  });
+  cluster.restart_requeued(requeued);
   live_ids.merge(run_ids_in(cluster, fmt::format("-s R -j {},{}", requeued, resized)));
   cluster.release(requeued);
   cluster.release(resized);

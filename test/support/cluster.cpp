@@ -86,6 +86,16 @@ std::string Cluster::start_job(const std::string& options, const std::string& us
 
 void Cluster::release(const std::string& job) const { append("work/release-" + job, ""); }
 
+void Cluster::restart_requeued(const std::string& job) const {
+  wait_for_state(job, "PENDING");
+  // Sooner, and slurmd would take the new run's credential for the one it has just revoked.
+  next_second();
+  next_second();
+  output_of("scontrol update StartTime=now JobId=" + job);
+  wait_until("job " + job + " runs again",
+             [&] { return run("grep -c '^" + job + " ' ../prolog.log").out == "2\n"; });
+}
+
 void Cluster::wait_for_state(const std::string& job, const std::string& state) const {
   wait_until(fmt::format("job {} is {}", job, state),
              [&] { return run("squeue -h -t all -o %T -j " + job).out == state + "\n"; });

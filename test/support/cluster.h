@@ -51,6 +51,8 @@ class Cluster : public Sandbox {
   // Prolog has run.
   std::string start_job(const std::string& options, const std::string& user = "") const;
   void release(const std::string& job) const;
+  // Starts the second run of a one-node job, which Slurm would put off for two minutes.
+  void restart_requeued(const std::string& job) const;
 
   void wait_for_state(const std::string& job, const std::string& state) const;
   void wait_until_no_jobs() const;
