@@ -81,10 +81,12 @@ Test(stored_import, a_slow_import_tells_its_progress_and_waits_for_a_busy_server
     if (!request.is_bulk() || ++bulks > 2) return Proxy::forward(request);
     return Answer{200, R"({"items":[{"create":{"status":429,"error":{"type":"rejected"}}}]})"};
   });
+  // The blank line is longer than a pipe holds, so the pause begins only once import is reading.
   const Result result =
-      gpuidx(fmt::format("import --store {} - < <(sleep 12; cat {})", proxy.url_for(index), file));
+      gpuidx(fmt::format("import --store {} - < <(printf '%200000s\\n'; sleep 11; cat {})",
+                         proxy.url_for(index), file));
   require_equal(result.status, 0);
-  require_contains(result.err, "standard input: at line 1, 0 records written");
+  require_contains(result.err, "standard input: at line 2, 0 records written");
   require_equal(gpuidx("jobs -j 1 -nP -o Node,IDX --store " + index).out, "n1|0\n");
 }
 
