@@ -3,8 +3,6 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include <cstdlib>
-
 #include "record/error.h"
 #include "record/host_list.h"
 #include "store/file.h"
@@ -18,12 +16,7 @@ std::string sandbox_script() { return shell_quote(source_path("contrib/sandbox/s
 
 Sandbox::Sandbox() : path_(output_of(fmt::format("{} create {}", sandbox_script(), getpid()))) {}
 
-Sandbox::~Sandbox() {
-  if (const char* keep = std::getenv("GPUIDX_KEEP_LOGS")) {
-    run(fmt::format("mkdir -p {0} && cp -r {1}/log {0}/$(basename {1})", shell_quote(keep), path_));
-  }
-  run(fmt::format("{} {} destroy", sandbox_script(), path_));
-}
+Sandbox::~Sandbox() { run(fmt::format("{} {} destroy", sandbox_script(), path_)); }
 
 std::string Sandbox::path(const std::string& relative) const {
   return relative.empty() ? path_ : path_ + "/" + relative;

@@ -8,7 +8,7 @@
 namespace gpuidx::test {
 
 // A scratch directory for servers; see contrib/sandbox/sandbox. All in it is stopped and removed
-// with the object, or when the test's process dies. With GPUIDX_KEEP_LOGS=DIR its logs are kept.
+// with the object, or when the test's process dies.
 class Sandbox {
  public:
   Sandbox();
