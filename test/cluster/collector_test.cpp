@@ -46,15 +46,12 @@ class CollectorCluster : public Cluster {
               int line = __builtin_LINE()) const {
     std::string answer;
     try {
-      wait_until(
-          command,
-          [&] {
-            const Result result = run(
-                fmt::format("sleep 0.3; gpuidx {} --json | jq -c {}", command, shell_quote(jq)));
-            answer = result.status == 0 ? std::string(trim(result.out)) : result.err;
-            return answer == expected;
-          },
-          30);
+      wait_until(command, [&] {
+        const Result result =
+            run(fmt::format("sleep 0.3; gpuidx {} --json | jq -c {}", command, shell_quote(jq)));
+        answer = result.status == 0 ? std::string(trim(result.out)) : result.err;
+        return answer == expected;
+      });
     } catch (const Error&) {
       require_equal(answer, expected, __FILE__, line);
     }

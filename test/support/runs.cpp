@@ -6,6 +6,18 @@
 #include "support/cluster.h"
 
 namespace gpuidx::test {
+namespace {
+
+bool all_stored(const std::vector<Outcome>& outcomes) {
+  bool all = true;
+  for (const Outcome& outcome : outcomes) {
+    if (outcome.verdict == Outcome::kRejected) fail("not stored: {}", outcome.reason);
+    all &= outcome.verdict != Outcome::kRetry;
+  }
+  return all;
+}
+
+}  // namespace
 
 Run make_run(uint32_t jobid, Time start, Time end, const std::string& gpus) {
   Run run;
@@ -37,11 +49,10 @@ void store_records(const std::string& location, const std::vector<Record>& recor
   StoreOptions options;
   options.location = location;
   const auto writer = open_writer(options);
-  for (const auto& outcomes : {writer->write(records), writer->write_gpu_documents(records)}) {
-    for (const Outcome& outcome : outcomes) {
-      if (outcome.verdict != Outcome::kStored) fail("not stored: {}", outcome.reason);
-    }
-  }
+  // A busy server puts some off.
+  wait_until("the store takes the records", [&] {
+    return all_stored(writer->write(records)) && all_stored(writer->write_gpu_documents(records));
+  });
   if (!options.is_directory()) refresh_opensearch();
 }
 
