@@ -43,29 +43,18 @@ void require_same_time(const std::string& text) {
 }  // namespace
 
 Test(libslurm_parsers, times) {
+  // Without summer time: in the hour that its end repeats, libslurm's "now" is an hour off.
+  setenv("TZ", "CET-1", 1);
+  tzset();
+  for (const char* text :
+       {"now", "NOW-7Days", "now+1week", "now-90", "now-1minute", "now-2hours"}) {
+    require_same_time(text);
+  }
   setenv("TZ", "CET-1CEST,M3.5.0,M10.5.0/3", 1);
   tzset();
-  for (const char* text : {"today",
-                           "midnight",
-                           "noon",
-                           "fika",
-                           "teatime",
-                           "now",
-                           "NOW-7Days",
-                           "now+1week",
-                           "now-90",
-                           "now-1minute",
-                           "now-2hours",
-                           "uts1772323200",
-                           "12:00 AM",
-                           "12:30 PM",
-                           "3:04pm",
-                           "3:04",
-                           "today noon",
-                           "noon today",
-                           "2026-03-02Tnoon",
-                           "2026-03-02-teatime",
-                           "10:30 2026-03-02"}) {
+  for (const char* text : {"today", "midnight", "noon", "fika", "teatime", "uts1772323200",
+                           "12:00 AM", "12:30 PM", "3:04pm", "3:04", "today noon", "noon today",
+                           "2026-03-02Tnoon", "2026-03-02-teatime", "10:30 2026-03-02"}) {
     require_same_time(text);
   }
   std::mt19937 random(1);
