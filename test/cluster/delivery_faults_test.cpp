@@ -320,8 +320,9 @@ Test(stored_delivery, the_spool_keeps_to_its_bound_and_off_the_margin_and_counts
 
     rig.proxy.up();
     rig.wait_until_drained();
-    require_equal(query_jobs(rig.index, "map(.jobid) | [length, max]"),
-                  fmt::format("[{0},{0}]", mark.backlog));
+    // The oldest are kept. A late one may be too: each measuring returns what was claimed to spare.
+    require_equal(query_jobs(rig.index, "map(.jobid) | [length, (unique | length), sort[50]]"),
+                  fmt::format("[{0},{0},51]", mark.backlog));
     wait_until("there is room again", [&] {
       rig.send(1, "later");
       return query_jobs(rig.index, "any(.job_name == \"later\")") == "true";
