@@ -28,10 +28,10 @@ slurm() {
   [[ -n $plugins ]] || plugins=$(dirname /usr/lib/*/slurm-wlm/select_cons_tres.so)
   mkdir "$dir/state" "$dir/spool" "$dir/dev" "$dir/munge" "$dir/plugins"
   mkdir -m 1777 "$dir/work"
-  cc -shared -fPIC -o "$dir/loopback.so" "$here/loopback.c"
+  cc -shared -fPIC -o "$dir/preload.so" "$here/loopback.c" "$here/wakeups.c"
   write_node_scripts
   cat >"$dir/env" <<EOT
-export SLURM_CONF=$dir/slurm.conf LD_PRELOAD=$dir/loopback.so GPUIDX_SANDBOX=$dir
+export SLURM_CONF=$dir/slurm.conf LD_PRELOAD=$dir/preload.so GPUIDX_SANDBOX=$dir
 export PATH=$(printf %q "$GPUIDX_STAGE/bin:$GPUIDX_STAGE/sbin:$PATH") GPUIDX_CONF=/dev/null
 unset GPUIDX_STORE SLURM_JOB_ID SLURM_JOBID SLURM_CLUSTERS SBATCH_PARTITION SBATCH_ACCOUNT
 EOT
