@@ -18,13 +18,13 @@
 #include "record/error.h"
 #include "store/file.h"
 #include "store/writer.h"
+#include "support/runs.h"
 #include "support/shell.h"
 
 namespace gpuidx::test {
 namespace {
 
 constexpr int kRepeats = 5;
-constexpr int kAttempts = 5;
 constexpr size_t kBatchSize = 1000;
 constexpr Window kLastYear{kBusyEnd - kBusyYear, kBusyEnd};
 constexpr Window kOneDay{kBusyEnd - 50 * kDay, kBusyEnd - 49 * kDay};
@@ -99,20 +99,6 @@ Cost cost_of(const std::string& what, const std::function<void()>& action) {
   const auto seconds = [](timeval time) { return time.tv_sec + time.tv_usec / 1e6; };
   return {std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count(),
           seconds(usage.ru_utime) + seconds(usage.ru_stime), usage.ru_maxrss / 1024.0};
-}
-
-// A busy server may put records off, and sending them again is harmless.
-void store_batch(Writer& writer, const std::vector<Record>& batch) {
-  for (int attempt = 1;; ++attempt) {
-    std::optional<std::string> trouble;
-    for (const auto& outcomes : {writer.write(batch), writer.write_gpu_documents(batch)}) {
-      for (const Outcome& outcome : outcomes) {
-        if (outcome.verdict != Outcome::kStored) trouble = outcome.reason;
-      }
-    }
-    if (!trouble) return;
-    if (attempt == kAttempts) fail("not stored: {}", *trouble);
-  }
 }
 
 void load(const std::string& location, uint64_t runs) {

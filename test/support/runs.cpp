@@ -2,20 +2,12 @@
 
 #include "record/error.h"
 #include "record/host_list.h"
-#include "store/writer.h"
 #include "support/cluster.h"
 
 namespace gpuidx::test {
 namespace {
 
-bool all_stored(const std::vector<Outcome>& outcomes) {
-  bool all = true;
-  for (const Outcome& outcome : outcomes) {
-    if (outcome.verdict == Outcome::kRejected) fail("not stored: {}", outcome.reason);
-    all &= outcome.verdict != Outcome::kRetry;
-  }
-  return all;
-}
+constexpr int kAttempts = 5;
 
 }  // namespace
 
@@ -45,14 +37,26 @@ Run make_run(uint32_t jobid, Time start, Time end, const std::string& gpus) {
   return run;
 }
 
+void store_batch(Writer& writer, const std::vector<Record>& batch) {
+  for (int attempt = 1;; ++attempt) {
+    bool is_stored = true;
+    for (const auto& outcomes : {writer.write(batch), writer.write_gpu_documents(batch)}) {
+      for (const Outcome& outcome : outcomes) {
+        if (outcome.verdict == Outcome::kStored) continue;
+        if (outcome.verdict == Outcome::kRejected || attempt == kAttempts) {
+          fail("not stored: {}", outcome.reason);
+        }
+        is_stored = false;
+      }
+    }
+    if (is_stored) return;
+  }
+}
+
 void store_records(const std::string& location, const std::vector<Record>& records) {
   StoreOptions options;
   options.location = location;
-  const auto writer = open_writer(options);
-  // A busy server puts some off.
-  wait_until("the store takes the records", [&] {
-    return all_stored(writer->write(records)) && all_stored(writer->write_gpu_documents(records));
-  });
+  store_batch(*open_writer(options), records);
   if (!options.is_directory()) refresh_opensearch();
 }
 

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "record/record.h"
+#include "store/writer.h"
 
 namespace gpuidx::test {
 
@@ -18,5 +19,8 @@ Run make_run(uint32_t jobid, Time start, Time end, const std::string& gpus);
 // Throws unless all are stored.
 void store_records(const std::string& location, const std::vector<Record>& records);
 void store_runs(const std::string& location, const std::vector<Run>& runs);
+
+// With their GPU documents. What a busy server puts off is sent again, a few times.
+void store_batch(Writer& writer, const std::vector<Record>& batch);
 
 }  // namespace gpuidx::test
