@@ -1,45 +1,30 @@
-# The targets. Each file under am/ adds the sources of one part of the product to them.
+# Each folder lists its own files, in its Makefile.inc.
 ACLOCAL_AMFLAGS = -I m4
 ARFLAGS = cr
 AM_CPPFLAGS = -I$(srcdir)/src -I$(srcdir)/test $(DEPS_CFLAGS) $(TEST_DEPS_CFLAGS) $(LIBSLURM_CPPFLAGS) \
 	-DGPUIDX_SYSCONFDIR='"$(sysconfdir)"' -DGPUIDX_PLUGINDIR='"$(slurmplugindir)"'
 AM_CXXFLAGS = -std=c++17 -Wall -Wextra -fPIC -pthread
+AM_DISTCHECK_CONFIGURE_FLAGS = $(SLURM_CONFIGURE_FLAGS)
 LDADD = libgpuidx.a $(DEPS_LIBS)
-
-bin_PROGRAMS = gpuidx
-sbin_PROGRAMS =
-slurmplugin_PROGRAMS =
-noinst_LIBRARIES = libgpuidx.a
-# Built on request: `make test-programs`, `make benchmarks`.
-EXTRA_PROGRAMS = unit-tests cluster-tests
-EXTRA_LIBRARIES = libtestsupport.a
-TEST_TARGETS = unit-tests cluster-tests
-BENCHMARKS =
-EXTRA_DIST =
-CLEANFILES = $(EXTRA_PROGRAMS) $(EXTRA_LIBRARIES)
+EXTRA_DIST = .ci .clang-format .clang-tidy README.md contrib debian doc test
+CLEANFILES =
 
 # Everything but the programs' own entry points. A program links only the members that it uses.
+noinst_LIBRARIES = libgpuidx.a
 libgpuidx_a_SOURCES =
 
-gpuidx_SOURCES =
-gpuidx_LDADD = $(LDADD) $(LIBSLURM_LIBS)
-
-libtestsupport_a_SOURCES =
-TEST_LDADD = libtestsupport.a $(LDADD) $(LIBSLURM_LIBS) $(TEST_DEPS_LIBS)
-unit_tests_SOURCES =
-unit_tests_LDADD = $(TEST_LDADD)
-cluster_tests_SOURCES =
-cluster_tests_LDADD = $(TEST_LDADD)
-
-include am/core.am
-include am/install.am
-include am/delivery.am
-include am/stores.am
-include am/live.am
-include am/report.am
-include am/suspects.am
-include am/usage.am
-
-.PHONY: test-programs benchmarks
-test-programs: all $(TEST_TARGETS)
-benchmarks: all $(BENCHMARKS)
+include src/base/Makefile.inc
+include src/record/Makefile.inc
+include src/spool/Makefile.inc
+include src/store/Makefile.inc
+include src/delivery/Makefile.inc
+include src/cluster/Makefile.inc
+include src/analysis/Makefile.inc
+include src/query/Makefile.inc
+include src/import/Makefile.inc
+include src/cli/Makefile.inc
+include src/node/Makefile.inc
+include src/plugins/jobcomp/gpuidx/Makefile.inc
+include contrib/Makefile.inc
+include doc/Makefile.inc
+include test/Makefile.inc

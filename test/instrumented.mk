@@ -37,7 +37,7 @@ endef
 
 ASAN = -g1 -fsanitize=address,undefined -fno-sanitize-recover=all -D_GLIBCXX_ASSERTIONS
 $(eval $(call variant,asan,g++ $(ASAN),$(call units_under,test/unit)))
-$(eval $(call variant,tsan,g++ -g1 -fsanitize=thread -Itest/tsan,test/tsan/main test+unit+delivery test/cluster/delivery_faults_test))
+$(eval $(call variant,tsan,g++ -g1 -fsanitize=thread -Itest/tsan,test/tsan/main test+unit+delivery test+unit+spool test/cluster/delivery/delivery_faults_test))
 # RapidJSON adds to a null pointer before it first allocates.
 $(eval $(call variant,fuzz,clang++ $(ASAN) -fsanitize=fuzzer -fno-sanitize=pointer-overflow,test+fuzz test/fuzz/driver,-rdynamic))
 

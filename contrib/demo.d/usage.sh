@@ -4,7 +4,7 @@
 demo_usage() {
   local job
   heading "Held is not used: a job asks for two GPUs, computes on its CPUs, then on one GPU"
-  "$top/contrib/sandbox/collector" "$dir" gpu01
+  "$top/test/sandbox/collector" "$dir" gpu01
   # The cards are stand-ins, so the job tells one how busy it is.
   cat >late.sh <<EOT
 #!/bin/sh

@@ -6,7 +6,7 @@ need_build_tools() {
     libutfcpp-dev zlib1g-dev
 }
 
-# What contrib/sandbox runs.
+# What test/sandbox runs.
 need_sandbox_tools() {
   need_packages slurmctld slurmd slurm-client munge procps curl jq
 }

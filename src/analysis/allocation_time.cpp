@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include "record/error.h"
+#include "base/error.h"
 
 namespace gpuidx {
 namespace {

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "command_line/arguments.h"
+#include "base/options.h"
 
 namespace gpuidx::cli {
 

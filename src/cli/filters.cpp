@@ -1,8 +1,8 @@
 #include "cli/filters.h"
 
-#include "cli/local_time.h"
-#include "record/error.h"
-#include "record/host_list.h"
+#include "base/local_time.h"
+#include "base/error.h"
+#include "base/host_list.h"
 
 namespace gpuidx::cli {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "command_line/arguments.h"
+#include "base/options.h"
 #include "record/run_filter.h"
 
 namespace gpuidx::cli {

@@ -1,7 +1,7 @@
 #include <cstdio>
 
 #include "cli/command.h"
-#include "record/error.h"
+#include "base/error.h"
 
 namespace gpuidx::cli {
 namespace {

@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include "cli/command.h"
-#include "cli/local_time.h"
+#include "base/local_time.h"
 
 namespace gpuidx::cli {
 namespace {

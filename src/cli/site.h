@@ -3,8 +3,8 @@
 #include <memory>
 
 #include "cluster/site_config.h"
-#include "command_line/arguments.h"
-#include "record/mark.h"
+#include "base/options.h"
+#include "record/delivery_status.h"
 #include "store/reader.h"
 
 namespace gpuidx::cli {

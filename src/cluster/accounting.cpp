@@ -6,9 +6,9 @@
 #include <cstdlib>
 #include <map>
 
-#include "cluster/child.h"
+#include "base/subprocess.h"
 #include "cluster/libslurm/libslurm.h"
-#include "record/error.h"
+#include "base/error.h"
 #include "record/run_json.h"
 
 namespace gpuidx {

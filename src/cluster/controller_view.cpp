@@ -3,8 +3,8 @@
 #include <set>
 
 #include "cluster/gres_text.h"
-#include "record/error.h"
-#include "record/host_list.h"
+#include "base/error.h"
+#include "base/host_list.h"
 
 namespace gpuidx {
 namespace {

@@ -1,6 +1,6 @@
 #include "cluster/gres_text.h"
 
-#include "record/error.h"
+#include "base/error.h"
 #include "record/gpu.h"
 
 namespace gpuidx {

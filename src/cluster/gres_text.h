@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-#include "record/index_list.h"
+#include "base/index_list.h"
 
 namespace gpuidx {
 

@@ -1,6 +1,6 @@
 #include "cluster/live.h"
 
-#include "cluster/child.h"
+#include "base/subprocess.h"
 #include "cluster/controller_view.h"
 #include "cluster/libslurm/libslurm.h"
 #include "record/run_json.h"

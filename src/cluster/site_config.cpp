@@ -4,8 +4,8 @@
 
 #include <cstdlib>
 
-#include "record/error.h"
-#include "store/file.h"
+#include "base/error.h"
+#include "base/file.h"
 
 namespace gpuidx {
 namespace {

@@ -5,8 +5,8 @@
 
 #include <cstdlib>
 
-#include "record/error.h"
-#include "store/file.h"
+#include "base/error.h"
+#include "base/file.h"
 
 namespace gpuidx {
 namespace {

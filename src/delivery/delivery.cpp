@@ -6,10 +6,10 @@
 #include <csignal>
 #include <cstdio>
 
-#include "delivery/lane.h"
-#include "delivery/marker.h"
+#include "delivery/queue_sender.h"
+#include "delivery/status_publisher.h"
 #include "delivery/stock_backlog.h"
-#include "record/error.h"
+#include "base/error.h"
 
 namespace gpuidx {
 namespace {

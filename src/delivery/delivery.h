@@ -6,7 +6,7 @@
 #include <thread>
 #include <vector>
 
-#include "delivery/trouble.h"
+#include "base/fault_log.h"
 #include "store/store_options.h"
 
 namespace gpuidx {

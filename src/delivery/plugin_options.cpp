@@ -1,7 +1,7 @@
 #include "delivery/plugin_options.h"
 
-#include "record/error.h"
-#include "record/text.h"
+#include "base/error.h"
+#include "base/text.h"
 #include "store/elastic/address.h"
 
 namespace gpuidx {

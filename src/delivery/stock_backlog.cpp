@@ -5,10 +5,10 @@
 
 #include <cstring>
 
-#include "delivery/entry.h"
-#include "record/error.h"
+#include "spool/framing.h"
+#include "base/error.h"
 #include "record/run_json.h"
-#include "store/file.h"
+#include "base/file.h"
 
 namespace gpuidx {
 namespace {

@@ -1,8 +1,8 @@
 #include <unistd.h>
 
 #include "node/device.h"
-#include "record/error.h"
-#include "store/file.h"
+#include "base/error.h"
+#include "base/file.h"
 #include "store/store_options.h"
 
 namespace gpuidx::node {

@@ -2,7 +2,7 @@
 
 #include "node/log.h"
 #include "node/steps.h"
-#include "record/error.h"
+#include "base/error.h"
 
 namespace gpuidx::node {
 namespace {

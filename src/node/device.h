@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "record/text.h"
+#include "base/text.h"
 
 namespace gpuidx::node {
 

@@ -4,8 +4,8 @@
 
 #include "node/log.h"
 #include "node/steps.h"
-#include "record/error.h"
-#include "store/file.h"
+#include "base/error.h"
+#include "base/file.h"
 #include "store/store_options.h"
 
 namespace gpuidx::node {

@@ -5,10 +5,10 @@
 #include <string>
 #include <vector>
 
-#include "node/gpu_map.h"
-#include "record/index_list.h"
-#include "record/text.h"
-#include "record/utc.h"
+#include "node/card_mapping.h"
+#include "base/index_list.h"
+#include "base/text.h"
+#include "base/utc.h"
 
 namespace gpuidx::node {
 

@@ -3,7 +3,7 @@
 #include <cstdio>
 #include <string>
 
-#include "record/text.h"
+#include "base/text.h"
 
 namespace gpuidx::node {
 

@@ -4,7 +4,7 @@
 
 #include "node/device.h"
 #include "node/nvml_abi.h"
-#include "record/error.h"
+#include "base/error.h"
 
 namespace gpuidx::node {
 namespace {

@@ -6,8 +6,8 @@
 #include <utility>
 
 #include "node/log.h"
-#include "record/error.h"
-#include "store/file.h"
+#include "base/error.h"
+#include "base/file.h"
 #include "store/writer.h"
 
 namespace gpuidx::node {

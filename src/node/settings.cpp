@@ -4,9 +4,9 @@
 
 #include <climits>
 
-#include "command_line/arguments.h"
-#include "node/gpu_map.h"
-#include "record/error.h"
+#include "base/options.h"
+#include "node/card_mapping.h"
+#include "base/error.h"
 
 namespace gpuidx::node {
 namespace {

@@ -3,8 +3,8 @@
 #include <string>
 
 #include "cluster/site_config.h"
-#include "record/text.h"
-#include "record/utc.h"
+#include "base/text.h"
+#include "base/utc.h"
 
 namespace gpuidx::node {
 

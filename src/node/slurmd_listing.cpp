@@ -6,8 +6,8 @@
 #include <thread>
 
 #include "node/log.h"
-#include "record/error.h"
-#include "store/file.h"
+#include "base/error.h"
+#include "base/file.h"
 
 namespace gpuidx::node {
 namespace {

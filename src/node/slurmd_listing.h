@@ -4,7 +4,7 @@
 #include <future>
 #include <string>
 
-#include "node/gpu_map.h"
+#include "node/card_mapping.h"
 #include "node/settings.h"
 
 namespace gpuidx::node {

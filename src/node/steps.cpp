@@ -3,8 +3,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "record/error.h"
-#include "store/file.h"
+#include "base/error.h"
+#include "base/file.h"
 
 namespace gpuidx::node {
 namespace {

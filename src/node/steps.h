@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "record/index_list.h"
+#include "base/index_list.h"
 
 namespace gpuidx::node {
 

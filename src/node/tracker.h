@@ -5,10 +5,10 @@
 #include <string>
 #include <vector>
 
-#include "node/gpu_map.h"
+#include "node/card_mapping.h"
 #include "node/holds.h"
 #include "node/poller.h"
-#include "node/stretch.h"
+#include "node/usage_accumulator.h"
 
 namespace gpuidx::node {
 

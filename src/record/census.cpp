@@ -1,6 +1,6 @@
 #include "record/census.h"
 
-#include "record/error.h"
+#include "base/error.h"
 
 namespace gpuidx {
 

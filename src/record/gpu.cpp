@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <map>
 
-#include "record/error.h"
-#include "record/host_list.h"
+#include "base/error.h"
+#include "base/host_list.h"
 
 namespace gpuidx {
 namespace {

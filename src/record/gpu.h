@@ -6,8 +6,8 @@
 #include <string_view>
 #include <vector>
 
-#include "record/index_list.h"
-#include "record/text.h"
+#include "base/index_list.h"
+#include "base/text.h"
 
 namespace gpuidx {
 

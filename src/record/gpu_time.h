@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "record/utc.h"
+#include "base/utc.h"
 
 namespace gpuidx {
 

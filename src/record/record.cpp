@@ -1,6 +1,6 @@
 #include "record/record.h"
 
-#include "record/error.h"
+#include "base/error.h"
 #include "record/run_json.h"
 #include "record/usage.h"
 

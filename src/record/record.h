@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include "record/json.h"
+#include "base/json.h"
 #include "record/run.h"
 
 namespace gpuidx {

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "record/gpu.h"
-#include "record/utc.h"
+#include "base/utc.h"
 
 namespace gpuidx {
 

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "record/error.h"
-#include "record/host_list.h"
+#include "base/error.h"
+#include "base/host_list.h"
 
 namespace gpuidx {
 namespace {

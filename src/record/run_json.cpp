@@ -4,7 +4,7 @@
 #include <tuple>
 #include <unordered_set>
 
-#include "record/error.h"
+#include "base/error.h"
 
 namespace gpuidx {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "record/json.h"
+#include "base/json.h"
 #include "record/run.h"
 
 namespace gpuidx {

@@ -1,6 +1,6 @@
 #include "record/usage.h"
 
-#include "record/error.h"
+#include "base/error.h"
 
 namespace gpuidx {
 namespace {

@@ -1,7 +1,7 @@
 #include "store/store_options.h"
 
-#include "record/error.h"
-#include "record/text.h"
+#include "base/error.h"
+#include "base/text.h"
 
 namespace gpuidx {
 namespace {

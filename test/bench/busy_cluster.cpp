@@ -7,8 +7,8 @@
 #include <map>
 #include <random>
 
-#include "record/host_list.h"
-#include "record/json.h"
+#include "base/host_list.h"
+#include "base/json.h"
 
 namespace gpuidx::test {
 namespace {

@@ -6,9 +6,9 @@
 
 #include <cstdio>
 
-#include "node/stretch.h"
-#include "record/error.h"
-#include "store/file.h"
+#include "node/usage_accumulator.h"
+#include "base/error.h"
+#include "base/file.h"
 #include "support/cluster.h"
 
 namespace gpuidx::test {
@@ -53,7 +53,7 @@ int measure_node(unsigned seconds) {
     cluster.append("gpus/n1/cards", fmt::format("{0} GPU-{0}", minor));
     cluster.append(fmt::format("gpus/n1/load{}", minor), "90 8000 300");
   }
-  output_of(fmt::format("{} {} n1 --refresh 60", source_path("contrib/sandbox/collector"),
+  output_of(fmt::format("{} {} n1 --refresh 60", source_path("test/sandbox/collector"),
                         cluster.path()));
   for (int job = 0; job < kCards; ++job) cluster.submit("--gres=gpu:1", "sleep 1d");
   sleep(5);

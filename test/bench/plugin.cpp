@@ -7,9 +7,9 @@
 #include <cstdlib>
 #include <thread>
 
-#include "delivery/queue_writer.h"
-#include "delivery/spool.h"
-#include "record/error.h"
+#include "spool/queue_writer.h"
+#include "spool/spool.h"
+#include "base/error.h"
 #include "record/run_json.h"
 #include "store/elastic/documents.h"
 #include "support/delivered.h"

@@ -9,8 +9,8 @@
 #include <random>
 
 #include "analysis/allocation_time.h"
-#include "record/error.h"
-#include "store/file.h"
+#include "base/error.h"
+#include "base/file.h"
 #include "support/cluster.h"
 #include "support/runs.h"
 

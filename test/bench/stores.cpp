@@ -15,8 +15,8 @@
 #include <cmath>
 
 #include "bench/busy_cluster.h"
-#include "record/error.h"
-#include "store/file.h"
+#include "base/error.h"
+#include "base/file.h"
 #include "store/writer.h"
 #include "support/runs.h"
 #include "support/shell.h"

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "store/file.h"
+#include "base/file.h"
 #include "support/check.h"
 #include "support/cluster.h"
 

@@ -1,7 +1,7 @@
 #include <cstdlib>
 
 #include "record/run_json.h"
-#include "store/directory/entry.h"
+#include "store/directory/index_row.h"
 #include "store/directory/run_codec.h"
 
 namespace gpuidx::test {

@@ -6,7 +6,7 @@
 #include <cstdlib>
 #include <cstring>
 
-#include "record/error.h"
+#include "base/error.h"
 
 namespace {
 

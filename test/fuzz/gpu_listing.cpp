@@ -1,4 +1,4 @@
-#include "node/gpu_map.h"
+#include "node/card_mapping.h"
 
 namespace gpuidx::test {
 

@@ -1,4 +1,4 @@
-#include "cli/gpu_map.h"
+#include "query/holder_map.h"
 #include "cluster/controller_view.h"
 
 namespace gpuidx::test {

@@ -1,4 +1,4 @@
-#include "cli/import/history_parser.h"
+#include "import/history_parser.h"
 
 namespace gpuidx::test {
 

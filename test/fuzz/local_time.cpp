@@ -1,4 +1,4 @@
-#include "cli/local_time.h"
+#include "base/local_time.h"
 
 namespace gpuidx::test {
 

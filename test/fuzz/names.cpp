@@ -1,5 +1,5 @@
 #include "record/gpu.h"
-#include "record/host_list.h"
+#include "base/host_list.h"
 #include "record/run_filter.h"
 
 namespace gpuidx::test {

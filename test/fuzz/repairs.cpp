@@ -1,4 +1,4 @@
-#include "cli/suspect_repairs.h"
+#include "cli/suspects/repairs.h"
 
 namespace gpuidx::test {
 

@@ -1,4 +1,4 @@
-#include "delivery/entry.h"
+#include "spool/framing.h"
 
 namespace gpuidx::test {
 

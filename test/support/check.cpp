@@ -1,6 +1,6 @@
 #include "support/check.h"
 
-#include "record/error.h"
+#include "base/error.h"
 
 namespace gpuidx::test {
 

@@ -11,7 +11,7 @@
 #include <string>
 #include <type_traits>
 
-#include "record/text.h"
+#include "base/text.h"
 
 namespace gpuidx::test {
 

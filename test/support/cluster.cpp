@@ -3,14 +3,14 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include "record/error.h"
-#include "record/host_list.h"
-#include "store/file.h"
+#include "base/error.h"
+#include "base/host_list.h"
+#include "base/file.h"
 
 namespace gpuidx::test {
 namespace {
 
-std::string sandbox_script() { return shell_quote(source_path("contrib/sandbox/sandbox")); }
+std::string sandbox_script() { return shell_quote(source_path("test/sandbox/sandbox")); }
 
 }  // namespace
 

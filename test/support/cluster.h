@@ -7,7 +7,7 @@
 
 namespace gpuidx::test {
 
-// A scratch directory for servers; see contrib/sandbox/sandbox. All in it is stopped and removed
+// A scratch directory for servers; see test/sandbox/sandbox. All in it is stopped and removed
 // with the object, or when the test's process dies.
 class Sandbox {
  public:

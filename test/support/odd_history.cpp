@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "record/host_list.h"
+#include "base/host_list.h"
 #include "support/runs.h"
 
 namespace gpuidx::test {

@@ -2,7 +2,7 @@
 
 #include <httplib.h>
 
-#include "record/error.h"
+#include "base/error.h"
 #include "support/cluster.h"
 
 namespace gpuidx::test {

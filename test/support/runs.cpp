@@ -1,7 +1,7 @@
 #include "support/runs.h"
 
-#include "record/error.h"
-#include "record/host_list.h"
+#include "base/error.h"
+#include "base/host_list.h"
 #include "support/cluster.h"
 
 namespace gpuidx::test {

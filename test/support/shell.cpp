@@ -8,8 +8,8 @@
 #include <filesystem>
 #include <thread>
 
-#include "record/error.h"
-#include "store/file.h"
+#include "base/error.h"
+#include "base/file.h"
 
 namespace gpuidx::test {
 namespace {

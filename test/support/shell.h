@@ -5,8 +5,8 @@
 #include <functional>
 #include <string>
 
-#include "record/text.h"
-#include "record/utc.h"
+#include "base/text.h"
+#include "base/utc.h"
 
 namespace gpuidx::test {
 

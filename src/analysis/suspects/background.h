@@ -3,7 +3,7 @@
 #include <array>
 #include <vector>
 
-#include "analysis/suspects/layout.h"
+#include "analysis/suspects/topology.h"
 
 namespace gpuidx::suspects {
 

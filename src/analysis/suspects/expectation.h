@@ -5,7 +5,7 @@
 #include <memory>
 #include <vector>
 
-#include "analysis/suspects/layout.h"
+#include "analysis/suspects/topology.h"
 #include "analysis/suspects/logistic.h"
 
 namespace gpuidx::suspects {

@@ -5,8 +5,8 @@
 #include <string_view>
 #include <vector>
 
-#include "record/text.h"
-#include "record/utc.h"
+#include "base/text.h"
+#include "base/utc.h"
 
 namespace gpuidx::suspects {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "analysis/suspects/layout.h"
+#include "analysis/suspects/topology.h"
 #include "analysis/suspects/scan.h"
 
 namespace gpuidx::suspects {

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "analysis/suspects/inquiry.h"
+#include "analysis/suspects/candidate_search.h"
 
 namespace gpuidx::suspects {
 

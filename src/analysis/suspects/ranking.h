@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "analysis/suspects/finding.h"
-#include "analysis/suspects/layout.h"
+#include "analysis/suspects/topology.h"
 
 namespace gpuidx::suspects {
 

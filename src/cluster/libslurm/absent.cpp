@@ -1,6 +1,6 @@
 // Stands in for the other files of this directory in a build without libslurm.
 #include "cluster/libslurm/libslurm.h"
-#include "record/error.h"
+#include "base/error.h"
 
 namespace gpuidx::libslurm {
 

@@ -4,8 +4,8 @@
 
 #include "cluster/libslurm/libslurm.h"
 #include "cluster/libslurm/values.h"
-#include "record/error.h"
-#include "record/host_list.h"
+#include "base/error.h"
+#include "base/host_list.h"
 
 namespace gpuidx::libslurm {
 namespace {

@@ -4,7 +4,7 @@
 
 #include "cluster/libslurm/libslurm.h"
 #include "cluster/libslurm/values.h"
-#include "record/error.h"
+#include "base/error.h"
 
 namespace gpuidx::libslurm {
 namespace {

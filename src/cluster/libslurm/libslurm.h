@@ -4,7 +4,7 @@
 #include <string>
 
 #include "cluster/slurm_conf.h"
-#include "record/utc.h"
+#include "base/utc.h"
 
 // The only calls into libslurm. They may exit the process and free nothing: use in_child.
 

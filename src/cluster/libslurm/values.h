@@ -3,7 +3,7 @@
 #include <string>
 
 #include "cluster/libslurm/releases.h"
-#include "record/json.h"
+#include "base/json.h"
 #include "record/run.h"
 
 namespace gpuidx::libslurm {

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "store/directory/block.h"
-#include "store/directory/layout.h"
+#include "store/directory/store_root.h"
 
 namespace gpuidx::directory {
 

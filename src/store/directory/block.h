@@ -7,7 +7,7 @@
 #include <string>
 
 #include "store/directory/bytes.h"
-#include "store/directory/entry.h"
+#include "store/directory/index_row.h"
 #include "store/directory/run_codec.h"
 
 namespace gpuidx::directory {

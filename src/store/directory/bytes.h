@@ -10,7 +10,7 @@
 #include <string>
 #include <string_view>
 
-#include "record/error.h"
+#include "base/error.h"
 
 namespace gpuidx::directory {
 

@@ -3,7 +3,7 @@
 #include "record/run_json.h"
 #include "store/directory/directory.h"
 #include "store/directory/duplicates.h"
-#include "store/directory/layout.h"
+#include "store/directory/store_root.h"
 #include "store/record_filter.h"
 
 namespace gpuidx::directory {

@@ -4,7 +4,7 @@
 
 #include "store/directory/appender.h"
 #include "store/directory/directory.h"
-#include "store/directory/segment.h"
+#include "store/directory/data_file.h"
 
 namespace gpuidx::directory {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "store/directory/block.h"
-#include "store/file.h"
+#include "base/file.h"
 
 namespace gpuidx::directory {
 

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "store/directory/segment.h"
+#include "store/directory/data_file.h"
 #include "store/reader.h"
 
 namespace gpuidx::directory {

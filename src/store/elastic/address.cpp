@@ -4,8 +4,8 @@
 
 #include <memory>
 
-#include "record/error.h"
-#include "record/text.h"
+#include "base/error.h"
+#include "base/text.h"
 #include "store/store_options.h"
 
 namespace gpuidx::elastic {

@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "record/error.h"
+#include "base/error.h"
 
 namespace gpuidx::elastic {
 namespace {

@@ -1,6 +1,6 @@
 #include "store/elastic/bulk_reply.h"
 
-#include "record/error.h"
+#include "base/error.h"
 #include "store/elastic/client.h"
 
 namespace gpuidx::elastic {

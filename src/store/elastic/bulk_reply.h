@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "record/json.h"
+#include "base/json.h"
 #include "store/writer.h"
 
 namespace gpuidx::elastic {

@@ -4,7 +4,7 @@
 
 #include <array>
 
-#include "record/error.h"
+#include "base/error.h"
 #include "store/elastic/credentials.h"
 
 namespace gpuidx::elastic {

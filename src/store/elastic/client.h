@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "record/json.h"
+#include "base/json.h"
 #include "store/elastic/address.h"
 #include "store/store_options.h"
 

@@ -2,8 +2,8 @@
 
 #include <sys/stat.h>
 
-#include "record/error.h"
-#include "store/file.h"
+#include "base/error.h"
+#include "base/file.h"
 
 namespace gpuidx::elastic {
 

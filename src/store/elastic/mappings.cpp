@@ -1,6 +1,6 @@
 #include "store/elastic/mappings.h"
 
-#include "record/error.h"
+#include "base/error.h"
 #include "store/elastic/documents.h"
 
 namespace gpuidx::elastic {

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "record/json.h"
+#include "base/json.h"
 
 namespace gpuidx::elastic {
 namespace {

@@ -1,6 +1,6 @@
 #include "store/elastic/run_query.h"
 
-#include "record/host_list.h"
+#include "base/host_list.h"
 
 namespace gpuidx::elastic {
 namespace {

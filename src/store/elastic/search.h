@@ -3,7 +3,7 @@
 #include <functional>
 #include <string>
 
-#include "record/error.h"
+#include "base/error.h"
 #include "store/elastic/client.h"
 #include "store/elastic/query.h"
 

@@ -1,6 +1,6 @@
 #include <set>
 
-#include "record/error.h"
+#include "base/error.h"
 #include "store/elastic/bulk.h"
 #include "store/elastic/elastic.h"
 #include "store/elastic/mappings.h"

@@ -10,8 +10,8 @@
 
 #include "analysis/suspects/ranking.h"
 #include "bench/suspects/world.h"
-#include "record/error.h"
-#include "record/host_list.h"
+#include "base/error.h"
+#include "base/host_list.h"
 #include "record/run_json.h"
 
 namespace gpuidx::simulation {

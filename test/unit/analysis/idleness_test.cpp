@@ -2,7 +2,7 @@
 
 #include <random>
 
-#include "cli/usage_text.h"
+#include "cli/views/usage_text.h"
 #include "support/check.h"
 #include "support/runs.h"
 

@@ -1,4 +1,4 @@
-#include "cli/calendar.h"
+#include "cli/report/calendar.h"
 
 #include <cstdlib>
 #include <ctime>

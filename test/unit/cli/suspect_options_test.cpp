@@ -1,6 +1,6 @@
-#include "cli/local_time.h"
-#include "cli/suspect_repairs.h"
-#include "cli/suspect_words.h"
+#include "base/local_time.h"
+#include "cli/suspects/repairs.h"
+#include "cli/suspects/words.h"
 #include "support/check.h"
 
 namespace gpuidx::test {

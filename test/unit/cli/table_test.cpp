@@ -1,6 +1,6 @@
-#include "cli/table.h"
+#include "cli/output/table.h"
 
-#include "cluster/child.h"
+#include "base/subprocess.h"
 #include "support/check.h"
 
 namespace gpuidx::test {

@@ -1,9 +1,9 @@
 // Our parsers against Slurm's own, which libslurm exports without declaring them.
 #include <random>
 
-#include "cli/local_time.h"
+#include "base/local_time.h"
 #include "cluster/libslurm/values.h"
-#include "record/host_list.h"
+#include "base/host_list.h"
 #include "record/run_filter.h"
 #include "support/check.h"
 

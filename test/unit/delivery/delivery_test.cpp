@@ -6,10 +6,10 @@
 #include <set>
 
 #include "delivery/plugin_options.h"
-#include "delivery/spool.h"
+#include "spool/spool.h"
 #include "delivery/stock_backlog.h"
 #include "record/run_json.h"
-#include "store/file.h"
+#include "base/file.h"
 #include "store/reader.h"
 #include "support/check.h"
 #include "support/delivered.h"

@@ -3,7 +3,7 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
-#include "store/file.h"
+#include "base/file.h"
 #include "support/check.h"
 #include "support/shell.h"
 

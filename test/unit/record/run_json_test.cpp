@@ -3,7 +3,7 @@
 #include <map>
 #include <set>
 
-#include "store/file.h"
+#include "base/file.h"
 #include "support/check.h"
 #include "support/runs.h"
 #include "support/shell.h"

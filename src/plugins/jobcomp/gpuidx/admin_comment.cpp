@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "record/host_list.h"
+#include "base/host_list.h"
 
 namespace gpuidx {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "record/text.h"
+#include "base/text.h"
 
 #include "plugins/jobcomp/gpuidx/recorder.h"
 

@@ -1,8 +1,8 @@
 #include <algorithm>
 #include <cstring>
 
-#include "record/error.h"
-#include "record/host_list.h"
+#include "base/error.h"
+#include "base/host_list.h"
 
 #include "plugins/jobcomp/gpuidx/read_job.h"
 

@@ -1,8 +1,8 @@
 #include <cstring>
 #include <memory>
 
-#include "record/error.h"
-#include "record/json.h"
+#include "base/error.h"
+#include "base/json.h"
 
 #include "plugins/jobcomp/gpuidx/read_job.h"
 

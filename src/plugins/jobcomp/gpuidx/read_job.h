@@ -3,7 +3,7 @@
 // Copies slurmctld's view of a job into plain values. Runs under the scheduler's job lock.
 
 #include "delivery/plugin_options.h"
-#include "record/json.h"
+#include "base/json.h"
 #include "record/run.h"
 
 #include "plugins/jobcomp/gpuidx/slurm_api.h"

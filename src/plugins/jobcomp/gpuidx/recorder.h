@@ -4,7 +4,7 @@
 
 #include "delivery/plugin_options.h"
 #include "plugins/jobcomp/gpuidx/resize_memory.h"
-#include "record/json.h"
+#include "base/json.h"
 
 #include "plugins/jobcomp/gpuidx/slurm_api.h"
 

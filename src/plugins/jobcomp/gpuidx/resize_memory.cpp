@@ -1,9 +1,9 @@
 #include "plugins/jobcomp/gpuidx/resize_memory.h"
 
-#include "record/error.h"
-#include "record/host_list.h"
+#include "base/error.h"
+#include "base/host_list.h"
 #include "record/run_json.h"
-#include "store/file.h"
+#include "base/file.h"
 
 namespace gpuidx {
 

@@ -1,8 +1,8 @@
 #include <sys/stat.h>
 
 #include "record/card.h"
-#include "record/mark.h"
-#include "store/directory/layout.h"
+#include "record/delivery_status.h"
+#include "store/directory/store_root.h"
 #include "store/writer.h"
 #include "support/check.h"
 #include "support/runs.h"

@@ -1,7 +1,7 @@
 #include <fcntl.h>
 
-#include "store/directory/layout.h"
-#include "store/directory/segment.h"
+#include "store/directory/store_root.h"
+#include "store/directory/data_file.h"
 #include "store/writer.h"
 #include "support/check.h"
 #include "support/odd_history.h"

@@ -1,6 +1,6 @@
 #include "store/elastic/address.h"
 
-#include "record/error.h"
+#include "base/error.h"
 #include "support/check.h"
 
 namespace gpuidx::test {

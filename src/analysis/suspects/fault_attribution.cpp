@@ -1,0 +1,141 @@
+#include "analysis/suspects/fault_attribution.h"
+
+#include <algorithm>
+#include <map>
+#include <unordered_map>
+
+namespace gpuidx::suspects {
+namespace {
+
+// In natural logarithms of odds.
+constexpr double kNodeOverCard = 1.5;  // cards fail more often than nodes
+constexpr double kSiblingsAreWell = 3;
+
+}  // namespace
+
+Lead Locator::open(uint32_t unit) const {
+  Lead lead;
+  lead.unit = unit;
+  lead.score = evidence_.score(unit, explained_);
+  const Pattern& pattern = lead.score.pattern;
+  const Payoffs payoffs = evidence_.payoffs(unit, pattern, explained_);
+  lead.stretch = worst_stretch(payoffs, is_rare(pattern));
+  std::vector<Time> ends;
+  for (size_t i = lead.stretch.first; i < lead.stretch.last; ++i) {
+    if (payoffs[i] > 1) ends.push_back(trials_[layout_.units[unit].trials[i]].end);
+  }
+  if (ends.empty()) return lead;
+  std::sort(ends.begin(), ends.end());
+  const size_t stragglers = (ends.size() + 5) / 15;
+  lead.failing = {ends.front(), ends.back()};
+  lead.middle = {ends[ends.size() / 4], ends[ends.size() - 1 - ends.size() / 4]};
+  lead.core = {ends[stragglers], ends[ends.size() - 1 - stragglers]};
+  return lead;
+}
+
+uint32_t Locator::whole_node_of(const Lead& lead) const {
+  const Unit& unit = layout_.units[lead.unit];
+  const Node& node = layout_.nodes[unit.node];
+  return node.whole + (trials_[unit.trials[lead.stretch.first]].start < node.repaired);
+}
+
+void Locator::place(Lead& lead) const {
+  const Unit& unit = layout_.units[lead.unit];
+  const Node& node = layout_.nodes[unit.node];
+  if (node.gpu_count == 1) return;
+  const uint32_t whole = whole_node_of(lead);
+  const std::vector<uint32_t>& trials = layout_.units[whole].trials;
+  const Payoffs all = evidence_.payoffs(whole, lead.score.pattern, explained_, Together::kEach);
+  std::map<uint32_t, float> at_the_time;
+  for (size_t i = 0; i < trials.size(); ++i) {
+    if (falls_in(trials_[trials[i]], lead.core)) at_the_time[trials[i]] = all[i];
+  }
+  const auto evidence_on = [&](uint32_t part) {
+    Payoffs payoffs;
+    for (const uint32_t trial : layout_.units[part].trials) {
+      const auto found = at_the_time.find(trial);
+      if (found != at_the_time.end()) payoffs.push_back(found->second);
+    }
+    return evidence_throughout(payoffs, is_rare(lead.score.pattern));
+  };
+  const auto worst_card = [&] {
+    std::pair<double, uint32_t> worst = {-HUGE_VAL, 0};
+    for (const uint32_t card : node.cards) worst = std::max(worst, {evidence_on(card), card});
+    return worst;
+  };
+  const double joint = evidence_on(whole);
+  const auto [single, card] =
+      unit.index ? std::pair(evidence_on(lead.unit), lead.unit) : worst_card();
+  for (const uint32_t trial : layout_.units[card].trials) at_the_time.erase(trial);
+  const double pair = single + worst_card().first - std::log(node.gpu_count - 1);
+  const bool spares_siblings = joint < single - kSiblingsAreWell;
+  const bool is_whole =
+      evidence_.patterns().is_node_failure(lead.score.pattern)
+          ? !spares_siblings
+          : joint >= single + kNodeOverCard && (joint >= pair || node.gpu_count == 2);
+
+  const uint32_t chosen = is_whole ? whole : card;
+  if (chosen != lead.unit) move(lead, chosen, is_whole ? lead.score.evidence : -HUGE_VAL);
+  lead.spares_siblings = lead.unit == card && spares_siblings && siblings_passed(lead, whole);
+}
+
+bool Locator::siblings_passed(const Lead& lead, uint32_t whole) const {
+  const auto passes_on = [&](uint32_t unit) {
+    const std::vector<uint32_t>& trials = layout_.units[unit].trials;
+    return std::count_if(trials.begin(), trials.end(), [&](uint32_t trial) {
+      return !trials_[trial].failed && falls_in(trials_[trial], lead.middle);
+    });
+  };
+  return passes_on(whole) >= passes_on(lead.unit) + 2;
+}
+
+void Locator::move(Lead& lead, uint32_t unit, double least_evidence) const {
+  Lead moved = open(unit);
+  if (moved.stretch.last == 0 || !moved.failing.touches(lead.failing.from, lead.failing.to)) return;
+  moved.score.evidence = std::max(moved.score.evidence, least_evidence);
+  lead = std::move(moved);
+}
+
+std::vector<uint32_t> Locator::companions(const Lead& lead) const {
+  const Unit& unit = layout_.units[lead.unit];
+  std::map<uint32_t, size_t> shared;
+  std::vector<uint32_t> touched;
+  for (size_t i = lead.stretch.first; i < lead.stretch.last; ++i) {
+    if (!trials_[unit.trials[i]].failed || explained_[unit.trials[i]]) continue;
+    layout_.units_of(unit.trials[i], touched);
+    for (const uint32_t other : touched) ++shared[other];
+  }
+  std::vector<uint32_t> result;
+  for (const auto& [other, count] : shared) {
+    const bool is_alike = layout_.units[other].index.has_value() == unit.index.has_value();
+    if (other != lead.unit && is_alike && 2 * count > shared[lead.unit]) result.push_back(other);
+  }
+  return result;
+}
+
+double Locator::lag_of(uint32_t other, const Lead& lead) const {
+  const Window window = {lead.failing.from, lead.stretch.has_ended ? lead.failing.to : kEndOfTime};
+  std::unordered_map<uint32_t, float> known;
+  const auto evidence_on = [&](uint32_t unit) {
+    const std::vector<uint32_t>& trials = layout_.units[unit].trials;
+    const Payoffs all = evidence_.payoffs(unit, lead.score.pattern, explained_);
+    Payoffs within;
+    for (size_t i = 0; i < trials.size(); ++i) {
+      if (!falls_in(trials_[trials[i]], window)) continue;
+      within.push_back(known.try_emplace(trials[i], all[i]).first->second);
+    }
+    return evidence_throughout(within, is_rare(lead.score.pattern));
+  };
+  const double own = evidence_on(lead.unit);
+  return own - evidence_on(other);
+}
+
+void Locator::prefer_companion(Lead& lead) const {
+  std::pair<double, uint32_t> best = {0, lead.unit};
+  for (const uint32_t other : companions(lead)) {
+    if (const double lag = lag_of(other, lead); lag < best.first) best = {lag, other};
+  }
+  if (best.second != lead.unit) move(lead, best.second, lead.score.evidence);
+}
+
+}  // namespace gpuidx::suspects

@@ -1,0 +1,67 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "base/text.h"
+
+namespace gpuidx {
+
+// An open file. Every failure is an Error that names the path.
+class File {
+ public:
+  // `flags` are open(2)'s. The descriptor is never inherited, and `mode` is not cut by the umask.
+  File(std::string path, int flags, mode_t mode = 0600);
+  File(File&& other) noexcept;
+  File& operator=(File&& other) noexcept;
+  ~File();
+
+  // Opens for reading; nothing if the file does not exist.
+  static std::optional<File> open_if_exists(const std::string& path);
+
+  const std::string& path() const { return path_; }
+  int descriptor() const { return descriptor_; }
+  uint64_t size() const;
+
+  // Up to `size` bytes; fewer only at the end of the file.
+  std::string read_at(uint64_t offset, size_t size) const;
+  void write(std::string_view bytes) const;
+  void sync() const;
+
+ private:
+  File() = default;
+
+  std::string path_;
+  int descriptor_ = -1;
+};
+
+// The whole of a small file; nothing if it does not exist.
+std::optional<std::string> read_file(const std::string& path);
+
+// Readers see the old content or the new, never a part.
+void replace_file(const std::string& path, std::string_view content, mode_t mode = 0600);
+
+// Succeeds also if the file is already gone.
+void remove_file(const std::string& path);
+
+// Creates missing parents too.
+void make_directories(const std::string& path, mode_t mode = 0700);
+
+// Makes new names in the directory survive a power cut.
+void sync_directory(const std::string& path);
+
+// Sorted names, without those that start with a dot; none if the directory does not exist.
+Strings list_directory(const std::string& path);
+
+// Bytes that may still be written under `path` before its file system has only `keep_free` left.
+// The default is 256 MiB, or a tenth of the file system if that is less.
+uint64_t room_above_margin(const std::string& path, std::optional<uint64_t> keep_free);
+
+// A name that no other call gives, on any host. Names sort by the time of the call.
+std::string unique_name();
+
+}  // namespace gpuidx

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "base/utc.h"
+
+namespace gpuidx::cli {
+
+// Reads a time as sacct does, in the local zone. Unlike sacct, it refuses days that do not exist.
+// Throws Error.
+Time parse_local_time(std::string_view text, Time current = now());
+
+// As sacct prints it, following SLURM_TIME_FORMAT. A time of 0 is "Unknown".
+std::string format_local_time(Time time, Time current = now());
+
+// [D-]HH:MM:SS
+std::string format_duration(Time seconds);
+
+// The local midnight `days` days after the one that began the day of `time`.
+Time local_midnight(Time time, int days = 0);
+
+}  // namespace gpuidx::cli

@@ -1,0 +1,55 @@
+bin_PROGRAMS = gpuidx
+gpuidx_LDADD = $(LDADD) $(LIBSLURM_LIBS)
+# Not in the library, from which the linker would take none: nothing refers to a command.
+gpuidx_SOURCES = \
+	%D%/commands/census.cpp \
+	%D%/commands/check.cpp \
+	%D%/commands/common.cpp \
+	%D%/commands/export.cpp \
+	%D%/commands/idle.cpp \
+	%D%/commands/import.cpp \
+	%D%/commands/jobs.cpp \
+	%D%/commands/report.cpp \
+	%D%/commands/setup.cpp \
+	%D%/commands/status.cpp \
+	%D%/commands/suspects.cpp \
+	%D%/commands/usage.cpp \
+	%D%/commands/verify.cpp \
+	%D%/commands/who.cpp \
+	%D%/main.cpp
+
+libgpuidx_a_SOURCES += \
+	%D%/command.cpp \
+	%D%/command.h \
+	%D%/filters.cpp \
+	%D%/filters.h \
+	%D%/output/html.cpp \
+	%D%/output/html.h \
+	%D%/output/table.cpp \
+	%D%/output/table.h \
+	%D%/output/watch.cpp \
+	%D%/output/watch.h \
+	%D%/report/calendar.cpp \
+	%D%/report/calendar.h \
+	%D%/report/columns.cpp \
+	%D%/report/columns.h \
+	%D%/report/maps.cpp \
+	%D%/report/maps.h \
+	%D%/report/page.cpp \
+	%D%/report/page.h \
+	%D%/site.cpp \
+	%D%/site.h \
+	%D%/suspects/page_rows.cpp \
+	%D%/suspects/page_rows.h \
+	%D%/suspects/repairs.cpp \
+	%D%/suspects/repairs.h \
+	%D%/suspects/timeline.cpp \
+	%D%/suspects/timeline.h \
+	%D%/suspects/words.cpp \
+	%D%/suspects/words.h \
+	%D%/views/job_fields.cpp \
+	%D%/views/job_fields.h \
+	%D%/views/usage_text.cpp \
+	%D%/views/usage_text.h \
+	%D%/views/who_output.cpp \
+	%D%/views/who_output.h

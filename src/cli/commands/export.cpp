@@ -1,0 +1,134 @@
+#include <cstdio>
+
+#include "cli/command.h"
+#include "cli/filters.h"
+#include "cli/site.h"
+#include "cli/output/table.h"
+#include "base/error.h"
+#include "record/run_json.h"
+
+namespace gpuidx::cli {
+namespace {
+
+// Other records of the present are left out: their writers renew them.
+constexpr Kind kExportedKinds[] = {Kind::kRun, Kind::kUsage, Kind::kCard, Kind::kCapacity,
+                                   Kind::kCensus};
+
+std::set<Kind> read_exported_kinds(const Arguments& arguments) {
+  if (!arguments.has("kind")) return {std::begin(kExportedKinds), std::end(kExportedKinds)};
+  std::set<Kind> kinds;
+  for (const std::string& name : arguments.list("kind")) {
+    const Kind* found = std::find_if(std::begin(kExportedKinds), std::end(kExportedKinds),
+                                     [&](Kind kind) { return kind_name(kind) == lower(name); });
+    if (found == std::end(kExportedKinds)) {
+      fail("unknown kind '{:.40}'; the kinds are run, usage, card, capacity and census", name);
+    }
+    kinds.insert(*found);
+  }
+  return kinds;
+}
+
+// Whether the filter asks something that only a run can answer.
+bool picks_runs(const RunFilter& filter) {
+  for (const NameSet* names : {&filter.users, &filter.groups, &filter.accounts, &filter.partitions,
+                               &filter.qos, &filter.job_names, &filter.states, &filter.gpu_types}) {
+    if (!names->empty()) return true;
+  }
+  return !filter.jobs.empty();
+}
+
+void print_record(const std::string& json) {
+  if (std::puts(terminal_safe_json(json).c_str()) == EOF) {
+    fail_errno("write to", "standard output");
+  }
+}
+
+class Exporter {
+ public:
+  Exporter(Reader& store, RunFilter filter)
+      : store_(store), filter_(std::move(filter)), follows_runs_(picks_runs(filter_)) {}
+
+  void runs(bool prints) {
+    // Also when nothing else needs the runs, since that tells a missing store from an empty one.
+    RunFilter filter = filter_;
+    if (!prints && !follows_runs_) filter.run_ids = {"none"};
+    store_.runs(filter, prints ? Detail::kWhole : Detail::kBrief, [&](const Run& run) {
+      if (prints) print_record(run_to_json(run));
+      if (follows_runs_) remember(run);
+    });
+  }
+
+  void others(Kind kind) {
+    RecordFilter filter;
+    filter.window = filter_.window;
+    filter.clusters = filter_.clusters;
+    if (kind != Kind::kCensus) filter.nodes = filter_.nodes;
+    if (follows_runs_ && jobs_.empty()) return;
+    if (follows_runs_ && kind == Kind::kUsage) {
+      for (const auto& [cluster, jobid] : jobs_) filter.jobids.insert(jobid);
+    }
+    store_.records(kind, filter, [&](const json::Value& record) {
+      if (is_wanted(kind, record)) print_record(json::serialize(record));
+    });
+  }
+
+ private:
+  void remember(const Run& run) {
+    jobs_.emplace(run.cluster, run.jobid);
+    for (const GpuHold& hold : run.holds()) nodes_.emplace(run.cluster, hold.node);
+  }
+
+  bool is_wanted(Kind kind, const json::Value& record) const {
+    if (kind == Kind::kCensus) return true;  // it is about every node
+    const std::string cluster = json::text(record, "cluster");
+    const std::string node = json::text(record, "node");
+    const auto index = json::uint32(record, "gpu_index");
+    const auto is_named = [&](const Gpu& gpu) { return gpu.node == node; };
+    const std::set<Gpu>& gpus = filter_.gpus;
+    if (!gpus.empty() && (index ? gpus.count({node, *index}) == 0
+                                : std::none_of(gpus.begin(), gpus.end(), is_named))) {
+      return false;
+    }
+    if (!follows_runs_) return true;
+    if (kind != Kind::kUsage) return nodes_.count({cluster, node}) != 0;
+    return jobs_.count({cluster, json::uint32(record, "jobid").value_or(0)}) != 0;
+  }
+
+  Reader& store_;
+  RunFilter filter_;
+  bool follows_runs_;  // other records are then those of the runs' jobs and nodes
+  std::set<std::pair<std::string, uint32_t>> jobs_;
+  std::set<std::pair<std::string, std::string>> nodes_;
+};
+
+int run_export(const Arguments& arguments) {
+  const std::set<Kind> kinds = read_exported_kinds(arguments);
+  RunFilter filter = read_filter(arguments, 0);
+  // A backup must not depend on this machine's clock.
+  if (!arguments.has("endtime")) filter.window.to = kEndOfTime;
+  const auto store = open_store(read_site(arguments));
+  Exporter exporter(*store, filter);
+  exporter.runs(kinds.count(Kind::kRun) != 0);
+  for (const Kind kind : kinds) {
+    if (kind != Kind::kRun) exporter.others(kind);
+  }
+  warn_of_gaps(*store, filter);
+  return 0;
+}
+
+const Registration kExport({
+    "export",
+    "write history out, one JSON line a record",
+    "",
+    {{"export > history.ndjson", "everything, for a backup or another store"},
+     {"export -S 2026-03-01 -E 2026-04-01", "one month"},
+     {"export -u ada --kind run", "one user's job records and nothing else"}},
+    store_options() + filter_options() +
+        Options{{"kind", "", "LIST", "run, usage, card, capacity, census (default: all)"}},
+    run_export,
+    "Without -S and -E, all history is written. Job records come first. Filters on jobs also\n"
+    "narrow the other kinds, to those jobs and their nodes. 'gpuidx import' reads the output.",
+});
+
+}  // namespace
+}  // namespace gpuidx::cli

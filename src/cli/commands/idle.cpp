@@ -1,0 +1,243 @@
+#include <cmath>
+
+#include "cli/command.h"
+#include "cli/filters.h"
+#include "base/local_time.h"
+#include "cli/site.h"
+#include "cli/output/table.h"
+#include "query/usage_records.h"
+#include "cli/views/usage_text.h"
+#include "cli/output/watch.h"
+#include "base/error.h"
+
+namespace gpuidx::cli {
+namespace {
+
+constexpr Time kDefaultIdleWindow = 7 * kDay;
+
+struct IdleRun {
+  const Run* run = nullptr;
+  size_t gpus = 0;
+  UsedTime time;  // within the window
+  Idleness idleness;
+  std::vector<Gpu> idle_now;
+  double idle_now_seconds = 0;  // summed over them
+};
+
+struct IdleGroup {
+  Strings keys;
+  size_t runs = 0;
+  UsedTime time;
+};
+
+struct IdleKey {
+  const char* name;
+  const char* column;
+  const char* json_key;
+  std::string Run::*member;
+};
+
+constexpr IdleKey kIdleKeys[] = {
+    {"user", "User", "username", &Run::username},
+    {"account", "Account", "account", &Run::account},
+    {"partition", "Partition", "partition", &Run::partition},
+    {"cluster", "Cluster", "cluster", &Run::cluster},
+};
+
+std::vector<IdleKey> read_idle_keys(const Arguments& arguments) {
+  std::vector<IdleKey> keys;
+  for (const std::string& name : arguments.list("by")) {
+    const auto is_named = [&](const IdleKey& key) { return lower(name) == key.name; };
+    const auto* found = std::find_if(std::begin(kIdleKeys), std::end(kIdleKeys), is_named);
+    if (found == std::end(kIdleKeys)) {
+      fail("--by takes user, account, partition and cluster, not '{:.40}'", name);
+    }
+    if (std::none_of(keys.begin(), keys.end(), is_named)) keys.push_back(*found);
+  }
+  return keys;
+}
+
+Table idle_table(const Arguments& arguments, const std::vector<IdleKey>& keys) {
+  std::vector<Column> columns;
+  columns.reserve(keys.size());
+  for (const IdleKey& key : keys) columns.push_back({key.column});
+  if (keys.empty()) {
+    columns = {{"JobID"},
+               {"Cluster"},
+               {"User"},
+               {"Account"},
+               {"JobName"},
+               {"State"},
+               {"Start"},
+               {"IdleNow", Column::kWhole},
+               {"IdleFor", Column::kNumber},
+               {"Pattern"}};
+  }
+  for (const char* name :
+       {keys.empty() ? "GPUs" : "Runs", "Held", "Idle", "IdlePart", "Unmeasured"}) {
+    columns.push_back({name, Column::kNumber});
+  }
+  const char* by_run = arguments.has("running")
+                           ? "JobID,User,GPUs,IdleNow,IdleFor,Idle,Unmeasured,Pattern"
+                           : "JobID,User,State,Start,GPUs,Held,Idle,IdlePart,Unmeasured,Pattern";
+  return {arguments, columns, keys.empty() ? by_run : ""};
+}
+
+IdleRun measure_idle(const Run& run, const UsageIndex& usage, const RunFilter& filter) {
+  const std::vector<HeldGpu> gpus = usage.gpus_of(run);
+  IdleRun idle{&run, 0, {}, idleness_of(gpus), {}};
+  for (const HeldGpu& held : selected_gpus(gpus, filter)) {
+    idle.gpus += held.gpu ? 1 : std::llround(held.weight / held.hold->share.value_or(1));
+    idle.time += held.used_time(filter.window);
+    const double spell = run.is_live() ? figures_of(held).idle_last : 0;
+    if (spell == 0 || !held.gpu) continue;
+    idle.idle_now.push_back(*held.gpu);
+    idle.idle_now_seconds += spell;
+  }
+  return idle;
+}
+
+Strings with_time_cells(Strings cells, size_t count, const UsedTime& time) {
+  const bool is_measured = time.measured() > 0;
+  cells.insert(cells.end(),
+               {std::to_string(count), format_seconds(time.held()),
+                is_measured ? format_seconds(time.idle) : "",
+                is_measured ? fmt::format("{:.0f}%", 100 * time.idle / time.measured()) : "",
+                format_seconds(time.unmeasured)});
+  return cells;
+}
+
+void add_used_time(json::Builder& out, const UsedTime& time) {
+  out.number("gpu_seconds", time.held());
+  if (time.measured() > 0) {
+    out.number("sampled_seconds", time.measured()).number("idle_seconds", time.idle);
+  }
+  out.number("unmeasured_seconds", time.unmeasured);
+}
+
+Strings idle_row(const IdleRun& idle) {
+  const Run& run = *idle.run;
+  Strings labels;
+  for (const Gpu& gpu : idle.idle_now) labels.push_back(gpu.label());
+  const std::string spell =
+      labels.empty() ? "" : format_seconds(idle.idle_now_seconds / labels.size());
+  return with_time_cells(
+      {job_label(run), run.cluster, run.username, run.account, run.job_name, run.state,
+       format_local_time(run.start), join(labels, ","), spell, describe_patterns(idle.idleness)},
+      idle.gpus, idle.time);
+}
+
+std::string idle_object(const IdleRun& idle) {
+  json::Builder out;
+  add_run_heading(out.object(), *idle.run);
+  add_used_time(out.integer("gpu_count", idle.gpus), idle.time);
+  out.texts("patterns", pattern_names(idle.idleness));
+  if (!idle.idle_now.empty()) {
+    Strings ids;
+    for (const Gpu& gpu : idle.idle_now) ids.push_back(gpu.id());
+    out.texts("idle_now_gpu_ids", ids).number("idle_now_seconds", idle.idle_now_seconds);
+  }
+  return out.finish();
+}
+
+std::string group_object(const IdleGroup& group, const std::vector<IdleKey>& keys) {
+  json::Builder out;
+  out.object();
+  for (size_t i = 0; i < keys.size(); ++i) out.text_if(keys[i].json_key, group.keys[i]);
+  add_used_time(out.integer("runs", group.runs), group.time);
+  return out.finish();
+}
+
+std::vector<IdleGroup> group_idle(const std::vector<IdleRun>& runs,
+                                  const std::vector<IdleKey>& keys) {
+  std::map<Strings, IdleGroup> by_keys;
+  for (const IdleRun& idle : runs) {
+    Strings values;
+    for (const IdleKey& key : keys) values.push_back(idle.run->*key.member);
+    IdleGroup& group = by_keys[values];
+    group.keys = values;
+    group.runs += 1;
+    group.time += idle.time;
+  }
+  std::vector<IdleGroup> groups;
+  groups.reserve(by_keys.size());
+  for (auto& [values, group] : by_keys) groups.push_back(std::move(group));
+  std::stable_sort(groups.begin(), groups.end(),
+                   [](const auto& a, const auto& b) { return a.time.idle > b.time.idle; });
+  return groups;
+}
+
+// Worst first. Warns of the unmeasured runs that it leaves out, which would else look busy.
+std::vector<IdleRun> rank_idle(const Arguments& arguments, const MeasuredRuns& found,
+                               const RunFilter& filter) {
+  const bool running = arguments.has("running");
+  const bool keeps_all =
+      arguments.has("all") || (!running && (arguments.has("by") || arguments.has("jobs")));
+  std::vector<IdleRun> runs;
+  size_t unmeasured = 0;
+  for (const Run& run : found.runs) {
+    IdleRun idle = measure_idle(run, found.usage, filter);
+    if (idle.time.held() == 0) continue;
+    if (keeps_all || (running ? !idle.idle_now.empty() : idle.time.idle > 0)) {
+      runs.push_back(std::move(idle));
+    } else if (running ? !is_observed_now(found.usage.gpus_of(run)) : idle.time.measured() == 0) {
+      ++unmeasured;
+    }
+  }
+  if (unmeasured > 0) {
+    warn(fmt::format("unmeasured, so neither idle nor used: the GPUs of {} {}; --all lists them",
+                     unmeasured, unmeasured == 1 ? "run" : "runs"));
+  }
+  std::stable_sort(runs.begin(), runs.end(), [&](const IdleRun& a, const IdleRun& b) {
+    return running ? a.idle_now_seconds > b.idle_now_seconds : a.time.idle > b.time.idle;
+  });
+  return runs;
+}
+
+int show_idle(const Arguments& arguments) {
+  const std::vector<IdleKey> keys = read_idle_keys(arguments);
+  Table table = idle_table(arguments, keys);
+  if (table.listed_fields()) return 0;
+  const bool running = arguments.has("running");
+  RunFilter filter = read_filter(arguments, running ? 0 : now() - kDefaultIdleWindow);
+  const SiteConfig site = read_site(arguments);
+  const auto store = open_store(site);
+  const MeasuredRuns found =
+      running ? find_running(site, *store, filter) : find_measured_runs(site, *store, filter);
+  if (!running) warn_of_gaps(*store, filter);
+  const std::vector<IdleRun> runs = rank_idle(arguments, found, filter);
+  const bool as_json = arguments.has("json");
+  JsonArray array;
+  if (keys.empty()) {
+    for (const IdleRun& idle : runs)
+      as_json ? array.add(idle_object(idle)) : table.add(idle_row(idle));
+  } else {
+    for (const IdleGroup& group : group_idle(runs, keys)) {
+      as_json ? array.add(group_object(group, keys))
+              : table.add(with_time_cells(group.keys, group.runs, group.time));
+    }
+  }
+  as_json ? array.finish() : table.print();
+  return 0;
+}
+
+const Registration kIdle({
+    "idle",
+    "who holds GPUs without using them, worst first",
+    "",
+    {{"idle", "the jobs that left GPUs idle in the last 7 days"},
+     {"idle --by user -S now-30days", "the same for each user, over a month"},
+     {"idle --running", "the GPUs that are held and idle right now"}},
+    Options{{"by", "", "LIST", "sum by user, account, partition or cluster"},
+            {"running", "", nullptr, "only running jobs with a GPU that is idle now"},
+            {"all", "", nullptr, "also list the runs without idle time, and the unmeasured"}} +
+        filter_options() + table_options() + watch_options() + store_options(),
+    [](const Arguments& arguments) {
+      return watch(arguments, [&] { return show_idle(arguments); });
+    },
+    "Times are GPU time within the window. A GPU is idle below 5% utilisation, as sampled by\n"
+    "gpuidx-node. Time without samples is unmeasured, never idle.",
+});
+
+}  // namespace
+}  // namespace gpuidx::cli

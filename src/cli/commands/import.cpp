@@ -1,0 +1,116 @@
+#include <unistd.h>
+
+#include "cli/command.h"
+#include "import/history_parser.h"
+#include "import/importer.h"
+#include "import/lines.h"
+#include "cli/site.h"
+#include "cli/output/table.h"
+
+namespace gpuidx::cli {
+namespace {
+
+class ImportProgress {
+ public:
+  void note(const std::string& file, size_t line, const ImportCounts& counts) {
+    if (now() < next_) return;
+    warn(fmt::format("{}: at line {}, {} records written", file, line,
+                     counts.runs + counts.other_records));
+    next_ = now() + period_;
+  }
+
+ private:
+  Time period_ = isatty(STDERR_FILENO) != 0 ? 2 : 10;
+  Time next_ = now() + period_;
+};
+
+void import_file(const std::string& path, const std::string& cluster, Importer& importer,
+                 ImportProgress& progress) {
+  const std::string name = path == "-" ? "standard input" : path;
+  HistorySink sink;
+  sink.record = [&](Record record, size_t line) {
+    importer.add(std::move(record), fmt::format("{}:{}", name, line));
+    progress.note(name, line, importer.counts());
+  };
+  sink.bad = [&](const std::string& reason, size_t line) {
+    importer.add_bad(fmt::format("{}:{}: {}", name, line, reason));
+  };
+  sink.unfinished = [&] { importer.add_unfinished(); };
+  HistoryParser parser(cluster, sink);
+  try {
+    for_each_line(path, [&](std::string_view line) { parser.add_line(line); });
+    parser.finish();
+  } catch (const BadFile& error) {
+    sink.bad(fmt::format("{}; the rest of the file was not read", error.what()), error.line);
+  } catch (const Unreadable& error) {
+    importer.add_bad(error.what());
+  }
+}
+
+struct ImportFigure {
+  const char* key;
+  const char* meaning;
+  int64_t ImportCounts::*member;
+};
+
+constexpr ImportFigure kImportFigures[] = {
+    {"runs", "runs written", &ImportCounts::runs},
+    {"without_indices", "of them without GPU indices", &ImportCounts::without_indices},
+    {"other_records", "other records written", &ImportCounts::other_records},
+    {"already_stored", "skipped, already in the store", &ImportCounts::already_stored},
+    {"after_mark", "skipped, later than what the plugin has delivered", &ImportCounts::after_mark},
+    {"unfinished", "skipped, unfinished", &ImportCounts::unfinished},
+    {"of_the_present", "skipped, marks and other records of the present",
+     &ImportCounts::of_the_present},
+    {"bad", "bad lines or files", &ImportCounts::bad},
+};
+
+void print_import_counts(const ImportCounts& counts, bool as_json) {
+  json::Builder out;
+  out.object();
+  for (const auto& [key, meaning, member] : kImportFigures) {
+    out.integer(key, counts.*member);
+    if (!as_json && (counts.*member > 0 || member == &ImportCounts::runs)) {
+      fmt::print("{}: {}\n", meaning, counts.*member);
+    }
+  }
+  if (!as_json) return;
+  JsonArray array;
+  array.add(out.finish());
+  array.finish();
+}
+
+int run_import(const Arguments& arguments) {
+  if (arguments.operands().empty()) fail("import needs a file, or - for standard input");
+  const Strings given = arguments.list("cluster");
+  if (given.size() > 1) fail("-M takes one cluster, not '{}'", join(given, ","));
+  const SiteConfig site = read_site(arguments);
+  Importer importer(site.store, warn);
+  ImportProgress progress;
+  for (const std::string& path : arguments.operands()) {
+    import_file(path, given.empty() ? site.cluster : lower(given[0]), importer, progress);
+  }
+  importer.finish();
+  print_import_counts(importer.counts(), arguments.has("json"));
+  return importer.counts().bad > 0 ? 1 : 0;
+}
+
+const Registration kImport({
+    "import",
+    "add history: our own records, sacct -P output or the stock plugin's documents",
+    "FILE...",
+    {{"import history.ndjson", "what gpuidx export wrote"},
+     {"import -M lab sacct.txt", "from sacct -aDXP -S 2024-01-01 -o ALL"},
+     {"import -M lab stock.ndjson.gz", "documents or search hits of the stock plugin"},
+     {"import --store ./copy -", "from standard input into a new directory"}},
+    Options{{"cluster|clusters", "M", "NAME",
+             "the cluster of runs that name none (default: this machine's)"},
+            {"json", "", nullptr, "print the counts as JSON"}} +
+        store_options(),
+    run_import,
+    "Importing again is harmless. sacct's times are read in the local zone (TZ). Exits with 1 if\n"
+    "a line was bad; the good ones are stored all the same.",
+});
+
+}  // namespace
+}  // namespace gpuidx::cli

@@ -1,0 +1,199 @@
+#include <cstdlib>
+
+#include "query/cards.h"
+#include "cli/command.h"
+#include "cli/filters.h"
+#include "cli/views/job_fields.h"
+#include "base/local_time.h"
+#include "query/runs.h"
+#include "cli/site.h"
+#include "base/error.h"
+#include "record/run_json.h"
+
+namespace gpuidx::cli {
+namespace {
+
+constexpr const char* kJobsFormat = "JobID,User,Node,IDX,GPUs,Type,Start,End,State,ExitCode";
+
+// Which runs, and which of their GPUs, were asked for.
+struct JobsQuestion {
+  RunFilter filter;
+  Indices indices;  // --idx; empty is any
+
+  explicit JobsQuestion(const Arguments& arguments)
+      : filter(read_filter(arguments, local_midnight(now()))) {
+    if (!arguments.has("idx")) return;
+    indices = parse_indices(join(arguments.list("idx"), ","));
+    if (!filter.gpus.empty() || filter.nodes.size() * indices.size() > kMaxGpusPerRun) return;
+    for (const std::string& node : filter.nodes) {  // so that the store can narrow its search
+      for (const uint32_t index : indices) filter.gpus.insert({node, index});
+    }
+  }
+
+  GpuAllocation holds_of(const Run& run) const {
+    GpuAllocation holds;
+    for (const GpuHold& hold : run.holds()) {
+      GpuHold part = hold;
+      part.indices.clear();
+      for (const uint32_t index : hold.indices) {
+        if (filter.selects(hold, index) && (indices.empty() || contains(indices, index))) {
+          part.indices.push_back(index);
+        }
+      }
+      const bool is_selected_count =
+          hold.indices.empty() && indices.empty() && filter.selects(hold, std::nullopt);
+      if (is_selected_count || !part.indices.empty()) holds.push_back(std::move(part));
+    }
+    return holds;
+  }
+};
+
+Table make_jobs_table(const Arguments& arguments, const std::string& format) {
+  std::vector<Column> columns;
+  for (const JobField& field : job_fields()) columns.push_back(field.column);
+  const char* preferred = std::getenv("GPUIDX_FORMAT");
+  return {arguments, columns, preferred != nullptr && *preferred != '\0' ? preferred : format};
+}
+
+bool shows_cards(const Table& table) {
+  return table.shows("UUID") || table.shows("PCI") || table.shows("Device");
+}
+
+// A collector records a new card a little after the node is back, by when a job may be on it. A
+// card cannot change during a run, so the middle of the run is the safest moment to ask about.
+const Card* card_of(const CardHistory& cards, const Run& run, const Gpu& gpu) {
+  return cards.at(run.cluster, gpu, run.start + run.elapsed() / 2);
+}
+
+std::string default_jobs_format(const std::vector<Run>& runs, const CardHistory& cards) {
+  bool knows_card = false;
+  for (const Run& run : runs) {
+    for (const Gpu& gpu : distinct_gpus(run.holds())) {
+      const Card* card = card_of(cards, run, gpu);
+      knows_card |= card != nullptr && !(card->uuid.empty() && card->pci_address.empty());
+    }
+  }
+  const bool has_clusters = !runs.empty() && runs.front().cluster != runs.back().cluster;
+  return fmt::format("{}{}{}", has_clusters ? "Cluster," : "", kJobsFormat,
+                     knows_card ? ",UUID,PCI" : "");
+}
+
+class JobsPrinter {
+ public:
+  JobsPrinter(Table table, const CardHistory& cards)
+      : table_(std::move(table)), cards_(cards), by_card_(shows_cards(table_)) {
+    for (const JobField& field : job_fields()) shown_.push_back(table_.shows(field.column.name));
+  }
+
+  // `shown` is the run with the times to print.
+  void add(const Run& run, const Run& shown, const GpuAllocation& holds) {
+    if (holds.empty()) add_row({shown, nullptr, nullptr});
+    for (const GpuHold& hold : holds) {
+      if (!by_card_ || hold.indices.empty()) {
+        add_row({shown, &hold, nullptr});
+        continue;
+      }
+      GpuHold single = hold;
+      for (const uint32_t index : hold.indices) {
+        single.indices = {index};
+        add_row({shown, &single, card_of(cards_, run, {hold.node, index})});
+      }
+    }
+  }
+
+  void print() const { table_.print(); }
+
+ private:
+  void add_row(const JobRow& row) {
+    Strings cells(shown_.size());
+    for (size_t i = 0; i < cells.size(); ++i) {
+      if (shown_[i]) cells[i] = job_fields()[i].cell(row);
+    }
+    table_.add(cells);
+  }
+
+  Table table_;
+  const CardHistory& cards_;
+  bool by_card_;
+  std::vector<bool> shown_;
+};
+
+Run clipped(Run run, const Window& window) {
+  run.start = std::max(run.start, window.from);
+  run.end = std::min(run.end, window.to);
+  return run;
+}
+
+void warn_of_incomplete(const std::vector<Run>& runs) {
+  const auto count = std::count_if(runs.begin(), runs.end(),
+                                   [](const Run& run) { return !run.incomplete.empty(); });
+  if (count > 0)
+    warn(fmt::format("runs known only in part: {}; -o JobID,Incomplete says why", count));
+}
+
+int run_jobs(const Arguments& arguments) {
+  const Table asked = make_jobs_table(arguments, kJobsFormat);
+  if (asked.listed_fields()) return 0;
+  const JobsQuestion question(arguments);
+  const SiteConfig site = read_site(arguments);
+  const auto store = open_store(site);
+
+  bool whole = arguments.has("json");
+  for (const JobField& field : job_fields()) {
+    whole |= field.needs_whole_record && asked.shows(field.column.name);
+  }
+  std::vector<Run> runs =
+      find_runs(site, *store, question.filter, whole ? Detail::kWhole : Detail::kBrief);
+  if (!question.indices.empty()) {
+    const auto lacks_them = [&](const Run& run) { return question.holds_of(run).empty(); };
+    runs.erase(std::remove_if(runs.begin(), runs.end(), lacks_them), runs.end());
+  }
+  warn_of_gaps(*store, question.filter);
+  if (arguments.has("json")) {
+    JsonArray array;
+    for (const Run& run : runs) array.add(run_to_json(run));
+    array.finish();
+    return 0;
+  }
+
+  const bool is_about_gpus = !question.filter.gpus.empty() || !question.indices.empty();
+  const bool offers_cards =
+      asked.is_for_people() && !arguments.has("format") && (is_about_gpus || arguments.has("jobs"));
+  const CardHistory cards = offers_cards || shows_cards(asked)
+                                ? CardHistory(*store, question.filter.clusters)
+                                : CardHistory();
+  if (is_about_gpus) {  // a GPU's history reads in the order of time
+    std::stable_sort(runs.begin(), runs.end(), [](const Run& a, const Run& b) {
+      return a.cluster != b.cluster ? a.cluster < b.cluster : a.start < b.start;
+    });
+  }
+  JobsPrinter printer(make_jobs_table(arguments, default_jobs_format(runs, cards)), cards);
+  for (const Run& run : runs) {
+    printer.add(run, arguments.has("truncate") ? clipped(run, question.filter.window) : run,
+                question.holds_of(run));
+  }
+  printer.print();
+  if (!asked.shows("Incomplete")) warn_of_incomplete(runs);
+  return 0;
+}
+
+const Registration kJobs({
+    "jobs",
+    "which GPUs each run held, or which runs held a GPU",
+    "",
+    {{"jobs -j 812", "the GPUs of job 812, node by node"},
+     {"jobs --gpu n1:2 -S now-7days", "a week of one GPU's history"},
+     {"jobs -s F,NF -S 03/01 -u ada", "ada's failed runs since March 1"},
+     {"jobs -j 812 -o Node,IDX,UUID,PCI", "the cards behind the indices"},
+     {"jobs -s R --json", "running jobs, as whole records"}},
+    filter_options() +
+        Options{{"idx", "", "LIST", "only these indices, on any node or on those of -N: 0,2-3"},
+                {"truncate", "T", nullptr, "clip the table's times to the window"}} +
+        table_options() + store_options(),
+    run_jobs,
+    "The window starts at midnight, or covers all history with -j. GPUIDX_FORMAT sets the default\n"
+    "columns. IDX is Slurm's index, not a device number; ? means that it is not known.",
+});
+
+}  // namespace
+}  // namespace gpuidx::cli

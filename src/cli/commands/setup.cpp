@@ -1,0 +1,75 @@
+#include <unistd.h>
+
+#include "cli/command.h"
+#include "cli/site.h"
+#include "spool/spool.h"
+#include "base/error.h"
+#include "store/writer.h"
+
+namespace gpuidx::cli {
+namespace {
+
+constexpr size_t kRebuildBatch = 1000;
+
+// Returns the number of runs gone through.
+size_t rebuild_gpu_documents(Reader& store, Writer& writer) {
+  std::vector<Record> batch;
+  size_t done = 0;
+  size_t refused = 0;
+  std::string reason;
+  const auto flush = [&] {
+    for (const Outcome& outcome : writer.write_gpu_documents(batch)) {
+      if (outcome.verdict == Outcome::kStored) continue;
+      ++refused;
+      reason = outcome.reason;
+    }
+    done += batch.size();
+    batch.clear();
+    if (isatty(STDERR_FILENO) != 0) fmt::print(stderr, "{} runs\r", done);
+  };
+  store.runs({}, Detail::kBrief, [&](const Run& run) {
+    batch.emplace_back().run = run;
+    if (batch.size() == kRebuildBatch) flush();
+  });
+  flush();
+  writer.make_searchable();
+  if (refused > 0)
+    fail("the GPU documents of {} of {} runs were refused: {}", refused, done, reason);
+  return done;
+}
+
+int run_setup(const Arguments& arguments) {
+  const SiteConfig site = read_site(arguments);
+  const auto writer = open_writer(site.store);
+  const bool rebuild = arguments.has("rebuild");
+  int status = 0;
+  try {
+    for (const std::string& step : writer->set_up(rebuild)) fmt::print("{}\n", printable(step));
+  } catch (const Error& error) {
+    // A role that may not manage mappings can still write GPU documents.
+    if (!rebuild || !writer->keeps_gpu_documents()) throw;
+    warn(error.what());
+    status = 1;
+  }
+  if (!rebuild) return status;
+  if (writer->keeps_gpu_documents()) {
+    fmt::print("the GPU documents of {} runs are complete\n",
+               rebuild_gpu_documents(*open_store(site), *writer));
+  }
+  if (access(site.spool.c_str(), W_OK) == 0) spool::Spool(site.spool).lost_gpu_documents().clear();
+  return status;
+}
+
+const Registration kSetupCommand({
+    "setup",
+    "install templates and mappings; rebuild what derives from job records",
+    "",
+    {{"setup", "optional, and safe to repeat"},
+     {"setup --rebuild", "add missing GPU documents, or index a directory anew"}},
+    store_options() +
+        Options{{"rebuild", "", nullptr, "also rebuild what derives from job records"}},
+    run_setup,
+});
+
+}  // namespace
+}  // namespace gpuidx::cli

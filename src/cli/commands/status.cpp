@@ -1,0 +1,182 @@
+#include <unistd.h>
+
+#include "cli/command.h"
+#include "query/delivery_health.h"
+#include "base/local_time.h"
+#include "cli/site.h"
+#include "cli/output/table.h"
+#include "delivery/queue_sender.h"
+#include "base/error.h"
+
+namespace gpuidx::cli {
+namespace {
+
+// A monitoring check must come back sooner than a query has to.
+constexpr int kStatusTimeout = 5;
+
+// The spool, if this machine and this user can see it.
+std::optional<spool::Spool> visible_spool(const Arguments& arguments, const SiteConfig& site) {
+  const std::string directory = arguments.value("spool").value_or(site.spool);
+  if (access(directory.c_str(), R_OK | X_OK) == 0) return spool::Spool(directory);
+  if (arguments.has("spool")) fail_errno("read", directory);
+  return std::nullopt;
+}
+
+spool::SetAside set_aside_of(const Arguments& arguments, const SiteConfig& site) {
+  const std::optional<spool::Spool> spool = visible_spool(arguments, site);
+  if (!spool)
+    fail("the spool cannot be read from here; run this on the controller, or give --spool");
+  return spool->set_aside();
+}
+
+std::vector<Health> gather_health(const Arguments& arguments, SiteConfig site) {
+  const Strings wanted = arguments.list("clusters");
+  std::vector<Health> clusters;
+  if (const auto spool = visible_spool(arguments, site)) {
+    std::optional<Mark> mark = spool->load_mark();
+    if (mark && (wanted.empty() || contains(wanted, mark->cluster))) {
+      spool->measure(*mark);
+      clusters.push_back({*mark, true, true, Level::kOk, {}});
+    }
+  }
+  const bool has_own = !clusters.empty();
+  std::string store_error;
+  try {
+    site.store.timeout_seconds = std::min(site.store.timeout_seconds, kStatusTimeout);
+    const auto store =
+        open_reader(site.store, [&](const std::string& text) { store_error = text; });
+    for (const Mark& mark : read_marks(*store, {wanted.begin(), wanted.end()})) {
+      if (!has_own || mark.cluster != clusters[0].mark.cluster) {
+        clusters.push_back({mark, true, false, Level::kOk, {}});
+      }
+    }
+  } catch (const Error& error) {
+    store_error = error.what();
+    // With the spool at hand, its sender knows better: its role may be one that cannot read.
+    if (!has_own) return {{{}, false, false, Level::kCritical, {store_error}}};
+  }
+  if (!store_error.empty()) warn(store_error);
+  if (clusters.empty()) {
+    return {{{},
+             false,
+             false,
+             Level::kUnknown,
+             {"no sender has left a mark in " + site.store.shown()}}};
+  }
+  return clusters;
+}
+
+int show_health(const Arguments& arguments) {
+  std::vector<Health> clusters;
+  AgeLimits limits;
+  try {
+    limits.warning = static_cast<Time>(arguments.number("warning", 5 * kMinute, 0, 365 * kDay));
+    limits.critical = static_cast<Time>(arguments.number("critical", kHour, 0, 365 * kDay));
+    clusters = gather_health(arguments, read_site(arguments));
+  } catch (const Error& error) {
+    clusters = {{{}, false, false, Level::kUnknown, {error.what()}}};
+  }
+  const Time current = now();
+  Health overall;
+  for (Health& health : clusters) {
+    if (health.has_mark) judge(health, limits, current);
+    overall.add_problem(health.level, "");
+  }
+  if (arguments.has("prometheus")) {
+    fmt::print("{}", health_to_prometheus(clusters, current));
+  } else if (arguments.has("json")) {
+    JsonArray array;
+    for (const Health& health : clusters) array.add(health_to_json(health, current));
+    array.finish();
+  } else {
+    for (const Health& health : clusters) fmt::print("{}", health_to_text(health, current));
+  }
+  return static_cast<int>(overall.level);
+}
+
+std::string job_of(const spool::Rejection& rejection) {
+  try {
+    const auto jobid = json::integer(json::parse(rejection.record), "jobid");
+    return jobid ? std::to_string(*jobid) : "";
+  } catch (const Error&) {
+    return "";  // that may be why it is here
+  }
+}
+
+int list_set_aside(const Arguments& arguments) {
+  Table table(arguments, {{"JobID"}, {"Time"}, {"File"}, {"Reason"}});
+  JsonArray array;
+  for (const spool::Rejection& rejection : set_aside_of(arguments, read_site(arguments)).list()) {
+    const std::string job = job_of(rejection);
+    table.add({job, format_local_time(rejection.time), rejection.path, rejection.reason});
+    if (!arguments.has("json")) continue;
+    json::Builder out;
+    out.object().integer_if("jobid", to_integer(job)).time_if("time", rejection.time);
+    out.text("file", rejection.path).text("reason", rejection.reason);
+    array.add(out.text("record", rejection.record).finish());
+  }
+  arguments.has("json") ? array.finish() : table.print();
+  return 0;
+}
+
+Outcome send_again(const spool::Rejection& rejection, Writer& writer, OwnerNames& names) {
+  std::vector<Record> records;
+  try {
+    records.push_back(spool::finish_record(rejection.record, names));
+  } catch (const Error& error) {
+    return {Outcome::kRejected, error.what()};
+  }
+  Outcome outcome = writer.write(records).at(0);
+  return outcome.verdict == Outcome::kStored ? writer.write_gpu_documents(records).at(0) : outcome;
+}
+
+int replay(const Arguments& arguments) {
+  const SiteConfig site = read_site(arguments);
+  const std::vector<spool::Rejection> rejections = set_aside_of(arguments, site).list();
+  const auto writer = open_writer(site.store);
+  OwnerNames names;
+  size_t stored = 0;
+  for (const spool::Rejection& rejection : rejections) {
+    const Outcome outcome = send_again(rejection, *writer, names);
+    if (outcome.verdict == Outcome::kStored) {
+      remove_file(rejection.path);
+      ++stored;
+    } else {
+      warn(rejection.path + ": " + outcome.reason);
+    }
+  }
+  writer->make_searchable();
+  fmt::print("{} stored, {} still set aside\n", stored, rejections.size() - stored);
+  return stored == rejections.size() ? 0 : 1;
+}
+
+int run_status(const Arguments& arguments) {
+  if (arguments.has("replay")) return replay(arguments);
+  return arguments.has("set-aside") ? list_set_aside(arguments) : show_health(arguments);
+}
+
+const Registration kStatusCommand({
+    "status",
+    "is delivery healthy",
+    "",
+    {{"status", "backlog, last error, records set aside"},
+     {"status --prometheus", "for node_exporter's textfile collector"},
+     {"status --set-aside", "which records the store rejected, and why"},
+     {"status --replay", "send them again, once the cause is mended"}},
+    store_options() +
+        Options{
+            {"clusters", "M", "LIST", "only these clusters (default: all)"},
+            {"spool", "", "DIR", "the spool (default: the plugin's, by slurm.conf)"},
+            {"warning", "", "SECONDS", "warn once a record has waited this long (default: 300)"},
+            {"critical", "", "SECONDS", "the same for critical (default: 3600)"},
+            {"json", "", nullptr, "print one array of objects"},
+            {"prometheus", "", nullptr, "print Prometheus's text format"},
+            {"set-aside", "", nullptr, "list the records that the store rejected"},
+            {"replay", "", nullptr, "send those again"},
+        },
+    run_status,
+    "Exit status: 0 ok, 1 warning, 2 critical, 3 unknown.",
+});
+
+}  // namespace
+}  // namespace gpuidx::cli

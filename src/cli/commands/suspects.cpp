@@ -1,0 +1,176 @@
+#include "cli/command.h"
+#include "cli/filters.h"
+#include "base/local_time.h"
+#include "cli/site.h"
+#include "cli/suspects/repairs.h"
+#include "cli/suspects/timeline.h"
+#include "cli/suspects/words.h"
+#include "base/error.h"
+#include "store/writer.h"
+
+namespace gpuidx::cli {
+namespace {
+
+constexpr Time kUsualSuspectWindow = 90 * kDay;
+constexpr int kFoundSuspect = 2;
+
+// The ranking shows so many rows in full; --gpu shows any.
+constexpr size_t kMostExplained = 10;
+
+Options suspects_options() {
+  Options options = filter_options();
+  for (Option& option : options) {
+    if (option.names()[0] != "state") continue;
+    option = {"state|failure-states", "s", "LIST", "states that count as failure (default: F,NF)"};
+  }
+  return options +
+         Options{
+             {"all", "", nullptr, "also list the GPUs that nothing speaks against"},
+             {"repaired", "", "LIST", "start clean from then on: n1:2@TIME, n1@TIME, or just TIME"},
+             {"record", "", nullptr, "keep the repairs in the store, for every later question"},
+             {"false-alarms", "", "SHARE",
+              "of healthy clusters that get a suspect (default: 0.01)"},
+         } +
+         table_options() + store_options();
+}
+
+SuspectQuery read_suspect_query(const Arguments& arguments) {
+  SuspectQuery query;
+  query.filter = read_filter(arguments, 0);
+  query.may_reach_back = !arguments.has("starttime");
+  Window& window = query.filter.window;
+  if (query.may_reach_back) window.from = std::max<Time>(0, window.to - kUsualSuspectWindow);
+  if (!query.filter.states.empty()) query.failure_states = std::exchange(query.filter.states, {});
+  query.repairs = parse_repairs(arguments.list("repaired"), query.filter);
+  query.false_alarms = arguments.number("false-alarms", query.false_alarms, 1e-9, 0.5);
+  query.shows_all = arguments.has("all");
+  if (arguments.has("record") && !arguments.has("repaired")) fail("--record needs --repaired");
+  return query;
+}
+
+void record_repairs(const StoreOptions& store, const std::vector<Card>& cards) {
+  std::vector<Record> records;
+  records.reserve(cards.size());
+  for (const Card& card : cards) records.push_back(to_record(card));
+  const std::vector<Outcome> outcomes = open_writer(store)->write(records);
+  for (size_t i = 0; i < cards.size(); ++i) {
+    const Card& card = cards[i];
+    if (outcomes[i].verdict != Outcome::kStored) {
+      fail("cannot record the repair of {}: {}", card.gpu.label(), outcomes[i].reason);
+    }
+    warn(fmt::format("recorded that {} in {} starts clean at {}", card.gpu.label(), card.cluster,
+                     format_local_time(card.since)));
+  }
+}
+
+void warn_of_unused_gpus(const RunFilter& filter, const SuspectAnswer& answer) {
+  Strings unused;
+  for (const Gpu& gpu : filter.gpus) {
+    const auto has_it = [&](const auto& cluster) { return cluster.second.gpus.count(gpu) != 0; };
+    if (std::none_of(answer.clusters.begin(), answer.clusters.end(), has_it)) {
+      unused.push_back(gpu.label());
+    }
+  }
+  if (!unused.empty()) warn("no run in this window failed or passed on " + join(unused, ", "));
+}
+
+void print_paragraph(const Strings& lines) {
+  for (const std::string& line : lines) fmt::print("{}\n", printable(line));
+}
+
+class SuspectPrinter {
+ public:
+  SuspectPrinter(const SuspectAnswer& answer, const SuspectTimeline& timeline,
+                 const std::string& local_cluster)
+      : answer_(answer),
+        timeline_(timeline),
+        // Among several clusters, a command must say which it means.
+        local_cluster_(local_cluster.empty() && answer.clusters.size() > 1 ? "?" : local_cluster) {}
+
+  void print_json() const {
+    JsonArray array;
+    for (const Suspicion& row : answer_.rows) {
+      json::Builder out;
+      add_suspect_fields(out.object(), row, drain_command(row, local_cluster_));
+      timeline_.add_to(out, row);
+      array.add(out.finish());
+    }
+    array.finish();
+  }
+
+  void print_rows(Table table) const {
+    for (const Suspicion& row : answer_.rows) table.add(suspect_cells(row));
+    table.print();
+  }
+
+  void print_for_people(const Table& table, bool explains_all) const {
+    print_paragraph(summarise(answer_));
+    print_paragraph(shortcomings(answer_));
+    if (answer_.rows.empty()) return;
+    fmt::print("\n");
+    print_rows(table);
+    for (size_t i = 0; i < answer_.rows.size(); ++i) {
+      const Suspicion& row = answer_.rows[i];
+      const bool is_grave = row.verdict <= suspects::Verdict::kHardwareErrors;
+      if (!explains_all && (!is_grave || i == kMostExplained)) {
+        fmt::print("\n'gpuidx suspects --gpu GPU' explains any row.\n");
+        return;
+      }
+      fmt::print("\n");
+      print_paragraph(explain(row, drain_command(row, local_cluster_)));
+      print_paragraph(timeline_.draw(row));
+    }
+  }
+
+ private:
+  const SuspectAnswer& answer_;
+  const SuspectTimeline& timeline_;
+  std::string local_cluster_;
+};
+
+int run_suspects(const Arguments& arguments) {
+  const Table fixed(arguments, suspect_columns(),
+                    "Cluster,GPU,Verdict,Since,Until,Runs,Failed,Expected,Users,Evidence");
+  if (fixed.listed_fields()) return 0;
+  const SuspectQuery query = read_suspect_query(arguments);
+  const SiteConfig site = read_site(arguments);
+  const auto store = open_store(site);
+  const SuspectAnswer answer = search_for_suspects(*store, query);
+  const std::vector<Card> repaired = repaired_cards(query.repairs, answer, arguments.has("record"));
+  const SuspectTimeline timeline(*store, query, answer.compared);
+  RunFilter vouched = answer.compared;
+  if (query.may_reach_back) vouched.window.from = 0;
+  warn_of_gaps(*store, vouched);
+  warn_of_unused_gpus(query.filter, answer);
+  if (arguments.has("record")) record_repairs(site.store, repaired);
+
+  const SuspectPrinter printer(answer, timeline, site.cluster);
+  if (fixed.is_for_people() && !arguments.has("json") && !arguments.has("noheader")) {
+    printer.print_for_people(Table(arguments, suspect_columns(), usual_suspect_format(answer)),
+                             !query.filter.gpus.empty());
+  } else {
+    for (const std::string& sentence : shortcomings(answer)) warn(sentence);
+    arguments.has("json") ? printer.print_json() : printer.print_rows(fixed);
+  }
+  const bool is_grave = !answer.rows.empty() && calls_for_action(answer.rows[0].verdict);
+  return is_grave ? kFoundSuspect : 0;
+}
+
+const Registration kSuspects({
+    "suspects",
+    "which GPUs make jobs fail, worst first",
+    "",
+    {{"suspects", "is there a card or node that makes jobs fail?"},
+     {"suspects --gpu n1:2", "the evidence on one card, and its runs"},
+     {"suspects -S now-30days --json", "for a nightly timer"},
+     {"suspects -s F,NF,TO", "count time-outs as failures too"},
+     {"suspects --repaired n1:2@now --record", "the card was repaired: start it clean"}},
+    suspects_options(),
+    run_suspects,
+    "All runs in the window are compared; filters other than -S, -E and -M only choose the rows.\n"
+    "Without -S the window is 90 days, or all history if nothing ran in its last week.\n"
+    "Exit status: 2 if a row is \"suspect\" or \"ambiguous\", 1 on an error, otherwise 0.",
+});
+
+}  // namespace
+}  // namespace gpuidx::cli

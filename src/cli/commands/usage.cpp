@@ -1,0 +1,255 @@
+#include <cmath>
+
+#include "cli/command.h"
+#include "cli/filters.h"
+#include "base/local_time.h"
+#include "query/runs.h"
+#include "cli/site.h"
+#include "cli/output/table.h"
+#include "query/usage_records.h"
+#include "cli/views/usage_text.h"
+#include "cli/output/watch.h"
+#include "base/error.h"
+
+namespace gpuidx::cli {
+namespace {
+
+constexpr size_t kDrawnSteps = 40;
+constexpr size_t kJsonSteps = 120;
+
+// All that `usage` says of one run.
+struct RunUsage {
+  const Run& run;
+  std::vector<HeldGpu> gpus;  // those that the filter selects
+  Idleness idleness;
+  RunResources resources;
+};
+
+Table usage_table(const Arguments& arguments, bool names_job) {
+  const std::string figures = "GPU,Mean,Peak,MemPeak,Energy,Idle,Unmeasured,Timeline";
+  return {arguments,
+          {{"JobID"},
+           {"Cluster"},
+           {"User"},
+           {"Start"},
+           {"GPU", Column::kWhole},
+           {"Type"},
+           {"UUID"},
+           {"Mean", Column::kNumber},
+           {"Peak", Column::kNumber},
+           {"MemPeak", Column::kNumber},
+           {"MemTotal", Column::kNumber},
+           {"Energy", Column::kNumber},
+           {"Idle", Column::kNumber},
+           {"IdleFirst", Column::kNumber},
+           {"IdleLast", Column::kNumber},
+           {"Unmeasured", Column::kNumber},
+           {"Reason"},
+           {"Xids"},
+           {"Timeline"}},
+          names_job ? "JobID," + figures : figures};
+}
+
+std::string held_name(const HeldGpu& held) {
+  if (held.gpu) return held.gpu->label();
+  return fmt::format("{}{}?", held.hold->node, held.hold->node.empty() ? "" : ":");
+}
+
+std::string xid_list(const GpuFigures& figures) {
+  Strings xids;
+  for (const uint32_t xid : figures.xids) xids.push_back(std::to_string(xid));
+  return join(xids, ",");
+}
+
+Strings usage_row(const Run& run, const HeldGpu& held) {
+  const GpuFigures figures = figures_of(held);
+  const auto percent = [](auto value) { return value ? fmt::format("{:.0f}%", *value) : ""; };
+  const auto memory = [](auto bytes) { return bytes ? format_memory(*bytes) : ""; };
+  const auto measured = [&](double time) {
+    return figures.is_measured() ? format_seconds(time) : "";
+  };
+  const auto joules = figures.energy_joules;
+  return {job_label(run),
+          run.cluster,
+          run.username,
+          format_local_time(run.start),
+          held_name(held),
+          held.hold->type,
+          figures.uuid,
+          percent(figures.util_mean),
+          percent(figures.util_max),
+          memory(figures.mem_max_bytes),
+          memory(figures.mem_total_bytes),
+          joules ? fmt::format("{:.1f}Wh", *joules / kHour) : "",
+          measured(figures.time.idle),
+          measured(figures.idle_first),
+          measured(figures.idle_last),
+          format_seconds(figures.time.unmeasured),
+          figures.unmeasured,
+          xid_list(figures),
+          draw_timeline(timeline_of(held, kDrawnSteps))};
+}
+
+void add_gpu_figures(json::Builder& out, const HeldGpu& held) {
+  const GpuFigures figures = figures_of(held);
+  out.text_if("node", held.hold->node.empty() && held.gpu ? held.gpu->node : held.hold->node);
+  if (held.gpu) out.integer("gpu_index", held.gpu->index).text("gpu_id", held.gpu->id());
+  out.text_if("gpu_type", held.hold->type).text_if("gpu_uuid", figures.uuid);
+  out.number_if("share", held.hold->share).number("gpu_seconds", figures.time.held());
+  if (figures.is_measured()) {
+    out.number("sampled_seconds", figures.time.measured())
+        .number("idle_seconds", figures.time.idle);
+    out.number("idle_first_seconds", figures.idle_first);
+    out.number("idle_last_seconds", figures.idle_last);
+  }
+  out.number("unmeasured_seconds", figures.time.unmeasured)
+      .text_if("unmeasured", figures.unmeasured);
+  out.number_if("util_mean", figures.util_mean).number_if("util_max", figures.util_max);
+  out.integer_if("mem_max_bytes", figures.mem_max_bytes);
+  out.integer_if("mem_total_bytes", figures.mem_total_bytes);
+  out.number_if("energy_joules", figures.energy_joules);
+  if (!figures.xids.empty()) out.raw("xids", "[" + xid_list(figures) + "]");
+  const Timeline timeline = timeline_of(held, kJsonSteps);
+  add_timeline(out, timeline.step, timeline.util);
+}
+
+std::string usage_object(const RunUsage& usage, const HeldGpu* held) {
+  const RunResources& resources = usage.resources;
+  json::Builder out;
+  add_run_heading(out.object(), usage.run);
+  if (held != nullptr) add_gpu_figures(out, *held);
+  out.number_if("slurm_util_peak", slurm_util_peak(usage.run, usage.idleness, resources));
+  out.integer_if("total_cpus", resources.cpus).number_if("cpu_seconds", resources.cpu_seconds);
+  out.integer_if("host_mem_bytes", resources.memory_bytes);
+  out.integer_if("host_mem_max_bytes", resources.peak_memory_bytes);
+  out.texts("patterns", pattern_names(usage.idleness));
+  return out.texts("advice", advise(usage.run, usage.idleness, resources)).finish();
+}
+
+Strings remarks_on(const RunUsage& usage) {
+  Strings lines;
+  std::map<std::string, Strings> by_obstacle;
+  Time step = 0;
+  for (const HeldGpu& held : usage.gpus) {
+    const GpuFigures figures = figures_of(held);
+    if (!figures.unmeasured.empty()) by_obstacle[figures.unmeasured].push_back(held_name(held));
+    if (!figures.xids.empty())
+      lines.push_back(held_name(held) + " raised Xid " + xid_list(figures));
+    if (figures.is_measured()) step = timeline_of(held, kDrawnSteps).step;
+  }
+  if (step > 0) {
+    lines.insert(lines.begin(), fmt::format("Each mark is {}: . idle, ▁ to █ busy, ? unmeasured",
+                                            format_duration(step)));
+  }
+  for (const auto& [obstacle, names] : by_obstacle) {
+    lines.push_back(
+        fmt::format("Unmeasured on {}: {}", join(names, ","), describe_obstacle(obstacle)));
+  }
+  for (std::string& line : describe_resources(usage.run, usage.idleness, usage.resources)) {
+    lines.push_back(std::move(line));
+  }
+  for (const std::string& sentence : advise(usage.run, usage.idleness, usage.resources)) {
+    lines.push_back("Advice: " + sentence);
+  }
+  return lines;
+}
+
+void print_story(const Arguments& arguments, const RunUsage& usage) {
+  const Run& run = usage.run;
+  fmt::print("{}\n",
+             printable(fmt::format("Job {}{} of {} on {}: {}, {} from {}", job_label(run),
+                                   run.job_name.empty() ? "" : " (" + run.job_name + ")",
+                                   run.username.empty() ? "an unknown user" : run.username,
+                                   run.cluster, run.state.empty() ? "no job record" : run.state,
+                                   format_duration(run.elapsed()), format_local_time(run.start))));
+  Table table = usage_table(arguments, false);
+  for (const HeldGpu& held : usage.gpus) table.add(usage_row(run, held));
+  if (usage.gpus.empty()) {
+    fmt::print("{}\n", run.gpu_alloc ? "It held no GPUs." : "Its GPUs are unknown.");
+  } else {
+    table.print();
+  }
+  for (const std::string& line : remarks_on(usage)) fmt::print("{}\n", printable(line));
+}
+
+// Slurm knows the rest only of this machine's cluster.
+void ask_for_resources(const SiteConfig& site, Reader& store, std::vector<RunUsage>& usages) {
+  std::vector<RunUsage*> own;
+  std::vector<Run> runs;
+  for (RunUsage& usage : usages) {
+    usage.resources.cpus = usage.run.total_cpus;
+    if (usage.run.cluster != site.cluster || usage.run.run_id.empty()) continue;
+    own.push_back(&usage);
+    runs.push_back(usage.run);
+  }
+  if (runs.empty() || !site.slurm || !is_own_store(site, store)) return;
+  try {
+    const std::vector<RunResources> resources = run_resources(*site.slurm, runs);
+    for (size_t i = 0; i < own.size(); ++i) {
+      own[i]->resources = resources[i];
+      if (!resources[i].cpus) own[i]->resources.cpus = runs[i].total_cpus;
+    }
+  } catch (const Error& error) {
+    warn(fmt::format("the use of CPUs and memory is missing: {}", error.what()));
+  }
+}
+
+void print_usage_json(const std::vector<RunUsage>& usages) {
+  JsonArray array;
+  for (const RunUsage& usage : usages) {
+    if (usage.gpus.empty()) array.add(usage_object(usage, nullptr));
+    for (const HeldGpu& held : usage.gpus) array.add(usage_object(usage, &held));
+  }
+  array.finish();
+}
+
+int show_usage(const Arguments& arguments) {
+  Table table = usage_table(arguments, true);
+  if (table.listed_fields()) return 0;
+  const RunFilter filter = read_filter(arguments, local_midnight(now()));
+  const SiteConfig site = read_site(arguments);
+  const auto store = open_store(site);
+  const MeasuredRuns found = find_measured_runs(site, *store, filter);
+  warn_of_gaps(*store, filter);
+  if (found.runs.empty()) warn("no run matches");
+  std::vector<RunUsage> usages;
+  for (const Run& run : found.runs) {
+    const std::vector<HeldGpu> gpus = found.usage.gpus_of(run);
+    usages.push_back({run, selected_gpus(gpus, filter), idleness_of(gpus), {}});
+  }
+  const bool tells_story = table.is_for_people() && !arguments.has("noheader");
+  if (tells_story || arguments.has("json")) ask_for_resources(site, *store, usages);
+  if (arguments.has("json")) {
+    print_usage_json(usages);
+  } else if (tells_story) {
+    for (const RunUsage& usage : usages) {
+      if (&usage != usages.data()) fmt::print("\n");
+      print_story(arguments, usage);
+    }
+  } else {
+    for (const RunUsage& usage : usages) {
+      for (const HeldGpu& held : usage.gpus) table.add(usage_row(usage.run, held));
+    }
+    table.print();
+  }
+  return 0;
+}
+
+const Registration kUsage({
+    "usage",
+    "what a job did with each GPU, and with its CPUs and memory",
+    "",
+    {{"usage -j 812", "job 812's GPUs over time, and what it wasted"},
+     {"usage -j 812 --watch", "follow it while it runs"},
+     {"usage -u ada -P -o JobID,GPU,Mean", "ada's jobs of today, for a script"}},
+    filter_options() + table_options() + watch_options() + store_options(),
+    [](const Arguments& arguments) {
+      return watch(arguments, [&] { return show_usage(arguments); });
+    },
+    "The figures cover each run whole, and come from gpuidx-node. Without it, Slurm's "
+    "gres/gpuutil\n"
+    "is shown, which is a peak. Without -j or -S, the runs since midnight are shown.",
+});
+
+}  // namespace
+}  // namespace gpuidx::cli

@@ -1,0 +1,247 @@
+#include "cli/command.h"
+#include "base/local_time.h"
+#include "query/runs.h"
+#include "cli/site.h"
+#include "cli/output/watch.h"
+#include "cli/views/who_output.h"
+#include "base/error.h"
+#include "base/host_list.h"
+
+namespace gpuidx::cli {
+namespace {
+
+// The nodes and GPUs that were named; all, if none was.
+struct WhoScope {
+  NameSet nodes;
+  std::set<Gpu> gpus;
+  NameSet clusters;
+
+  explicit WhoScope(const Arguments& arguments) {
+    Strings words = arguments.list("nodelist");
+    for (const std::string& operand : arguments.operands()) {
+      if (split_list(operand).empty()) fail("'{}' is neither a node nor a GPU", operand);
+      words.push_back(operand);
+    }
+    for (const std::string& word : words) add(word);
+    if (arguments.has("gpu")) add_gpus(join(arguments.list("gpu"), ","));
+    for (const std::string& name : arguments.list("clusters")) clusters.insert(lower(name));
+    if (clusters.count("all") != 0) clusters.clear();
+  }
+
+  bool is_everything() const { return nodes.empty() && gpus.empty(); }
+
+  NameSet all_nodes() const {
+    NameSet names = nodes;
+    for (const Gpu& gpu : gpus) names.insert(gpu.node);
+    return names;
+  }
+
+ private:
+  void add_gpus(const std::string& text) {
+    for (const Gpu& gpu : parse_gpus(text)) gpus.insert(gpu);
+  }
+
+  // n1,n2:0,3 is one node and two GPUs.
+  void add(const std::string& word) {
+    Strings gpu_items;
+    for (const std::string& item : split_list(word)) {
+      const bool is_index = item.find_first_not_of("0123456789-") == item.npos;
+      if (names_gpu(item) || (is_index && !gpu_items.empty())) {
+        gpu_items.push_back(item);
+      } else {
+        for (std::string& name : expand_hosts(item)) nodes.insert(std::move(name));
+      }
+    }
+    if (!gpu_items.empty()) add_gpus(join(gpu_items, ","));
+  }
+};
+
+struct WhoAnswer {
+  GpuMap map;
+  CardHistory cards;
+};
+
+// The store adds only the cards here, so the answer does not wait on its health.
+WhoAnswer who_now(const Arguments& arguments, const WhoScope& scope) {
+  const std::optional<SlurmConf> conf = find_slurm_conf();
+  if (!conf) fail("the present is asked of slurmctld, but there is no slurm.conf here; give --at");
+  const std::string cluster = lower(conf->get("clustername"));
+  if (!scope.clusters.empty() && scope.clusters.count(cluster) == 0) {
+    fail("only the slurmctld of {} can be asked from here; give --at", cluster);
+  }
+  WhoAnswer answer;
+  bool is_foreign = false;
+  try {
+    const SiteConfig site = read_site(arguments);
+    const auto store = open_store(site);
+    is_foreign = arguments.has("store") && !is_own_store(site, *store);
+    answer.cards = CardHistory(*store, {cluster});
+  } catch (const Error& error) {
+    if (arguments.has("store")) throw;
+    warn(fmt::format("UUIDs and PCI addresses are missing: {}", error.what()));
+  }
+  if (is_foreign) fail("that store is not of {}, whose slurmctld is here; give --at", cluster);
+  const LiveCluster live = ask_controller(*conf);
+  if (live.hides_nodes) warn("PrivateData hides the nodes, so only the GPUs of jobs are shown");
+  answer.map = make_gpu_map(live);
+  return answer;
+}
+
+void doubt_free_gpus(GpuMap& map, const std::function<bool(const MapNode&, uint32_t)>& doubts) {
+  for (MapNode& node : map.nodes) {
+    for (MapGpu& gpu : node.gpus) {
+      if (gpu.state == MapGpu::kFree && doubts(node, gpu.index)) gpu.state = MapGpu::kUnknown;
+    }
+  }
+}
+
+// A job that is hidden now may have held its GPU then.
+void doubt_hidden_gpus(GpuMap& map, const LiveCluster& live) {
+  std::set<Gpu> hidden;
+  for (const MapNode& node : make_gpu_map(live).nodes) {
+    for (const MapGpu& gpu : node.gpus) {
+      if (gpu.state == MapGpu::kInUse || gpu.state == MapGpu::kUnknown) {
+        hidden.insert({node.name, gpu.index});
+      }
+    }
+  }
+  doubt_free_gpus(map, [&](const MapNode& node, uint32_t index) {
+    return node.cluster == live.cluster && (live.hides_nodes || hidden.count({node.name, index}));
+  });
+}
+
+// Without slurmctld's list of nodes, those that were named are known only from their history.
+NodesByCluster nodes_from_history(Reader& store, const WhoScope& scope, const NameSet& names) {
+  std::map<std::string, std::map<std::string, uint32_t>> counts;
+  RunFilter ever;
+  ever.clusters = scope.clusters;
+  ever.nodes = names;
+  store.runs(ever, Detail::kBrief, [&](const Run& run) {
+    for (const GpuHold& hold : run.holds()) {
+      if (names.count(hold.node) == 0) continue;
+      uint32_t& count = counts[run.cluster][hold.node];
+      count = std::max(count, hold.indices.empty() ? hold.count : hold.indices.back() + 1);
+    }
+  });
+  NodesByCluster nodes;
+  for (const auto& [cluster, by_name] : counts) {
+    for (auto [name, count] : by_name) {
+      for (const Gpu& gpu : scope.gpus) {
+        if (gpu.node == name) count = std::max(count, gpu.index + 1);
+      }
+      LiveNode& node = nodes[cluster].emplace_back();
+      node.name = name;
+      node.gpus = {{"", count, 0, {}}};
+    }
+  }
+  return nodes;
+}
+
+WhoAnswer who_then(const Arguments& arguments, const WhoScope& scope, Time time) {
+  if (time > now()) fail("--at {} is in the future", format_local_time(time));
+  const SiteConfig site = read_site(arguments);
+  const auto store = open_store(site);
+  RunFilter filter;
+  filter.window = {time, time};
+  filter.clusters = scope.clusters;
+  filter.nodes = scope.all_nodes();
+  const std::optional<LiveCluster> live = ask_own_cluster(site, *store, filter.clusters);
+  std::vector<Run> runs = running_runs(live, *store, filter);
+  store->runs(filter_without(filter, runs), Detail::kBrief, [&](const Run& run) {
+    // The second in which a GPU changes hands belongs to its new holder.
+    if (run.end > time || (run.elapsed() == 0 && !run.nodes.empty())) runs.push_back(run);
+  });
+  warn_of_gaps(*store, filter);
+
+  NodesByCluster nodes;
+  NameSet unlisted = filter.nodes;
+  for (size_t i = 0; live && i < live->nodes.size(); ++i) unlisted.erase(live->nodes[i].name);
+  if (!unlisted.empty()) nodes = nodes_from_history(*store, scope, unlisted);
+  if (live) {
+    std::vector<LiveNode>& own = nodes[live->cluster];
+    own.insert(own.end(), live->nodes.begin(), live->nodes.end());
+  }
+  WhoAnswer answer{make_gpu_map(time, std::move(runs), nodes), {*store, filter.clusters}};
+  if (live && live->hides_jobs) doubt_hidden_gpus(answer.map, *live);
+  NameSet uncovered;
+  if (!live && is_own_store(site, *store)) uncovered.insert(site.cluster);
+  for (const Mark& mark : read_marks(*store, filter.clusters)) {
+    const bool is_behind = mark.failing && mark.backlog > 0;
+    if (time < mark.recording_since || is_behind) uncovered.insert(mark.cluster);
+  }
+  doubt_free_gpus(answer.map, [&](const MapNode& node, uint32_t /*index*/) {
+    return uncovered.count(node.cluster) != 0;
+  });
+  return answer;
+}
+
+// Throws Error for a name that is not on the map.
+void narrow(GpuMap& map, const WhoScope& scope) {
+  if (scope.is_everything()) return;
+  NameSet unknown_nodes = scope.nodes;
+  std::set<Gpu> unknown_gpus = scope.gpus;
+  std::vector<MapNode> kept;
+  for (MapNode& node : map.nodes) {
+    const bool is_whole = scope.nodes.count(node.name) != 0;
+    unknown_nodes.erase(node.name);
+    for (MapGpu& gpu : std::exchange(node.gpus, {})) {
+      unknown_gpus.erase({node.name, gpu.index});
+      if (is_whole || scope.gpus.count({node.name, gpu.index}) != 0) node.gpus.push_back(gpu);
+    }
+    if (is_whole || !node.gpus.empty()) kept.push_back(std::move(node));
+  }
+  map.nodes = std::move(kept);
+  if (!unknown_gpus.empty()) fail("unknown GPU {}", unknown_gpus.begin()->label());
+  if (unknown_nodes.empty()) return;
+  // A job's host list may well have some nodes without GPUs.
+  const std::string message = fmt::format("no GPUs are known on {:.200}",
+                                          fold_hosts({unknown_nodes.begin(), unknown_nodes.end()}));
+  if (map.nodes.empty()) throw Error(message);
+  warn(message);
+}
+
+int show_who(const Arguments& arguments) {
+  const WhoScope scope(arguments);
+  const auto at = arguments.value("at");
+  WhoAnswer answer =
+      at ? who_then(arguments, scope, parse_local_time(*at)) : who_now(arguments, scope);
+  narrow(answer.map, scope);
+  const bool wants_list = arguments.has("json") || arguments.has("format") ||
+                          arguments.has("noheader") || arguments.has("list") ||
+                          !scope.gpus.empty() || !make_who_table(arguments).is_for_people();
+  if (!wants_list) print_gpu_grid(answer.map);
+  if (!wants_list && scope.is_everything()) {
+    print_gpu_holders(answer.map);
+    return 0;
+  }
+  if (!wants_list) fmt::print("\n");
+  print_gpu_list(arguments, answer.map, answer.cards);
+  return 0;
+}
+
+int run_who(const Arguments& arguments) {
+  if (make_who_table(arguments).listed_fields()) return 0;
+  return watch(arguments, [&] { return show_who(arguments); });
+}
+
+const Registration kWho({
+    "who",
+    "who holds each GPU now, or held it then",
+    "[GPU|NODES]...",
+    {{"who", "a map of every node and index"},
+     {"who n1:2 --at 03:10", "who held this GPU at ten past three"},
+     {"who 'gpu[01-04]'", "these nodes, with their cards"},
+     {"who --watch", "keep the map up to date"}},
+    Options{{"at", "", "TIME", "a past moment: 03:10, 2026-03-02T03:14, now-2hours"},
+            {"list", "l", nullptr, "a row for each GPU in place of the map"},
+            {"gpu", "", "LIST", "only these GPUs, like an operand"},
+            {"nodelist|nodes", "Nw", "HOSTS", "only these nodes, like an operand"},
+            {"clusters", "M", "LIST", "with --at, only these clusters"}} +
+        watch_options() + table_options() + store_options(),
+    run_who,
+    "The map's columns are Slurm's IDX, which is not a device number. A GPU whose job is hidden\n"
+    "from you shows as in use.",
+});
+
+}  // namespace
+}  // namespace gpuidx::cli

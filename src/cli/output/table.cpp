@@ -1,0 +1,187 @@
+#include "cli/output/table.h"
+
+#include <utf8cpp/utf8.h>
+
+#include <cstdlib>
+
+#include "base/error.h"
+
+namespace gpuidx::cli {
+namespace {
+
+constexpr int kMaxWidth = 4096;
+
+// fmt counts the terminal's columns, where wide characters take two, and pads to the rest.
+size_t columns_of(const std::string& text) {
+  return text.size() * 2 - (fmt::format("{:{}}", text, text.size() * 2).size() - text.size());
+}
+
+std::string cut_to(std::string text, size_t width) {
+  if (columns_of(text) <= width) return text;
+  text = fmt::format("{:.{}}", text, width - 1);
+  while (columns_of(text) >= width) {
+    auto end = text.end();
+    utf8::unchecked::prior(end);
+    text.erase(end, text.end());
+  }
+  return text + "+";
+}
+
+std::string csv_cell(std::string text, bool is_number) {
+  // A spreadsheet runs text that starts like a formula.
+  const std::string_view start = trim(text).substr(0, 1);
+  if (!is_number && !start.empty() && contains(std::string_view("=+-@"), start[0]))
+    text.insert(0, "'");
+  if (text.find_first_of(",;\"") == std::string::npos) return text;
+  std::string quoted = "\"";
+  for (const char c : text) quoted.append(c == '"' ? 2 : 1, c);
+  return quoted + '"';
+}
+
+// So that a job's name cannot add a column.
+std::string without_delimiter(std::string text, const std::string& delimiter) {
+  std::string spelled;
+  for (const unsigned char c : delimiter) spelled += fmt::format("\\x{:02x}", c);
+  for (size_t at = 0; (at = text.find(delimiter, at)) != std::string::npos; at += spelled.size()) {
+    text.replace(at, delimiter.size(), spelled);
+  }
+  return text;
+}
+
+}  // namespace
+
+Options table_options() {
+  return {
+      {"format|fields", "o", "LIST", "columns, with optional widths: JobID,User%20,Node%-12"},
+      {"helpformat", "e", nullptr, "list the columns"},
+      {"noheader", "n", nullptr, "print no header"},
+      {"parsable2", "P", nullptr, "separate columns with |"},
+      {"parsable", "p", nullptr, "the same, with a | at the end of each line"},
+      {"delimiter", "", "TEXT", "use this in place of |"},
+      {"csv", "", nullptr, "print CSV that is safe to open in a spreadsheet"},
+      {"json", "", nullptr, "print one array of objects"},
+  };
+}
+
+Table::Table(const Arguments& arguments, std::vector<Column> columns,
+             const std::string& default_format)
+    : columns_(std::move(columns)),
+      delimiter_(arguments.value("delimiter").value_or("|")),
+      trailing_delimiter_(arguments.has("parsable")),
+      has_header_(!arguments.has("noheader")),
+      lists_fields_(arguments.has("helpformat")) {
+  if (delimiter_.empty()) fail("--delimiter is empty");
+  if (arguments.has("csv")) {
+    layout_ = Layout::kCsv;
+  } else if (trailing_delimiter_ || arguments.has("parsable2") || arguments.has("delimiter")) {
+    layout_ = Layout::kDelimited;
+  }
+  Strings wanted = arguments.has("format") ? arguments.list("format") : split_list(default_format);
+  if (wanted.empty()) wanted = {"all"};
+  for (const std::string& text : wanted) {
+    if (lower(text) != "all") {
+      fields_.push_back(parse_field(text));
+      continue;
+    }
+    for (size_t column = 0; column < columns_.size(); ++column) fields_.push_back({column, 0});
+  }
+}
+
+Table::Field Table::parse_field(const std::string& text) const {
+  const size_t percent = text.find('%');
+  const std::string name = lower(text.substr(0, percent));
+  const auto width = percent == std::string::npos ? 0 : to_integer(text.substr(percent + 1));
+  if (!width || *width > kMaxWidth || *width < -kMaxWidth) {
+    fail("the width in '{}' must be a number up to {}", text, kMaxWidth);
+  }
+  for (const bool exact : {true, false}) {
+    for (size_t column = 0; column < columns_.size() && !name.empty(); ++column) {
+      const std::string known = lower(columns_[column].name);
+      if (exact ? known == name : starts_with(known, name))
+        return {column, static_cast<int>(*width)};
+    }
+  }
+  fail("unknown field '{}'; -e lists the fields", text);
+}
+
+bool Table::listed_fields() const {
+  if (!lists_fields_) return false;
+  for (const Column& column : columns_) fmt::print("{}\n", column.name);
+  return true;
+}
+
+bool Table::shows(const std::string& name) const {
+  return std::any_of(fields_.begin(), fields_.end(),
+                     [&](const Field& field) { return columns_[field.column].name == name; });
+}
+
+void Table::add(const Strings& cells) {
+  Strings& row = rows_.emplace_back();
+  row.reserve(fields_.size());
+  for (const Field& field : fields_) row.push_back(printable(cells.at(field.column)));
+}
+
+void Table::print() const {
+  Strings header;
+  for (const Field& field : fields_) header.push_back(columns_[field.column].name);
+  if (layout_ == Layout::kAligned) return print_aligned(header);
+  if (has_header_) print_separated(header);
+  for (const Strings& row : rows_) print_separated(row);
+}
+
+void Table::print_aligned(const Strings& header) const {
+  std::vector<size_t> widths;
+  Strings rule;
+  for (size_t i = 0; i < fields_.size(); ++i) {
+    size_t width = std::abs(fields_[i].width);
+    if (width == 0) {
+      width = has_header_ ? header[i].size() : 1;
+      for (const Strings& row : rows_) width = std::max(width, columns_of(row[i]));
+    }
+    widths.push_back(width);
+    rule.emplace_back(width, '-');
+  }
+  const auto print_row = [&](const Strings& row) {
+    std::string line;
+    for (size_t i = 0; i < row.size(); ++i) {
+      const Column::Content content = columns_[fields_[i].column].content;
+      const bool stays_whole = content == Column::kWhole && &row != &header;
+      const std::string cell = stays_whole ? row[i] : cut_to(row[i], widths[i]);
+      const bool right =
+          fields_[i].width > 0 || (fields_[i].width == 0 && content == Column::kNumber);
+      line +=
+          right ? fmt::format("{:>{}} ", cell, widths[i]) : fmt::format("{:<{}} ", cell, widths[i]);
+    }
+    fmt::print("{}\n", line.substr(0, line.find_last_not_of(' ') + 1));
+  };
+  if (has_header_) {
+    print_row(header);
+    print_row(rule);
+  }
+  for (const Strings& row : rows_) print_row(row);
+}
+
+void Table::print_separated(const Strings& row) const {
+  Strings cells;
+  for (size_t i = 0; i < row.size(); ++i) {
+    const Column::Content content = columns_[fields_[i].column].content;
+    if (layout_ == Layout::kCsv) {
+      cells.push_back(csv_cell(row[i], content == Column::kNumber));
+    } else {
+      cells.push_back(content == Column::kText ? without_delimiter(row[i], delimiter_) : row[i]);
+    }
+  }
+  if (layout_ == Layout::kDelimited && trailing_delimiter_) cells.emplace_back();
+  fmt::print("{}\n", join(cells, layout_ == Layout::kCsv ? "," : delimiter_));
+}
+
+void JsonArray::add(const std::string& object) {
+  fmt::print("{}\n{}", empty_ ? "[" : ",", terminal_safe_json(object));
+  empty_ = false;
+}
+
+void JsonArray::finish() const { fmt::print("{}]\n", empty_ ? "[" : "\n"); }
+
+std::string terminal_safe_json(std::string_view json) { return printable(json, "\\u00"); }
+
+}  // namespace gpuidx::cli

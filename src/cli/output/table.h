@@ -1,0 +1,79 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "base/options.h"
+
+namespace gpuidx::cli {
+
+struct Column {
+  enum Content {
+    kText,
+    kNumber,  // aligned to the right
+    kWhole,   // text that a width never cuts, such as indices
+  };
+  std::string name;
+  Content content = kText;
+};
+
+// -o, -e, -n, -P, -p, --delimiter, --csv and --json. With --json the command prints JsonArray.
+Options table_options();
+
+// Rows in sacct's layouts. Cells are made safe for the terminal or the spreadsheet here.
+class Table {
+ public:
+  // `default_format` names the columns to show without -o; empty shows all. Throws Error for an
+  // unknown field, so make the table before asking the store.
+  Table(const Arguments& arguments, std::vector<Column> columns,
+        const std::string& default_format = "");
+
+  // With -e, prints the columns' names and returns true: the command is then done.
+  bool listed_fields() const;
+
+  // Whether the column is shown. Others may be left empty in a row.
+  bool shows(const std::string& name) const;
+
+  // Whether people rather than programs read it, so that bars and sentences are welcome.
+  bool is_for_people() const { return layout_ == Layout::kAligned; }
+
+  // One cell for each of the columns given to the constructor.
+  void add(const Strings& cells);
+  void print() const;
+
+ private:
+  enum class Layout { kAligned, kDelimited, kCsv };
+  struct Field {
+    size_t column;
+    int width;  // 0 fits the content; negative aligns to the left
+  };
+
+  Field parse_field(const std::string& text) const;
+  void print_aligned(const Strings& header) const;
+  void print_separated(const Strings& row) const;
+
+  std::vector<Column> columns_;
+  std::vector<Field> fields_;
+  std::vector<Strings> rows_;
+  Layout layout_ = Layout::kAligned;
+  std::string delimiter_;
+  bool trailing_delimiter_;
+  bool has_header_;
+  bool lists_fields_;
+};
+
+// Prints one array, an object a line, with no byte that a terminal would act on. Nothing is
+// printed before the first add or finish, so an error never leaves what looks like an answer.
+class JsonArray {
+ public:
+  void add(const std::string& object);
+  void finish() const;
+
+ private:
+  bool empty_ = true;
+};
+
+// JSON with DEL, C1 controls and text-direction codes escaped; its value is unchanged.
+std::string terminal_safe_json(std::string_view json);
+
+}  // namespace gpuidx::cli

@@ -1,0 +1,216 @@
+#include "cli/report/columns.h"
+
+#include <cmath>
+
+#include "base/local_time.h"
+#include "base/error.h"
+
+namespace gpuidx::cli {
+namespace {
+
+// The plain ones first, so that "sec" is seconds.
+constexpr TimeUnit kTimeUnits[] = {
+    {"seconds", "seconds", 1, false},  {"minutes", "minutes", kMinute, false},
+    {"hours", "hours", kHour, false},  {"percent", nullptr, 1, true},
+    {"secper", "seconds", 1, true},    {"minper", "minutes", kMinute, true},
+    {"hourper", "hours", kHour, true},
+};
+
+constexpr ReportKey kReportKeys[] = {
+    {"cluster", "Cluster", "cluster", Dimension::kCluster, {}, &GpuTime::cluster},
+    {"user", "User", "username", Dimension::kUser, {}, &GpuTime::user},
+    {"account", "Account", "account", Dimension::kAccount, {}, &GpuTime::account},
+    {"partition", "Partition", "partition", Dimension::kPartition, {}, &GpuTime::partition},
+    {"qos", "QOS", "qos", Dimension::kQos, {}, &GpuTime::qos},
+    {"state", "State", "state", Dimension::kState, {}, &GpuTime::state},
+    {"type", "Type", "gpu_type", Dimension::kType, {}, &GpuTime::type},
+    {"node", "Node", "node", Dimension::kNode, {}, &GpuTime::node},
+    {"gpu", "GPU", "gpu_id", Dimension::kGpu, {}, nullptr},
+    {"day", "Day", "day", {}, CalendarUnit::kDay, nullptr},
+    {"week", "Week", "week", {}, CalendarUnit::kWeek, nullptr},
+    {"month", "Month", "month", {}, CalendarUnit::kMonth, nullptr},
+};
+
+struct Measure {
+  const char* title;
+  const char* json_key;
+  std::optional<double> seconds;  // absent if unknown
+};
+
+std::optional<double> known_if(bool is_known, double seconds) {
+  return is_known ? std::optional(seconds) : std::nullopt;
+}
+
+std::vector<Measure> measures_of(const Report& report, const ReportRow& row) {
+  const bool is_measured = row.used_seconds + row.unused_seconds > 0;
+  return {
+      {"Allocated", "gpu_seconds", row.gpu_seconds},
+      {"Shared", "shared_seconds", row.shared_seconds},
+      {"NoIndex", "unindexed_seconds", row.unindexed_seconds},
+      {"Used", "used_seconds", known_if(is_measured, row.used_seconds)},
+      {"Unused", "unused_seconds", known_if(is_measured, row.unused_seconds)},
+      {"Unmeasured", "unmeasured_seconds",
+       known_if(report.has_usage(), std::round(row.unmeasured_seconds() * 1000) / 1000)},
+      {"Down", "down_seconds", known_if(row.has_census(), row.down_seconds)},
+      {"Idle", "idle_seconds", known_if(row.has_census(), row.idle_seconds)},
+      {"Unallocated", "unallocated_seconds", known_if(row.has_capacity(), row.unallocated_seconds)},
+      {"Reported", "reported_seconds", known_if(row.has_capacity(), row.reported_seconds)},
+  };
+}
+
+const ReportKey& parse_report_key(const std::string& text) {
+  const std::string wanted = lower(text);
+  Strings names;
+  for (const ReportKey& key : kReportKeys) {
+    if (wanted == key.name || wanted == key.json_key || wanted == std::string(key.name) + "s") {
+      return key;
+    }
+    names.emplace_back(key.name);
+  }
+  fail("cannot report by '{:.80}'; --by takes {}", text, join(names, ", "));
+}
+
+// Empty if the row has none.
+std::string key_value(const ReportKey& key, const Report& report, const ReportRow& row) {
+  if (key.calendar) return calendar_label(report.period_of(row).from, *key.calendar);
+  if (key.member != nullptr) return row.*key.member;
+  return row.gpu_index ? Gpu{row.node, *row.gpu_index}.id() : "";
+}
+
+std::string key_cell(const ReportKey& key, const Report& report, const ReportRow& row,
+                     bool for_people) {
+  if (key.dimension == Dimension::kGpu && !row.node.empty()) {
+    return row.gpu_index ? Gpu{row.node, *row.gpu_index}.label() : row.node + ":?";
+  }
+  std::string value = key_value(key, report, row);
+  if (!value.empty() || !for_people) return value;
+  if (key.dimension == Dimension::kType) return "(untyped)";
+  return key.dimension == Dimension::kAccount || key.dimension == Dimension::kQos ? "(none)"
+                                                                                  : "(unknown)";
+}
+
+}  // namespace
+
+std::string TimeUnit::format(double value, std::optional<double> whole) const {
+  std::string amount = fmt::format("{:.0f}", value / seconds);
+  if (!has_percent || !whole) return noun != nullptr ? amount : "";
+  const std::string percent = fmt::format("{:.2f}%", *whole > 0 ? value / *whole * 100 : 0);
+  return noun != nullptr ? fmt::format("{}({})", amount, percent) : percent;
+}
+
+TimeUnit parse_time_unit(std::string_view text) {
+  Strings names;
+  for (const TimeUnit& unit : kTimeUnits) {
+    if (!text.empty() && starts_with(unit.name, lower(text))) return unit;
+    names.emplace_back(unit.name);
+  }
+  fail("unknown time unit '{:.80}'; -t takes {}", text, join(names, ", "));
+}
+
+ReportLayout::ReportLayout(const Strings& by, TimeUnit unit) : unit_(unit) {
+  std::set<std::string> names;
+  for (const std::string& text : by) {
+    const ReportKey& key = parse_report_key(text);
+    if (names.insert(key.name).second) keys_.push_back(key);
+  }
+  implies_cluster_ = names.count("cluster") == 0 && names.count("node") + names.count("gpu") > 0;
+  if (implies_cluster_) keys_.insert(keys_.begin(), parse_report_key("cluster"));
+}
+
+Grouping ReportLayout::grouping(Window window) const {
+  std::set<Dimension> by;
+  std::set<CalendarUnit> units;
+  for (const ReportKey& key : keys_) {
+    if (key.dimension) by.insert(*key.dimension);
+    if (key.calendar) units.insert(*key.calendar);
+  }
+  return {by, calendar_edges(window, units)};
+}
+
+bool ReportLayout::is_by_calendar() const {
+  return std::any_of(keys_.begin(), keys_.end(),
+                     [](auto& key) { return key.calendar.has_value(); });
+}
+
+std::string ReportLayout::title(const Report& report) const {
+  const Time from = report.grouping.edges.front();
+  std::string text =
+      fmt::format("GPU {} from {} to {}", unit_.noun != nullptr ? unit_.noun : "time",
+                  from == 0 ? "the beginning" : format_local_time(from),
+                  format_local_time(report.grouping.edges.back()));
+  if (!unit_.has_percent) return text;
+  return text + ", in percent of " + (report.total.reported_seconds > 0 ? "Reported" : "the total");
+}
+
+std::vector<Column> ReportLayout::columns() const {
+  std::vector<Column> columns;
+  for (const ReportKey& key : keys_) columns.push_back({key.title});
+  for (const Measure& measure : measures_of({}, {})) {
+    columns.push_back({measure.title, Column::kNumber});
+  }
+  return columns;
+}
+
+Strings ReportLayout::telling_columns(const Report& report) const {
+  const ReportRow& total = report.total;
+  const bool has_one_cluster = std::all_of(report.rows.begin(), report.rows.end(), [&](auto& row) {
+    return row.cluster == report.rows[0].cluster;
+  });
+  const bool is_by_hardware =
+      report.grouping.by.count(Dimension::kType) + report.grouping.by.count(Dimension::kNode) > 0;
+  Strings names;
+  for (const ReportKey& key : keys_) names.emplace_back(key.title);
+  if (implies_cluster_ && has_one_cluster) names.erase(names.begin());
+  names.emplace_back("Allocated");
+  if (total.shared_seconds > 0) names.emplace_back("Shared");
+  if (report.has_usage()) names.insert(names.end(), {"Used", "Unused", "Unmeasured"});
+  if (total.covered_seconds > 0) names.insert(names.end(), {"Down", "Idle"});
+  if (total.covered_seconds < total.reported_seconds ||
+      (total.reported_seconds == 0 && report.asks_capacity && is_by_hardware)) {
+    names.emplace_back("Unallocated");
+  }
+  if (total.covered_seconds > 0) names.emplace_back("Reported");
+  return names;
+}
+
+void ReportLayout::add_measures(const Report& report, const ReportRow& row, bool for_people,
+                                Strings& cells) const {
+  const std::optional<double> whole = report.total.reported_seconds > 0
+                                          ? known_if(row.has_capacity(), row.reported_seconds)
+                                          : report.total.gpu_seconds;
+  for (const Measure& measure : measures_of(report, row)) {
+    const std::string cell = measure.seconds ? unit_.format(*measure.seconds, whole) : "";
+    cells.push_back(cell.empty() && for_people ? "-" : cell);
+  }
+}
+
+Strings ReportLayout::cells(const Report& report, const ReportRow& row, bool for_people) const {
+  Strings cells;
+  for (const ReportKey& key : keys_) cells.push_back(key_cell(key, report, row, for_people));
+  add_measures(report, row, for_people, cells);
+  return cells;
+}
+
+Strings ReportLayout::total_cells(const Report& report) const {
+  Strings cells(keys_.size());
+  cells[implies_cluster_ ? 1 : 0] = "Total";
+  add_measures(report, report.total, true, cells);
+  return cells;
+}
+
+std::string ReportLayout::to_json(const Report& report, const ReportRow& row) const {
+  json::Builder out;
+  out.object();
+  for (const ReportKey& key : keys_) {
+    if (key.dimension != Dimension::kNode) out.text_if(key.json_key, key_value(key, report, row));
+  }
+  out.text_if("node", row.node).integer_if("gpu_index", row.gpu_index);
+  out.time_if("@start", report.period_of(row).from).time_if("@end", report.period_of(row).to);
+  for (const Measure& measure : measures_of(report, row)) {
+    out.number_if(measure.json_key, measure.seconds);
+  }
+  if (row.has_capacity()) out.number("census_coverage", row.covered_seconds / row.reported_seconds);
+  return out.finish();
+}
+
+}  // namespace gpuidx::cli

@@ -1,0 +1,68 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "cli/report/calendar.h"
+#include "query/report.h"
+#include "cli/output/table.h"
+
+namespace gpuidx::cli {
+
+// One of sreport's -t formats.
+struct TimeUnit {
+  const char* name;
+  const char* noun;  // null where only the percentage shows
+  double seconds;
+  bool has_percent;
+
+  // Rounds as sreport does. `whole` is 100%.
+  std::string format(double value, std::optional<double> whole) const;
+};
+
+// Takes any beginning of a name, in either case. Throws Error.
+TimeUnit parse_time_unit(std::string_view text);
+
+// One item of --by.
+struct ReportKey {
+  const char* name;
+  const char* title;
+  const char* json_key;
+  std::optional<Dimension> dimension;
+  std::optional<CalendarUnit> calendar;
+  std::string GpuTime::*member;
+};
+
+// The columns and cells of a report, for the terminal, JSON and the page.
+class ReportLayout {
+ public:
+  // Throws Error for an unknown item.
+  ReportLayout(const Strings& by, TimeUnit unit);
+
+  Grouping grouping(Window window) const;
+  bool is_by_calendar() const;
+
+  // "GPU minutes from ... to ..."
+  std::string title(const Report& report) const;
+
+  // All that there are, and the names of those that have something to say of this report.
+  std::vector<Column> columns() const;
+  Strings telling_columns(const Report& report) const;
+
+  // One for each of columns(). People get a word where programs get an empty cell.
+  Strings cells(const Report& report, const ReportRow& row, bool for_people) const;
+  Strings total_cells(const Report& report) const;
+
+  std::string to_json(const Report& report, const ReportRow& row) const;
+
+ private:
+  void add_measures(const Report& report, const ReportRow& row, bool for_people,
+                    Strings& cells) const;
+
+  std::vector<ReportKey> keys_;
+  bool implies_cluster_ = false;  // the first key was not asked for
+  TimeUnit unit_;
+};
+
+}  // namespace gpuidx::cli

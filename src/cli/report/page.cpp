@@ -1,0 +1,240 @@
+#include "cli/report/page.h"
+
+#include <fmt/core.h>
+
+#include "cli/command.h"
+#include "cli/output/html.h"
+#include "base/local_time.h"
+#include "cli/report/maps.h"
+#include "cli/suspects/page_rows.h"
+
+namespace gpuidx::cli {
+namespace {
+
+constexpr size_t kMaxBars = 12;
+constexpr size_t kMaxPageRows = 5000;
+
+// Periods for the chart over time: at most about a hundred, where the window allows.
+struct TimeAxis {
+  std::vector<Time> edges;
+  const char* label_form;
+};
+
+TimeAxis time_axis(Window window) {
+  const Time length = window.to - window.from;
+  if (length > 730 * kDay) return {calendar_edges(window, {CalendarUnit::kMonth}), "%b %Y"};
+  if (length > 100 * kDay) return {calendar_edges(window, {CalendarUnit::kWeek}), "%b %-d"};
+  if (length > 8 * kDay) return {calendar_edges(window, {CalendarUnit::kDay}), "%b %-d"};
+  Time step = 3 * kHour;
+  for (const Time shorter : {kHour, 15 * kMinute, 5 * kMinute, kMinute, Time{10}, Time{1}}) {
+    if (length <= 100 * shorter) step = shorter;
+  }
+  std::vector<Time> edges{window.from};
+  const Time past_step = (window.from - local_midnight(window.from)) % step;
+  for (Time edge = window.from - past_step + step; edge < window.to; edge += step) {
+    edges.push_back(edge);
+  }
+  edges.push_back(window.to);
+  return {edges, step < kMinute ? "%T" : length <= kDay ? "%R" : "%a %R"};
+}
+
+std::string hours_of(double seconds) { return html::amount(seconds / kHour); }
+
+std::string name_or(const std::string& name, const char* fallback) {
+  return name.empty() ? fallback : name;
+}
+
+std::string page_tile(const std::string& figure, const std::string& meaning, bool alarms = false) {
+  return html::element("div", alarms ? "tile alarm" : "tile",
+                       html::element("b", "", html::escape(figure)) + html::escape(meaning));
+}
+
+std::string page_tiles(const ReportRow& total, size_t users, size_t suspects) {
+  const auto percent = [](double part, double whole) {
+    return fmt::format("{:.0f}%", 100 * part / whole);
+  };
+  std::string tiles = page_tile(hours_of(total.gpu_seconds), "GPU hours allocated");
+  if (total.has_capacity()) {
+    tiles += page_tile(percent(total.gpu_seconds, total.reported_seconds), "of capacity");
+  }
+  if (total.has_census()) {
+    tiles += page_tile(hours_of(total.down_seconds), "GPU hours seen down");
+  }
+  if (const double measured = total.used_seconds + total.unused_seconds; measured > 0) {
+    tiles += page_tile(percent(total.used_seconds, measured), "of measured time used");
+  }
+  tiles += page_tile(std::to_string(users), users == 1 ? "user" : "users");
+  // None may also mean too little history, which the ranking's own sentences tell.
+  if (suspects > 0)
+    tiles += page_tile(std::to_string(suspects), suspects == 1 ? "suspect" : "suspects", true);
+  return html::element("div", "tiles", tiles);
+}
+
+std::string time_chart(const Report& over_time, const Report& by_type, const char* label_form) {
+  std::vector<html::Series> series;
+  std::map<std::string, size_t> ranks;
+  for (const ReportRow& row : by_type.rows) {
+    if (series.size() <= kSeriesColors) {
+      series.push_back(
+          {series.size() < kSeriesColors ? name_or(row.type, "untyped") : "other types",
+           series_color(series.size())});
+    }
+    ranks[row.type] = series.size() - 1;
+  }
+  const bool has_down = over_time.total.down_seconds > 0;
+  if (has_down) series.push_back({"down", "down"});
+  const std::vector<Time>& edges = over_time.grouping.edges;
+  std::vector<html::Bar> bars;
+  for (size_t i = 0; i + 1 < edges.size(); ++i) {
+    bars.push_back({format_local(edges[i], label_form), std::vector<double>(series.size()), 0,
+                    format_local_time(edges[i]) + " to " + format_local_time(edges[i + 1])});
+  }
+  for (const ReportRow& row : over_time.rows) {
+    // A run may have been stored between the two reports.
+    if (ranks.count(row.type) == 0) continue;
+    const auto length = static_cast<double>(edges[row.period + 1] - edges[row.period]);
+    bars[row.period].values[ranks[row.type]] += row.gpu_seconds / length;
+    if (has_down) bars[row.period].values.back() += row.down_seconds / length;
+    bars[row.period].outline += row.reported_seconds / length;
+  }
+  return html::column_chart(series, bars, "not held");
+}
+
+std::string type_chart(const Report& by_type) {
+  std::vector<html::Bar> bars;
+  for (const ReportRow& row : by_type.rows) {
+    std::string note = hours_of(row.gpu_seconds);
+    std::vector<double> values{row.gpu_seconds / kHour, 0, 0, 0};
+    if (row.has_capacity()) {
+      note += fmt::format(" of {} ({:.0f}%)", hours_of(row.reported_seconds),
+                          100 * row.gpu_seconds / row.reported_seconds);
+      values = {values[0], row.down_seconds / kHour, row.idle_seconds / kHour,
+                row.unallocated_seconds / kHour};
+    }
+    bars.push_back({name_or(row.type, "untyped"), values, 0, note});
+  }
+  return html::bar_chart(
+      {{"Allocated", "s0"}, {"Down", "down"}, {"Idle", "spare"}, {"Unallocated", "unknown"}}, bars,
+      "GPU hours");
+}
+
+std::string top_chart(const Report& report, std::string GpuTime::*name) {
+  std::vector<ReportRow> rows = report.rows;
+  if (rows.size() > kMaxBars) {
+    const std::vector<ReportRow> rest(rows.begin() + kMaxBars - 1, rows.end());
+    rows.resize(kMaxBars - 1);
+    rows.emplace_back(total_of(rest)).*name = fmt::format("{} others", rest.size());
+  }
+  std::vector<html::Bar> bars;
+  for (const ReportRow& row : rows) {
+    std::vector<double> values{row.gpu_seconds / kHour};
+    if (report.has_usage()) {
+      values = {row.used_seconds / kHour, row.unused_seconds / kHour,
+                row.unmeasured_seconds() / kHour};
+    }
+    bars.push_back({name_or(row.*name, "(none)"), values, 0, hours_of(row.gpu_seconds)});
+  }
+  if (!report.has_usage()) return html::bar_chart({{"Allocated", "s0"}}, bars, "GPU hours");
+  return html::bar_chart({{"Used", "s0"}, {"Unused", "unused"}, {"Unmeasured", "faint"}}, bars,
+                         "GPU hours");
+}
+
+std::string suspect_ranking(const SuspectRows& ranking) {
+  std::string text;
+  for (const std::string& sentence : ranking.sentences) text += html::paragraph(sentence);
+  return ranking.rows.empty() ? text : text + html::table(ranking.columns, ranking.rows);
+}
+
+std::string holders_now(const Reporter& reporter, const Outlined& suspects) {
+  if (!reporter.live()) return "";
+  GpuMap map = make_gpu_map(*reporter.live());
+  const NameSet& wanted = reporter.filter().nodes;
+  const auto is_other = [&](const MapNode& node) {
+    return !wanted.empty() && wanted.count(node.name) == 0;
+  };
+  map.nodes.erase(std::remove_if(map.nodes.begin(), map.nodes.end(), is_other), map.nodes.end());
+  return html::section("holders", "Who held each GPU at " + format_local_time(map.time),
+                       html::paragraph("Numbers are Slurm's IDX. Point at one for its job.") +
+                           holder_map_html(map, suspects));
+}
+
+std::string asked_table(const Report& report, const ReportLayout& layout) {
+  const std::vector<Column> all = layout.columns();
+  const Strings telling = layout.telling_columns(report);
+  const auto keep_telling = [&](const auto& items) {
+    std::decay_t<decltype(items)> kept;
+    for (size_t i = 0; i < all.size(); ++i) {
+      if (contains(telling, all[i].name)) kept.push_back(items[i]);
+    }
+    return kept;
+  };
+  std::vector<Strings> rows;
+  for (size_t i = 0; i < std::min(report.rows.size(), kMaxPageRows); ++i) {
+    rows.push_back(keep_telling(layout.cells(report, report.rows[i], true)));
+  }
+  std::string cut;
+  if (rows.size() < report.rows.size()) {
+    cut = html::paragraph(
+        fmt::format("The first {} of {} rows; --csv gives all.", rows.size(), report.rows.size()));
+  }
+  rows.push_back(keep_telling(layout.total_cells(report)));
+  return html::section("table", layout.title(report), cut + html::table(keep_telling(all), rows));
+}
+
+std::string caveat_list(const Report& by_type) {
+  for (const std::string& caveat : report_caveats(by_type)) warn(caveat);
+  Strings seen;
+  std::string items;
+  for (const std::string& text : take_warnings()) {
+    if (contains(seen, text)) continue;
+    seen.push_back(text);
+    items += html::element("li", "", html::escape(upper(text.substr(0, 1)) + text.substr(1) + "."));
+  }
+  return items.empty() ? ""
+                       : html::section("caveats", "Not covered", html::element("ul", "", items));
+}
+
+}  // namespace
+
+std::string report_page(Reporter& reporter, const ReportLayout& layout) {
+  const Window window = reporter.filter().window;
+  const std::vector<Time> whole{window.from, window.to};
+  const TimeAxis axis = time_axis(window);
+  enum { kAsked, kOverTime, kByType, kByUser, kByAccount, kByGpu };
+  const std::vector<Report> reports = reporter.reports({layout.grouping(window),
+                                                        {{Dimension::kType}, axis.edges},
+                                                        {{Dimension::kType}, whole},
+                                                        {{Dimension::kUser}, whole},
+                                                        {{Dimension::kAccount}, whole},
+                                                        {{Dimension::kGpu}, whole}});
+  const SuspectRows ranking = suspect_rows(reporter.store(), reporter.filter());
+
+  std::string body = html::paragraph(fmt::format(
+      "{} to {}, made by gpuidx at {} ({})", format_local_time(window.from),
+      format_local_time(window.to), format_local_time(now()), format_local(now(), "%Z")));
+  body += page_tiles(reports[kByType].total, reports[kByUser].rows.size(), ranking.suspects.size());
+  body += caveat_list(reports[kByType]);
+  if (reports[kByType].rows.empty()) {
+    body +=
+        html::section("empty", "GPU hours", html::paragraph("No job held a GPU in this window."));
+  } else {
+    body += html::section("time", "GPUs held, on average",
+                          time_chart(reports[kOverTime], reports[kByType], axis.label_form));
+    body += html::section("types", "GPU hours by type", type_chart(reports[kByType]));
+  }
+  if (!reports[kByUser].rows.empty()) {
+    body += html::element(
+        "div", "pair",
+        html::section("users", "GPU hours by user", top_chart(reports[kByUser], &GpuTime::user)) +
+            html::section("accounts", "GPU hours by account",
+                          top_chart(reports[kByAccount], &GpuTime::account)));
+  }
+  body += html::section("suspects", "GPUs that may make jobs fail", suspect_ranking(ranking));
+  body += holders_now(reporter, ranking.suspects);
+  body += html::section("load", "How much of the window each GPU was held",
+                        html::paragraph("Numbers are Slurm's IDX.") +
+                            load_map_html(reports[kByGpu], ranking.suspects));
+  return html::page("GPU report", body + asked_table(reports[kAsked], layout));
+}
+
+}  // namespace gpuidx::cli

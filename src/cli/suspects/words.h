@@ -1,0 +1,31 @@
+#pragma once
+
+// How a row of `suspects` is put to people and to programs.
+
+#include "query/suspect_search.h"
+#include "cli/output/table.h"
+
+namespace gpuidx::cli {
+
+std::vector<Column> suspect_columns();
+Strings suspect_cells(const Suspicion& row);
+
+// The columns that are worth showing for this answer, as -o names them.
+std::string usual_suspect_format(const SuspectAnswer& answer);
+
+// What was examined and found in each cluster.
+Strings summarise(const SuspectAnswer& answer);
+
+// Why a verdict could not be expected, for each cluster where that is so.
+Strings shortcomings(const SuspectAnswer& answer);
+
+// Empty unless the row calls for it and its names are plain enough to paste into a shell.
+// `local_cluster` is the one that scontrol reaches without -M, if that is known.
+std::string drain_command(const Suspicion& row, const std::string& local_cluster);
+
+// A headline, and then the evidence line by line.
+Strings explain(const Suspicion& row, const std::string& drain);
+
+void add_suspect_fields(json::Builder& out, const Suspicion& row, const std::string& drain);
+
+}  // namespace gpuidx::cli

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <functional>
+#include <vector>
+
+#include "cli/output/table.h"
+#include "record/card.h"
+#include "record/run.h"
+
+namespace gpuidx::cli {
+
+// One line of `gpuidx jobs`.
+struct JobRow {
+  const Run& run;
+  const GpuHold* hold;  // null if the run has no GPUs here, or they are unknown
+  const Card* card;
+};
+
+struct JobField {
+  Column column;
+  std::function<std::string(const JobRow&)> cell;
+  bool needs_whole_record = false;
+};
+
+// An abbreviation means the first that it fits.
+const std::vector<JobField>& job_fields();
+
+}  // namespace gpuidx::cli

@@ -1,0 +1,177 @@
+#include "cli/views/usage_text.h"
+
+#include <fmt/core.h>
+
+#include <cmath>
+
+#include "base/local_time.h"
+
+namespace gpuidx::cli {
+namespace {
+
+// Advice is given where less than this part of a request was used.
+constexpr double kWastefulBelow = 0.5;
+// Slurm's samples of CPU and memory say little about a shorter run.
+constexpr Time kLongEnoughToJudge = kMinute;
+constexpr int64_t kMemoryWorthSaving = int64_t{1} << 30;
+
+// In the order of IdlePattern.
+constexpr const char* kPatternNames[] = {"never_used",    "idle_where_measured", "some_gpus_unused",
+                                         "idle_at_start", "idle_at_end",         "partly_idle"};
+
+std::string describe_pattern(IdlePattern pattern, const Idleness& idleness) {
+  switch (pattern) {
+    case IdlePattern::kNeverUsed:
+      return "never used";
+    case IdlePattern::kIdleWhereMeasured:
+      return "idle wherever measured";
+    case IdlePattern::kSomeGpusUnused:
+      return fmt::format("{} of {} GPUs unused", idleness.gpus_unused,
+                         idleness.gpus_unused + idleness.gpus_used);
+    case IdlePattern::kIdleAtStart:
+      return "idle for the first " + format_seconds(idleness.first);
+    case IdlePattern::kIdleAtEnd:
+      return "idle for the last " + format_seconds(idleness.last);
+    case IdlePattern::kPartlyIdle:
+      break;
+  }
+  return "partly idle";
+}
+
+std::string advise_on_gpus(IdlePattern pattern, const Idleness& idleness) {
+  switch (pattern) {
+    case IdlePattern::kNeverUsed:
+    case IdlePattern::kIdleWhereMeasured:
+      return "No use of a GPU was seen: check that the program finds one, or ask for none.";
+    case IdlePattern::kSomeGpusUnused:
+      return fmt::format("Only {} of {} GPUs did any work: ask for fewer, or spread the work.",
+                         idleness.gpus_used, idleness.gpus_used + idleness.gpus_unused);
+    case IdlePattern::kIdleAtStart:
+      return fmt::format(
+          "No GPU worked for the first {}: make that part a job without GPUs, and wait for it "
+          "with --dependency.",
+          format_seconds(idleness.first));
+    case IdlePattern::kIdleAtEnd:
+      return fmt::format("No GPU worked for the last {}: end the job when the GPU work is done.",
+                         format_seconds(idleness.last));
+    case IdlePattern::kPartlyIdle:
+      break;
+  }
+  const double idle_part = idleness.time.idle / idleness.time.measured();
+  if (idle_part < kWastefulBelow / 2) return "";
+  return fmt::format(
+      "{:.0f}% of the measured GPU time was idle: look for work on CPUs or files "
+      "that keeps the GPUs waiting.",
+      100 * idle_part);
+}
+
+std::optional<double> busy_cpus(const Run& run, const RunResources& resources) {
+  if (!resources.cpu_seconds || run.elapsed() == 0) return std::nullopt;
+  return *resources.cpu_seconds / static_cast<double>(run.elapsed());
+}
+
+}  // namespace
+
+Strings pattern_names(const Idleness& idleness) {
+  Strings names;
+  for (const IdlePattern pattern : idleness.patterns) {
+    names.emplace_back(kPatternNames[static_cast<size_t>(pattern)]);
+  }
+  return names;
+}
+
+std::string describe_patterns(const Idleness& idleness) {
+  Strings words;
+  for (const IdlePattern pattern : idleness.patterns) {
+    words.push_back(describe_pattern(pattern, idleness));
+  }
+  return join(words, "; ");
+}
+
+std::string describe_obstacle(const std::string& unmeasured) {
+  if (unmeasured == "unobserved") return "gpuidx-node has no record of it";
+  if (unmeasured == "shared") return "the card is shared, so its figures are no one job's";
+  if (unmeasured == "partitioned") return "it is a MIG instance or another part of a card";
+  if (unmeasured == "unmapped") return "gpuidx-node is unsure which card it is";
+  if (unmeasured == "misplaced") {
+    return "a job computes on a card that it does not hold; see ConstrainDevices in cgroup.conf";
+  }
+  if (unmeasured == "unreadable") return "the card did not answer";
+  return unmeasured;
+}
+
+std::string format_seconds(double seconds) { return format_duration(std::llround(seconds)); }
+
+std::string format_memory(int64_t bytes) {
+  const double mebibytes = static_cast<double>(bytes) / (1 << 20);
+  return mebibytes < 1024 ? fmt::format("{:.0f}M", mebibytes)
+                          : fmt::format("{:.1f}G", mebibytes / 1024);
+}
+
+std::string draw_timeline(const Timeline& timeline) {
+  constexpr const char* kBars[] = {"▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"};
+  std::string drawn;
+  for (const int8_t percent : timeline.util) {
+    drawn += percent == kNoSample ? "?" : percent < kIdleBelow ? "." : kBars[percent * 8 / 101];
+  }
+  return drawn;
+}
+
+std::optional<double> slurm_util_peak(const Run& run, const Idleness& idleness,
+                                      const RunResources& resources) {
+  const uint64_t gpus = gpu_count(run.holds());
+  if (idleness.time.measured() > 0 || !resources.gpu_util || gpus == 0) return std::nullopt;
+  return *resources.gpu_util / static_cast<double>(gpus);
+}
+
+Strings describe_resources(const Run& run, const Idleness& idleness,
+                           const RunResources& resources) {
+  Strings lines;
+  if (const auto peak = slurm_util_peak(run, idleness, resources)) {
+    lines.push_back(
+        fmt::format("GPUs:   peak {:.0f}% each (Slurm's gres/gpuutil divided by {}; a "
+                    "peak hides idle time)",
+                    *peak, gpu_count(run.holds())));
+  }
+  if (resources.cpus) {
+    const auto busy = busy_cpus(run, resources);
+    lines.push_back(
+        busy ? fmt::format("CPUs:   {:.1f} of {} busy on average", *busy, *resources.cpus)
+             : fmt::format("CPUs:   {}, use not measured", *resources.cpus));
+  }
+  const std::string asked = resources.memory_bytes ? format_memory(*resources.memory_bytes) : "";
+  if (resources.peak_memory_bytes) {
+    lines.push_back(fmt::format("Memory: peak {}{}", format_memory(*resources.peak_memory_bytes),
+                                asked.empty() ? "" : " of " + asked));
+  } else if (!asked.empty()) {
+    lines.push_back(fmt::format("Memory: {}, use not measured", asked));
+  }
+  return lines;
+}
+
+Strings advise(const Run& run, const Idleness& idleness, const RunResources& resources) {
+  Strings advice;
+  for (const IdlePattern pattern : idleness.patterns) {
+    std::string sentence = advise_on_gpus(pattern, idleness);
+    if (!sentence.empty()) advice.push_back(std::move(sentence));
+  }
+  if (run.elapsed() < kLongEnoughToJudge) return advice;
+  if (slurm_util_peak(run, idleness, resources).value_or(100) < kIdleBelow) {
+    advice.push_back(advise_on_gpus(IdlePattern::kNeverUsed, idleness));
+  }
+  const uint32_t cpus = resources.cpus.value_or(0);
+  const double busy = busy_cpus(run, resources).value_or(cpus);
+  if (cpus > 2 && busy < kWastefulBelow * cpus) {
+    advice.push_back(
+        fmt::format("{:.1f} of {} CPUs were busy on average: ask for fewer.", busy, cpus));
+  }
+  const int64_t asked = resources.memory_bytes.value_or(0);
+  const int64_t peak = resources.peak_memory_bytes.value_or(asked);
+  if (asked - peak > kMemoryWorthSaving && peak < kWastefulBelow * asked) {
+    advice.push_back(fmt::format("Memory peaked at {} of {}: ask for less.", format_memory(peak),
+                                 format_memory(asked)));
+  }
+  return advice;
+}
+
+}  // namespace gpuidx::cli

@@ -1,0 +1,218 @@
+#include "cli/views/who_output.h"
+
+#include <fmt/core.h>
+
+#include <map>
+
+#include "base/local_time.h"
+
+namespace gpuidx::cli {
+namespace {
+
+constexpr size_t kMostJobsInCell = 2;
+
+// In the order of MapGpu::State.
+constexpr std::pair<const char*, const char*> kGridSigns[] = {
+    {".", "free"},
+    {"", ""},
+    {"*", "in use by a hidden or ending job"},
+    {"x", "down or drained"},
+    {"?", "not known"}};
+
+struct WhoRow {
+  const MapNode* node;
+  const MapGpu* gpu;        // null for GPUs without known indices
+  const MapHolder* holder;  // null if none is known
+  const Card* card;
+
+  std::string_view status() const {
+    return state_name(holder != nullptr ? MapGpu::kHeld : gpu->state);
+  }
+};
+
+bool spans_clusters(const GpuMap& map) {
+  return !map.nodes.empty() && map.nodes.front().cluster != map.nodes.back().cluster;
+}
+
+std::string grid_cell(const GpuMap& map, const MapGpu& gpu) {
+  Strings labels;
+  for (const MapHolder& holder : gpu.holders) labels.push_back(job_label(map.runs[holder.run]));
+  if (labels.size() > kMostJobsInCell) labels = {fmt::format("({} jobs)", labels.size())};
+  if (gpu.state != MapGpu::kHeld) labels.emplace_back(kGridSigns[gpu.state].first);
+  return join(labels, ",");
+}
+
+std::string types_of(const MapNode& node) {
+  Strings types;
+  for (const MapGpu& gpu : node.gpus) {
+    if (!gpu.type.empty() && !contains(types, gpu.type)) types.push_back(gpu.type);
+  }
+  return join(types, ",");
+}
+
+std::vector<WhoRow> who_rows(const GpuMap& map, const CardHistory& cards) {
+  std::vector<WhoRow> rows;
+  for (const MapNode& node : map.nodes) {
+    for (const MapGpu& gpu : node.gpus) {
+      const Card* card = cards.at(node.cluster, {node.name, gpu.index}, map.time);
+      for (const MapHolder& holder : gpu.holders) rows.push_back({&node, &gpu, &holder, card});
+      if (gpu.state != MapGpu::kHeld) rows.push_back({&node, &gpu, nullptr, card});
+    }
+    for (const MapHolder& holder : node.unplaced) {
+      rows.push_back({&node, nullptr, &holder, nullptr});
+    }
+  }
+  return rows;
+}
+
+std::string who_row_to_json(const GpuMap& map, const WhoRow& row) {
+  json::Builder out;
+  out.object().text("cluster", row.node->cluster).text("node", row.node->name);
+  out.text_if("node_state", row.node->state).text("status", row.status());
+  if (row.gpu != nullptr) {
+    out.integer("gpu_index", row.gpu->index).text_if("gpu_type", row.gpu->type);
+    out.text("gpu_id", Gpu{row.node->name, row.gpu->index}.id());
+  }
+  if (row.card != nullptr) {
+    out.text_if("gpu_uuid", row.card->uuid).text_if("pci_address", row.card->pci_address);
+    out.text_if("device_file", row.card->device_file);
+  }
+  if (row.holder == nullptr) return out.finish();
+  const Run& run = map.runs[row.holder->run];
+  out.text("run_id", run.run_id).integer("jobid", run.jobid).text_if("job_name", run.job_name);
+  out.integer_if("array_job_id", run.array_job_id).integer_if("array_task_id", run.array_task_id);
+  out.text_if("username", run.username).text_if("account", run.account).text("state", run.state);
+  out.time_if("@start", run.start).time_if("@end", run.is_live() ? 0 : run.end);
+  out.text("gres", row.holder->gres);
+  if (row.holder->share > 0) out.number(row.gpu != nullptr ? "share" : "gpus", row.holder->share);
+  return out.finish();
+}
+
+Strings who_cells(const GpuMap& map, const WhoRow& row) {
+  static const Card kNoCard;
+  const Card& card = row.card != nullptr ? *row.card : kNoCard;
+  const std::string index = row.gpu != nullptr ? std::to_string(row.gpu->index) : "?";
+  Strings cells = {row.node->name + ":" + index,
+                   row.node->name,
+                   index,
+                   row.gpu != nullptr ? row.gpu->type : "",
+                   std::string(row.status()),
+                   row.node->state,
+                   row.node->cluster,
+                   card.uuid,
+                   card.pci_address,
+                   card.device_file};
+  constexpr size_t kHolderColumns = 9;
+  if (row.holder == nullptr) {
+    cells.resize(cells.size() + kHolderColumns);
+    return cells;
+  }
+  const Run& run = map.runs[row.holder->run];
+  cells.insert(cells.end(),
+               {job_label(run), run.job_name, run.username, run.account, run.partition,
+                format_local_time(run.start), format_local_time(run.is_live() ? 0 : run.end),
+                run.state, row.holder->share > 0 ? fmt::format("{:.7g}", row.holder->share) : "?"});
+  return cells;
+}
+
+}  // namespace
+
+Table make_who_table(const Arguments& arguments, const std::string& default_format) {
+  return {arguments,
+          {{"GPU"},
+           {"Node"},
+           {"IDX", Column::kWhole},
+           {"Type"},
+           {"Status"},
+           {"NodeState"},
+           {"Cluster"},
+           {"UUID"},
+           {"PCI"},
+           {"Device"},
+           {"JobID"},
+           {"JobName"},
+           {"User"},
+           {"Account"},
+           {"Partition"},
+           {"Start"},
+           {"End"},
+           {"State"},
+           {"GPUs", Column::kNumber}},
+          default_format};
+}
+
+void print_gpu_grid(const GpuMap& map) {
+  size_t widest = 0;
+  for (const MapNode& node : map.nodes) widest = std::max(widest, node.gpus.size());
+  const bool has_states = std::any_of(map.nodes.begin(), map.nodes.end(),
+                                      [](const MapNode& node) { return !node.state.empty(); });
+  std::vector<Column> columns = {{"Cluster"}, {"Node"}, {"State"}, {"Type"}};
+  const size_t first = columns.size();
+  std::string format = fmt::format("{}Node,{}Type", spans_clusters(map) ? "Cluster," : "",
+                                   has_states ? "State," : "");
+  for (size_t index = 0; index < widest; ++index) {
+    format += "," + columns.emplace_back(Column{std::to_string(index)}).name;
+  }
+  Table grid(Arguments({}, {}), columns, format);
+  std::map<MapGpu::State, size_t> counts;
+  for (const MapNode& node : map.nodes) {
+    Strings cells = {node.cluster, node.name, node.state, types_of(node)};
+    cells.resize(columns.size());
+    for (const MapGpu& gpu : node.gpus) {
+      cells[first + gpu.index] = grid_cell(map, gpu);
+      ++counts[gpu.state];
+    }
+    grid.add(cells);
+  }
+  grid.print();
+  Strings key;
+  for (const auto& [state, count] : counts) {
+    const auto [sign, meaning] = kGridSigns[state];
+    key.push_back(state == MapGpu::kHeld ? fmt::format("{} held", count)
+                                         : fmt::format("{} {} ({})", count, meaning, sign));
+  }
+  if (!key.empty()) fmt::print("\n{}\n", join(key, ", "));
+}
+
+void print_gpu_holders(const GpuMap& map) {
+  std::map<size_t, double> held;
+  for (const WhoRow& row : who_rows(map, {})) {
+    if (row.holder != nullptr) held[row.holder->run] += row.holder->share;
+  }
+  if (held.empty()) return;
+  std::vector<std::pair<size_t, double>> ordered(held.begin(), held.end());
+  std::sort(ordered.begin(), ordered.end(), [&](const auto& a, const auto& b) {
+    return natural_less(job_label(map.runs[a.first]), job_label(map.runs[b.first]));
+  });
+  Table table(Arguments({}, {}),
+              {{"Cluster"}, {"JobID"}, {"User"}, {"GPUs", Column::kNumber}, {"Start"}, {"JobName"}},
+              spans_clusters(map) ? "all" : "JobID,User,GPUs,Start,JobName");
+  for (const auto& [position, gpus] : ordered) {
+    const Run& run = map.runs[position];
+    table.add({run.cluster, job_label(run), run.username,
+               gpus > 0 ? fmt::format("{:.7g}", gpus) : "?", format_local_time(run.start),
+               run.job_name});
+  }
+  fmt::print("\n");
+  table.print();
+}
+
+void print_gpu_list(const Arguments& arguments, const GpuMap& map, const CardHistory& cards) {
+  const std::vector<WhoRow> rows = who_rows(map, cards);
+  if (arguments.has("json")) {
+    JsonArray array;
+    for (const WhoRow& row : rows) array.add(who_row_to_json(map, row));
+    return array.finish();
+  }
+  const bool knows_cards =
+      std::any_of(rows.begin(), rows.end(), [](const WhoRow& row) { return row.card != nullptr; });
+  const bool shows_cards = knows_cards || !make_who_table(arguments).is_for_people();
+  Table table =
+      make_who_table(arguments, fmt::format("{}GPU,Type,Status,JobID,User,GPUs,Start,End{}",
+                                            spans_clusters(map) ? "Cluster," : "",
+                                            shows_cards ? ",UUID,PCI" : ""));
+  for (const WhoRow& row : rows) table.add(who_cells(map, row));
+  table.print();
+}
+
+}  // namespace gpuidx::cli

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <chrono>
+#include <random>
+
+#include "spool/spool_writer.h"
+#include "delivery/owner_names.h"
+#include "spool/queue_reader.h"
+#include "store/writer.h"
+
+namespace gpuidx::spool {
+
+// Reads a spooled line into the record to store, adding names and derived fields. Throws Error.
+Record finish_record(std::string_view line, OwnerNames& names);
+
+// Drains one queue into the store, a batch at a time, and waits longer after each failure.
+class Lane {
+ public:
+  enum class Cargo { kNewRecords, kRecordsPutOff, kGpuDocuments };
+
+  struct Context {
+    Spool spool;
+    Intake& intake;
+    std::function<Writer&()> writer;  // throws if the configuration is wrong
+    Logger log;
+    Trouble& store_failing;
+    Trouble& store_refusing;
+  };
+
+  Lane(Cargo cargo, Context context);
+
+  // Delivers one batch if one is due. True if there may be more to do at once.
+  bool step();
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  bool is_due() const;
+  bool deliver(const Batch& batch);
+  void put_off(const Spooled& spooled, const std::string& reason);
+  void set_aside(const Spooled& spooled, const std::string& record, const std::string& reason);
+  void report_damage(const std::string& place, uint64_t records) const;
+  void back_off(std::chrono::milliseconds longest);
+
+  const Cargo cargo_;
+  const Context context_;
+  QueueWriter& source_;
+  QueueWriter& put_off_queue_;
+  QueueReader reader_;
+  OwnerNames names_;
+  std::minstd_rand jitter_{std::random_device()()};
+  std::chrono::milliseconds pause_{0};
+  Clock::time_point not_before_;
+  Clock::time_point next_look_;
+  uint64_t appended_when_empty_ = 0;
+  std::optional<size_t> set_aside_count_;  // counted once in a batch that needs it
+  Time set_aside_logged_ = 0;
+};
+
+}  // namespace gpuidx::spool

@@ -1,0 +1,242 @@
+#include "import/sacct_row.h"
+
+#include "import/sacct_times.h"
+#include "base/error.h"
+#include "base/host_list.h"
+#include "base/json.h"
+#include "record/run_filter.h"
+
+namespace gpuidx::cli {
+namespace {
+
+constexpr std::string_view kNoOwnJobid = "imported without JobIDRaw, so jobid is the array's";
+
+constexpr std::pair<std::string_view, std::string Run::*> kSacctTexts[] = {
+    {"user", &Run::username},
+    {"group", &Run::groupname},
+    {"account", &Run::account},
+    {"partition", &Run::partition},
+    {"qos", &Run::qos},
+    {"reservation", &Run::reservation_name},
+    {"failednode", &Run::failed_node},
+    {"nodelist", &Run::nodes},
+};
+
+constexpr std::pair<std::string_view, std::optional<uint32_t> Run::*> kSacctCounts[] = {
+    {"uid", &Run::user_id},          {"gid", &Run::group_id},
+    {"nnodes", &Run::total_nodes},   {"allocnodes", &Run::total_nodes},
+    {"ncpus", &Run::total_cpus},     {"alloccpus", &Run::total_cpus},
+    {"restarts", &Run::restart_cnt},
+};
+
+constexpr std::pair<std::string_view, const char*> kSacctCarried[] = {{"alloctres", "tres_alloc"},
+                                                                      {"reqtres", "tres_req"},
+                                                                      {"workdir", "work_dir"},
+                                                                      {"wckey", "wc_key"}};
+
+class SacctCells {
+ public:
+  SacctCells(const SacctLayout& layout, const Strings& cells) : layout_(layout), cells_(cells) {}
+
+  bool has(std::string_view name) const { return layout_.column(name).has_value(); }
+
+  std::string_view exact(std::string_view name) const {
+    const auto column = layout_.column(name);
+    return column ? std::string_view(cells_[*column]) : "";
+  }
+
+  std::string_view operator[](std::string_view name) const { return trim(exact(name)); }
+
+  std::string_view id() const { return (*this)[has("jobid") ? "jobid" : "jobidraw"]; }
+
+  // sacct writes 1024 nodes or CPUs as 1K, and rounds others to two decimals, which is no count.
+  std::optional<uint32_t> count(std::string_view name) const {
+    std::string_view text = (*this)[name];
+    if (text.empty() || (ends_with(text, "K") && contains(text, '.'))) return std::nullopt;
+    const uint32_t unit = ends_with(text, "K") ? 1024 : 1;
+    if (unit > 1) text.remove_suffix(1);
+    if (ends_with(text, ".0")) text.remove_suffix(2);
+    if (!to_uint32(text)) fail("{} is '{:.40}', which is not a number", name, (*this)[name]);
+    return *to_uint32(text) * unit;
+  }
+
+ private:
+  const SacctLayout& layout_;
+  const Strings& cells_;
+};
+
+bool is_sacct_step(const SacctCells& cells) {
+  const std::string_view id = cells.id();
+  const bool is_array_rest = contains(id, '[');
+  if (!is_array_rest && id.find_first_of(".,") != id.npos) {
+    // 812.0 is a step, unless a program has saved every id as a float; a step has no owner.
+    return !ends_with(id, ".0") || (cells["user"].empty() && cells["partition"].empty());
+  }
+  // A spreadsheet turns step 812.0 into 812.
+  const bool tells_owner = cells.has("user") || cells.has("partition") || cells.has("uid");
+  return tells_owner && !id.empty() && cells["user"].empty() && cells["partition"].empty() &&
+         cells["uid"].empty() && id.find_first_not_of("0123456789") == id.npos;
+}
+
+void read_sacct_ids(const SacctCells& cells, Run& run) {
+  run.jobid = cells.count("jobidraw").value_or(0);
+  const std::string_view label = cells["jobid"];
+  if (label.empty() && run.jobid == 0) fail("the job id is missing");
+  if (label.empty()) return;
+  const size_t rest = label.find("_[");  // the tasks that never started, as one row
+  const JobSelector id = parse_job_selector(label.substr(0, rest));
+  if (rest != label.npos || !id.tasks.empty()) run.array_job_id = id.id;
+  if (!id.tasks.empty()) run.array_task_id = id.tasks[0];
+  if (id.het_offset) {
+    run.het_job_id = id.id;
+    run.het_job_offset = *id.het_offset;
+  }
+  if (run.jobid != 0) return;
+  run.jobid = id.id + run.het_job_offset;
+  if (run.array_task_id) run.incomplete = kNoOwnJobid;
+}
+
+// A spreadsheet takes 1:0 for a time of day, and saves 01:00 or 01:00:00.
+std::string sacct_exit_code(std::string_view text) {
+  if (text.empty()) return "";
+  const auto parts = split(text, ':');
+  if (parts.size() < 2 || parts.size() > 3 || !to_uint32(parts[0]) || !to_uint32(parts[1])) {
+    fail("'{:.40}' is not an exit code like 1:0", text);
+  }
+  return fmt::format("{}:{}", *to_uint32(parts[0]), *to_uint32(parts[1]));
+}
+
+std::optional<Time> stated_length(const SacctCells& cells) {
+  std::optional<Time> length = cells.count("elapsedraw");
+  if (!length) length = sacct_duration(cells["elapsed"]);
+  if (length) *length += sacct_duration(cells["suspended"]).value_or(0);
+  return length;
+}
+
+void read_sacct_times(const SacctCells& cells, const std::vector<Time>& starts,
+                      const std::vector<Time>& ends, Run& run) {
+  const bool is_repeated_hour = starts.size() + ends.size() > 2;
+  const std::optional<Time> length = is_repeated_hour ? stated_length(cells) : std::nullopt;
+  std::vector<Window> fitting;
+  for (const Time start : starts) {
+    for (const Time end : ends) {
+      if (start <= end) fitting.push_back({start, end});
+    }
+  }
+  if (fitting.empty()) fail("End is before Start");
+  const auto misfits = [&](const Window& span) { return span.to - span.from != length; };
+  if (!std::all_of(fitting.begin(), fitting.end(), misfits)) {
+    fitting.erase(std::remove_if(fitting.begin(), fitting.end(), misfits), fitting.end());
+  }
+  if (fitting.size() > 1) {
+    fail("{} to {} is unclear, since clocks were set back; run sacct with SLURM_TIME_FORMAT=%s",
+         cells["start"], cells["end"]);
+  }
+  run.start = fitting[0].from;
+  run.end = fitting[0].to;
+  for (const Time submit : sacct_moments(cells["submit"])) {
+    if (run.submit == 0 || submit <= run.start) run.submit = submit;
+  }
+  // After a resize, some releases keep the job's Start, and only Submit shows the run's own.
+  if (run.submit <= run.end) run.start = std::max(run.start, run.submit);
+  const std::vector<Time> eligible = sacct_moments(cells["eligible"]);
+  if (eligible.size() == 1)
+    run.carried.push_back({"@eligible", json::quote(format_utc(eligible[0]))});
+}
+
+// Before 20.11 GPUs were in AllocGRES, as gpu:2 or gpu:a100:2.
+std::string gres_as_tres(std::string_view gres) {
+  Strings items;
+  for (const std::string_view item : split(gres, ',')) {
+    const size_t colon = item.rfind(':');
+    if (colon == item.npos) continue;
+    items.push_back(fmt::format("gres/{}={}", item.substr(0, colon), item.substr(colon + 1)));
+  }
+  return join(items, ",");
+}
+
+void read_sacct_resources(const SacctCells& cells, Run& run) {
+  for (const auto& [name, member] : kSacctCounts) {
+    if (const auto count = cells.count(name)) run.*member = count;
+  }
+  for (const auto& [name, key] : kSacctCarried) {
+    if (!cells[name].empty()) run.carried.push_back({key, json::quote(cells[name])});
+  }
+  if (const auto limit = sacct_duration(cells["timelimit"])) {
+    run.carried.push_back({"time_limit", std::to_string(*limit)});
+  }
+  for (const std::string_view item : split(cells["alloctres"], ',')) {
+    if (!contains(item, '='))
+      fail("'{:.80}' is not a list like cpu=4,gres/gpu=2", cells["alloctres"]);
+  }
+  run.gpu_alloc = allocation_from_tres(cells["alloctres"]);
+  if (!run.gpu_alloc) run.gpu_alloc = allocation_from_tres(gres_as_tres(cells["allocgres"]));
+}
+
+bool has_sacct_start(const SacctCells& cells, const Run& run) {
+  if (sacct_moments(cells["start"]).empty()) return false;
+  if (!run.nodes.empty()) return lower(run.nodes) != "none assigned";
+  // Some releases give a job that never started its End as its Start.
+  return cells["start"] != cells["end"] || !cells["alloctres"].empty() ||
+         (run.state != "CANCELLED" && run.state != "DEADLINE");
+}
+
+}  // namespace
+
+void check_sacct_columns(const SacctLayout& layout) {
+  if (layout.is_aligned()) fail("this is sacct's aligned output, which cuts values; add -P");
+  Strings missing;
+  for (const char* name : {"State", "Start", "End"}) {
+    if (!layout.column(lower(name))) missing.emplace_back(name);
+  }
+  if (!missing.empty()) fail("the header lacks {}; add to sacct's -o", join(missing, ", "));
+}
+
+SacctRow read_sacct_row(const SacctLayout& layout, const Strings& row) {
+  const SacctCells cells(layout, row);
+  if (is_sacct_step(cells)) return {SacctRow::kStep, {}};
+  Run run;
+  run.source = "sacct";
+  read_sacct_ids(cells, run);
+  run.state = parse_state(cells["state"].substr(0, cells["state"].find(' ')));  // CANCELLED by 0
+  const std::vector<Time> ends = sacct_moments(cells["end"]);
+  if (ends.empty() || run.is_live() || run.state == "PENDING") return {SacctRow::kUnfinished, {}};
+  for (const auto& [name, member] : kSacctTexts) run.*member = cells[name];
+  run.cluster = lower(cells["cluster"]);
+  run.job_name = cells.exact("jobname");
+  const bool has_started = has_sacct_start(cells, run);
+  if (!has_started) run.nodes.clear();
+  run.exit_code = sacct_exit_code(cells["exitcode"]);
+  read_sacct_times(cells, has_started ? sacct_moments(cells["start"]) : ends, ends, run);
+  read_sacct_resources(cells, run);
+  if (!has_started) run.gpu_alloc.emplace();
+  if (!run.total_nodes && !run.nodes.empty()) run.total_nodes = expand_hosts(run.nodes).size();
+  return {SacctRow::kRun, std::move(run), has_started};
+}
+
+std::string sacct_run_id(const SacctRow& row) {
+  Run run = row.run;
+  if (row.has_started && run.nodes.empty()) run.nodes = "unknown";
+  const std::string id = make_run_id(run);
+  return lacks_own_jobid(run) ? fmt::format("{}t{}", id, run.array_task_id.value_or(0)) : id;
+}
+
+bool has_step_id(const SacctLayout& layout, const Strings& row) {
+  const std::string_view id = SacctCells(layout, row).id();
+  return contains(id, '.') && to_uint32(id.substr(0, id.find_first_of("._+")));
+}
+
+bool fits_header(const SacctLayout& layout, const Strings& row) {
+  const SacctCells cells(layout, row);
+  for (const char* name : {"cputime", "elapsed", "suspended"}) {
+    if (cells.has(name) && !sacct_duration(cells[name])) return false;
+  }
+  for (const char* name : {"cputimeraw", "elapsedraw", "gid", "uid"}) {
+    if (cells.has(name) && !to_integer(cells[name])) return false;
+  }
+  return true;
+}
+
+bool lacks_own_jobid(const Run& run) { return run.incomplete == kNoOwnJobid; }
+
+}  // namespace gpuidx::cli

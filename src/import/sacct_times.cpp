@@ -1,0 +1,82 @@
+#include "import/sacct_times.h"
+
+#include <ctime>
+
+#include "base/error.h"
+#include "base/text.h"
+
+namespace gpuidx::cli {
+namespace {
+
+constexpr Time kYear2000 = 946684800;
+
+// 03/02/2026 is not among them: it is March in some countries and February in others.
+constexpr const char* kSacctTimeForms[] = {"%Y-%m-%dT%H:%M:%S", "%Y-%m-%d %H:%M:%S",
+                                           "%Y/%m/%d %H:%M:%S", "%d.%m.%Y %H:%M:%S",
+                                           "%d %b %Y %H:%M:%S"};
+
+// Those that the local clock shows as `wall`, which counts as if the zone were UTC.
+std::vector<Time> local_moments(Time wall) {
+  const auto offset_at = [](std::time_t time) {
+    std::tm parts{};
+    localtime_r(&time, &parts);
+    return parts.tm_gmtoff;
+  };
+  std::vector<Time> moments;
+  for (const Time nearby : {wall - kDay, wall + kDay}) {
+    const Time moment = wall - offset_at(nearby);
+    if (moment + offset_at(moment) == wall && !contains(moments, moment)) moments.push_back(moment);
+  }
+  return moments;
+}
+
+std::optional<std::vector<Time>> moments_in_form(const std::string& text, const char* form) {
+  std::tm parts{};
+  const char* end = strptime(text.c_str(), form, &parts);
+  if (end == nullptr) return std::nullopt;
+  std::string_view rest = std::string_view(text).substr(end - text.c_str());
+  if (starts_with(rest, ".")) {
+    rest.remove_prefix(std::min(rest.size(), rest.find_first_not_of('0', 1)));
+  }
+  std::tm zone{};
+  if (!rest.empty() && strptime(rest.data(), "%z", &zone) != text.c_str() + text.size()) {
+    return std::nullopt;
+  }
+  const int day = parts.tm_mday;
+  const Time wall = timegm(&parts);
+  if (parts.tm_mday != day || wall < kYear2000 || wall > kEndOfTime - kDay) return std::nullopt;
+  return rest.empty() ? local_moments(wall) : std::vector<Time>{wall - zone.tm_gmtoff};
+}
+
+}  // namespace
+
+std::vector<Time> sacct_moments(std::string_view cell) {
+  const std::string text = upper(cell);
+  if (text.empty() || text == "UNKNOWN" || text == "NONE") return {};
+  if (const auto seconds = to_uint32(text); seconds >= kYear2000) return {*seconds};
+  for (const char* form : kSacctTimeForms) {
+    const auto moments = moments_in_form(text, form);
+    if (moments && moments->empty()) {
+      fail("{} does not exist in this time zone; set TZ to the one that sacct ran in", cell);
+    }
+    if (moments) return *moments;
+  }
+  fail("'{:.40}' is not a time like 2026-03-02T03:14:15, with the year first and with seconds",
+       cell);
+}
+
+std::optional<Time> sacct_duration(std::string_view cell) {
+  const size_t dash = cell.find('-');
+  const auto days = dash == cell.npos ? 0 : to_uint32(cell.substr(0, dash));
+  const auto parts = split(cell.substr(dash + 1), ':');
+  if (!days || parts.size() != 3) return std::nullopt;
+  Time seconds = 0;
+  for (const std::string_view part : parts) {
+    const auto number = to_uint32(part);
+    if (!number) return std::nullopt;
+    seconds = seconds * 60 + *number;
+  }
+  return *days * kDay + seconds;
+}
+
+}  // namespace gpuidx::cli

@@ -1,0 +1,30 @@
+sbin_PROGRAMS = gpuidx-node
+gpuidx_node_SOURCES = %D%/main.cpp
+gpuidx_node_LDADD = $(LDADD) -ldl
+
+libgpuidx_a_SOURCES += \
+	%D%/amdgpu.cpp \
+	%D%/card_mapping.cpp \
+	%D%/card_mapping.h \
+	%D%/collector.cpp \
+	%D%/collector.h \
+	%D%/device.h \
+	%D%/holds.cpp \
+	%D%/holds.h \
+	%D%/log.h \
+	%D%/nvml.cpp \
+	%D%/nvml_abi.h \
+	%D%/outbox.cpp \
+	%D%/outbox.h \
+	%D%/poller.cpp \
+	%D%/poller.h \
+	%D%/settings.cpp \
+	%D%/settings.h \
+	%D%/slurmd_listing.cpp \
+	%D%/slurmd_listing.h \
+	%D%/steps.cpp \
+	%D%/steps.h \
+	%D%/tracker.cpp \
+	%D%/tracker.h \
+	%D%/usage_accumulator.cpp \
+	%D%/usage_accumulator.h

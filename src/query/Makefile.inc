@@ -1,0 +1,17 @@
+libgpuidx_a_SOURCES += \
+	%D%/cards.cpp \
+	%D%/cards.h \
+	%D%/census_records.cpp \
+	%D%/census_records.h \
+	%D%/delivery_health.cpp \
+	%D%/delivery_health.h \
+	%D%/holder_map.cpp \
+	%D%/holder_map.h \
+	%D%/report.cpp \
+	%D%/report.h \
+	%D%/runs.cpp \
+	%D%/runs.h \
+	%D%/suspect_search.cpp \
+	%D%/suspect_search.h \
+	%D%/usage_records.cpp \
+	%D%/usage_records.h

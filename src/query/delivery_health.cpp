@@ -1,0 +1,146 @@
+#include "query/delivery_health.h"
+
+#include <fmt/core.h>
+
+#include "base/local_time.h"
+
+namespace gpuidx::cli {
+namespace {
+
+// A loss cannot be mended, so it stops raising the level, though it stays counted.
+constexpr Time kLossIsNewsFor = kDay;
+
+Time oldest_age(const Mark& mark, Time current) {
+  return mark.backlog > 0 ? std::max<Time>(0, current - mark.oldest_waiting) : 0;
+}
+
+struct Metric {
+  const char* name;
+  const char* help;
+  int64_t (*value)(const Mark&, Time current);
+};
+
+constexpr Metric kMetrics[] = {
+    {"backlog_records", "Records waiting in the spool",
+     [](const Mark& mark, Time) { return mark.backlog; }},
+    {"oldest_record_age_seconds", "Age of the oldest waiting record", oldest_age},
+    {"set_aside_records", "Records that the store rejected",
+     [](const Mark& mark, Time) { return mark.set_aside; }},
+    {"dropped_records", "Records lost to damage or lack of room",
+     [](const Mark& mark, Time) { return mark.dropped; }},
+    {"gpu_backlog_runs", "Runs whose GPU documents wait",
+     [](const Mark& mark, Time) { return mark.gpu_backlog; }},
+    {"gpu_dropped_runs", "Runs whose GPU documents need a rebuild",
+     [](const Mark& mark, Time) { return mark.gpu_dropped; }},
+    {"mark_age_seconds", "Time since the sender last reported",
+     [](const Mark& mark, Time current) { return std::max<Time>(0, current - mark.seen); }},
+};
+
+}  // namespace
+
+std::string level_name(Level level) {
+  constexpr const char* kNames[] = {"ok", "warning", "critical", "unknown"};
+  return kNames[static_cast<int>(level)];
+}
+
+void Health::add_problem(Level problem_level, std::string problem) {
+  if (level != Level::kCritical && (problem_level == Level::kCritical || problem_level > level)) {
+    level = problem_level;
+  }
+  problems.push_back(std::move(problem));
+}
+
+void judge(Health& health, const AgeLimits& limits, Time current) {
+  const Mark& mark = health.mark;
+  if (current - mark.seen > kMarkMaxAge) {
+    health.add_problem(Level::kCritical,
+                       "the sender has not reported since " + format_local_time(mark.seen));
+  }
+  if (mark.dropped > 0 && current - mark.last_dropped < kLossIsNewsFor) {
+    health.add_problem(
+        Level::kCritical,
+        fmt::format("{} record(s) were lost; gpuidx verify names them", mark.dropped));
+  }
+  if (const Time age = oldest_age(mark, current);
+      mark.backlog > 0 && age >= std::min(limits.warning, limits.critical)) {
+    health.add_problem(age >= limits.critical ? Level::kCritical : Level::kWarning,
+                       "the oldest record has waited " + format_duration(age));
+  }
+  if (mark.failing) health.add_problem(Level::kWarning, "sending fails: " + mark.last_error);
+  if (mark.set_aside > 0) {
+    health.add_problem(Level::kWarning,
+                       fmt::format("{} record(s) are set aside; see --set-aside", mark.set_aside));
+  }
+  if (mark.gpu_dropped > 0) {
+    health.add_problem(
+        Level::kWarning,
+        fmt::format("{} run(s) lack GPU documents; run gpuidx setup --rebuild", mark.gpu_dropped));
+  }
+}
+
+std::string health_to_text(const Health& health, Time current) {
+  const Mark& mark = health.mark;
+  std::string text =
+      fmt::format("{}{}\n", upper(level_name(health.level)),
+                  printable((mark.cluster.empty() ? "" : " " + mark.cluster) +
+                            (health.problems.empty() ? "" : ": ") + join(health.problems, "; ")));
+  if (!health.has_mark) return text;
+  const auto add = [&](const char* label, const std::string& value) {
+    text += fmt::format("  {:<19}{}\n", label, printable(value));
+  };
+  add("Backlog", mark.backlog == 0 ? "0"
+                                   : fmt::format("{}, the oldest for {}", mark.backlog,
+                                                 format_duration(oldest_age(mark, current))));
+  add("Set aside", std::to_string(mark.set_aside));
+  add("Lost", mark.dropped == 0 ? "0"
+                                : fmt::format("{}, last at {}", mark.dropped,
+                                              format_local_time(mark.last_dropped)));
+  add("GPU documents",
+      mark.gpu_documents_complete()
+          ? "complete"
+          : fmt::format("{} run(s) waiting, {} left out", mark.gpu_backlog, mark.gpu_dropped));
+  add("Last error", mark.last_error.empty()
+                        ? "none"
+                        : format_local_time(mark.last_error_time) + " " + mark.last_error);
+  add("Recording since", format_local_time(mark.recording_since));
+  add("Delivered through", format_local_time(mark.delivered_through));
+  add("Sender seen", format_local_time(mark.seen) +
+                         (health.from_spool ? " (read from the spool)" : " (read from the store)"));
+  return text;
+}
+
+std::string health_to_json(const Health& health, Time current) {
+  json::Builder out;
+  out.object().text_if("cluster", health.mark.cluster).text("status", level_name(health.level));
+  out.texts("problems", health.problems);
+  if (health.has_mark) {
+    out.text("read_from", health.from_spool ? "spool" : "store");
+    out.integer("oldest_age_seconds", oldest_age(health.mark, current));
+    add_mark_fields(out, health.mark);
+  }
+  return out.finish();
+}
+
+std::string health_to_prometheus(const std::vector<Health>& clusters, Time current) {
+  std::string text;
+  const auto add_heading = [&](const char* name, const char* help) {
+    text += fmt::format("# HELP gpuidx_{0} {1}.\n# TYPE gpuidx_{0} gauge\n", name, help);
+  };
+  const auto add_sample = [&](const char* name, const Health& health, int64_t value) {
+    // Once control codes are spelled out, JSON and Prometheus escape alike.
+    text += fmt::format("gpuidx_{}{{cluster={}}} {}\n", name,
+                        json::quote(printable(health.mark.cluster)), value);
+  };
+  add_heading("status", "0 ok, 1 warning, 2 critical, 3 unknown");
+  for (const Health& health : clusters)
+    add_sample("status", health, static_cast<int>(health.level));
+  for (const Metric& metric : kMetrics) {
+    add_heading(metric.name, metric.help);
+    for (const Health& health : clusters) {
+      if (health.has_mark) add_sample(metric.name, health, metric.value(health.mark, current));
+    }
+  }
+  return text;
+}
+
+}  // namespace gpuidx::cli

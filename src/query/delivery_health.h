@@ -1,0 +1,39 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "record/delivery_status.h"
+
+namespace gpuidx::cli {
+
+// The exit statuses of a monitoring plugin.
+enum class Level { kOk = 0, kWarning = 1, kCritical = 2, kUnknown = 3 };
+
+std::string level_name(Level level);
+
+// How delivery stands for one cluster.
+struct Health {
+  Mark mark;
+  bool has_mark = true;     // false if nothing is known of the sender
+  bool from_spool = false;  // counted just now, rather than read from the store
+  Level level = Level::kOk;
+  Strings problems;
+
+  void add_problem(Level problem_level, std::string problem);
+};
+
+// Ages of the oldest waiting record at which the level rises.
+struct AgeLimits {
+  Time warning = 5 * kMinute;
+  Time critical = kHour;
+};
+
+// Adds the problems that the mark shows.
+void judge(Health& health, const AgeLimits& limits, Time current);
+
+std::string health_to_text(const Health& health, Time current);
+std::string health_to_json(const Health& health, Time current);
+std::string health_to_prometheus(const std::vector<Health>& clusters, Time current);
+
+}  // namespace gpuidx::cli

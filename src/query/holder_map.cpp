@@ -1,0 +1,158 @@
+#include "query/holder_map.h"
+
+#include <map>
+
+#include "base/host_list.h"
+
+namespace gpuidx::cli {
+namespace {
+
+constexpr double kShareTolerance = 1e-6;
+
+using MapNodes = std::map<std::pair<std::string, std::string>, MapNode>;
+
+void grow_to(MapNode& node, uint32_t count) {
+  while (node.gpus.size() < count) {
+    node.gpus.push_back({static_cast<uint32_t>(node.gpus.size()), "", MapGpu::kFree, {}});
+  }
+}
+
+MapNode& node_in(MapNodes& nodes, const std::string& cluster, const std::string& name) {
+  MapNode& node = nodes[{cluster, name}];
+  node.cluster = cluster;
+  node.name = name;
+  return node;
+}
+
+MapNodes place_runs(const std::vector<Run>& runs) {
+  MapNodes nodes;
+  for (size_t i = 0; i < runs.size(); ++i) {
+    for (const GpuHold& hold : runs[i].holds()) {
+      if (hold.node.empty()) continue;
+      MapNode& node = node_in(nodes, runs[i].cluster, hold.node);
+      if (hold.indices.empty()) node.unplaced.push_back({i, hold.gres, hold.weight()});
+      for (const uint32_t index : hold.indices) {
+        grow_to(node, index + 1);
+        MapGpu& gpu = node.gpus[index];
+        gpu.state = MapGpu::kHeld;
+        if (!hold.type.empty()) gpu.type = hold.type;
+        gpu.holders.push_back({i, hold.gres, hold.share.value_or(1)});
+      }
+    }
+  }
+  return nodes;
+}
+
+// A run whose GPUs are unknown, or known only as a total, may hold any on its nodes.
+void place_vague_runs(const std::vector<Run>& runs, MapNodes& nodes) {
+  for (size_t i = 0; i < runs.size(); ++i) {
+    const Run& run = runs[i];
+    const bool has_total = std::any_of(run.holds().begin(), run.holds().end(),
+                                       [](const GpuHold& hold) { return hold.node.empty(); });
+    if (run.gpu_alloc && !has_total) continue;
+    for (const std::string& name : expand_hosts(run.nodes)) {
+      if (!has_total && nodes.count({run.cluster, name}) == 0) continue;
+      node_in(nodes, run.cluster, name).unplaced.push_back({i, "gpu", 0});
+    }
+  }
+}
+
+void mark_free_gpus(MapNode& node, MapGpu::State state) {
+  for (MapGpu& gpu : node.gpus) {
+    if (gpu.state == MapGpu::kFree) gpu.state = state;
+  }
+}
+
+// Slurm names the types of busy GPUs only. Where one type has GPUs left, the others are those.
+void name_remaining_type(MapNode& node, const LiveNode& live) {
+  Strings left;
+  for (const NodeGpus& gpus : live.gpus) {
+    const auto named = std::count_if(node.gpus.begin(), node.gpus.end(),
+                                     [&](const MapGpu& gpu) { return gpu.type == gpus.type; });
+    if (gpus.type.empty() || named < gpus.count) left.push_back(gpus.type);
+  }
+  for (MapGpu& gpu : node.gpus) {
+    if (left.size() == 1 && gpu.type.empty()) gpu.type = left[0];
+  }
+}
+
+void mark_busy_gpus(MapNode& node, const LiveNode& live) {
+  int64_t unexplained = 0;
+  for (const NodeGpus& gpus : live.gpus) {
+    unexplained += gpus.busy_count;
+    for (const uint32_t index : gpus.busy) {
+      grow_to(node, index + 1);
+      MapGpu& gpu = node.gpus[index];
+      if (gpu.type.empty()) gpu.type = gpus.type;
+      if (gpu.holders.empty()) gpu.state = MapGpu::kInUse;
+    }
+  }
+  int64_t free = 0;
+  for (MapGpu& gpu : node.gpus) {
+    const bool is_whole =
+        gpu.holders.empty() ? gpu.state == MapGpu::kInUse : gpu.holders[0].gres == "gpu";
+    unexplained -= is_whole ? 1 : 0;
+    if (const auto shared = live.shared.find(gpu.index); shared != live.shared.end()) {
+      double seen = 0;
+      for (const MapHolder& holder : gpu.holders) seen += holder.share;
+      if (gpu.holders.empty() || shared->second.share > seen + kShareTolerance) {
+        gpu.state = MapGpu::kInUse;
+      }
+    }
+    free += gpu.state == MapGpu::kFree ? 1 : 0;
+  }
+  if (unexplained > 0 || live.has_unplaced_shares) {
+    mark_free_gpus(node, unexplained >= free ? MapGpu::kInUse : MapGpu::kUnknown);
+  }
+  if (live.is_down) mark_free_gpus(node, MapGpu::kDown);
+}
+
+std::vector<MapNode> in_order(MapNodes nodes) {
+  std::vector<MapNode> ordered;
+  for (auto& entry : nodes) ordered.push_back(std::move(entry.second));
+  std::sort(ordered.begin(), ordered.end(), [](const MapNode& a, const MapNode& b) {
+    return a.cluster != b.cluster ? a.cluster < b.cluster : natural_less(a.name, b.name);
+  });
+  return ordered;
+}
+
+}  // namespace
+
+std::string_view state_name(MapGpu::State state) {
+  constexpr std::string_view kNames[] = {"free", "held", "in_use", "down", "unknown"};
+  return kNames[state];
+}
+
+GpuMap make_gpu_map(const LiveCluster& live) {
+  MapNodes nodes = place_runs(live.runs);
+  for (const LiveNode& each : live.nodes) {
+    MapNode& node = node_in(nodes, live.cluster, each.name);
+    node.state = each.state;
+    grow_to(node, each.gpu_count());
+    mark_busy_gpus(node, each);
+    name_remaining_type(node, each);
+  }
+  place_vague_runs(live.runs, nodes);
+  for (auto& [key, node] : nodes) {
+    if (node.state.empty()) mark_free_gpus(node, MapGpu::kUnknown);  // the node is hidden
+  }
+  return {live.time, live.runs, in_order(std::move(nodes))};
+}
+
+GpuMap make_gpu_map(Time time, std::vector<Run> runs, const NodesByCluster& nodes) {
+  MapNodes placed = place_runs(runs);
+  for (const auto& [cluster, listed] : nodes) {
+    for (const LiveNode& each : listed) {
+      MapNode& node = node_in(placed, cluster, each.name);
+      grow_to(node, each.gpu_count());
+      name_remaining_type(node, each);
+    }
+  }
+  place_vague_runs(runs, placed);
+  for (auto& [key, node] : placed) {
+    if (!node.unplaced.empty()) mark_free_gpus(node, MapGpu::kUnknown);
+  }
+  return {time, std::move(runs), in_order(std::move(placed))};
+}
+
+}  // namespace gpuidx::cli

@@ -1,0 +1,147 @@
+#include "query/report.h"
+
+#include <fmt/core.h>
+
+#include "query/census_records.h"
+#include "query/runs.h"
+#include "cli/site.h"
+#include "query/usage_records.h"
+
+namespace gpuidx::cli {
+namespace {
+
+// Usage records are joined to runs in memory, so a long window is taken in pieces.
+constexpr Time kUsagePiece = 7 * kDay;
+constexpr Time kMaxUsagePieces = 200;
+
+bool has_usage_records(Reader& store, const RecordFilter& filter) {
+  struct Found {};
+  try {
+    for (const Kind kind : {Kind::kLatestUsage, Kind::kUsage}) {
+      store.records(kind, filter, [](const json::Value&) { throw Found(); });
+    }
+  } catch (const Found&) {
+    return true;
+  }
+  return false;
+}
+
+// Never 0% or 100% for what is not quite that.
+std::string part_of(double part, double whole) {
+  const double percent = 100 * part / whole;
+  if (percent < 0.1) return "under 0.1%";
+  if (percent > 99.9 && part < whole) return "over 99.9%";
+  return fmt::format("{:.3g}%", percent);
+}
+
+void add_capacity_caveats(const Report& report, Strings& caveats) {
+  const ReportRow& total = report.total;
+  if (total.covered_seconds < total.reported_seconds) {
+    caveats.push_back(fmt::format(
+        "no census covers {}, so time that no job held there is Unallocated; it assumes that no "
+        "GPUs came or went meanwhile",
+        total.covered_seconds == 0
+            ? "the window"
+            : part_of(total.reported_seconds - total.covered_seconds, total.reported_seconds) +
+                  " of the Reported time"));
+  }
+  double unplaced = 0;
+  for (const ReportRow& row : report.rows) unplaced += row.has_capacity() ? 0 : row.gpu_seconds;
+  if (unplaced > 0 && total.reported_seconds > 0) {
+    caveats.push_back(fmt::format(
+        "{} of the allocated time is in rows whose capacity is not known; other rows may show it "
+        "as not held",
+        part_of(unplaced, total.gpu_seconds)));
+  }
+}
+
+}  // namespace
+
+Reporter::Reporter(const SiteConfig& site, RunFilter filter, bool wants_usage)
+    : store_(open_store(site)),
+      live_(ask_own_cluster(site, *store_, filter.clusters)),
+      running_(running_runs(live_, *store_, filter)),
+      filter_(std::move(filter)),
+      stored_(filter_without(filter_, running_)),
+      wants_usage_(wants_usage) {
+  warn_of_gaps(*store_, filter_);
+}
+
+const CapacityHistory& Reporter::capacity_for(const Grouping& grouping) {
+  static const CapacityHistory kNone;
+  if (!divides_capacity(grouping.by, filter_)) return kNone;
+  if (capacity_) return *capacity_;
+  std::vector<Capacity> records = read_capacity(*store_, filter_.clusters);
+  const auto is_live = [&](const Capacity& record) { return record.cluster == live_->cluster; };
+  if (live_ && std::none_of(records.begin(), records.end(), is_live)) {
+    for (Capacity& node : capacity_of(*live_)) records.push_back(std::move(node));
+  }
+  // Running jobs are known up to slurmctld's answer; later time would look idle.
+  return capacity_.emplace(std::move(records), read_census_series(*store_, filter_.clusters),
+                           live_ ? live_->time : now());
+}
+
+void Reporter::add_usage(std::vector<AllocationTime>& times) {
+  RecordFilter records;
+  records.window = filter_.window;
+  records.clusters = filter_.clusters;
+  records.nodes = filter_.nodes;
+  if (!has_usage_records(*store_, records)) return;
+  const Window whole{filter_.window.from, std::min(filter_.window.to, now() + kDay)};
+  const Time length = std::max(kUsagePiece, (whole.to - whole.from) / kMaxUsagePieces);
+  RunFilter runs = stored_;
+  for (Time from = whole.from; from < whole.to; from += length) {
+    runs.window = records.window = {from, std::min(from + length, whole.to)};
+    const UsageIndex usage = read_usage(*store_, records);
+    if (usage.empty()) continue;
+    const auto add = [&](const Run& run) {
+      for (AllocationTime& time : times) time.add_usage(run, usage, runs.window);
+    };
+    store_->runs(runs, Detail::kBrief, add);
+    for (const Run& run : running_) add(run);
+  }
+}
+
+std::vector<Report> Reporter::reports(const std::vector<Grouping>& groupings) {
+  std::vector<AllocationTime> times;
+  for (const Grouping& grouping : groupings) {
+    const Grouping fine = refined(grouping, capacity_for(grouping));
+    AllocationTime& time = times.emplace_back(filter_, fine);
+    for (const Run& run : running_) time.add(run);
+    if (filter_.window.from == filter_.window.to) continue;
+    store_->gpu_time(
+        stored_, fine, [&](const GpuTime& sum) { time.add(sum); },
+        [&](const Run& run) { time.add(run); });
+  }
+  if (wants_usage_) add_usage(times);
+
+  std::vector<Report> reports(groupings.size());
+  for (size_t i = 0; i < reports.size(); ++i) {
+    Report& report = reports[i];
+    report.grouping = {with_implied(groupings[i].by), groupings[i].edges};
+    report.asks_capacity = divides_capacity(groupings[i].by, filter_);
+    report.rows = report_rows(times[i], groupings[i], filter_, capacity_for(groupings[i]));
+    report.total = total_of(report.rows);
+    report.unknown_runs = times[i].unknown_runs();
+  }
+  return reports;
+}
+
+Strings report_caveats(const Report& report) {
+  Strings caveats;
+  if (report.total.unindexed_seconds > 0) {
+    caveats.push_back(fmt::format(
+        "{} of the allocated time has no GPU indices (imported runs, or GPUs without device files)",
+        part_of(report.total.unindexed_seconds, report.total.gpu_seconds)));
+  }
+  if (report.unknown_runs > 0) {
+    caveats.push_back(fmt::format("{} {} not counted: it is unknown whether {} held GPUs",
+                                  report.unknown_runs,
+                                  report.unknown_runs == 1 ? "run is" : "runs are",
+                                  report.unknown_runs == 1 ? "it" : "they"));
+  }
+  add_capacity_caveats(report, caveats);
+  return caveats;
+}
+
+}  // namespace gpuidx::cli

@@ -1,0 +1,223 @@
+#include "query/suspect_search.h"
+
+#include <algorithm>
+
+#include "record/usage.h"
+
+namespace gpuidx::cli {
+namespace {
+
+using suspects::Verdict;
+
+struct ClusterData {
+  suspects::History history;
+  std::set<Gpu> of_matching_runs;
+  std::map<Gpu, suspects::CardFacts> cards;
+  std::map<Gpu, std::map<uint32_t, Time>> xids;
+};
+
+class SuspectSearch {
+ public:
+  SuspectSearch(Reader& store, const SuspectQuery& query)
+      : store_(store), query_(query), by_run_(query.filter) {
+    answer_.compared.window = query.filter.window;
+    answer_.compared.clusters = query.filter.clusters;
+    by_run_.window = {};
+    by_run_.nodes.clear();
+    by_run_.gpus.clear();
+    for (const NameSet* names : {&by_run_.users, &by_run_.groups, &by_run_.accounts, &by_run_.qos,
+                                 &by_run_.partitions, &by_run_.job_names, &by_run_.gpu_types}) {
+      chooses_by_run_ |= !names->empty();
+    }
+    chooses_by_run_ |= !by_run_.jobs.empty();
+  }
+
+  SuspectAnswer run() {
+    read_runs();
+    read_cards();
+    read_xids();
+    for (auto& [cluster, data] : clusters_) judge(cluster, data);
+    std::stable_sort(answer_.rows.begin(), answer_.rows.end(), suspects::is_worse);
+    return std::move(answer_);
+  }
+
+ private:
+  ClusterData& data_of(const std::string& cluster) {
+    const auto known = clusters_.find(cluster);
+    if (known != clusters_.end()) return known->second;
+    return clusters_[cluster] = {suspects::History(query_.failure_states), {}, {}, {}};
+  }
+
+  void add(const Run& run) {
+    ClusterData& data = data_of(run.cluster);
+    data.history.add(run);
+    if (!chooses_by_run_ || !by_run_.matches(run)) return;
+    for (const GpuHold& hold : run.holds()) {
+      for (const uint32_t index : hold.indices) {
+        if (by_run_.selects(hold, index)) data.of_matching_runs.insert({hold.node, index});
+      }
+    }
+  }
+
+  void read_runs() {
+    RunFilter part = answer_.compared;
+    Time read_from = kEndOfTime;
+    if (query_.may_reach_back) {
+      part.window.from = read_from = std::max<Time>(1, part.window.to - 7 * kDay);
+      store_.runs(part, Detail::kBrief, [&](const Run& run) { add(run); });
+      if (clusters_.empty()) answer_.compared.window.from = 0;
+      part.window = {answer_.compared.window.from, read_from - 1};
+    }
+    store_.runs(part, Detail::kBrief, [&](const Run& run) {
+      if (run.end < read_from) add(run);
+    });
+  }
+
+  RecordFilter record_filter() const {
+    RecordFilter filter;
+    filter.window = answer_.compared.window;
+    filter.clusters = answer_.compared.clusters;
+    return filter;
+  }
+
+  void read_cards() {
+    std::map<std::pair<std::string, Gpu>, std::vector<Card>> records;
+    store_.records(Kind::kCard, record_filter(), [&](const json::Value& record) {
+      const Card card = card_from_json(record);
+      records[{card.cluster, card.gpu}].push_back(card);
+    });
+    for (auto& [key, cards] : records) {
+      data_of(key.first).cards[key.second] = suspects::facts_of(std::move(cards));
+    }
+  }
+
+  suspects::CardFacts card_of(const ClusterData& data, const Gpu& gpu) const {
+    const auto known = data.cards.find(gpu);
+    suspects::CardFacts facts = known == data.cards.end() ? suspects::CardFacts() : known->second;
+    facts.repaired = std::max(facts.repaired, query_.repairs.of(gpu));
+    return facts;
+  }
+
+  void read_xids() {
+    RecordFilter filter = record_filter();
+    filter.having = "xids";
+    store_.records(Kind::kUsage, filter, [&](const json::Value& record) {
+      const Usage usage = usage_from_json(record);
+      ClusterData& data = data_of(usage.cluster);
+      if (usage.start < card_of(data, usage.gpu).repaired) return;
+      for (const uint32_t xid : usage.xids) {
+        if (suspects::kind_of_xid(xid) == suspects::XidKind::kOther) continue;
+        Time& last = data.xids[usage.gpu][xid];
+        last = std::max(last, usage.end);
+      }
+    });
+  }
+
+  static bool has_hardware_errors(const ClusterData& data, const Gpu& gpu) {
+    const auto seen = data.xids.find(gpu);
+    return seen != data.xids.end() &&
+           std::any_of(seen->second.begin(), seen->second.end(), [](const auto& xid) {
+             return suspects::kind_of_xid(xid.first) == suspects::XidKind::kHardware;
+           });
+  }
+
+  bool is_chosen(const ClusterData& data, const Gpu& gpu) const {
+    const RunFilter& filter = query_.filter;
+    return (filter.nodes.empty() || filter.nodes.count(gpu.node) != 0) &&
+           (filter.gpus.empty() || filter.gpus.count(gpu) != 0) &&
+           (!chooses_by_run_ || data.of_matching_runs.count(gpu) != 0);
+  }
+
+  static Examined take_stock(const ClusterData& data) {
+    const suspects::History& history = data.history;
+    Examined examined;
+    examined.unindexed_runs = history.unindexed_runs;
+    examined.span = {kEndOfTime, 0};
+    for (const suspects::Trial& trial : history.trials) {
+      examined.span = {std::min(examined.span.from, trial.start),
+                       std::max(examined.span.to, trial.end)};
+    }
+    std::vector<std::vector<bool>> seen(history.nodes.texts().size());
+    for (const auto& [node, index] : history.held) {
+      if (index >= seen[node].size()) seen[node].resize(index + 1);
+      if (!seen[node][index]) examined.gpus.insert({history.nodes.texts()[node], index});
+      seen[node][index] = true;
+    }
+    for (const auto& card : data.cards) examined.gpus.insert(card.first);
+    return examined;
+  }
+
+  void judge(const std::string& cluster, ClusterData& data) {
+    Examined& examined = answer_.clusters[cluster] = take_stock(data);
+    suspects::Question question{query_.repairs, query_.false_alarms};
+    for (const auto& card : data.cards) {
+      question.repairs.gpus[card.first] = card_of(data, card.first).repaired;
+    }
+    const bool wants_quiet = query_.shows_all || !query_.filter.gpus.empty();
+    question.is_asked_about = [&](const Gpu& gpu) {
+      return is_chosen(data, gpu) && (wants_quiet || has_hardware_errors(data, gpu));
+    };
+    examined.ranking = suspects::rank(data.history, question);
+    data.history = suspects::History();
+    std::vector<suspects::Finding> findings = std::move(examined.ranking.findings);
+    add_unused_cards(data, findings);
+
+    NameSet chosen_nodes;
+    for (const Gpu& gpu : examined.gpus) {
+      if (is_chosen(data, gpu)) chosen_nodes.insert(gpu.node);
+    }
+    for (suspects::Finding& finding : findings) {
+      Suspicion row = with_hardware({std::move(finding), cluster, {}, {}}, data);
+      if (row.index ? is_chosen(data, row.gpu()) : chosen_nodes.count(row.node) != 0) {
+        answer_.rows.push_back(std::move(row));
+      }
+    }
+  }
+
+  // Hardware errors count also on a card that has no finished run.
+  static void add_unused_cards(const ClusterData& data, std::vector<suspects::Finding>& findings) {
+    for (const auto& seen : data.xids) {
+      const Gpu& gpu = seen.first;
+      const auto covers = [&](const suspects::Finding& finding) {
+        return finding.node == gpu.node &&
+               (finding.index ? finding.index == gpu.index : calls_for_action(finding.verdict));
+      };
+      if (!has_hardware_errors(data, gpu) ||
+          std::any_of(findings.begin(), findings.end(), covers)) {
+        continue;
+      }
+      findings.emplace_back().node = gpu.node;
+      findings.back().index = gpu.index;
+    }
+  }
+
+  Suspicion with_hardware(Suspicion row, const ClusterData& data) const {
+    for (auto seen = data.xids.lower_bound({row.node, 0});
+         seen != data.xids.end() && seen->first.node == row.node; ++seen) {
+      if (row.index && row.index != seen->first.index) continue;
+      for (const auto& [xid, last] : seen->second)
+        row.xids.push_back({seen->first.index, xid, last});
+    }
+    if (!row.index) return row;
+    row.card = card_of(data, row.gpu());
+    if (has_hardware_errors(data, row.gpu())) {
+      row.verdict = std::min(row.verdict, Verdict::kHardwareErrors);
+    }
+    return row;
+  }
+
+  Reader& store_;
+  const SuspectQuery& query_;
+  RunFilter by_run_;  // the filters that choose the GPUs of certain runs
+  bool chooses_by_run_ = false;
+  std::map<std::string, ClusterData> clusters_;
+  SuspectAnswer answer_;
+};
+
+}  // namespace
+
+SuspectAnswer search_for_suspects(Reader& store, const SuspectQuery& query) {
+  return SuspectSearch(store, query).run();
+}
+
+}  // namespace gpuidx::cli

@@ -1,0 +1,131 @@
+#include "query/usage_records.h"
+
+#include "cli/command.h"
+#include "query/runs.h"
+#include "base/error.h"
+
+namespace gpuidx::cli {
+namespace {
+
+void read_usage_into(UsageIndex& index, Reader& store, const RecordFilter& filter) {
+  size_t unreadable = 0;
+  std::string reason;
+  // In this order, so that a stretch which closes meanwhile is seen at least once.
+  for (const Kind kind : {Kind::kLatestUsage, Kind::kUsage}) {
+    store.records(kind, filter, [&](const json::Value& record) {
+      try {
+        index.add(usage_from_json(record));
+      } catch (const Error& error) {
+        if (unreadable++ == 0) reason = error.what();
+      }
+    });
+  }
+  if (unreadable > 0) warn(fmt::format("left out {} usage records: {}", unreadable, reason));
+}
+
+UsageIndex read_usage_of(const std::vector<Run>& runs, Reader& store, const RunFilter& filter) {
+  RecordFilter inside;
+  inside.window = filter.window;
+  inside.clusters = filter.clusters;
+  RecordFilter across = inside;  // for the runs that reach over an edge of the window
+  for (const JobSelector& job : filter.jobs) inside.jobids.insert(job.id);
+  for (const Run& run : runs) {
+    if (!filter.jobs.empty()) inside.jobids.insert(run.jobid);
+    if (run.start >= filter.window.from && (run.end <= filter.window.to || run.is_live())) continue;
+    across.jobids.insert(run.jobid);
+    across.window = {std::min(across.window.from, run.start), std::max(across.window.to, run.end)};
+  }
+  UsageIndex index = read_usage(store, inside);
+  if (!across.jobids.empty()) read_usage_into(index, store, across);
+  return index;
+}
+
+// Jobs whose runs the filter merely left out are not among them.
+std::vector<Run> jobs_without_runs(const MeasuredRuns& found, Reader& store,
+                                   const RunFilter& filter) {
+  std::map<std::pair<std::string, uint32_t>, Run> candidates;
+  RunFilter anytime;
+  for (Run& run : found.usage.runs_missing_from(found.runs)) {
+    if (!filter.matches(run)) continue;
+    anytime.jobs.push_back({run.jobid, {}, std::nullopt});
+    candidates[{run.cluster, run.jobid}] = run;
+  }
+  if (candidates.empty()) return {};
+  store.runs(anytime, Detail::kBrief, [&](const Run& run) {
+    candidates.erase({run.cluster, run.jobid});
+  });
+  std::vector<Run> runs;
+  runs.reserve(candidates.size());
+  for (auto& [job, run] : candidates) runs.push_back(std::move(run));
+  return runs;
+}
+
+void sort_by_job(std::vector<Run>& runs) {
+  std::sort(runs.begin(), runs.end(), [](const Run& a, const Run& b) {
+    return std::tie(a.cluster, a.jobid, a.start, a.end) <
+           std::tie(b.cluster, b.jobid, b.start, b.end);
+  });
+}
+
+}  // namespace
+
+UsageIndex read_usage(Reader& store, const RecordFilter& filter) {
+  UsageIndex index;
+  read_usage_into(index, store, filter);
+  return index;
+}
+
+MeasuredRuns find_measured_runs(const SiteConfig& site, Reader& store, const RunFilter& filter) {
+  MeasuredRuns found;
+  for_each_run(site, store, filter, Detail::kBrief, [&](const Run& run) {
+    const bool has_no_gpus = run.gpu_alloc && run.gpu_alloc->empty();
+    if (has_no_gpus ? !filter.jobs.empty() && !run.nodes.empty() : run.start != 0) {
+      found.runs.push_back(run);
+    }
+  });
+  found.usage = read_usage_of(found.runs, store, filter);
+  for (Run& run : jobs_without_runs(found, store, filter)) found.runs.push_back(std::move(run));
+  sort_by_job(found.runs);
+  return found;
+}
+
+MeasuredRuns find_running(const SiteConfig& site, Reader& store, const RunFilter& filter) {
+  const std::optional<LiveCluster> live = ask_own_cluster(site, store, filter.clusters);
+  if (!live) fail("--running needs an answer from the slurmctld whose store this is");
+  MeasuredRuns found{running_runs(live, store, filter), {}};
+  sort_by_job(found.runs);
+  RecordFilter records;
+  records.clusters = {live->cluster};
+  records.window.from = live->time;
+  for (const Run& run : found.runs) {
+    if (run.holds().empty()) continue;
+    records.jobids.insert(run.jobid);
+    records.window.from = std::min(records.window.from, run.start);
+  }
+  if (!records.jobids.empty()) found.usage = read_usage(store, records);
+  return found;
+}
+
+std::vector<HeldGpu> selected_gpus(const std::vector<HeldGpu>& gpus, const RunFilter& filter) {
+  std::vector<HeldGpu> selected;
+  for (const HeldGpu& held : gpus) {
+    GpuHold place;  // a job-wide total has no node, but its usage records have
+    place.node = held.gpu ? held.gpu->node : held.hold->node;
+    place.type = held.hold->type;
+    if (filter.selects(place, held.gpu ? std::optional(held.gpu->index) : std::nullopt)) {
+      selected.push_back(held);
+    }
+  }
+  return selected;
+}
+
+void add_run_heading(json::Builder& out, const Run& run) {
+  out.text("cluster", run.cluster).text_if("run_id", run.run_id).integer("jobid", run.jobid);
+  out.integer_if("array_job_id", run.array_job_id).integer_if("array_task_id", run.array_task_id);
+  out.text_if("job_name", run.job_name).text_if("username", run.username);
+  out.text_if("account", run.account).text_if("partition", run.partition);
+  out.text_if("state", run.state).time_if("@start", run.start);
+  if (!run.is_live()) out.time_if("@end", run.end);
+}
+
+}  // namespace gpuidx::cli

@@ -1,0 +1,138 @@
+#include "spool/queue_writer.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cstdlib>
+
+#include "base/error.h"
+
+namespace gpuidx::spool {
+namespace {
+
+constexpr Time kRenewAfter = kLease / 4;
+
+// Delivered records, which may hold scripts, leave the disk with their segment.
+constexpr Time kMaxSegmentAge = 10 * kMinute;
+
+}  // namespace
+
+struct QueueWriter::Segment {
+  File file;
+  Time opened = now();
+  std::atomic<Time> renewed{opened};
+  std::atomic<uint64_t> size{0};
+  std::atomic<uint64_t> records{0};
+  uint64_t flushed_size = 0;
+  std::string bytes;  // of the latest entry
+
+  explicit Segment(const std::string& path) : file(path, O_WRONLY | O_CREAT | O_EXCL | O_APPEND) {}
+
+  bool is_leased() const { return std::abs(now() - renewed) < kLease; }
+
+  void write(std::string_view payload, Time time) {
+    encode({records, time, payload}, bytes);
+    try {
+      file.write(bytes);
+    } catch (const Error&) {
+      // Should this fail too, readers skip the torn entry.
+      [[maybe_unused]] const int ignored = ftruncate(file.descriptor(), static_cast<off_t>(size));
+      throw;
+    }
+    size += bytes.size();
+    ++records;
+  }
+
+  void flush() {
+    const uint64_t written = size;
+    if (written == flushed_size) return;
+    file.sync();
+    if (flushed_size == 0) sync_directory(file.path().substr(0, file.path().rfind('/')));
+    flushed_size = written;
+  }
+
+  // False if the segment can no longer be trusted to stay.
+  bool renew() {
+    struct stat status {};
+    if (!is_leased() || fstat(file.descriptor(), &status) != 0 || status.st_nlink == 0)
+      return false;
+    if (std::abs(now() - renewed) < kRenewAfter) return true;
+    const Time asked = now();
+    if (futimens(file.descriptor(), nullptr) != 0 || !is_leased()) return false;
+    renewed = asked;
+    return true;
+  }
+};
+
+QueueWriter::QueueWriter(std::string queue, uint64_t segment_bytes)
+    : queue_(std::move(queue)), segment_bytes_(segment_bytes) {}
+
+QueueWriter::~QueueWriter() {
+  try {
+    replace_segment(nullptr);
+  } catch (const std::exception&) {
+    return;  // an unsealed segment is delivered all the same
+  }
+}
+
+std::shared_ptr<QueueWriter::Segment> QueueWriter::open_segment() const {
+  make_directories(queue_);
+  return std::make_shared<Segment>(queue_ + "/" + new_segment_name());
+}
+
+void QueueWriter::append(std::string_view payload, Time time) {
+  if (payload.empty() || payload.size() > kMaxPayload) {
+    fail("a record of {} bytes cannot be spooled; the limit is {} MiB", payload.size(),
+         kMaxPayload >> 20);
+  }
+  const std::lock_guard lock(append_mutex_);
+  if (!open_) open_ = open_segment();
+  open_->write(payload, time);
+  // Checked after the write, since the process may have been stopped just before it.
+  if (!open_->is_leased()) {
+    open_ = open_segment();
+    open_->write(payload, time);
+  }
+  ++appended_;
+}
+
+void QueueWriter::flush() {
+  const std::lock_guard flushing(flush_mutex_);
+  std::unique_lock lock(append_mutex_);
+  const std::shared_ptr<Segment> segment = open_;
+  lock.unlock();
+  if (segment) segment->flush();
+}
+
+void QueueWriter::replace_segment(std::shared_ptr<Segment> next) {
+  const std::lock_guard flushing(flush_mutex_);
+  std::unique_lock lock(append_mutex_);
+  std::swap(open_, next);
+  lock.unlock();
+  if (!next) return;
+  next->flush();
+  next->write("", now());
+}
+
+void QueueWriter::maintain(bool stay_open) {
+  std::unique_lock lock(append_mutex_);
+  const std::shared_ptr<Segment> segment = open_;
+  lock.unlock();
+  const bool is_spent =
+      segment && (!segment->renew() || segment->size >= segment_bytes_ ||
+                  (segment->size > 0 && now() - segment->opened > kMaxSegmentAge));
+  if (is_spent || (!segment && stay_open)) {
+    std::shared_ptr<Segment> next;
+    try {
+      if (stay_open) next = open_segment();
+    } catch (const Error&) {
+      replace_segment(nullptr);  // on a full disk, sealing is what frees the space
+      throw;
+    }
+    replace_segment(std::move(next));
+  }
+  flush();
+}
+
+}  // namespace gpuidx::spool

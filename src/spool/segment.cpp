@@ -1,0 +1,138 @@
+#include "spool/segment.h"
+
+#include <fmt/core.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <csignal>
+
+namespace gpuidx::spool {
+namespace {
+
+// The 1 is the format's version.
+constexpr std::string_view kSegmentSuffix = ".spool1";
+constexpr const char* kPositionSuffix = ".done";
+
+// Equal for two processes only if one can look up the other's pid.
+std::string process_space() {
+  struct stat pids {};
+  const auto boot = read_file("/proc/sys/kernel/random/boot_id");
+  const bool is_known = boot && stat("/proc/self/ns/pid", &pids) == 0;
+  return fmt::format(
+      "{:016x}", stable_hash(is_known ? fmt::format("{}{}", *boot, pids.st_ino) : unique_name()));
+}
+
+const std::string& own_process_space() {
+  static const std::string kSpace = process_space();
+  return kSpace;
+}
+
+// Visits the whole entries among the bytes, until `visit` returns false.
+template <typename Visitor>
+void for_each_entry(std::string_view bytes, Visitor visit) {
+  while (const std::optional<Piece> piece = next_piece(bytes, true)) {
+    if (piece->entry && !visit(*piece->entry)) return;
+    bytes.remove_prefix(piece->size);
+  }
+}
+
+Time time_of_first_entry(const File& segment, uint64_t offset) {
+  std::optional<Time> time;
+  for (size_t size = 4096; !time && size <= 4 * kMaxPayload; size *= 4) {
+    const std::string bytes = segment.read_at(offset, size);
+    for_each_entry(bytes, [&](const Entry& entry) {
+      time = entry.time;
+      return false;
+    });
+    if (bytes.size() < size) break;
+  }
+  return time.value_or(now());
+}
+
+}  // namespace
+
+std::string new_segment_name() {
+  return fmt::format("{}-{}-{}{}", unique_name(), own_process_space(), getpid(), kSegmentSuffix);
+}
+
+Strings list_segments(const std::string& queue) {
+  Strings names = list_directory(queue);
+  const auto is_other = [](const std::string& name) { return !ends_with(name, kSegmentSuffix); };
+  names.erase(std::remove_if(names.begin(), names.end(), is_other), names.end());
+  return names;
+}
+
+Author author_of(const std::string& segment_name) {
+  const auto parts = split(std::string_view(segment_name).substr(0, segment_name.rfind('.')), '-');
+  const auto pid = parts.size() == 4 ? to_uint32(parts[3]) : std::nullopt;
+  if (!pid || parts[2] != own_process_space()) return Author::kElsewhere;
+  return kill(static_cast<pid_t>(*pid), 0) != 0 && errno == ESRCH ? Author::kDead : Author::kHere;
+}
+
+Position load_position(const std::string& segment_path) {
+  Position position;
+  const std::string saved = read_file(segment_path + kPositionSuffix).value_or("");
+  for_each_entry(saved, [&](const Entry& entry) {
+    if (const auto offset = to_integer(entry.payload); offset >= 0) {
+      position = {static_cast<uint64_t>(*offset), entry.number};
+    }
+    return false;
+  });
+  return position;
+}
+
+void save_position(const std::string& segment_path, const Position& position) {
+  std::string bytes;
+  encode({position.number, now(), std::to_string(position.offset)}, bytes);
+  replace_file(segment_path + kPositionSuffix, bytes);
+}
+
+void remove_position(const std::string& segment_path) {
+  remove_file(segment_path + kPositionSuffix);
+}
+
+void remove_segment(const std::string& segment_path) {
+  remove_file(segment_path);
+  remove_position(segment_path);
+}
+
+Tail read_tail(const File& segment) {
+  const uint64_t size = segment.size();
+  std::optional<Tail> tail;
+  for (uint64_t length = 2048; !tail && length <= 8 * kMaxPayload; length *= 4) {
+    const std::string bytes = segment.read_at(size - std::min(size, length), length);
+    for_each_entry(bytes, [&](const Entry& entry) {
+      tail = Tail{entry.number + (entry.is_seal() ? 0 : 1), entry.is_seal()};
+      return true;
+    });
+    if (length >= size) break;
+  }
+  return tail.value_or(Tail{});
+}
+
+Backlog measure_backlog(const std::string& queue) {
+  Backlog backlog;
+  for (const std::string& name : list_segments(queue)) {
+    // In this order, a segment that is removed meanwhile is not taken for an undelivered one.
+    const Position position = load_position(queue + "/" + name);
+    const std::optional<File> segment = File::open_if_exists(queue + "/" + name);
+    const uint64_t written = segment ? read_tail(*segment).records : 0;
+    if (written <= position.number) continue;
+    const Time first = time_of_first_entry(*segment, position.offset);
+    backlog.oldest = backlog.records == 0 ? first : std::min(backlog.oldest, first);
+    backlog.records += static_cast<int64_t>(written - position.number);
+  }
+  return backlog;
+}
+
+uint64_t bytes_in(const std::string& directory) {
+  uint64_t bytes = 0;
+  for (const std::string& name : list_directory(directory)) {
+    struct stat status {};
+    if (stat((directory + "/" + name).c_str(), &status) == 0) bytes += status.st_size;
+  }
+  return bytes;
+}
+
+}  // namespace gpuidx::spool

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <string>
+
+#include "spool/losses.h"
+#include "spool/set_aside.h"
+#include "record/delivery_status.h"
+
+namespace gpuidx::spool {
+
+// The parts of a spool directory, for its sender and for `gpuidx status`.
+class Spool {
+ public:
+  explicit Spool(std::string directory) : directory_(std::move(directory)) {}
+
+  const std::string& directory() const { return directory_; }
+
+  // A record moves from the first queue to the second if the store put it off, so that later ones
+  // keep flowing, and to the third once it is stored and lacks only its GPU documents.
+  std::string new_queue() const { return directory_ + "/new"; }
+  std::string retry_queue() const { return directory_ + "/retry"; }
+  std::string gpu_queue() const { return directory_ + "/gpus"; }
+
+  SetAside set_aside() const { return SetAside(directory_ + "/set-aside"); }
+  Losses lost_records() const { return Losses(directory_ + "/lost"); }
+  Losses lost_gpu_documents() const { return Losses(directory_ + "/lost-gpus"); }
+
+  // What the sender last noted of itself; nothing if that is missing or cannot be read.
+  std::optional<Mark> load_mark() const;
+  void save_mark(const Mark& mark) const;
+
+  // Brings the mark's counts and delivered_through up to date, from the files.
+  void measure(Mark& mark) const;
+
+ private:
+  std::string directory_;
+};
+
+}  // namespace gpuidx::spool

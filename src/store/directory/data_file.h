@@ -1,0 +1,59 @@
+#pragma once
+
+#include <sys/stat.h>
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "store/directory/block.h"
+#include "base/file.h"
+
+namespace gpuidx::directory {
+
+struct Block {
+  BlockHead head;
+  uint64_t position = 0;  // in the index file
+  std::string scanned;    // the whole block, where the index could not supply it
+};
+
+// One data file as it was when opened, seen as blocks: the index's where it has sound ones, and
+// otherwise scanned from the lines. Its users cannot tell which.
+class Segment {
+ public:
+  // A file that has just been deleted is empty.
+  Segment(Kind kind, std::string path);
+
+  const std::string& path() const { return path_; }
+
+  // True only if the index shows that nothing here is in the window, or damaged.
+  bool is_outside(const Window& window) const;
+
+  std::vector<Block>& blocks();
+  std::string column(Block& block, Column column);
+  std::string read(uint64_t offset, size_t size);
+
+  // Whether the index covers all of the file and every byte of it is sound.
+  bool has_whole_index();
+
+  // A month may have thousands of files. They are opened again when needed.
+  void close();
+
+ private:
+  const File& data();
+  std::string read_index(uint64_t position, size_t size);
+  uint64_t load_indexed_blocks();
+  Block scan(uint64_t begin, uint64_t end);
+
+  Kind kind_;
+  std::string path_;
+  uint64_t size_ = 0;
+  std::optional<File> data_;
+  std::optional<File> index_;
+  std::optional<IndexHead> index_head_;
+  uint64_t index_size_ = 0;
+  bool is_unchanged_ = false;  // since the index was last written
+  std::optional<std::vector<Block>> blocks_;
+};
+
+}  // namespace gpuidx::directory

@@ -1,0 +1,86 @@
+#include "store/directory/index_row.h"
+
+#include "base/host_list.h"
+#include "record/run_json.h"
+#include "store/directory/bytes.h"
+#include "store/record_filter.h"
+
+namespace gpuidx::directory {
+namespace {
+
+Term scrambled(uint64_t number) {
+  return static_cast<Term>((number * 0x9e3779b97f4a7c15) >> 32) & ~(kRowsPerBlock - 1);
+}
+
+Strings hosts_of(const Run& run) {
+  try {
+    return expand_hosts(run.nodes);
+  } catch (const Error&) {
+    return {};  // the run is still found by everything else
+  }
+}
+
+Entry entry_of_run(Run run) {
+  Entry entry{RowId::of(run.run_id, run.is_first_hand()), {run.start, run.end}, {}, {}};
+  auto& terms = entry.terms;
+  for (const uint32_t id : {run.jobid, run.array_job_id.value_or(0), run.het_job_id}) {
+    if (id != 0) terms.emplace_back(kJobTerms, term_of(id));
+  }
+  for (const std::string& host : hosts_of(run)) terms.emplace_back(kNodeTerms, term_of(host));
+  for (const GpuHold& hold : run.holds()) {
+    terms.emplace_back(kNodeTerms, term_of(hold.node));
+    for (const uint32_t index : hold.indices) {
+      terms.emplace_back(kGpuTerms, term_of(hold.node, index));
+    }
+  }
+  terms.emplace_back(kUserTerms, term_of(run.username));
+  if (run.user_id) terms.emplace_back(kUserTerms, term_of(std::to_string(*run.user_id)));
+  terms.emplace_back(kTagTerms, term_of(run.state));
+  std::sort(terms.begin(), terms.end());
+  terms.erase(std::unique(terms.begin(), terms.end()), terms.end());
+  entry.run = std::move(run);
+  return entry;
+}
+
+Entry entry_of_other(const json::Value& record) {
+  check_format(record);
+  const std::string id = json::text(record, "record_id");
+  if (id.empty()) fail("\"record_id\" is missing");
+  json::text(record, "cluster");  // throws here rather than in a filter
+  Entry entry{RowId::of(id), span_of(record), {}, {}};
+  if (const auto jobid = json::uint32(record, "jobid")) {
+    entry.terms.emplace_back(kJobTerms, term_of(*jobid));
+  }
+  entry.terms.emplace_back(kNodeTerms, term_of(json::text(record, "node")));
+  for (const auto& member : record.GetObject()) {
+    const std::string_view name(member.name.GetString(), member.name.GetStringLength());
+    if (is_filled(member.value)) entry.terms.emplace_back(kTagTerms, term_of(name));
+  }
+  return entry;
+}
+
+}  // namespace
+
+Term term_of(std::string_view text) { return scrambled(stable_hash(text)); }
+
+Term term_of(uint32_t number) { return scrambled(number); }
+
+Term term_of(const std::string& node, uint32_t gpu_index) {
+  return scrambled(stable_hash(node) + gpu_index);
+}
+
+RowId RowId::of(std::string_view id, bool is_first_hand) {
+  const uint64_t hash = stable_hash(id);
+  return {{static_cast<uint32_t>(hash), static_cast<uint32_t>(hash >> 32),
+           (checksum(id) & ~1U) | (is_first_hand ? 1 : 0)}};
+}
+
+Entry read_entry(Kind kind, std::string_view line) {
+  if (line.size() > kMaxLine) fail("it is longer than {} MiB", kMaxLine >> 20);
+  const json::Document record = json::parse(line);
+  const std::string expected(kind == Kind::kRun ? "" : kind_name(kind));
+  if (json::text(record, "kind") != expected) fail("it is not a {} record", kind_name(kind));
+  return kind == Kind::kRun ? entry_of_run(brief_run_from_json(record)) : entry_of_other(record);
+}
+
+}  // namespace gpuidx::directory

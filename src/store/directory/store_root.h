@@ -1,0 +1,50 @@
+#pragma once
+
+#include <sys/stat.h>
+
+#include <string>
+
+#include "record/record.h"
+#include "base/file.h"
+#include "store/store_options.h"
+
+namespace gpuidx::directory {
+
+constexpr Kind kLastingKinds[] = {Kind::kRun, Kind::kUsage, Kind::kCard, Kind::kCapacity};
+
+constexpr std::string_view kDataSuffix = ".ndjson";
+// Usage records that last under a day go to files named so. Thousands of nodes write them, and the
+// name lets a reader pass over earlier months without opening any.
+constexpr std::string_view kShortSuffix = ".short.ndjson";
+
+// Only the top directory's permissions keep anyone out.
+constexpr mode_t kFileMode = 0644;
+
+std::string kind_directory(const std::string& top, Kind kind);
+std::string index_path(const std::string& data_path);
+
+// The names of a kind's months, and the paths of a month's data files, both oldest first.
+Strings list_months(const std::string& kind_directory);
+Strings list_data_files(const std::string& month_directory);
+
+struct stat status_of(const File& file);
+bool same_time(const timespec& a, const timespec& b);
+
+// The store's top directory, as a writer sees it.
+class Top {
+ public:
+  // Creates it if need be, and closes it to others if the options say so.
+  explicit Top(const StoreOptions& options);
+
+  // Creates a directory below the top, given by its whole path.
+  void make(const std::string& directory) const;
+
+  // Gives what root made to the store's owner, who would otherwise be locked out of it.
+  void hand_over(const std::string& path) const;
+
+ private:
+  std::string path_;
+  struct stat status_ {};
+};
+
+}  // namespace gpuidx::directory

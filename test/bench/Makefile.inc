@@ -1,0 +1,17 @@
+BENCHMARKS = bench-node bench-plugin bench-report bench-stores bench-suspects
+EXTRA_PROGRAMS += bench-node bench-plugin bench-report bench-stores bench-suspects
+
+bench_node_SOURCES = %D%/node.cpp
+bench_node_LDADD = libtestsupport.a $(LDADD)
+bench_plugin_SOURCES = %D%/plugin.cpp
+bench_plugin_LDADD = $(TEST_LDADD)
+bench_report_SOURCES = %D%/report.cpp
+bench_report_LDADD = libtestsupport.a $(LDADD)
+bench_stores_SOURCES = %D%/stores.cpp %D%/busy_cluster.cpp %D%/busy_cluster.h
+bench_stores_LDADD = $(TEST_LDADD)
+bench_suspects_SOURCES = \
+	%D%/suspects/habit_workload.cpp \
+	%D%/suspects/main.cpp \
+	%D%/suspects/queue_workload.cpp \
+	%D%/suspects/world.cpp \
+	%D%/suspects/world.h

@@ -1,0 +1,12 @@
+cluster_tests_SOURCES += \
+	%D%/manual_test.cpp \
+	%D%/recipes_test.cpp \
+	%D%/report_cluster_test.cpp \
+	%D%/report_test.cpp \
+	%D%/stored_jobs_test.cpp \
+	%D%/suspects_test.cpp \
+	%D%/usage_test.cpp
+
+if HAVE_LIBSLURM
+cluster_tests_SOURCES += %D%/live_test.cpp %D%/slurmdbd_test.cpp
+endif

@@ -1,0 +1,115 @@
+// What the README and the man pages show.
+
+#include "base/file.h"
+#include "support/check.h"
+#include "support/cluster.h"
+
+namespace gpuidx::test {
+namespace {
+
+// Each "$ command" of the README, with the output that it shows.
+std::vector<std::pair<std::string, std::string>> readme_examples() {
+  std::vector<std::pair<std::string, std::string>> examples;
+  bool in_example = false;
+  for (const std::string& line : lines_of(*read_file(source_path("README.md")))) {
+    if (starts_with(line, "$ ")) {
+      examples.emplace_back(line.substr(2), "");
+      in_example = true;
+    } else if (starts_with(line, "```")) {
+      in_example = false;
+    } else if (in_example) {
+      examples.back().second += line + "\n";
+    }
+  }
+  return examples;
+}
+
+// The lines of the demo's output between a heading and the next.
+std::string section(const std::string& output, const std::string& heading) {
+  const size_t start = output.find("### " + heading);
+  require(start != std::string::npos, heading + " is missing from:\n" + output);
+  return output.substr(start, output.find("\n### ", start) - start);
+}
+
+// "job node index" for each GPU in the rows; `awk_fields` picks job, node and index list.
+std::string each_gpu(const std::string& rows, const std::string& awk_fields) {
+  return output_of(fmt::format(
+      R"(awk '/^[0-9]/ {{ print {} }}' <<<{} | awk '{{ n = split($3, parts, ","); for (p = 1; p <= n; p++) {{)"
+      R"( m = split(parts[p], ends, "-"); for (i = ends[1]; i <= ends[m]; i++) print $1, $2, i }} }}' | sort)",
+      awk_fields, shell_quote(rows)));
+}
+
+// Returns the demo's output, once its table has been compared with its Prologs.
+std::string run_demo(const std::string& arguments) {
+  const Scratch scratch;
+  std::string output = output_of(
+      fmt::format("TMPDIR={} {} {}", scratch.path(), source_path("contrib/demo"), arguments));
+  const std::string truth = each_gpu(section(output, "For comparison"), "$1, $2, $3");
+  require_equal(lines_of(truth).size(), 12);
+  require_equal(each_gpu(section(output, "Which GPUs did each"), "$1, $3, $4"), truth);
+  require_equal(output_of("ls " + scratch.path()), "");
+  require_equal(run("pgrep -f " + scratch.path() + "/gpuidx-.*/[m]unge").out, "");
+  return output;
+}
+
+}  // namespace
+
+Test(stored_manual, every_example_of_the_readme_prints_what_it_shows) {
+  const Scratch scratch;
+  const std::string index = new_index_url();
+  const auto examples = readme_examples();
+  require(examples.size() >= 3, "the examples were not found");
+  for (const std::string& store : {index, scratch.path("store")}) {
+    require_equal(
+        gpuidx("import --store " + store + " " + source_path("test/data/readme.ndjson")).status, 0);
+    for (const auto& [command, shown] : examples) {
+      require_equal(
+          run(fmt::format(
+                  "export TZ=UTC SLURM_CONF=/nonexistent GPUIDX_CONF=/dev/null PATH={}:$PATH "
+                  "GPUIDX_STORE={} INDEX={}; {}",
+                  stage_path("bin"), store, index, command))
+              .out,
+          shown);
+    }
+  }
+}
+
+Test(stored_manual, the_man_pages_render_cleanly_and_the_links_lead_somewhere) {
+  for (const char* page : {"man1/gpuidx.1", "man5/jobcomp_gpuidx.5", "man8/gpuidx-node.8"}) {
+    const Result rendered =
+        run("groff -t -man -ww -Tascii -P-cbou " + stage_path("share/man/") + page);
+    require_equal(rendered.err, "");
+    require_contains(rendered.out, "SYNOPSIS");
+    if (ends_with(page, ".1")) require_contains(rendered.out, "--set-aside");
+  }
+  const Strings links = lines_of(output_of(
+      "cd " + source_path("") + R"( && grep -oP '\]\(\K[^)#:]+(?=[)#])' README.md doc/*.md)"));
+  require(links.size() > 20, "the links were not found");
+  for (const std::string& link : links) {
+    const auto parts = split(link, ':');
+    const std::string target =
+        source_path(starts_with(link, "doc/") ? "doc/" : "") + std::string(parts[1]);
+    require(run("test -e " + target).status == 0, link + " leads nowhere");
+  }
+}
+
+Test(demo, shows_the_prologs_indices_finds_the_bad_gpu_and_the_idle_start_and_cleans_up) {
+  const std::string output = run_demo("");
+  const Strings verdicts = lines_of(output_of("grep -E '^gpu0[^ ]* +suspect' <<<" +
+                                              shell_quote(section(output, "Which GPU makes"))));
+  require_equal(verdicts.size(), 1);
+  require_contains(verdicts[0], "gpu03:2");
+  require_contains(section(output, "Held is not used"), "1 of 2 GPUs unused; idle for the first");
+}
+
+Test(demo, shows_the_same_by_curl) {
+  const std::string output = run_demo("--opensearch --quick");
+  const std::string by_curl = section(output, "The same by curl");
+  for (const std::string& line :
+       lines_of(each_gpu(section(output, "For comparison"), "$1, $2, $3"))) {
+    const auto words = split(line, ' ');
+    if (words[0] == "2") require_contains(by_curl, fmt::format("\"{}_gpu{}\"", words[1], words[2]));
+  }
+}
+
+}  // namespace gpuidx::test

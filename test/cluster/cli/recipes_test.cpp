@@ -1,0 +1,194 @@
+// contrib/kibana and contrib/curl, against one small history on OpenSearch.
+
+#include <map>
+
+#include "record/census.h"
+#include "record/delivery_status.h"
+#include "record/usage.h"
+#include "base/file.h"
+#include "support/check.h"
+#include "support/cluster.h"
+#include "support/runs.h"
+
+namespace gpuidx::test {
+namespace {
+
+Record recipe_run(uint32_t jobid, const char* user, const char* state, Time from, Time to,
+                  const char* gpus, const char* type = "a100", std::optional<double> share = {}) {
+  Run run = make_run(jobid, kMarchFirst + from * kHour, kMarchFirst + to * kHour, gpus);
+  run.username = user;
+  run.state = state;
+  for (GpuHold& hold : *run.gpu_alloc) {
+    hold.type = type;
+    hold.share = share;
+  }
+  return to_record(run);
+}
+
+// One hour of a job on a GPU of n1, unmeasured without `mean`.
+Record recipe_usage(uint32_t jobid, const char* user, uint32_t index, Time hour,
+                    std::optional<double> mean, double idle = 0, double sampled = 3600) {
+  Usage usage;
+  usage.cluster = "lab";
+  usage.jobid = jobid;
+  usage.username = user;
+  usage.gpu = {"n1", index};
+  usage.start = kMarchFirst + hour * kHour;
+  usage.end = usage.start + kHour;
+  if (!mean) return to_record(usage);
+  usage.sampled_seconds = sampled;
+  usage.idle_seconds = idle;
+  usage.util_mean = mean;
+  usage.util_max = *mean + 5;
+  usage.mem_max_bytes = 1000 * (hour + 1);
+  usage.energy_joules = 1;
+  return to_record(usage);
+}
+
+// Returns the job index. Another store on the server, and another cluster in it, have an n1 too.
+std::string store_recipe_history() {
+  Mark mark;
+  mark.cluster = "lab";
+  mark.recording_since = mark.seen = kMarchFirst;
+  mark.backlog = 7;
+  mark.dropped = 1;
+  Run elsewhere = make_run(2, kMarchFirst, kMarchFirst + kHour, "n1:0");
+  elsewhere.state = "FAILED";
+  store_runs(new_index_url(), {elsewhere});
+  elsewhere.cluster = "far";
+  elsewhere.run_id = make_run_id(elsewhere);
+  Run imported = make_run(5, kMarchFirst + kDay, kMarchFirst + kDay + kHour, "");
+  imported.source = "sacct";
+  imported.gpu_alloc = allocation_from_tres("gres/gpu=2");
+  const std::string url = new_index_url();
+  store_records(url,
+                {recipe_run(1, "ada", "FAILED", 0, 2, "n1:0,1"),
+                 recipe_run(2, "bob", "NODE_FAIL", 2, 3, "n1:0,n2:1"),
+                 recipe_run(2, "bob", "COMPLETED", 3, 4, "n1:0"),
+                 recipe_run(3, "ada", "FAILED", 4, 5, "n1:0,1"),
+                 recipe_run(4, "bob", "COMPLETED", 0, 6, "n3:0", "", 0.25), to_record(elsewhere),
+                 recipe_usage(1, "ada", 0, 0, 0, 1800, 1800), recipe_usage(1, "ada", 0, 1, 90),
+                 recipe_usage(1, "ada", 1, 0, {}), recipe_usage(2, "bob", 0, 2, 50, 600),
+                 recipe_usage(3, "ada", 0, 4, {}), to_record(mark), to_record(imported),
+                 to_record(Capacity{"lab", "n1", kMarchFirst, false, {{"a100", 2}}}),
+                 to_record(Capacity{"lab", "n1", kMarchFirst + kDay, true, {{"a100", 2}}}),
+                 to_record(Holder{"lab", {"n1", 0}, kMarchFirst, "held", "a100", {9}, {"cy"}}),
+                 to_record(Holder{"lab", {"n1", 1}, kMarchFirst, "free", "a100", {}, {}}),
+                 to_record(Holder{"lab", {"n9", 0}, kMarchFirst, "removed", "", {}, {}})});
+  return url.substr(url.rfind('/') + 1);
+}
+
+// A command line that applies the program to the saved objects, as $all, or to its input.
+std::string kibana_jq(const std::string& program, const char* options = "-n") {
+  return fmt::format("jq -r {} -L {} --slurpfile all {} {}", options,
+                     shell_quote(source_path("test/cluster")),
+                     shell_quote(source_path("contrib/kibana/gpuidx.ndjson")),
+                     shell_quote("include \"kibana\"; " + program));
+}
+
+Strings kibana_rows(const std::string& id, const std::string& job_index) {
+  const std::string object = fmt::format("($all[] | select(.id == \"{}\"))", id);
+  const std::string request = fmt::format(
+      R"(request($all; {{term: {{"job_index.keyword": "{}"}}}}; {{gte: "2026-03-01", lt: "2026-03-02"}}))",
+      job_index);
+  return lines_of(output_of(fmt::format(
+      "{} | curl -sSf -H 'Content-Type: application/json' -d @- {}/\"$({})\"/_search | {}",
+      kibana_jq(object + " | " + request), opensearch_url(),
+      kibana_jq(object + " | pattern($all).title"), kibana_jq("rows(" + object + ")", ""))));
+}
+
+Result run_recipe(const std::string& job_index, const std::string& line) {
+  return run(fmt::format("cd {}; export GPUIDX_URL={} GPUIDX_INDEX={} GPUIDX_CLUSTER=lab; {}",
+                         shell_quote(source_path("contrib/curl")), opensearch_url(), job_index,
+                         line));
+}
+
+}  // namespace
+
+Test(stored_kibana, has_the_structure_that_an_import_needs) {
+  require_equal(output_of(kibana_jq("$all | faults")), "");
+  require_equal(
+      lines_of(output_of(kibana_jq(
+          R"($all | del(.[] | select(.id == "gpuidx-hours")) | .[0].attributes.extra = 1 | faults)"))),
+      {"gpuidx-gpus has extra", "gpuidx-overview refers to no gpuidx-hours"});
+}
+
+Test(stored_kibana, every_panel_and_search_shows_the_known_history) {
+  const std::map<std::string, Strings> expected{
+      {"gpuidx-gpu-history",
+       {"lab 3 ada train FAILED 0:0 2026-03-01T04:00:00",
+        "lab 2 bob train COMPLETED 0:0 2026-03-01T03:00:00",
+        "lab 2 bob train NODE_FAIL 0:0 2026-03-01T02:00:00",
+        "lab 1 ada train FAILED 0:0 2026-03-01T00:00:00",
+        "far 2 ada train FAILED 0:0 2026-03-01T00:00:00"}},
+      {"gpuidx-job-gpus",
+       {"lab n1 0 a100 1 FAILED 2026-03-01T00:00:00",
+        "lab n1 1 a100 1 FAILED 2026-03-01T00:00:00"}},
+      {"gpuidx-holders",
+       {R"(lab n1 0 a100 held [9] ["cy"] 2026-03-01T00:00:00)",
+        "lab n1 1 a100 free [] [] 2026-03-01T00:00:00"}},
+      {"gpuidx-failures", {"lab n1 0 3", "lab n1 1 2", "lab n2 1 1", "far n1 0 1"}},
+      {"gpuidx-hours", {"ada a100 25200", "bob a100 10800", "bob untyped 5400"}},
+      {"gpuidx-idle-users", {"ada 1800 5400", "bob 600 3600"}},
+      {"gpuidx-idle-jobs", {"lab 1 1800 5400", "lab 2 600 3600"}},
+  };
+  const std::string job_index = store_recipe_history();
+  std::map<std::string, Strings> shown;
+  for (const std::string& id : lines_of(output_of(
+           kibana_jq(R"($all[] | select(.type == "search" or .type == "visualization").id)")))) {
+    shown[id] = kibana_rows(id, job_index);
+  }
+  require_equal(shown, expected);
+
+  // Dashboards takes an index pattern's fields on trust.
+  for (const char* title : {"gpuidx-gpus-*", "gpuidx-usage-*", "gpuidx-state*"}) {
+    const std::string unknown = fmt::format(
+        R"(.fields as $known | $all[].attributes | select(.title == "{}").fields | fromjson[])"
+        R"( | select($known[.name][.esTypes[0]].aggregatable | not).name)",
+        title);
+    require_equal(output_of(fmt::format("curl -sSf '{}/{}/_field_caps?fields=*' | {}",
+                                        opensearch_url(), title, kibana_jq(unknown, ""))),
+                  "");
+  }
+}
+
+Test(stored_curl, every_recipe_answers_as_its_readme_calls_it) {
+  const std::map<std::string, Strings> expected{
+      {"job-gpus",
+       {"2026-03-01T02:00:00 NODE_FAIL n1_gpu0,n2_gpu1", "2026-03-01T03:00:00 COMPLETED n1_gpu0"}},
+      {"gpu-history",
+       {"2026-03-01T05:00:00 3 ada FAILED", "2026-03-01T04:00:00 2 bob COMPLETED",
+        "2026-03-01T03:00:00 2 bob NODE_FAIL", "2026-03-01T02:00:00 1 ada FAILED"}},
+      {"who-now", {"n1_gpu0 held 9 cy 2026-03-01T00:00:00", "n1_gpu1 free   2026-03-01T00:00:00"}},
+      {"who-then", {"n1_gpu0 1 ada", "n1_gpu1 1 ada"}},
+      {"common-gpus", {"n1_gpu0 3", "n1_gpu1 2"}},
+      {"gpu-seconds", {"ada a100 14400", "bob a100 10800", "bob untyped 3600"}},
+      {"node-capacity", {"2026-03-01T00:00:00 up 2", "2026-03-02T00:00:00 down 2"}},
+      {"gpu-failures", {"n1_gpu0 3 4 2", "n1_gpu1 2 2 1", "n2_gpu1 1 1 1"}},
+      {"job-usage", {"n1_gpu0 60 95 2000", "n1_gpu1 unmeasured unmeasured unmeasured"}},
+      {"idle-jobs", {"1 1800 5400", "2 600 3600"}},
+      {"delivery", {"2026-03-01T00:00:00 7 0 1"}},
+      {"stored-jobs", {"1", "2"}},
+  };
+  const std::string job_index = store_recipe_history();
+  const std::string readme = shell_quote(source_path("contrib/curl/README.md"));
+  std::map<std::string, Strings> answers;
+  for (const std::string& name : list_directory(source_path("contrib/curl"))) {
+    if (contains(name, '.')) continue;
+    const std::string line = output_of(fmt::format("grep -o '\\./{}[^`]*' {}", name, readme));
+    const Result result = run_recipe(job_index, line + " | tr '\\t' ' '");
+    require_equal(result.err, "");
+    answers[name] = lines_of(result.out);
+  }
+  require_equal(answers, expected);
+
+  const std::string one_line = output_of("grep '^    curl' " + readme);
+  require_equal(run_recipe(job_index, one_line + " | jq -c '[.hits.hits[]._source.jobid]'").out,
+                "[2,1,2,2,3]\n");
+  require_equal(run_recipe(job_index, "./gpu-history 'n1\"}' 2026-03-01").status, 0);
+  require_contains(run_recipe(job_index, "./job-gpus 5").out, "COMPLETED\tunknown");
+  require_contains(run_recipe(job_index, "./who-then n1").err, "usage: who-then NODE TIME");
+  require(run_recipe("no-such-index", "./job-gpus 2").status != 0, "a missing index is no answer");
+}
+
+}  // namespace gpuidx::test

@@ -1,0 +1,2 @@
+cluster_tests_SOURCES += \
+	%D%/collector_test.cpp

@@ -1,0 +1,4 @@
+cluster_tests_SOURCES += \
+	%D%/stored_reader_faults_test.cpp \
+	%D%/stored_reader_test.cpp \
+	%D%/tls_test.cpp

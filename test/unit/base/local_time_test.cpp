@@ -1,0 +1,55 @@
+#include "base/local_time.h"
+
+#include "support/check.h"
+#include "support/runs.h"
+
+namespace gpuidx::test {
+namespace {
+
+using cli::format_local_time;
+using cli::parse_local_time;
+
+void use_berlin_time() {
+  setenv("TZ", "CET-1CEST,M3.5.0,M10.5.0/3", 1);
+  unsetenv("SLURM_TIME_FORMAT");
+  tzset();
+}
+
+std::string as_utc(const char* text) { return format_utc(parse_local_time(text, kMarchFirst)); }
+
+}  // namespace
+
+Test(local_time, a_month_that_is_still_ahead_is_last_years, .init = use_berlin_time) {
+  require_equal(as_utc("12/24"), "2025-12-23T23:00:00");
+  require_equal(as_utc("0331-12:00"), "2026-03-31T10:00:00");
+  require_equal(as_utc("12/24/26"), "2026-12-23T23:00:00");
+  require_equal(as_utc("tomorrow elevenses"), "2026-03-02T10:00:00");
+  require_equal(parse_local_time("1970-01-01"), 0);
+}
+
+Test(local_time, refuses_what_is_no_time, .init = use_berlin_time) {
+  for (const char* text :
+       {"yesterday", "now-2h", "now-1month", "3pm", "2026-12-24T13", "1772323200",
+        "2026-03-02T03:14Z", "2026-03-02T03:14+01:00", "2026-02-31", "13/01", "25:00", "03/02/2026",
+        "now-", "uts", "now-4000000000weeks", ""}) {
+    require_error([&] { parse_local_time(text); }, fmt::format("'{}' is not a time", text));
+  }
+}
+
+Test(local_time, prints_as_sacct_does, .init = use_berlin_time) {
+  require_equal(format_local_time(kMarchFirst), "2026-03-01T01:00:00");
+  require_equal(format_local_time(0), "Unknown");
+  setenv("SLURM_TIME_FORMAT", "relative", 1);
+  require_equal(format_local_time(kMarchFirst - kDay, kMarchFirst), "Ystday 01:00");
+  setenv("SLURM_TIME_FORMAT", "%s", 1);
+  require_equal(format_local_time(kMarchFirst), "1772323200");
+  require_equal(cli::format_duration(3599), "00:59:59");
+  require_equal(cli::format_duration(90061), "1-01:01:01");
+}
+
+Test(local_time, the_day_that_summer_time_starts_has_23_hours, .init = use_berlin_time) {
+  const Time noon = parse_local_time("2026-03-29T12:00");
+  require_equal(cli::local_midnight(noon, 1) - cli::local_midnight(noon), 23 * kHour);
+}
+
+}  // namespace gpuidx::test

@@ -1,0 +1,2 @@
+unit_tests_SOURCES += \
+	%D%/delivery_test.cpp

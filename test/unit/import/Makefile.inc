@@ -1,0 +1,2 @@
+unit_tests_SOURCES += \
+	%D%/history_parser_test.cpp

@@ -1,0 +1,2 @@
+unit_tests_SOURCES += \
+	%D%/admin_comment_test.cpp

@@ -1,0 +1,2 @@
+unit_tests_SOURCES += \
+	%D%/holder_map_test.cpp

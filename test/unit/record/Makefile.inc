@@ -1,0 +1,4 @@
+unit_tests_SOURCES += \
+	%D%/gpu_test.cpp \
+	%D%/run_filter_test.cpp \
+	%D%/run_json_test.cpp

@@ -1,0 +1,2 @@
+unit_tests_SOURCES += \
+	%D%/queue_test.cpp
