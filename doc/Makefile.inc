@@ -15,11 +15,11 @@ manual_DATA = \
 	%D%/suspects.md \
 	%D%/usage.md
 
-man_MANS = gpuidx.1
-dist_man_MANS = %D%/man/jobcomp_gpuidx.5 %D%/man/gpuidx-node.8
-CLEANFILES += gpuidx.1
+man_MANS = gpuidx.1 jobcomp_gpuidx.5 gpuidx-node.8
+CLEANFILES += $(man_MANS)
 
-gpuidx.1: gpuidx$(EXEEXT) $(srcdir)/doc/man/gpuidx.1.in $(srcdir)/doc/man/commands-to-roff
-	$(AM_V_GEN)$(srcdir)/doc/man/commands-to-roff ./gpuidx$(EXEEXT) >$@.commands && \
-		sed -e '/^@COMMANDS@$$/{r $@.commands' -e 'd;}' $(srcdir)/doc/man/gpuidx.1.in >$@ && \
-		rm $@.commands
+gpuidx.1: %D%/man/gpuidx.1.in
+jobcomp_gpuidx.5: %D%/man/jobcomp_gpuidx.5.in
+gpuidx-node.8: %D%/man/gpuidx-node.8.in
+$(man_MANS): gpuidx$(EXEEXT) gpuidx-node$(EXEEXT) %D%/man/make-page
+	$(AM_V_GEN)$(srcdir)/%D%/man/make-page $(srcdir)/%D%/man/$@.in >$@.new && mv $@.new $@

@@ -16,9 +16,13 @@ libgpuidx_a_SOURCES += \
 	%D%/local_time.h \
 	%D%/options.cpp \
 	%D%/options.h \
+	%D%/settings.cpp \
+	%D%/settings.h \
 	%D%/subprocess.cpp \
 	%D%/subprocess.h \
 	%D%/text.cpp \
 	%D%/text.h \
 	%D%/utc.cpp \
-	%D%/utc.h
+	%D%/utc.h \
+	%D%/warnings.cpp \
+	%D%/warnings.h

@@ -15,8 +15,8 @@ class Error : public std::runtime_error {
 };
 
 template <typename... Args>
-[[noreturn]] void fail(fmt::format_string<Args...> format, Args&&... args) {
-  throw Error(fmt::format(format, std::forward<Args>(args)...));
+[[noreturn]] void fail(fmt::string_view format, const Args&... args) {
+  throw Error(fmt::vformat(format, fmt::make_format_args(args...)));
 }
 
 // Fails with "cannot <action> <path>: <what errno says>".

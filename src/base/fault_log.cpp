@@ -6,13 +6,13 @@
 
 namespace gpuidx {
 
-Trouble::Trouble(Logger log, std::string effect, std::string recovery, Time grace)
+FaultLog::FaultLog(Logger log, std::string effect, std::string recovery, Time grace)
     : log_(std::move(log)),
       effect_(std::move(effect)),
       recovery_(std::move(recovery)),
       grace_(grace) {}
 
-void Trouble::raise(const std::string& cause, Time time) {
+void FaultLog::raise(const std::string& cause, Time time) {
   const std::lock_guard lock(mutex_);
   state_.cause = printable(cause);
   state_.time = time;
@@ -25,14 +25,14 @@ void Trouble::raise(const std::string& cause, Time time) {
   logged_ = time;
 }
 
-void Trouble::clear(Time time) {
+void FaultLog::clear(Time time) {
   const std::lock_guard lock(mutex_);
   if (state_.stands) log_(Severity::kInfo, fmt::format("{} after {} s", recovery_, time - since_));
   state_.stands = false;
   since_ = 0;
 }
 
-Trouble::State Trouble::state() const {
+FaultLog::State FaultLog::state() const {
   const std::lock_guard lock(mutex_);
   return state_;
 }

@@ -13,12 +13,12 @@ using Logger = std::function<void(Severity, const std::string&)>;
 
 // One thing that can go wrong for a while. It is logged once, then as a reminder now and then,
 // then on recovery. Safe to share between threads.
-class Trouble {
+class FaultLog {
  public:
   static constexpr Time kReminderPeriod = 15 * kMinute;
 
-  // Trouble that passes within `grace` is not logged.
-  Trouble(Logger log, std::string effect, std::string recovery, Time grace = 0);
+  // A fault that passes within `grace` is not logged.
+  FaultLog(Logger log, std::string effect, std::string recovery, Time grace = 0);
 
   void raise(const std::string& cause, Time time = now());
   void clear(Time time = now());

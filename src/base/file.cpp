@@ -50,10 +50,10 @@ std::optional<File> File::open_if_exists(const std::string& path) {
   return std::nullopt;
 }
 
-uint64_t File::size() const {
+struct stat File::status() const {
   struct stat status {};
   if (fstat(descriptor_, &status) != 0) fail_errno("examine", path_);
-  return status.st_size;
+  return status;
 }
 
 std::string File::read_at(uint64_t offset, size_t size) const {

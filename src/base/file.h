@@ -1,5 +1,6 @@
 #pragma once
 
+#include <sys/stat.h>
 #include <sys/types.h>
 
 #include <cstdint>
@@ -25,7 +26,8 @@ class File {
 
   const std::string& path() const { return path_; }
   int descriptor() const { return descriptor_; }
-  uint64_t size() const;
+  struct stat status() const;
+  uint64_t size() const { return status().st_size; }
 
   // Up to `size` bytes; fewer only at the end of the file.
   std::string read_at(uint64_t offset, size_t size) const;

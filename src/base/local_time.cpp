@@ -8,7 +8,7 @@
 #include "base/error.h"
 #include "base/text.h"
 
-namespace gpuidx::cli {
+namespace gpuidx {
 namespace {
 
 constexpr std::pair<std::string_view, Time> kUnits[] = {
@@ -151,6 +151,10 @@ std::string format_local_time(Time time, Time current) {
   const char* form = std::getenv("SLURM_TIME_FORMAT");
   if (form != nullptr && std::string_view(form) == "relative") form = relative_form(time, current);
   if (form == nullptr || !contains(std::string_view(form), '%')) form = "%FT%T";
+  return format_local(time, form);
+}
+
+std::string format_local(Time time, const char* form) {
   const std::tm parts = local_parts(time);
   std::array<char, 256> text{};
   return {text.data(), std::strftime(text.data(), text.size(), form, &parts)};
@@ -169,4 +173,4 @@ Time local_midnight(Time time, int days) {
   return from_local_parts(parts);
 }
 
-}  // namespace gpuidx::cli
+}  // namespace gpuidx

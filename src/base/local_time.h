@@ -5,11 +5,14 @@
 
 #include "base/utc.h"
 
-namespace gpuidx::cli {
+namespace gpuidx {
 
 // Reads a time as sacct does, in the local zone. Unlike sacct, it refuses days that do not exist.
 // Throws Error.
 Time parse_local_time(std::string_view text, Time current = now());
+
+// strftime, in the local zone.
+std::string format_local(Time time, const char* form);
 
 // As sacct prints it, following SLURM_TIME_FORMAT. A time of 0 is "Unknown".
 std::string format_local_time(Time time, Time current = now());
@@ -20,4 +23,4 @@ std::string format_duration(Time seconds);
 // The local midnight `days` days after the one that began the day of `time`.
 Time local_midnight(Time time, int days = 0);
 
-}  // namespace gpuidx::cli
+}  // namespace gpuidx

@@ -7,7 +7,7 @@
 
 #include "base/error.h"
 
-namespace gpuidx::cli {
+namespace gpuidx {
 namespace {
 
 constexpr int kFirstLongCode = 256;
@@ -51,8 +51,29 @@ Options operator+(Options first, const Options& second) {
   return first;
 }
 
-Arguments::Arguments(const Options& options, const Strings& words) {
-  const GetoptTables tables(options);
+std::string help_line(const std::string& spelling, std::string help, const std::string& fallback) {
+  if (!fallback.empty()) help += " (default: " + fallback + ")";
+  std::string lines;
+  for (const std::string_view line : split(help, '\n')) {
+    lines += fmt::format("  {:<25}  {}\n", lines.empty() ? spelling : "", line);
+  }
+  return lines;
+}
+
+std::string describe_options(const Options& options) {
+  std::string text = "Options:\n";
+  for (const Option& option : options) {
+    Strings spellings;
+    for (const char letter : std::string_view(option.letters)) spellings.push_back({'-', letter});
+    spellings.push_back((spellings.empty() ? "    --" : "--") + option.names()[0]);
+    if (option.value != nullptr) spellings.back().append("=").append(option.value);
+    text += help_line(join(spellings, ", "), option.help, option.fallback ? option.fallback : "");
+  }
+  return text;
+}
+
+Arguments::Arguments(Options options, const Strings& words) : options_(std::move(options)) {
+  const GetoptTables tables(options_);
   std::vector<char*> argv{const_cast<char*>("gpuidx")};
   for (const std::string& word : words) argv.push_back(const_cast<char*>(word.c_str()));
   const int argc = static_cast<int>(argv.size());
@@ -70,7 +91,8 @@ Arguments::Arguments(const Options& options, const Strings& words) {
       const std::string_view word = argv[optind - 1];
       const bool is_letter = optopt > 0 && optopt < kFirstLongCode;
       fail("unknown or ambiguous option {}; --help lists the options",
-           is_letter ? fmt::format("-{:c}", optopt) : std::string(word.substr(0, word.find('='))));
+           is_letter ? std::string{'-', static_cast<char>(optopt)}
+                     : std::string(word.substr(0, word.find('='))));
     } else {
       values_[tables.by_code.at(code)->names()[0]].emplace_back(optarg != nullptr ? optarg : "");
     }
@@ -78,27 +100,42 @@ Arguments::Arguments(const Options& options, const Strings& words) {
   operands_.insert(operands_.end(), argv.begin() + optind, argv.begin() + argc);
 }
 
+const Option* Arguments::find(const std::string& name) const {
+  for (const Option& option : options_) {
+    if (option.names()[0] == name) return &option;
+  }
+  return nullptr;
+}
+
 std::optional<std::string> Arguments::value(const std::string& name) const {
-  return has(name) ? std::optional(values_.at(name).back()) : std::nullopt;
+  if (has(name)) return values_.at(name).back();
+  const Option* option = find(name);
+  if (option == nullptr || option->fallback == nullptr) return std::nullopt;
+  return option->fallback;
 }
 
 Strings Arguments::list(const std::string& name) const {
-  if (!has(name)) return {};
+  if (!has(name)) return split_list(value(name).value_or(""));
   Strings items = split_list(join(values_.at(name), ","));
   if (items.empty()) fail("--{} was given an empty list", name);
   return items;
 }
 
-double Arguments::number(const std::string& name, double fallback, double least,
-                         double most) const {
-  const std::optional<std::string> text = value(name);
-  if (!text) return fallback;
+double Arguments::number(const std::string& name) const {
+  const std::string text = value(name).value_or("");
+  const auto [least, most] = find(name)->range;
   char* end = nullptr;
-  const double number = std::strtod(text->c_str(), &end);
-  if (text->empty() || *end != '\0' || !(number >= least && number <= most)) {
-    fail("--{} must be a number from {} to {}, not '{}'", name, least, most, *text);
+  const double number = std::strtod(text.c_str(), &end);
+  if (text.empty() || *end != '\0' || !(number >= least && number <= most)) {
+    fail("--{} must be a number from {:.9g} to {:.9g}, not '{}'", name, least, most, text);
   }
   return number;
 }
 
-}  // namespace gpuidx::cli
+int64_t Arguments::whole_number(const std::string& name) const {
+  const std::string text = value(name).value_or("");
+  if (!to_integer(text)) fail("--{} must be a whole number, not '{}'", name, text);
+  return static_cast<int64_t>(number(name));
+}
+
+}  // namespace gpuidx

@@ -18,8 +18,6 @@
 namespace gpuidx {
 namespace {
 
-constexpr uint32_t kLongestTimeout = 3600;
-
 class Pipe {
  public:
   Pipe() {
@@ -85,16 +83,6 @@ bool drain(Pipe& out, Pipe& log, int seconds) {
 
 }  // namespace
 
-int slurm_timeout_seconds() {
-  const char* given = std::getenv("GPUIDX_SLURM_TIMEOUT");
-  if (given == nullptr || *given == '\0') return 10;
-  const uint32_t seconds = to_uint32(given).value_or(0);
-  if (seconds == 0 || seconds > kLongestTimeout) {
-    fail("GPUIDX_SLURM_TIMEOUT must be 1 to {} seconds, not '{:.40}'", kLongestTimeout, given);
-  }
-  return static_cast<int>(seconds);
-}
-
 std::string in_child(const std::string& peer, int seconds,
                      const std::function<std::string()>& work) {
   Pipe out;
@@ -112,10 +100,22 @@ std::string in_child(const std::string& peer, int seconds,
   if (!finished) fail("{} did not answer within {} s", peer, seconds);
   if (WIFSIGNALED(status)) fail("asking {} ended with signal {}", peer, WTERMSIG(status));
   if (status != 0) {
-    const std::string_view said = trim(log.received);
+    const std::string_view said = trim(log.received.empty() ? out.received : log.received);
     fail("cannot ask {}: {:.400}", peer, said.substr(said.rfind('\n') + 1));
   }
   return std::move(out.received);
+}
+
+std::string run_program(Program program, int seconds) {
+  std::vector<char*> argv;
+  for (std::string& word : program.words) argv.push_back(word.data());
+  argv.push_back(nullptr);
+  return in_child(program.words.at(0), seconds, [&]() -> std::string {
+    for (std::string& variable : program.environment) putenv(variable.data());
+    if (program.reports_on_stderr) dup2(STDOUT_FILENO, STDERR_FILENO);
+    execvp(argv[0], argv.data());
+    fail_errno("run", argv[0]);
+  });
 }
 
 }  // namespace gpuidx

@@ -3,15 +3,22 @@
 #include <functional>
 #include <string>
 
+#include "base/text.h"
+
 namespace gpuidx {
 
-// GPUIDX_SLURM_TIMEOUT, or 10.
-int slurm_timeout_seconds();
-
-// Does `work` in a forked process and returns its result, because libslurm exits on a bad
-// slurm.conf and waits long for a dead daemon. Throws Error if the child throws, exits or takes
-// more than `seconds`. If `work` replaces itself with a program, the result is that one's output.
+// Does `work` in a forked process and returns its result, for a library that may exit or hang.
+// Throws Error if the child throws, exits or takes more than `seconds`.
 std::string in_child(const std::string& peer, int seconds,
                      const std::function<std::string()>& work);
+
+struct Program {
+  Strings words;             // the first is looked for on PATH; no shell sees them
+  Strings environment = {};  // NAME=value, or NAME to take one out
+  bool reports_on_stderr = false;
+};
+
+// What it prints. Throws Error as in_child does.
+std::string run_program(Program program, int seconds);
 
 }  // namespace gpuidx

@@ -2,9 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <cstdio>
-#include <utility>
-
 namespace gpuidx::cli {
 namespace {
 
@@ -12,9 +9,6 @@ std::vector<Command>& registry() {
   static std::vector<Command> registered;
   return registered;
 }
-
-constexpr size_t kMaxKeptWarnings = 100;
-Strings kept_warnings;
 
 }  // namespace
 
@@ -27,13 +21,5 @@ Registration::Registration(Command command) {
 }
 
 const std::vector<Command>& commands() { return registry(); }
-
-void warn(const std::string& message) {
-  std::fflush(stdout);
-  fmt::print(stderr, "gpuidx: {}\n", printable(message));
-  if (kept_warnings.size() < kMaxKeptWarnings) kept_warnings.push_back(message);
-}
-
-Strings take_warnings() { return std::exchange(kept_warnings, {}); }
 
 }  // namespace gpuidx::cli

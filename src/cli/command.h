@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "base/options.h"
+#include "base/warnings.h"
 
 namespace gpuidx::cli {
 
@@ -30,12 +31,5 @@ struct Registration {
 
 // Sorted by name.
 const std::vector<Command>& commands();
-
-// "gpuidx: message" on standard error, safe for a terminal.
-void warn(const std::string& message);
-
-// The warnings since the last call, up to a hundred, for output that is read away from the
-// terminal.
-Strings take_warnings();
 
 }  // namespace gpuidx::cli

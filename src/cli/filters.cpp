@@ -1,8 +1,8 @@
 #include "cli/filters.h"
 
-#include "base/local_time.h"
 #include "base/error.h"
 #include "base/host_list.h"
+#include "base/local_time.h"
 
 namespace gpuidx::cli {
 namespace {
@@ -34,6 +34,12 @@ Window read_window(const Arguments& arguments, Time default_start) {
 }
 
 }  // namespace
+
+Options store_options() { return {kStoreOption}; }
+
+SiteConfig read_site(const Arguments& arguments) {
+  return load_site_config(arguments.value("store"));
+}
 
 Options window_options() {
   return {

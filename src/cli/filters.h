@@ -1,9 +1,14 @@
 #pragma once
 
 #include "base/options.h"
+#include "cluster/site_config.h"
 #include "record/run_filter.h"
 
 namespace gpuidx::cli {
+
+// --store, and the configuration that applies to a command line.
+Options store_options();
+SiteConfig read_site(const Arguments& arguments);
 
 // sacct's filters, with --gpu and --type.
 Options filter_options();

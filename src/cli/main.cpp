@@ -1,7 +1,8 @@
 #include <cstdio>
 
-#include "cli/command.h"
 #include "base/error.h"
+#include "cli/command.h"
+#include "delivery/plugin_options.h"
 
 namespace gpuidx::cli {
 namespace {
@@ -18,21 +19,15 @@ void print_overview() {
     fmt::print("  {:<10} {}\n", command.name, command.summary);
   }
   fmt::print("\n'gpuidx COMMAND --help' has more examples, and the options.\n");
+  fmt::print("'gpuidx help settings' lists those of JobCompParams and gpuidx.conf.\n");
 }
 
 void print_help(const Command& command) {
   fmt::print("gpuidx {}: {}\n\nExamples:\n", command.name, command.summary);
   for (const Example& example : command.examples) print_example(example);
-  fmt::print("\nUsage: {}\n\nOptions:\n",
-             trim(fmt::format("gpuidx {} [OPTION]... {}", command.name, command.operands)));
-  for (const Option& option : command.options) {
-    Strings spellings;
-    for (const char letter : std::string_view(option.letters)) spellings.push_back({'-', letter});
-    spellings.push_back("--" + option.names()[0]);
-    if (option.value != nullptr) spellings.back().append("=").append(option.value);
-    fmt::print("  {:<26} {}\n", (spellings.size() == 1 ? "    " : "") + join(spellings, ", "),
-               option.help);
-  }
+  fmt::print("\nUsage: {}\n\n{}",
+             trim(fmt::format("gpuidx {} [OPTION]... {}", command.name, command.operands)),
+             describe_options(command.options));
   if (*command.notes != '\0') fmt::print("\n{}\n", command.notes);
 }
 
@@ -45,6 +40,12 @@ void put_command_first(Strings& words) {
 
 int dispatch(Strings words) {
   put_command_first(words);
+  if (words == Strings{"help", "settings"}) {
+    fmt::print("Options:\n{}", describe_settings(PluginOptions().settings()));
+    fmt::print(
+        "\nAll are for JobCompParams. gpuidx.conf takes store, and those up to keep_free.\n");
+    return 0;
+  }
   if (words.size() == 2 && words[0] == "help") words = {words[1], "--help"};
   if (words.empty() || contains(Strings{"--help", "-h", "help"}, words[0])) {
     print_overview();
@@ -79,7 +80,7 @@ int main(int argc, char** argv) {
     if (std::fflush(stdout) != 0) gpuidx::fail_errno("write to", "standard output");
     return status;
   } catch (const std::exception& error) {
-    gpuidx::cli::warn(error.what());
+    gpuidx::warn(error.what());
     return 1;
   }
 }

@@ -6,9 +6,9 @@
 #include <cstdlib>
 #include <map>
 
+#include "base/error.h"
 #include "base/subprocess.h"
 #include "cluster/libslurm/libslurm.h"
-#include "base/error.h"
 #include "record/run_json.h"
 
 namespace gpuidx {
@@ -78,12 +78,11 @@ void add_allocation(RunResources& resources, const Run& run) {
 }
 
 std::vector<Strings> ask_sstat(const SlurmConf& conf, const std::string& jobid) {
-  const std::string output = in_child("sstat", slurm_timeout_seconds(), [&]() -> std::string {
-    setenv("SLURM_CONF", conf.path.c_str(), 1);
-    execlp("sstat", "sstat", "--allsteps", "--noheader", "--parsable2", "--noconvert",
-           "--format=JobID,TRESUsageInTot", "--jobs", jobid.c_str(), nullptr);
-    fail_errno("run", "sstat");
-  });
+  const std::string output =
+      run_program({{"sstat", "--allsteps", "--noheader", "--parsable2", "--noconvert",
+                    "--format=JobID,TRESUsageInTot", "--jobs", jobid},
+                   {"SLURM_CONF=" + conf.path}},
+                  slurm_timeout_seconds());
   std::vector<Strings> rows;
   for (const std::string_view line : split(output, '\n')) {
     const auto cells = split(line, '|');

@@ -2,9 +2,9 @@
 
 #include <set>
 
-#include "cluster/gres_text.h"
 #include "base/error.h"
 #include "base/host_list.h"
+#include "cluster/gres_text.h"
 
 namespace gpuidx {
 namespace {

@@ -33,7 +33,7 @@ void apply_own_config(const std::string& path, StoreOptions& store) {
     for (const auto& [key, value] : parse_settings_file(*text)) {
       if (key == "store") {
         store.location = value;
-      } else if (!store.set(key, value)) {
+      } else if (!apply_setting(store.settings(), key, value)) {
         fail("unknown setting '{:.40}'", key.substr(0, key.find(':')));
       }
     }
@@ -46,7 +46,7 @@ void apply_own_config(const std::string& path, StoreOptions& store) {
 void apply_plugin_parameters(const SlurmConf& slurm, StoreOptions& store) {
   for (const auto& [key, value] : parse_parameters(slurm.get("jobcompparams"))) {
     try {
-      store.set(key, value);
+      apply_setting(store.settings(), key, value);
     } catch (const Error&) {
       continue;  // slurmctld's log names it, and it must not stop a reader
     }
@@ -76,13 +76,13 @@ SiteConfig load_site_config(const std::optional<std::string>& given_store) {
   if (site.slurm) site.cluster = lower(site.slurm->get("clustername"));
   if (site.slurm && ends_with(site.slurm->get("jobcomptype"), "gpuidx")) {
     const std::string state = site.slurm->get("statesavelocation");
-    const StateLayout layout(state.empty() ? "/var/spool" : state);
-    const std::string plugin_store = layout.store_for(site.slurm->get("jobcomploc"));
+    const StatePaths paths(state.empty() ? "/var/spool" : state);
+    const std::string plugin_store = paths.store_for(site.slurm->get("jobcomploc"));
     if (location.empty()) location = plugin_store;
     // The plugin's credentials go to no other server.
     if (location == plugin_store) {
       apply_plugin_parameters(*site.slurm, site.store);
-      site.spool = layout.spool();
+      site.spool = paths.spool();
     }
   }
   if (location.empty()) {

@@ -3,6 +3,7 @@
 #include <optional>
 #include <string>
 
+#include "base/options.h"
 #include "cluster/slurm_conf.h"
 #include "store/store_options.h"
 
@@ -15,6 +16,9 @@ struct SiteConfig {
   std::string cluster;  // this machine's; empty without a slurm.conf
   std::string spool;    // the plugin's, if slurm.conf sends its records to this store
 };
+
+constexpr Option kStoreOption{
+    "store", "", "STORE", "a URL or directory (default: GPUIDX_STORE, gpuidx.conf, slurm.conf)"};
 
 // Takes the store from `given_store`, else GPUIDX_STORE, gpuidx.conf or slurm.conf. gpuidx.conf is
 // the file that GPUIDX_CONF names, else the user's in ~/.config, else the system's. Throws Error.

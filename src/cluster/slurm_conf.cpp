@@ -12,6 +12,7 @@ namespace gpuidx {
 namespace {
 
 constexpr int kMaxIncludeDepth = 16;
+constexpr uint32_t kLongestTimeout = 3600;
 
 constexpr const char* kUsualPaths[] = {"/etc/slurm/slurm.conf", "/etc/slurm-llnl/slurm.conf",
                                        (GPUIDX_SYSCONFDIR "/slurm.conf"),
@@ -80,6 +81,16 @@ void read_into(SlurmConf& conf, const std::string& path, int depth) {
 std::string SlurmConf::get(const std::string& lower_key) const {
   const auto found = values.find(lower_key);
   return found != values.end() ? found->second : "";
+}
+
+int slurm_timeout_seconds() {
+  const char* given = std::getenv("GPUIDX_SLURM_TIMEOUT");
+  if (given == nullptr || *given == '\0') return 10;
+  const uint32_t seconds = to_uint32(given).value_or(0);
+  if (seconds == 0 || seconds > kLongestTimeout) {
+    fail("GPUIDX_SLURM_TIMEOUT must be 1 to {} seconds, not '{:.40}'", kLongestTimeout, given);
+  }
+  return static_cast<int>(seconds);
 }
 
 SlurmConf read_slurm_conf(const std::string& path) {

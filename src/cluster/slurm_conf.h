@@ -15,6 +15,9 @@ struct SlurmConf {
   std::string get(const std::string& lower_key) const;
 };
 
+// How long to wait for one of its daemons: GPUIDX_SLURM_TIMEOUT, or 10.
+int slurm_timeout_seconds();
+
 // Follows Include lines, 16 deep at most.
 SlurmConf read_slurm_conf(const std::string& path);
 

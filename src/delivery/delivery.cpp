@@ -6,18 +6,16 @@
 #include <csignal>
 #include <cstdio>
 
+#include "base/error.h"
 #include "delivery/queue_sender.h"
 #include "delivery/status_publisher.h"
 #include "delivery/stock_backlog.h"
-#include "base/error.h"
 
 namespace gpuidx {
 namespace {
 
 using namespace std::chrono_literals;
-using spool::Lane;
-
-constexpr uint64_t kSmallestSpool = uint64_t{64} << 10;
+using spool::QueueSender;
 
 // The sender looks rather than being woken, which spares the hook a system call.
 constexpr auto kLookPeriod = 100ms;
@@ -43,14 +41,6 @@ class SignalsBlocked {
 
 }  // namespace
 
-bool DeliveryOptions::set(const std::string& key, const std::string& value) {
-  if (key != "spool_max") return store.set(key, value);
-  const uint64_t bytes = parse_size(key, value);
-  if (bytes < kSmallestSpool) fail("spool_max must be at least 64K, not '{:.40}'", value);
-  spool_max = bytes;
-  return true;
-}
-
 // What the threads share. Each holds it alive, in case it is left behind.
 class Delivery::Sender {
  public:
@@ -60,15 +50,15 @@ class Delivery::Sender {
           if (!stopping_) log(severity, message);  // a request that we cut off is no news
         }),
         spool_(options_.spool),
-        intake_(options_, log_) {}
+        spool_writer_(options_, log_) {}
 
-  spool::Intake& intake() { return intake_; }
+  spool::SpoolWriter& spool_writer() { return spool_writer_; }
 
   void send_records() {
     std::unique_ptr<Writer> writer;
-    const Lane::Context context = context_for(writer, store_failing_, store_refusing_);
-    Lane fresh(Lane::Cargo::kNewRecords, context);
-    Lane put_off(Lane::Cargo::kRecordsPutOff, context);
+    const QueueSender::Context context = context_for(writer, store_failing_, store_refusing_);
+    QueueSender fresh(QueueSender::Cargo::kNewRecords, context);
+    QueueSender put_off(QueueSender::Cargo::kRecordsPutOff, context);
     take_over_stock_backlog();
     while (!stopping_) {
       const bool is_busy = fresh.step();
@@ -79,10 +69,10 @@ class Delivery::Sender {
   // On a thread and a connection of their own, so that they can hang without delaying records.
   void send_gpu_documents_and_mark() {
     std::unique_ptr<Writer> writer;
-    const Lane::Context context = context_for(writer, gpus_failing_, gpus_failing_);
-    Lane gpus(Lane::Cargo::kGpuDocuments, context);
+    const QueueSender::Context context = context_for(writer, gpus_failing_, gpus_failing_);
+    QueueSender gpus(QueueSender::Cargo::kGpuDocuments, context);
     while (!stopping_) {
-      publish_mark(context);
+      publish_status(context);
       // In an outage they would only fail too, and say so a second time.
       if (store_failing_.state().stands || !gpus.step()) pause(kLookPeriod);
     }
@@ -90,10 +80,10 @@ class Delivery::Sender {
 
   void keep_spool() {
     do {
-      intake_.maintain();
-      if (options_.keeps_mark) marker_.renew(intake_.new_queue.appended());
+      spool_writer_.maintain();
+      if (options_.keeps_status) publisher_.renew(spool_writer_.new_queue.appended());
     } while (pause(kFlushPeriod));
-    intake_.maintain();
+    spool_writer_.maintain();
   }
 
   // Runs one of the three loops above; nothing may escape a thread of the scheduler.
@@ -131,13 +121,14 @@ class Delivery::Sender {
     return !changed_.wait_for(lock, length, [this] { return stopping_.load(); });
   }
 
-  Lane::Context context_for(std::unique_ptr<Writer>& writer, Trouble& failing, Trouble& refusing) {
+  QueueSender::Context context_for(std::unique_ptr<Writer>& writer, FaultLog& failing,
+                                   FaultLog& refusing) {
     const auto open = [this, &writer]() -> Writer& {
       if (!options_.configuration_error.empty()) throw Error(options_.configuration_error);
       if (!writer) writer = open_writer(options_.store, &stopping_);
       return *writer;
     };
-    return {spool_, intake_, open, log_, failing, refusing};
+    return {spool_, spool_writer_, open, log_, failing, refusing};
   }
 
   void take_over_stock_backlog() {
@@ -148,10 +139,10 @@ class Delivery::Sender {
     try {
       read_stock_backlog(path, options_.cluster, options_.keeps_stock_scripts, [&](auto& line) {
         is_left = true;
-        if (stopping_ || !intake_.has_room_for(line.size())) {
+        if (stopping_ || !spool_writer_.has_room_for(line.size())) {
           fail("{} does not fit in the spool, and waits for the next start", path);
         }
-        intake_.new_queue.append(line, now());
+        spool_writer_.new_queue.append(line, now());
         is_left = false;
         ++taken;
       });
@@ -159,16 +150,16 @@ class Delivery::Sender {
       log_(Severity::kError, error.what());
       if (is_left || taken == 0) return;
     }
-    intake_.new_queue.flush();
+    spool_writer_.new_queue.flush();
     // The stock plugin would send the file again at each start; a copy is kept all the same.
     std::rename(path.c_str(), (path + ".imported").c_str());
     log_(Severity::kInfo, fmt::format("took over {} waiting record(s) from {}", taken, path));
   }
 
-  void publish_mark(const Lane::Context& context) {
+  void publish_status(const QueueSender::Context& context) {
     if (options_.job_index_only) return;
     try {
-      if (marker_.publish(context.writer())) mark_failing_.clear();
+      if (publisher_.publish(context.writer())) mark_failing_.clear();
     } catch (const Error& error) {
       if (!store_failing_.state().stands) mark_failing_.raise(error.what());
     }
@@ -178,17 +169,17 @@ class Delivery::Sender {
   const DeliveryOptions options_;
   const Logger log_;
   const spool::Spool spool_;
-  spool::Intake intake_;
+  spool::SpoolWriter spool_writer_;
 
-  Trouble store_failing_{log_, "records wait in the spool", "the store takes records again"};
-  Trouble store_refusing_{log_, "the store refuses some records, which wait in the spool",
-                          "the refused records are stored", kGrace};
-  Trouble gpus_failing_{log_, "GPU documents wait in the spool, while job records are stored",
-                        "GPU documents are stored again", kGrace};
-  Trouble mark_failing_{log_, "the mark that gpuidx status reads cannot be stored",
-                        "the mark is stored again", kGrace};
-  Trouble broken_{log_, "the sender starts over", ""};
-  spool::Marker marker_{
+  FaultLog store_failing_{log_, "records wait in the spool", "the store takes records again"};
+  FaultLog store_refusing_{log_, "the store refuses some records, which wait in the spool",
+                           "the refused records are stored", kGrace};
+  FaultLog gpus_failing_{log_, "GPU documents wait in the spool, while job records are stored",
+                         "GPU documents are stored again", kGrace};
+  FaultLog mark_failing_{log_, "the mark that gpuidx status reads cannot be stored",
+                         "the mark is stored again", kGrace};
+  FaultLog broken_{log_, "the sender starts over", ""};
+  spool::StatusPublisher publisher_{
       spool_, options_.cluster, {&gpus_failing_, &store_refusing_, &store_failing_}};
 
   std::mutex mutex_;
@@ -218,11 +209,11 @@ void Delivery::stop() {
   for (std::thread& thread : threads_) all_ended ? thread.join() : thread.detach();
 }
 
-void Delivery::count_lost(const std::string& cause) { sender_->intake().count_lost(cause); }
+void Delivery::count_lost(const std::string& cause) { sender_->spool_writer().count_lost(cause); }
 
 void Delivery::append(std::string_view json_line) noexcept {
   try {
-    sender_->intake().add_record(json_line);
+    sender_->spool_writer().add_record(json_line);
   } catch (...) {
     return;  // counted already; only the log line failed
   }

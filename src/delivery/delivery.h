@@ -16,7 +16,7 @@ struct DeliveryOptions {
   std::string cluster;
   StoreOptions store;
   uint64_t spool_max = uint64_t{2} << 30;
-  bool keeps_mark = false;
+  bool keeps_status = false;
   bool job_index_only = false;  // send no GPU documents and no mark
 
   // If set, records are spooled and not sent, and this is given as the cause.
@@ -25,12 +25,9 @@ struct DeliveryOptions {
   // The stock plugin's elasticsearch_state, to take over if it exists.
   std::string stock_backlog;
   bool keeps_stock_scripts = false;
-
-  // Takes one option of the spool or the store; see StoreOptions::set.
-  bool set(const std::string& key, const std::string& value);
 };
 
-// Spools records, and sends them to the store from threads of its own. Trouble is logged and
+// Spools records, and sends them to the store from threads of its own. A fault is logged and
 // waited out; nothing here throws once it is constructed.
 class Delivery {
  public:

@@ -5,39 +5,40 @@
 #include "store/elastic/address.h"
 
 namespace gpuidx {
-namespace {
 
-void set_option(PluginOptions& options, const std::string& key, const std::string& value) {
-  if (key == "send_script") {
-    options.send_script = parse_switch(key, value);
-  } else if (key == "send_comment") {
-    options.send_comment = parse_switch(key, value);
-  } else if (key == "admin_comment") {
-    options.admin_comment = parse_switch(key, value);
-  } else if (key == "job_index_only") {
-    options.delivery.job_index_only = parse_switch(key, value);
-  } else if (!options.delivery.set(key, value)) {
-    fail("unknown option '{:.40}'", key);
-  }
+SettingTable PluginOptions::settings() {
+  SettingTable table = delivery.store.settings();
+  table.insert(
+      table.end(),
+      {{"spool_max", &delivery.spool_max,
+        "the bound of the spool, 64K or more: three quarters for job records,\n"
+        "and the rest for GPU documents",
+        64 << 10},
+       {"job_index_only", &delivery.job_index_only,
+        "send job records and nothing else, for credentials that allow no more;\n"
+        "gpuidx status then works only on the controller"},
+       {"send_script", &send_script, "store each batch script, up to 4 MiB, as \"script\""},
+       {"send_comment", &send_comment, "store each job's comment as \"comment\""},
+       {"admin_comment", &admin_comment,
+        "add a word like gpus=n1:0,2 to the job's AdminComment when a run ends"}});
+  return table;
 }
 
-}  // namespace
-
 PluginOptions read_plugin_options(const PluginSettings& settings) {
-  const StateLayout layout(settings.state_save_location);
+  const StatePaths paths(settings.state_save_location);
   PluginOptions options;
-  options.resized_jobs = layout.resized_jobs();
+  options.resized_jobs = paths.resized_jobs();
   DeliveryOptions& delivery = options.delivery;
-  delivery.spool = layout.spool();
+  delivery.spool = paths.spool();
   delivery.cluster = lower(settings.cluster_name);
-  delivery.keeps_mark = true;
+  delivery.keeps_status = true;
   delivery.stock_backlog = settings.state_save_location + "/elasticsearch_state";
-  delivery.store.location = layout.store_for(settings.job_comp_loc);
+  delivery.store.location = paths.store_for(settings.job_comp_loc);
 
   Strings errors;
   for (const auto& [key, value] : parse_parameters(settings.job_comp_params)) {
     try {
-      set_option(options, key, value);
+      if (!apply_setting(options.settings(), key, value)) fail("unknown option '{:.40}'", key);
     } catch (const Error& error) {
       errors.push_back(fmt::format("JobCompParams: {}", error.what()));
     }

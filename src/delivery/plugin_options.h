@@ -31,6 +31,9 @@ struct PluginOptions {
   bool send_script = false;
   bool send_comment = false;
   bool admin_comment = false;
+
+  // Those of JobCompParams.
+  SettingTable settings();
 };
 
 // Never fails: what is wrong is left in delivery.configuration_error, and the rest applies.

@@ -20,15 +20,9 @@ constexpr auto kLongestPause = 8s;
 // Each attempt at refused records writes them to the spool again.
 constexpr auto kLongestPauseWhenRefused = 30s;
 
-std::string queue_of(Lane::Cargo cargo, const Spool& spool) {
-  if (cargo == Lane::Cargo::kNewRecords) return spool.new_queue();
-  return cargo == Lane::Cargo::kRecordsPutOff ? spool.retry_queue() : spool.gpu_queue();
-}
-
-bool has_indices(const Record& record) {
-  if (!record.run) return false;
-  const GpuAllocation& holds = record.run->holds();
-  return std::any_of(holds.begin(), holds.end(), [](auto& hold) { return !hold.indices.empty(); });
+std::string queue_of(QueueSender::Cargo cargo, const Spool& spool) {
+  if (cargo == QueueSender::Cargo::kNewRecords) return spool.new_queue();
+  return cargo == QueueSender::Cargo::kRecordsPutOff ? spool.retry_queue() : spool.gpu_queue();
 }
 
 // Less of the run than its job record, and all that its GPU documents need.
@@ -47,24 +41,24 @@ Record finish_record(std::string_view line, OwnerNames& names) {
   return to_record(std::move(run));
 }
 
-Lane::Lane(Cargo cargo, Context context)
+QueueSender::QueueSender(Cargo cargo, Context context)
     : cargo_(cargo),
       context_(std::move(context)),
-      source_(cargo == Cargo::kNewRecords      ? context_.intake.new_queue
-              : cargo == Cargo::kRecordsPutOff ? context_.intake.retry_queue
-                                               : context_.intake.gpu_queue),
-      put_off_queue_(cargo == Cargo::kGpuDocuments ? context_.intake.gpu_queue
-                                                   : context_.intake.retry_queue),
+      source_(cargo == Cargo::kNewRecords      ? context_.spool_writer.new_queue
+              : cargo == Cargo::kRecordsPutOff ? context_.spool_writer.retry_queue
+                                               : context_.spool_writer.gpu_queue),
+      put_off_queue_(cargo == Cargo::kGpuDocuments ? context_.spool_writer.gpu_queue
+                                                   : context_.spool_writer.retry_queue),
       reader_(queue_of(cargo, context_.spool),
               [this](const std::string& place, uint64_t lost) { report_damage(place, lost); }) {}
 
-bool Lane::is_due() const {
+bool QueueSender::is_due() const {
   const auto current = Clock::now();
   return current >= not_before_ &&
          (current >= next_look_ || source_.appended() != appended_when_empty_);
 }
 
-bool Lane::step() {
+bool QueueSender::step() {
   if (!is_due()) return false;
   try {
     context_.writer();
@@ -94,7 +88,7 @@ bool Lane::step() {
   return false;
 }
 
-bool Lane::deliver(const Batch& batch) {
+bool QueueSender::deliver(const Batch& batch) {
   set_aside_count_.reset();
   std::vector<Record> records;
   std::vector<const Spooled*> origins;
@@ -108,10 +102,10 @@ bool Lane::deliver(const Batch& batch) {
   }
 
   Writer& writer = context_.writer();
-  const bool is_gpu_lane = cargo_ == Cargo::kGpuDocuments;
+  const bool sends_gpu_documents = cargo_ == Cargo::kGpuDocuments;
   const std::vector<Outcome> outcomes =
-      is_gpu_lane ? writer.write_gpu_documents(records) : writer.write(records);
-  if (!is_gpu_lane) context_.store_failing.clear();
+      sends_gpu_documents ? writer.write_gpu_documents(records) : writer.write(records);
+  if (!sends_gpu_documents) context_.store_failing.clear();
 
   bool any_got_through = false;
   for (size_t i = 0; i < records.size(); ++i) {
@@ -120,49 +114,50 @@ bool Lane::deliver(const Batch& batch) {
       put_off(*origins[i], outcome.reason);
     } else if (outcome.verdict == Outcome::kRejected) {
       set_aside(*origins[i], records[i].json,
-                (is_gpu_lane ? "GPU documents: " : "") + outcome.reason);
+                (sends_gpu_documents ? "GPU documents: " : "") + outcome.reason);
     } else {
       any_got_through = true;
-      if (!is_gpu_lane && writer.keeps_gpu_documents() && has_indices(records[i])) {
-        context_.intake.add_gpu_work(gpu_work(std::move(*records[i].run)), origins[i]->time);
+      if (!sends_gpu_documents && needs_gpu_documents(writer, records[i])) {
+        context_.spool_writer.add_gpu_work(gpu_work(std::move(*records[i].run)), origins[i]->time);
       }
     }
   }
   // What moved to another queue must be on disk there before it leaves this one.
   put_off_queue_.flush();
-  context_.intake.gpu_queue.flush();
+  context_.spool_writer.gpu_queue.flush();
   return any_got_through;
 }
 
-void Lane::put_off(const Spooled& spooled, const std::string& reason) {
+void QueueSender::put_off(const Spooled& spooled, const std::string& reason) {
   put_off_queue_.append(spooled.payload, spooled.time);
   context_.store_refusing.raise(reason);
 }
 
-void Lane::set_aside(const Spooled& spooled, const std::string& record, const std::string& reason) {
+void QueueSender::set_aside(const Spooled& spooled, const std::string& record,
+                            const std::string& reason) {
   const SetAside shelf = context_.spool.set_aside();
   if (!set_aside_count_) set_aside_count_ = shelf.count();
   if (*set_aside_count_ >= SetAside::kMaxRecords) return put_off(spooled, reason);
   shelf.add(record, reason);
   ++*set_aside_count_;
-  if (now() - set_aside_logged_ < Trouble::kReminderPeriod) return;
+  if (now() - set_aside_logged_ < FaultLog::kReminderPeriod) return;
   set_aside_logged_ = now();
   context_.log(Severity::kError,
                "a record was set aside, see gpuidx status --set-aside: " + printable(reason));
 }
 
-void Lane::report_damage(const std::string& place, uint64_t records) const {
-  const bool is_gpu_lane = cargo_ == Cargo::kGpuDocuments;
+void QueueSender::report_damage(const std::string& place, uint64_t records) const {
+  const bool sends_gpu_documents = cargo_ == Cargo::kGpuDocuments;
   const Losses losses =
-      is_gpu_lane ? context_.spool.lost_gpu_documents() : context_.spool.lost_records();
+      sends_gpu_documents ? context_.spool.lost_gpu_documents() : context_.spool.lost_records();
   if (!losses.count_once(place, records)) return;
   context_.log(Severity::kError,
                fmt::format("{}{} record(s) lost to damaged bytes in {}/{}",
-                           is_gpu_lane ? "the GPU documents of " : "", records,
+                           sends_gpu_documents ? "the GPU documents of " : "", records,
                            queue_of(cargo_, context_.spool), place.substr(0, place.rfind('-'))));
 }
 
-void Lane::back_off(std::chrono::milliseconds longest) {
+void QueueSender::back_off(std::chrono::milliseconds longest) {
   pause_ = std::min(longest, std::max<std::chrono::milliseconds>(kFirstPause, pause_ * 2));
   not_before_ = Clock::now() + pause_ / 2 + pause_ * (jitter_() % 51) / 100;
 }

@@ -3,9 +3,9 @@
 #include <chrono>
 #include <random>
 
-#include "spool/spool_writer.h"
 #include "delivery/owner_names.h"
 #include "spool/queue_reader.h"
+#include "spool/spool_writer.h"
 #include "store/writer.h"
 
 namespace gpuidx::spool {
@@ -14,20 +14,20 @@ namespace gpuidx::spool {
 Record finish_record(std::string_view line, OwnerNames& names);
 
 // Drains one queue into the store, a batch at a time, and waits longer after each failure.
-class Lane {
+class QueueSender {
  public:
   enum class Cargo { kNewRecords, kRecordsPutOff, kGpuDocuments };
 
   struct Context {
     Spool spool;
-    Intake& intake;
+    SpoolWriter& spool_writer;
     std::function<Writer&()> writer;  // throws if the configuration is wrong
     Logger log;
-    Trouble& store_failing;
-    Trouble& store_refusing;
+    FaultLog& store_failing;
+    FaultLog& store_refusing;
   };
 
-  Lane(Cargo cargo, Context context);
+  QueueSender(Cargo cargo, Context context);
 
   // Delivers one batch if one is due. True if there may be more to do at once.
   bool step();

@@ -12,29 +12,30 @@ constexpr Time kBusyPeriod = 2;
 
 }  // namespace
 
-Marker::Marker(Spool spool, const std::string& cluster, std::vector<const Trouble*> troubles)
+StatusPublisher::StatusPublisher(Spool spool, const std::string& cluster,
+                                 std::vector<const FaultLog*> troubles)
     : spool_(std::move(spool)),
       troubles_(std::move(troubles)),
-      working_(spool_.load_mark().value_or(Mark{})) {
+      working_(spool_.load_status().value_or(DeliveryStatus{})) {
   working_.cluster = cluster;
   working_.seen = 0;
   if (working_.recording_since == 0) working_.recording_since = now();
 }
 
-Trouble::State Marker::worst_trouble() const {
-  Trouble::State worst;
-  for (const Trouble* trouble : troubles_) {
-    const Trouble::State state = trouble->state();
+FaultLog::State StatusPublisher::worst_trouble() const {
+  FaultLog::State worst;
+  for (const FaultLog* trouble : troubles_) {
+    const FaultLog::State state = trouble->state();
     if (state.stands || (!worst.stands && state.time > worst.time)) worst = state;
   }
   return worst;
 }
 
-void Marker::renew(uint64_t appended) {
-  const Trouble::State trouble = worst_trouble();
+void StatusPublisher::renew(uint64_t appended) {
+  const FaultLog::State trouble = worst_trouble();
   const bool is_busy = trouble.time > working_.last_error_time || appended != appended_ ||
                        working_.backlog + working_.gpu_backlog > 0;
-  const bool is_due = std::abs(now() - working_.seen) >= (is_busy ? kBusyPeriod : kMarkPeriod);
+  const bool is_due = std::abs(now() - working_.seen) >= (is_busy ? kBusyPeriod : kStatusPeriod);
   if (!is_due && trouble.stands == working_.failing) return;
 
   appended_ = appended;
@@ -50,15 +51,15 @@ void Marker::renew(uint64_t appended) {
       const std::lock_guard lock(mutex_);
       unpublished_ = working_;
     }
-    spool_.save_mark(working_);
+    spool_.save_status(working_);
   } catch (const Error&) {
-    return;  // the intake reports a spool that cannot be written
+    return;  // the spool_writer reports a spool that cannot be written
   }
 }
 
-bool Marker::publish(Writer& writer) {
+bool StatusPublisher::publish(Writer& writer) {
   std::unique_lock lock(mutex_);
-  const std::optional<Mark> mark = std::exchange(unpublished_, std::nullopt);
+  const std::optional<DeliveryStatus> mark = std::exchange(unpublished_, std::nullopt);
   lock.unlock();
   if (!mark) return false;
   const Outcome outcome = writer.write({to_record(*mark)}).at(0);

@@ -5,10 +5,10 @@
 
 #include <cstring>
 
-#include "spool/framing.h"
 #include "base/error.h"
-#include "record/run_json.h"
 #include "base/file.h"
+#include "record/run_json.h"
+#include "spool/framing.h"
 
 namespace gpuidx {
 namespace {

@@ -5,8 +5,8 @@ libgpuidx_a_SOURCES += \
 	%D%/importer.h \
 	%D%/lines.cpp \
 	%D%/lines.h \
-	%D%/sacct_layout.cpp \
-	%D%/sacct_layout.h \
+	%D%/sacct_columns.cpp \
+	%D%/sacct_columns.h \
 	%D%/sacct_row.cpp \
 	%D%/sacct_row.h \
 	%D%/sacct_times.cpp \

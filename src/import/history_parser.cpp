@@ -1,15 +1,15 @@
 #include "import/history_parser.h"
 
+#include "base/error.h"
+#include "base/host_list.h"
 #include "import/lines.h"
 #include "import/sacct_row.h"
 #include "record/card.h"
 #include "record/census.h"
-#include "base/error.h"
-#include "base/host_list.h"
 #include "record/run_json.h"
 #include "record/usage.h"
 
-namespace gpuidx::cli {
+namespace gpuidx {
 namespace {
 
 constexpr size_t kMaxPreamble = 100;
@@ -31,7 +31,7 @@ void check_readable(const Record& record, const json::Value& value) {
 }
 
 // The one reading of a row that makes sense.
-SacctRow read_best(const SacctLayout& layout, Strings cells) {
+SacctRow read_best(const SacctColumns& layout, Strings cells) {
   const size_t count = cells.size();
   const std::vector<Strings> readings = layout.readings(std::move(cells));
   if (count == layout.width()) return read_sacct_row(layout, readings.at(0));
@@ -90,7 +90,7 @@ void HistoryParser::add_first_line(std::string_view line) {
 }
 
 bool HistoryParser::take_header(std::string_view line) {
-  std::optional<SacctLayout> layout = SacctLayout::from_header(line);
+  std::optional<SacctColumns> layout = SacctColumns::from_header(line);
   // Aligned output has a word for each column, but so may a title or a job's name.
   if (!layout || (layout->is_aligned() && (layout_ || !starts_with(lower(trim(line)), "jobid")))) {
     return false;
@@ -218,4 +218,4 @@ void HistoryParser::add_record(Record record, size_t line) {
   sink_.record(std::move(record), line);
 }
 
-}  // namespace gpuidx::cli
+}  // namespace gpuidx

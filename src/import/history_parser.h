@@ -5,11 +5,11 @@
 #include <string>
 #include <string_view>
 
-#include "import/sacct_layout.h"
 #include "base/error.h"
+#include "import/sacct_columns.h"
 #include "record/record.h"
 
-namespace gpuidx::cli {
+namespace gpuidx {
 
 // The rest of the file cannot be read.
 struct BadFile : Error {
@@ -50,10 +50,10 @@ class HistoryParser {
   HistorySink sink_;
   size_t line_ = 0;
   bool is_json_ = false;
-  std::optional<SacctLayout> layout_;
+  std::optional<SacctColumns> layout_;
   std::vector<size_t> preamble_;  // lines before the first that shows what the file is
   std::string pending_;           // the start of a value or row that spans lines
   size_t pending_line_ = 0;
 };
 
-}  // namespace gpuidx::cli
+}  // namespace gpuidx

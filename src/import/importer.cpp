@@ -2,13 +2,12 @@
 
 #include <unistd.h>
 
-#include "import/sacct_row.h"
-#include "cli/site.h"
-#include "record/census.h"
 #include "base/error.h"
+#include "import/sacct_row.h"
+#include "record/census.h"
 #include "record/run_json.h"
 
-namespace gpuidx::cli {
+namespace gpuidx {
 namespace {
 
 constexpr size_t kBatchRecords = 5000;
@@ -127,20 +126,18 @@ void Importer::flush() {
 
 Reader& Importer::reader() {
   if (reader_) return *reader_;
-  const auto read_marks_anew = [&] {
+  const auto open_anew = [&] {
     reader_ = open_reader(store_, warn_);
     RunFilter nothing;
     nothing.window = {0, 0};
     reader_->runs(nothing, Detail::kBrief, [](const Run& /*run*/) {});
-    for (const Mark& mark : read_marks(*reader_)) {
-      delivered_through_[mark.cluster] = std::max(mark.delivered_through, mark.recording_since);
-    }
+    coverage_.emplace(*reader_, NameSet());
   };
   try {
-    read_marks_anew();
+    open_anew();
   } catch (const Error&) {
     writer_->set_up(false);  // a store that does not exist yet cannot be read
-    read_marks_anew();
+    open_anew();
   }
   return *reader_;
 }
@@ -162,8 +159,8 @@ void Importer::drop_known_runs() {
         continue;
       }
       // The plugin's own record may still be in its spool.
-      const auto mark = delivered_through_.find(run->cluster);
-      if (mark != delivered_through_.end() && run->end >= mark->second) {
+      const Coverage::Fate fate = coverage_->fate_of(run->cluster, run->end);
+      if (fate == Coverage::kWaiting || fate == Coverage::kUnconfirmed) {
         ++counts_.after_mark;
         continue;
       }
@@ -177,10 +174,11 @@ void Importer::drop_known_runs() {
 
 // Leaves in the batch what should be tried again.
 void Importer::write_batch() {
-  const std::vector<Outcome> outcomes = writer_->write(batch_);
+  const std::vector<Outcome> outcomes =
+      write_with_gpu_documents(*writer_, batch_, gpu_documents_problem_);
   std::vector<Record> written = std::exchange(batch_, {});
   Strings origins = std::exchange(origins_, {});
-  std::vector<Record> with_indices;
+
   for (size_t i = 0; i < written.size(); ++i) {
     Record& record = written[i];
     if (outcomes[i].verdict == Outcome::kRejected) {
@@ -195,20 +193,8 @@ void Importer::write_batch() {
       ++counts_.runs;
       counts_.without_indices += is_copy(record) ? 1 : 0;
       without_own_jobid_ += lacks_own_jobid(*record.run) ? 1 : 0;
-      if (!is_copy(record)) with_indices.push_back(std::move(record));
     }
-  }
-  if (writer_->keeps_gpu_documents() && !with_indices.empty()) write_gpu_documents(with_indices);
-}
-
-void Importer::write_gpu_documents(const std::vector<Record>& stored) {
-  try {
-    for (const Outcome& outcome : writer_->write_gpu_documents(stored)) {
-      if (outcome.verdict != Outcome::kStored) gpu_documents_problem_ = outcome.reason;
-    }
-  } catch (const Error& error) {
-    gpu_documents_problem_ = error.what();
   }
 }
 
-}  // namespace gpuidx::cli
+}  // namespace gpuidx

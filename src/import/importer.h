@@ -5,10 +5,10 @@
 #include <string>
 #include <vector>
 
-#include "store/reader.h"
+#include "query/coverage.h"
 #include "store/writer.h"
 
-namespace gpuidx::cli {
+namespace gpuidx {
 
 struct ImportCounts {
   int64_t runs = 0;  // written, which is harmless where the store had them
@@ -42,14 +42,13 @@ class Importer {
   Reader& reader();
   void drop_known_runs();
   void write_batch();
-  void write_gpu_documents(const std::vector<Record>& stored);
 
   StoreOptions store_;
   WarningSink warn_;
   std::unique_ptr<Writer> writer_;
   std::unique_ptr<Reader> reader_;
   std::optional<std::map<std::string, Time>> census_seen_;  // by record id
-  std::map<std::string, Time> delivered_through_;           // by cluster
+  std::optional<Coverage> coverage_;
   std::vector<Record> batch_;
   Strings origins_;
   size_t batch_bytes_ = 0;
@@ -60,4 +59,4 @@ class Importer {
   ImportCounts counts_;
 };
 
-}  // namespace gpuidx::cli
+}  // namespace gpuidx

@@ -7,7 +7,7 @@
 #include <cstring>
 #include <memory>
 
-namespace gpuidx::cli {
+namespace gpuidx {
 
 void for_each_line(const std::string& path, const std::function<void(std::string_view)>& visit) {
   const std::unique_ptr<gzFile_s, int (*)(gzFile)> file(
@@ -32,4 +32,4 @@ void for_each_line(const std::string& path, const std::function<void(std::string
   if (!line.empty()) visit(line);
 }
 
-}  // namespace gpuidx::cli
+}  // namespace gpuidx

@@ -6,7 +6,7 @@
 
 #include "base/error.h"
 
-namespace gpuidx::cli {
+namespace gpuidx {
 
 constexpr size_t kMaxImportLine = size_t{256} << 20;
 
@@ -18,4 +18,4 @@ struct Unreadable : Error {
 // Visits each line of a file, which may be gzipped; "-" is standard input.
 void for_each_line(const std::string& path, const std::function<void(std::string_view)>& visit);
 
-}  // namespace gpuidx::cli
+}  // namespace gpuidx

@@ -1,12 +1,12 @@
 #include "import/sacct_row.h"
 
-#include "import/sacct_times.h"
 #include "base/error.h"
 #include "base/host_list.h"
 #include "base/json.h"
+#include "import/sacct_times.h"
 #include "record/run_filter.h"
 
-namespace gpuidx::cli {
+namespace gpuidx {
 namespace {
 
 constexpr std::string_view kNoOwnJobid = "imported without JobIDRaw, so jobid is the array's";
@@ -36,7 +36,7 @@ constexpr std::pair<std::string_view, const char*> kSacctCarried[] = {{"alloctre
 
 class SacctCells {
  public:
-  SacctCells(const SacctLayout& layout, const Strings& cells) : layout_(layout), cells_(cells) {}
+  SacctCells(const SacctColumns& layout, const Strings& cells) : layout_(layout), cells_(cells) {}
 
   bool has(std::string_view name) const { return layout_.column(name).has_value(); }
 
@@ -61,7 +61,7 @@ class SacctCells {
   }
 
  private:
-  const SacctLayout& layout_;
+  const SacctColumns& layout_;
   const Strings& cells_;
 };
 
@@ -183,7 +183,7 @@ bool has_sacct_start(const SacctCells& cells, const Run& run) {
 
 }  // namespace
 
-void check_sacct_columns(const SacctLayout& layout) {
+void check_sacct_columns(const SacctColumns& layout) {
   if (layout.is_aligned()) fail("this is sacct's aligned output, which cuts values; add -P");
   Strings missing;
   for (const char* name : {"State", "Start", "End"}) {
@@ -192,7 +192,7 @@ void check_sacct_columns(const SacctLayout& layout) {
   if (!missing.empty()) fail("the header lacks {}; add to sacct's -o", join(missing, ", "));
 }
 
-SacctRow read_sacct_row(const SacctLayout& layout, const Strings& row) {
+SacctRow read_sacct_row(const SacctColumns& layout, const Strings& row) {
   const SacctCells cells(layout, row);
   if (is_sacct_step(cells)) return {SacctRow::kStep, {}};
   Run run;
@@ -221,12 +221,12 @@ std::string sacct_run_id(const SacctRow& row) {
   return lacks_own_jobid(run) ? fmt::format("{}t{}", id, run.array_task_id.value_or(0)) : id;
 }
 
-bool has_step_id(const SacctLayout& layout, const Strings& row) {
+bool has_step_id(const SacctColumns& layout, const Strings& row) {
   const std::string_view id = SacctCells(layout, row).id();
   return contains(id, '.') && to_uint32(id.substr(0, id.find_first_of("._+")));
 }
 
-bool fits_header(const SacctLayout& layout, const Strings& row) {
+bool fits_header(const SacctColumns& layout, const Strings& row) {
   const SacctCells cells(layout, row);
   for (const char* name : {"cputime", "elapsed", "suspended"}) {
     if (cells.has(name) && !sacct_duration(cells[name])) return false;
@@ -239,4 +239,4 @@ bool fits_header(const SacctLayout& layout, const Strings& row) {
 
 bool lacks_own_jobid(const Run& run) { return run.incomplete == kNoOwnJobid; }
 
-}  // namespace gpuidx::cli
+}  // namespace gpuidx

@@ -5,7 +5,7 @@
 #include "base/error.h"
 #include "base/text.h"
 
-namespace gpuidx::cli {
+namespace gpuidx {
 namespace {
 
 constexpr Time kYear2000 = 946684800;
@@ -79,4 +79,4 @@ std::optional<Time> sacct_duration(std::string_view cell) {
   return *days * kDay + seconds;
 }
 
-}  // namespace gpuidx::cli
+}  // namespace gpuidx

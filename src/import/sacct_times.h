@@ -6,7 +6,7 @@
 
 #include "base/utc.h"
 
-namespace gpuidx::cli {
+namespace gpuidx {
 
 // The moments that a cell can mean, ascending: none for "Unknown", and two in the hour that the
 // end of summer time repeats. Throws Error for a time without seconds or with an unclear date.
@@ -15,4 +15,4 @@ std::vector<Time> sacct_moments(std::string_view cell);
 // [D-]HH:MM:SS
 std::optional<Time> sacct_duration(std::string_view cell);
 
-}  // namespace gpuidx::cli
+}  // namespace gpuidx

@@ -1,9 +1,9 @@
 #include <unistd.h>
 
-#include "node/device.h"
 #include "base/error.h"
 #include "base/file.h"
-#include "store/store_options.h"
+#include "base/settings.h"
+#include "node/device.h"
 
 namespace gpuidx::node {
 namespace {

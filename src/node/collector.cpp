@@ -1,8 +1,8 @@
 #include "node/collector.h"
 
+#include "base/error.h"
 #include "node/log.h"
 #include "node/steps.h"
-#include "base/error.h"
 
 namespace gpuidx::node {
 namespace {

@@ -2,11 +2,11 @@
 
 #include <sys/stat.h>
 
-#include "node/log.h"
-#include "node/steps.h"
 #include "base/error.h"
 #include "base/file.h"
-#include "store/store_options.h"
+#include "base/settings.h"
+#include "node/log.h"
+#include "node/steps.h"
 
 namespace gpuidx::node {
 namespace {
@@ -74,12 +74,12 @@ void HoldBook::read_files() {
   }
 }
 
-HoldBook::Entry& HoldBook::entry_of(uint32_t jobid) {
+HoldBook::JobClaims& HoldBook::entry_of(uint32_t jobid) {
   for (auto& [key, entry] : entries_) {
     if (entry.hold.jobid == jobid) return entry;
   }
   const std::string key = fmt::format("/{}", jobid);  // which no file is named
-  Entry& entry = entries_[key];
+  JobClaims& entry = entries_[key];
   entry.hold.key = key;
   entry.hold.jobid = jobid;
   return entry;
@@ -111,7 +111,7 @@ void HoldBook::search_steps(const Steps& steps, Time time, bool mixes_types) {
     const auto search = searches_.find({process.jobid, process.step});
     if (search == searches_.end()) continue;
     search->second = kMaxSearches;
-    Entry& entry = entry_of(process.jobid);
+    JobClaims& entry = entry_of(process.jobid);
     if (entry.hold.username.empty()) entry.hold.username = process.username;
     entry.found.insert(process.gpus.begin(), process.gpus.end());
     entry.is_all_found |= process.step == kBatchStep;
@@ -119,7 +119,7 @@ void HoldBook::search_steps(const Steps& steps, Time time, bool mixes_types) {
 }
 
 // An environment cannot claim a GPU that the Prolog gave to another job.
-Hold HoldBook::whole_hold(const Entry& entry, bool allows_sharing) const {
+Hold HoldBook::whole_hold(const JobClaims& entry, bool allows_sharing) const {
   std::set<uint32_t> gpus = entry.found;
   for (const auto& [key, other] : entries_) {
     if (allows_sharing || (!other.hold.has_steps && other.hold.since < entry.hold.since)) continue;
@@ -132,7 +132,7 @@ Hold HoldBook::whole_hold(const Entry& entry, bool allows_sharing) const {
 }
 
 // A job without any step may still hold its GPUs, as under salloc.
-bool HoldBook::is_over(const Entry& entry, const Steps& steps, bool allows_sharing) const {
+bool HoldBook::is_over(const JobClaims& entry, const Steps& steps, bool allows_sharing) const {
   const Hold& hold = entry.hold;
   const auto own = steps.find(hold.jobid);
   if (own == steps.end() && (entry.had_lasting_step || hold.since == 0)) return true;

@@ -5,10 +5,10 @@
 #include <string>
 #include <vector>
 
-#include "node/card_mapping.h"
 #include "base/index_list.h"
 #include "base/text.h"
 #include "base/utc.h"
+#include "node/card_mapping.h"
 
 namespace gpuidx::node {
 
@@ -43,7 +43,7 @@ class HoldBook {
 
  private:
   using Steps = std::map<uint32_t, std::set<uint32_t>>;
-  struct Entry {
+  struct JobClaims {
     Hold hold;                 // with the GPUs that the Prolog told
     std::set<uint32_t> found;  // in its steps' environment, which is the job's to change
     bool is_all_found = false;
@@ -51,14 +51,14 @@ class HoldBook {
   };
 
   void read_files();
-  Entry& entry_of(uint32_t jobid);
+  JobClaims& entry_of(uint32_t jobid);
   void search_steps(const Steps& steps, Time time, bool mixes_types);
-  Hold whole_hold(const Entry& entry, bool allows_sharing) const;
-  bool is_over(const Entry& entry, const Steps& steps, bool allows_sharing) const;
+  Hold whole_hold(const JobClaims& entry, bool allows_sharing) const;
+  bool is_over(const JobClaims& entry, const Steps& steps, bool allows_sharing) const;
 
   std::string node_;
   Places places_;
-  std::map<std::string, Entry> entries_;                   // by key
+  std::map<std::string, JobClaims> entries_;               // by key
   std::map<std::pair<uint32_t, uint32_t>, int> searches_;  // for a job's step, among the processes
   Time searched_at_ = 0;
 };

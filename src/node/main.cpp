@@ -4,10 +4,10 @@
 #include <csignal>
 #include <cstdlib>
 
-#include "node/collector.h"
-#include "node/log.h"
 #include "base/error.h"
 #include "base/file.h"
+#include "node/collector.h"
+#include "node/log.h"
 
 namespace gpuidx::node {
 namespace {

@@ -2,9 +2,9 @@
 
 #include <utility>
 
+#include "base/error.h"
 #include "node/device.h"
 #include "node/nvml_abi.h"
-#include "base/error.h"
 
 namespace gpuidx::node {
 namespace {

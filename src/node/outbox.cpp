@@ -5,9 +5,9 @@
 #include <thread>
 #include <utility>
 
-#include "node/log.h"
 #include "base/error.h"
 #include "base/file.h"
+#include "node/log.h"
 #include "store/writer.h"
 
 namespace gpuidx::node {

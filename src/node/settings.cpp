@@ -4,23 +4,34 @@
 
 #include <climits>
 
+#include "base/error.h"
 #include "base/options.h"
 #include "node/card_mapping.h"
-#include "base/error.h"
 
 namespace gpuidx::node {
 namespace {
 
-cli::Options node_options() {
+Options node_options() {
   return {
-      {"store", "", "STORE", "a URL or directory (default: GPUIDX_STORE, gpuidx.conf, slurm.conf)"},
+      kStoreOption,
       {"node", "N", "NAME", "this node's NodeName (default: the short host name)"},
       {"devices", "", "FILES", "device files in the order of Slurm's IDX (default: ask slurmd -G)"},
-      {"period", "", "SECONDS", "between samples, 1 to 60 (default: 1)"},
-      {"refresh", "", "SECONDS", "between reports on running jobs, 1 to 120 (default: 60)"},
-      {"state-dir", "", "DIR", "for the spool (default: /var/lib/gpuidx-node)"},
-      {"jobs-dir", "", "DIR", "where the Prolog notes jobs (default: /run/gpuidx-node)"},
-      {"sysfs", "", "DIR", "where to look for AMD cards (default: /sys)"},
+      {"period",
+       "",
+       "SECONDS",
+       "between samples, 1 to 60; longer ones can miss bursts of work",
+       "1",
+       {1, kMinute}},
+      {"refresh",
+       "",
+       "SECONDS",
+       "between reports on running jobs, 1 to 120; a crash loses this much",
+       "60",
+       {1, 2 * kMinute}},
+      {"state-dir", "", "DIR", "for the spool and the saved state", "/var/lib/gpuidx-node"},
+      {"jobs-dir", "", "DIR", "where the hook notes jobs, as in its GPUIDX_JOBS_DIR",
+       "/run/gpuidx-node"},
+      {"sysfs", "", "DIR", "where to look for AMD cards", "/sys"},
       {"version", "V", nullptr, "print the version"},
       {"help", "h", nullptr, "print this help"},
   };
@@ -28,11 +39,7 @@ cli::Options node_options() {
 
 void print_node_help() {
   fmt::print("gpuidx-node: records what each Slurm job does with this node's GPUs\n\n");
-  fmt::print("Usage: gpuidx-node [OPTION]...\n\nOptions:\n");
-  for (const cli::Option& option : node_options()) {
-    const std::string value = option.value != nullptr ? std::string("=") + option.value : "";
-    fmt::print("  --{:<18} {}\n", option.name + value, option.help);
-  }
+  fmt::print("Usage: gpuidx-node [OPTION]...\n\n{}", describe_options(node_options()));
   fmt::print("\nExit status: 0 stopped by a signal, 1 an error, 3 no GPU driver.\n");
 }
 
@@ -40,15 +47,6 @@ std::string short_host_name() {
   char name[HOST_NAME_MAX + 1] = {};
   gethostname(name, HOST_NAME_MAX);
   return {name, std::string_view(name).substr(0, std::string_view(name).find('.')).size()};
-}
-
-Time whole_seconds(const cli::Arguments& arguments, const char* name, Time fallback, Time most) {
-  const std::optional<std::string> text = arguments.value(name);
-  const Time seconds = text ? to_integer(*text).value_or(0) : fallback;
-  if (seconds < 1 || seconds > most) {
-    fail("--{} must be a whole number from 1 to {}, not '{}'", name, most, text.value_or(""));
-  }
-  return seconds;
 }
 
 // It goes into paths and a command line.
@@ -73,7 +71,7 @@ std::string NodeSettings::slurmd_path(const std::string& lower_key,
 }
 
 std::optional<NodeSettings> read_settings(const Strings& words) {
-  const cli::Arguments arguments(node_options(), words);
+  const Arguments arguments(node_options(), words);
   if (arguments.has("help") || arguments.has("version")) {
     arguments.has("help") ? print_node_help() : fmt::print("gpuidx-node {}\n", PACKAGE_VERSION);
     return std::nullopt;
@@ -82,13 +80,12 @@ std::optional<NodeSettings> read_settings(const Strings& words) {
   NodeSettings settings;
   settings.node = arguments.value("node").value_or(short_host_name());
   if (!is_node_name(settings.node)) fail("'{:.80}' is not the name of a node", settings.node);
-  settings.state_directory = arguments.value("state-dir").value_or("/var/lib/gpuidx-node");
-  settings.jobs_directory =
-      arguments.value("jobs-dir").value_or("/run/gpuidx-node") + "/" + settings.node;
-  settings.sysfs = arguments.value("sysfs").value_or("/sys");
+  settings.state_directory = arguments.value("state-dir").value_or("");
+  settings.jobs_directory = arguments.value("jobs-dir").value_or("") + "/" + settings.node;
+  settings.sysfs = arguments.value("sysfs").value_or("");
   settings.devices = expand_device_files(join(arguments.list("devices"), ","));
-  settings.period = whole_seconds(arguments, "period", settings.period, kMinute);
-  settings.refresh = whole_seconds(arguments, "refresh", settings.refresh, 2 * kMinute);
+  settings.period = arguments.whole_number("period");
+  settings.refresh = arguments.whole_number("refresh");
   settings.given_store = arguments.value("store");
   return settings;
 }

@@ -2,9 +2,9 @@
 
 #include <string>
 
-#include "cluster/site_config.h"
 #include "base/text.h"
 #include "base/utc.h"
+#include "cluster/site_config.h"
 
 namespace gpuidx::node {
 

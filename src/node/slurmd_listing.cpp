@@ -5,9 +5,10 @@
 #include <cstdio>
 #include <thread>
 
-#include "node/log.h"
 #include "base/error.h"
 #include "base/file.h"
+#include "base/subprocess.h"
+#include "node/log.h"
 
 namespace gpuidx::node {
 namespace {
@@ -21,17 +22,7 @@ std::string file_version(const std::string& path) {
 
 std::string run_slurmd(const std::string& node) {
   // With systemd's INVOCATION_ID, slurmd would take our unit's cgroup for its own.
-  const std::string command =
-      fmt::format("env -u INVOCATION_ID timeout -s KILL 120 slurmd -G -N {} 2>&1 </dev/null", node);
-  FILE* pipe = popen(command.c_str(), "re");
-  if (pipe == nullptr) fail_errno("run", "slurmd");
-  std::string output;
-  char buffer[4096];
-  while (const size_t size = std::fread(buffer, 1, sizeof buffer, pipe))
-    output.append(buffer, size);
-  if (pclose(pipe) == 0) return output;
-  const std::string_view lines = trim(output);
-  fail("it failed with '{:.300}'", lines.substr(lines.rfind('\n') + 1));
+  return run_program({{"slurmd", "-G", "-N", node}, {"INVOCATION_ID"}, true}, 120);
 }
 
 }  // namespace

@@ -62,7 +62,7 @@ std::string find_obstacle(const Hold& hold, uint32_t index, const Round& round,
   return is_shared(hold, index, round) ? "shared" : "";
 }
 
-void close(const Stretch& stretch, std::vector<Usage>& closed) {
+void close(const UsageAccumulator& stretch, std::vector<Usage>& closed) {
   const Usage& heading = stretch.heading();
   if (heading.end > heading.start || !heading.xids.empty()) closed.push_back(stretch.usage());
 }
@@ -78,7 +78,7 @@ Tracker::Track Tracker::open(const Hold& hold, uint32_t index, const Round& roun
   heading.gpu = {node_, index};
   if (card) heading.gpu_uuid = round.cards[*card].identity.value_or(Identity()).uuid;
   heading.start = round.time;
-  return {Stretch(heading), card, find_obstacle(hold, index, round, card)};
+  return {UsageAccumulator(heading), card, find_obstacle(hold, index, round, card)};
 }
 
 void Tracker::sample(Track& track, const Round& round) const {

@@ -30,9 +30,11 @@ SampleSum sum_samples(const std::vector<int8_t>& seconds, size_t from, size_t to
 
 }  // namespace
 
-Stretch::Stretch(Usage heading) : usage_(std::move(heading)) { usage_.end = usage_.start; }
+UsageAccumulator::UsageAccumulator(Usage heading) : usage_(std::move(heading)) {
+  usage_.end = usage_.start;
+}
 
-void Stretch::add(Time from, Time to, const Reading& reading) {
+void UsageAccumulator::add(Time from, Time to, const Reading& reading) {
   from = std::max(from, usage_.end);
   if (to < from) return;
   add_energy(from, to, reading);
@@ -45,7 +47,7 @@ void Stretch::add(Time from, Time to, const Reading& reading) {
   seconds_.resize(to - usage_.start, static_cast<int8_t>(*reading.util));
 }
 
-void Stretch::add_energy(Time from, Time to, const Reading& reading) {
+void UsageAccumulator::add_energy(Time from, Time to, const Reading& reading) {
   std::optional<double> joules;
   if (reading.watts) joules = *reading.watts * static_cast<double>(to - from);
   // A counter that falls was reset.
@@ -58,7 +60,7 @@ void Stretch::add_energy(Time from, Time to, const Reading& reading) {
   }
 }
 
-void Stretch::add_xids(const std::vector<uint32_t>& xids) {
+void UsageAccumulator::add_xids(const std::vector<uint32_t>& xids) {
   for (const uint32_t xid : xids) {
     if (usage_.xids.size() < kMaxDistinctXids && !contains(usage_.xids, xid)) {
       usage_.xids.push_back(xid);
@@ -66,12 +68,12 @@ void Stretch::add_xids(const std::vector<uint32_t>& xids) {
   }
 }
 
-void Stretch::extend(Time to, const std::string& reason) {
+void UsageAccumulator::extend(Time to, const std::string& reason) {
   usage_.end = std::max(usage_.end, to);
   if (usage_.unmeasured.empty()) usage_.unmeasured = reason;
 }
 
-Stretch Stretch::successor() const {
+UsageAccumulator UsageAccumulator::successor() const {
   Usage heading;
   heading.cluster = usage_.cluster;
   heading.jobid = usage_.jobid;
@@ -79,12 +81,12 @@ Stretch Stretch::successor() const {
   heading.gpu = usage_.gpu;
   heading.gpu_uuid = usage_.gpu_uuid;
   heading.start = usage_.end;
-  Stretch next(heading);
+  UsageAccumulator next(heading);
   next.energy_counter_ = energy_counter_;
   return next;
 }
 
-Usage Stretch::usage() const {
+Usage UsageAccumulator::usage() const {
   Usage usage = usage_;
   if (usage.energy_joules) usage.energy_joules = std::round(*usage.energy_joules);
   const SampleSum all = sum_samples(seconds_, 0, seconds_.size());

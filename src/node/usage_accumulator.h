@@ -10,10 +10,10 @@ namespace gpuidx::node {
 constexpr Time kMaxStretch = kHour;
 
 // Sums samples into one usage record.
-class Stretch {
+class UsageAccumulator {
  public:
   // `heading` says whose it is, and when it starts.
-  explicit Stretch(Usage heading);
+  explicit UsageAccumulator(Usage heading);
 
   const Usage& heading() const { return usage_; }
 
@@ -24,7 +24,7 @@ class Stretch {
   void extend(Time to, const std::string& reason = "");
 
   // The stretch that goes on where this one ends.
-  Stretch successor() const;
+  UsageAccumulator successor() const;
 
   Usage usage() const;
 

@@ -3,6 +3,8 @@ libgpuidx_a_SOURCES += \
 	%D%/cards.h \
 	%D%/census_records.cpp \
 	%D%/census_records.h \
+	%D%/coverage.cpp \
+	%D%/coverage.h \
 	%D%/delivery_health.cpp \
 	%D%/delivery_health.h \
 	%D%/holder_map.cpp \

@@ -1,16 +1,13 @@
 #include "query/cards.h"
 
-namespace gpuidx::cli {
+namespace gpuidx {
 
 CardHistory::CardHistory(Reader& store, const NameSet& clusters) {
-  RecordFilter filter;
-  filter.clusters = clusters;
-  store.records(Kind::kCard, filter, [&](const json::Value& record) {
-    const Card card = card_from_json(record);
+  for (const Card& card : read_all(store, Kind::kCard, clusters, card_from_json)) {
     // A note of a repair does not say which card is there, and the collector reports only changes.
-    if (card.source == "manual" && card.uuid.empty()) return;
+    if (card.source == "manual" && card.uuid.empty()) continue;
     cards_[{card.cluster, card.gpu}][card.since] = card;
-  });
+  }
 }
 
 const Card* CardHistory::at(const std::string& cluster, const Gpu& gpu, Time time) const {
@@ -20,4 +17,4 @@ const Card* CardHistory::at(const std::string& cluster, const Gpu& gpu, Time tim
   return later == history->second.begin() ? nullptr : &std::prev(later)->second;
 }
 
-}  // namespace gpuidx::cli
+}  // namespace gpuidx

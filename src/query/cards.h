@@ -6,7 +6,7 @@
 #include "record/card.h"
 #include "store/reader.h"
 
-namespace gpuidx::cli {
+namespace gpuidx {
 
 // Which physical card stood behind each GPU, and when.
 class CardHistory {
@@ -21,4 +21,4 @@ class CardHistory {
   std::map<std::pair<std::string, Gpu>, std::map<Time, Card>> cards_;
 };
 
-}  // namespace gpuidx::cli
+}  // namespace gpuidx

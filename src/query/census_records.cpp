@@ -2,32 +2,7 @@
 
 #include "query/holder_map.h"
 
-namespace gpuidx::cli {
-namespace {
-
-template <typename Value>
-std::vector<Value> read_every(Reader& store, Kind kind, const NameSet& clusters,
-                              Value (*from_json)(const json::Value&)) {
-  RecordFilter filter;
-  filter.clusters = clusters;
-  std::vector<Value> values;
-  store.records(kind, filter, [&](const json::Value& each) { values.push_back(from_json(each)); });
-  return values;
-}
-
-}  // namespace
-
-std::vector<Capacity> read_capacity(Reader& store, const NameSet& clusters) {
-  return read_every(store, Kind::kCapacity, clusters, capacity_from_json);
-}
-
-std::vector<CensusSeries> read_census_series(Reader& store, const NameSet& clusters) {
-  return read_every(store, Kind::kCensus, clusters, census_series_from_json);
-}
-
-std::vector<Holder> read_holders(Reader& store, const NameSet& clusters) {
-  return read_every(store, Kind::kHolder, clusters, holder_from_json);
-}
+namespace gpuidx {
 
 std::vector<Capacity> capacity_of(const LiveCluster& live) {
   std::vector<Capacity> nodes;
@@ -39,7 +14,7 @@ std::vector<Capacity> capacity_of(const LiveCluster& live) {
 }
 
 std::vector<Holder> holders_of(const LiveCluster& live) {
-  const GpuMap map = make_gpu_map(live);
+  const HolderMap map = make_holder_map(live);
   std::vector<Holder> holders;
   for (const MapNode& node : map.nodes) {
     for (const MapGpu& gpu : node.gpus) {
@@ -60,4 +35,4 @@ std::vector<Holder> holders_of(const LiveCluster& live) {
   return holders;
 }
 
-}  // namespace gpuidx::cli
+}  // namespace gpuidx

@@ -4,36 +4,38 @@
 
 #include "base/local_time.h"
 
-namespace gpuidx::cli {
+namespace gpuidx {
 namespace {
 
 // A loss cannot be mended, so it stops raising the level, though it stays counted.
 constexpr Time kLossIsNewsFor = kDay;
 
-Time oldest_age(const Mark& mark, Time current) {
+Time oldest_age(const DeliveryStatus& mark, Time current) {
   return mark.backlog > 0 ? std::max<Time>(0, current - mark.oldest_waiting) : 0;
 }
 
 struct Metric {
   const char* name;
   const char* help;
-  int64_t (*value)(const Mark&, Time current);
+  int64_t (*value)(const DeliveryStatus&, Time current);
 };
 
 constexpr Metric kMetrics[] = {
     {"backlog_records", "Records waiting in the spool",
-     [](const Mark& mark, Time) { return mark.backlog; }},
+     [](const DeliveryStatus& mark, Time) { return mark.backlog; }},
     {"oldest_record_age_seconds", "Age of the oldest waiting record", oldest_age},
     {"set_aside_records", "Records that the store rejected",
-     [](const Mark& mark, Time) { return mark.set_aside; }},
+     [](const DeliveryStatus& mark, Time) { return mark.set_aside; }},
     {"dropped_records", "Records lost to damage or lack of room",
-     [](const Mark& mark, Time) { return mark.dropped; }},
+     [](const DeliveryStatus& mark, Time) { return mark.dropped; }},
     {"gpu_backlog_runs", "Runs whose GPU documents wait",
-     [](const Mark& mark, Time) { return mark.gpu_backlog; }},
+     [](const DeliveryStatus& mark, Time) { return mark.gpu_backlog; }},
     {"gpu_dropped_runs", "Runs whose GPU documents need a rebuild",
-     [](const Mark& mark, Time) { return mark.gpu_dropped; }},
+     [](const DeliveryStatus& mark, Time) { return mark.gpu_dropped; }},
     {"mark_age_seconds", "Time since the sender last reported",
-     [](const Mark& mark, Time current) { return std::max<Time>(0, current - mark.seen); }},
+     [](const DeliveryStatus& mark, Time current) {
+       return std::max<Time>(0, current - mark.seen);
+     }},
 };
 
 }  // namespace
@@ -51,8 +53,8 @@ void Health::add_problem(Level problem_level, std::string problem) {
 }
 
 void judge(Health& health, const AgeLimits& limits, Time current) {
-  const Mark& mark = health.mark;
-  if (current - mark.seen > kMarkMaxAge) {
+  const DeliveryStatus& mark = health.mark;
+  if (current - mark.seen > kStatusMaxAge) {
     health.add_problem(Level::kCritical,
                        "the sender has not reported since " + format_local_time(mark.seen));
   }
@@ -79,12 +81,12 @@ void judge(Health& health, const AgeLimits& limits, Time current) {
 }
 
 std::string health_to_text(const Health& health, Time current) {
-  const Mark& mark = health.mark;
+  const DeliveryStatus& mark = health.mark;
   std::string text =
       fmt::format("{}{}\n", upper(level_name(health.level)),
                   printable((mark.cluster.empty() ? "" : " " + mark.cluster) +
                             (health.problems.empty() ? "" : ": ") + join(health.problems, "; ")));
-  if (!health.has_mark) return text;
+  if (!health.has_status) return text;
   const auto add = [&](const char* label, const std::string& value) {
     text += fmt::format("  {:<19}{}\n", label, printable(value));
   };
@@ -113,10 +115,10 @@ std::string health_to_json(const Health& health, Time current) {
   json::Builder out;
   out.object().text_if("cluster", health.mark.cluster).text("status", level_name(health.level));
   out.texts("problems", health.problems);
-  if (health.has_mark) {
+  if (health.has_status) {
     out.text("read_from", health.from_spool ? "spool" : "store");
     out.integer("oldest_age_seconds", oldest_age(health.mark, current));
-    add_mark_fields(out, health.mark);
+    add_delivery_status_fields(out, health.mark);
   }
   return out.finish();
 }
@@ -137,10 +139,10 @@ std::string health_to_prometheus(const std::vector<Health>& clusters, Time curre
   for (const Metric& metric : kMetrics) {
     add_heading(metric.name, metric.help);
     for (const Health& health : clusters) {
-      if (health.has_mark) add_sample(metric.name, health, metric.value(health.mark, current));
+      if (health.has_status) add_sample(metric.name, health, metric.value(health.mark, current));
     }
   }
   return text;
 }
 
-}  // namespace gpuidx::cli
+}  // namespace gpuidx

@@ -5,7 +5,7 @@
 
 #include "record/delivery_status.h"
 
-namespace gpuidx::cli {
+namespace gpuidx {
 
 // The exit statuses of a monitoring plugin.
 enum class Level { kOk = 0, kWarning = 1, kCritical = 2, kUnknown = 3 };
@@ -14,8 +14,8 @@ std::string level_name(Level level);
 
 // How delivery stands for one cluster.
 struct Health {
-  Mark mark;
-  bool has_mark = true;     // false if nothing is known of the sender
+  DeliveryStatus mark;
+  bool has_status = true;   // false if nothing is known of the sender
   bool from_spool = false;  // counted just now, rather than read from the store
   Level level = Level::kOk;
   Strings problems;
@@ -25,8 +25,8 @@ struct Health {
 
 // Ages of the oldest waiting record at which the level rises.
 struct AgeLimits {
-  Time warning = 5 * kMinute;
-  Time critical = kHour;
+  Time warning = 0;
+  Time critical = 0;
 };
 
 // Adds the problems that the mark shows.
@@ -36,4 +36,4 @@ std::string health_to_text(const Health& health, Time current);
 std::string health_to_json(const Health& health, Time current);
 std::string health_to_prometheus(const std::vector<Health>& clusters, Time current);
 
-}  // namespace gpuidx::cli
+}  // namespace gpuidx

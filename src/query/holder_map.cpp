@@ -4,7 +4,7 @@
 
 #include "base/host_list.h"
 
-namespace gpuidx::cli {
+namespace gpuidx {
 namespace {
 
 constexpr double kShareTolerance = 1e-6;
@@ -123,7 +123,7 @@ std::string_view state_name(MapGpu::State state) {
   return kNames[state];
 }
 
-GpuMap make_gpu_map(const LiveCluster& live) {
+HolderMap make_holder_map(const LiveCluster& live) {
   MapNodes nodes = place_runs(live.runs);
   for (const LiveNode& each : live.nodes) {
     MapNode& node = node_in(nodes, live.cluster, each.name);
@@ -139,7 +139,18 @@ GpuMap make_gpu_map(const LiveCluster& live) {
   return {live.time, live.runs, in_order(std::move(nodes))};
 }
 
-GpuMap make_gpu_map(Time time, std::vector<Run> runs, const NodesByCluster& nodes) {
+std::set<Gpu> hidden_gpus(const LiveCluster& live) {
+  std::set<Gpu> hidden;
+  for (const MapNode& node : make_holder_map(live).nodes) {
+    for (const MapGpu& gpu : node.gpus) {
+      if (gpu.state == MapGpu::kInUse || gpu.state == MapGpu::kUnknown)
+        hidden.insert({node.name, gpu.index});
+    }
+  }
+  return hidden;
+}
+
+HolderMap make_holder_map(Time time, std::vector<Run> runs, const NodesByCluster& nodes) {
   MapNodes placed = place_runs(runs);
   for (const auto& [cluster, listed] : nodes) {
     for (const LiveNode& each : listed) {
@@ -155,4 +166,4 @@ GpuMap make_gpu_map(Time time, std::vector<Run> runs, const NodesByCluster& node
   return {time, std::move(runs), in_order(std::move(placed))};
 }
 
-}  // namespace gpuidx::cli
+}  // namespace gpuidx

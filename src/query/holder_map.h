@@ -7,10 +7,10 @@
 #include "cluster/live.h"
 #include "store/reader.h"
 
-namespace gpuidx::cli {
+namespace gpuidx {
 
 struct MapHolder {
-  size_t run = 0;    // in GpuMap::runs
+  size_t run = 0;    // in HolderMap::runs
   std::string gres;  // gpu, shard or mps
   double share = 1;
 };
@@ -43,18 +43,21 @@ struct MapNode {
 };
 
 // Who holds each GPU at one moment.
-struct GpuMap {
+struct HolderMap {
   Time time = 0;
   std::vector<Run> runs;
   std::vector<MapNode> nodes;  // by cluster and name
 };
 
 // The present.
-GpuMap make_gpu_map(const LiveCluster& live);
+HolderMap make_holder_map(const LiveCluster& live);
+
+// Those that are or may be held by a job that slurmctld does not show.
+std::set<Gpu> hidden_gpus(const LiveCluster& live);
 
 using NodesByCluster = std::map<std::string, std::vector<LiveNode>>;
 
 // A past moment, from the runs that were under way. `nodes` give the free GPUs.
-GpuMap make_gpu_map(Time time, std::vector<Run> runs, const NodesByCluster& nodes = {});
+HolderMap make_holder_map(Time time, std::vector<Run> runs, const NodesByCluster& nodes = {});
 
-}  // namespace gpuidx::cli
+}  // namespace gpuidx

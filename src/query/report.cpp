@@ -3,28 +3,14 @@
 #include <fmt/core.h>
 
 #include "query/census_records.h"
-#include "query/runs.h"
-#include "cli/site.h"
 #include "query/usage_records.h"
 
-namespace gpuidx::cli {
+namespace gpuidx {
 namespace {
 
 // Usage records are joined to runs in memory, so a long window is taken in pieces.
 constexpr Time kUsagePiece = 7 * kDay;
 constexpr Time kMaxUsagePieces = 200;
-
-bool has_usage_records(Reader& store, const RecordFilter& filter) {
-  struct Found {};
-  try {
-    for (const Kind kind : {Kind::kLatestUsage, Kind::kUsage}) {
-      store.records(kind, filter, [](const json::Value&) { throw Found(); });
-    }
-  } catch (const Found&) {
-    return true;
-  }
-  return false;
-}
 
 // Never 0% or 100% for what is not quite that.
 std::string part_of(double part, double whole) {
@@ -57,60 +43,57 @@ void add_capacity_caveats(const Report& report, Strings& caveats) {
 
 }  // namespace
 
-Reporter::Reporter(const SiteConfig& site, RunFilter filter, bool wants_usage)
-    : store_(open_store(site)),
-      live_(ask_own_cluster(site, *store_, filter.clusters)),
-      running_(running_runs(live_, *store_, filter)),
-      filter_(std::move(filter)),
-      stored_(filter_without(filter_, running_)),
-      wants_usage_(wants_usage) {
-  warn_of_gaps(*store_, filter_);
-}
-
 const CapacityHistory& Reporter::capacity_for(const Grouping& grouping) {
   static const CapacityHistory kNone;
-  if (!divides_capacity(grouping.by, filter_)) return kNone;
+  const RunFilter& filter = query_.filter();
+  if (!divides_capacity(grouping.by, filter)) return kNone;
   if (capacity_) return *capacity_;
-  std::vector<Capacity> records = read_capacity(*store_, filter_.clusters);
-  const auto is_live = [&](const Capacity& record) { return record.cluster == live_->cluster; };
-  if (live_ && std::none_of(records.begin(), records.end(), is_live)) {
-    for (Capacity& node : capacity_of(*live_)) records.push_back(std::move(node));
+  const std::optional<LiveCluster>& live = query_.live();
+  auto records = read_all(query_.store(), Kind::kCapacity, filter.clusters, capacity_from_json);
+  const auto is_live = [&](const Capacity& record) { return record.cluster == live->cluster; };
+  if (live && std::none_of(records.begin(), records.end(), is_live)) {
+    for (Capacity& node : capacity_of(*live)) records.push_back(std::move(node));
   }
   // Running jobs are known up to slurmctld's answer; later time would look idle.
-  return capacity_.emplace(std::move(records), read_census_series(*store_, filter_.clusters),
-                           live_ ? live_->time : now());
+  return capacity_.emplace(
+      std::move(records),
+      read_all(query_.store(), Kind::kCensus, filter.clusters, census_series_from_json),
+      live ? live->time : now());
 }
 
 void Reporter::add_usage(std::vector<AllocationTime>& times) {
-  RecordFilter records;
-  records.window = filter_.window;
-  records.clusters = filter_.clusters;
-  records.nodes = filter_.nodes;
-  if (!has_usage_records(*store_, records)) return;
-  const Window whole{filter_.window.from, std::min(filter_.window.to, now() + kDay)};
+  Reader& store = query_.store();
+  const RunFilter& filter = query_.filter();
+  RecordFilter records{filter.window, filter.clusters, filter.nodes};
+  if (!has_any_record(store, Kind::kLatestUsage, records) &&
+      !has_any_record(store, Kind::kUsage, records)) {
+    return;
+  }
+  const Window whole{filter.window.from, std::min(filter.window.to, now() + kDay)};
   const Time length = std::max(kUsagePiece, (whole.to - whole.from) / kMaxUsagePieces);
-  RunFilter runs = stored_;
+  RunFilter runs = query_.stored_filter();
   for (Time from = whole.from; from < whole.to; from += length) {
     runs.window = records.window = {from, std::min(from + length, whole.to)};
-    const UsageIndex usage = read_usage(*store_, records);
+    const UsageIndex usage = read_usage(store, records);
     if (usage.empty()) continue;
     const auto add = [&](const Run& run) {
       for (AllocationTime& time : times) time.add_usage(run, usage, runs.window);
     };
-    store_->runs(runs, Detail::kBrief, add);
-    for (const Run& run : running_) add(run);
+    store.runs(runs, Detail::kBrief, add);
+    for (const Run& run : query_.running()) add(run);
   }
 }
 
 std::vector<Report> Reporter::reports(const std::vector<Grouping>& groupings) {
+  const RunFilter& filter = query_.filter();
   std::vector<AllocationTime> times;
   for (const Grouping& grouping : groupings) {
     const Grouping fine = refined(grouping, capacity_for(grouping));
-    AllocationTime& time = times.emplace_back(filter_, fine);
-    for (const Run& run : running_) time.add(run);
-    if (filter_.window.from == filter_.window.to) continue;
-    store_->gpu_time(
-        stored_, fine, [&](const GpuTime& sum) { time.add(sum); },
+    AllocationTime& time = times.emplace_back(filter, fine);
+    for (const Run& run : query_.running()) time.add(run);
+    if (filter.window.from == filter.window.to) continue;
+    query_.store().gpu_time(
+        query_.stored_filter(), fine, [&](const GpuTime& sum) { time.add(sum); },
         [&](const Run& run) { time.add(run); });
   }
   if (wants_usage_) add_usage(times);
@@ -119,8 +102,8 @@ std::vector<Report> Reporter::reports(const std::vector<Grouping>& groupings) {
   for (size_t i = 0; i < reports.size(); ++i) {
     Report& report = reports[i];
     report.grouping = {with_implied(groupings[i].by), groupings[i].edges};
-    report.asks_capacity = divides_capacity(groupings[i].by, filter_);
-    report.rows = report_rows(times[i], groupings[i], filter_, capacity_for(groupings[i]));
+    report.asks_capacity = divides_capacity(groupings[i].by, filter);
+    report.rows = report_rows(times[i], groupings[i], filter, capacity_for(groupings[i]));
     report.total = total_of(report.rows);
     report.unknown_runs = times[i].unknown_runs();
   }
@@ -144,4 +127,4 @@ Strings report_caveats(const Report& report) {
   return caveats;
 }
 
-}  // namespace gpuidx::cli
+}  // namespace gpuidx

@@ -5,11 +5,9 @@
 #include <vector>
 
 #include "analysis/report_rows.h"
-#include "cluster/live.h"
-#include "cluster/site_config.h"
-#include "store/reader.h"
+#include "query/runs.h"
 
-namespace gpuidx::cli {
+namespace gpuidx {
 
 struct Report {
   Grouping grouping;
@@ -27,24 +25,18 @@ struct Report {
 // Makes reports of one moment: slurmctld is asked once, and before the store.
 class Reporter {
  public:
-  Reporter(const SiteConfig& site, RunFilter filter, bool wants_usage);
+  Reporter(RunQuery& query, bool wants_usage) : query_(query), wants_usage_(wants_usage) {}
 
   // Their periods must span the filter's window. Usage records are read once for all of them.
   std::vector<Report> reports(const std::vector<Grouping>& groupings);
 
-  const RunFilter& filter() const { return filter_; }
-  const std::optional<LiveCluster>& live() const { return live_; }
-  Reader& store() { return *store_; }
+  RunQuery& query() const { return query_; }
 
  private:
   const CapacityHistory& capacity_for(const Grouping& grouping);
   void add_usage(std::vector<AllocationTime>& times);
 
-  std::unique_ptr<Reader> store_;
-  std::optional<LiveCluster> live_;
-  std::vector<Run> running_;
-  RunFilter filter_;
-  RunFilter stored_;  // without the running
+  RunQuery& query_;
   bool wants_usage_;
   std::optional<CapacityHistory> capacity_;
 };
@@ -52,4 +44,4 @@ class Reporter {
 // What the report does not cover, a sentence each.
 Strings report_caveats(const Report& report);
 
-}  // namespace gpuidx::cli
+}  // namespace gpuidx

@@ -5,30 +5,16 @@
 #include <map>
 #include <tuple>
 
-#include "cli/command.h"
-#include "query/holder_map.h"
 #include "base/error.h"
+#include "base/warnings.h"
+#include "query/holder_map.h"
 
-namespace gpuidx::cli {
+namespace gpuidx {
 namespace {
 
 // How far the clocks of this machine and the controller may differ.
 constexpr Time kClockSkew = 5 * kMinute;
 constexpr Time kRecent = 31 * kDay;
-
-bool wants_live_runs(const RunFilter& filter) {
-  return filter.states.empty() ||
-         filter.states.count("RUNNING") + filter.states.count("SUSPENDED") != 0;
-}
-
-bool has_hidden_holders(const LiveCluster& live) {
-  for (const MapNode& node : make_gpu_map(live).nodes) {
-    for (const MapGpu& gpu : node.gpus) {
-      if (gpu.state == MapGpu::kInUse || gpu.state == MapGpu::kUnknown) return true;
-    }
-  }
-  return live.hides_nodes;
-}
 
 void check_users(Reader& store, const NameSet& unseen) {
   for (const std::string& name : unseen) {
@@ -61,98 +47,105 @@ void check_gpus(Reader& store, const std::optional<LiveCluster>& live, const std
 
 }  // namespace
 
-bool has_any_run(Reader& store, const RunFilter& filter) {
-  struct Found {};
-  try {
-    store.runs(filter, Detail::kBrief, [](const Run& /*run*/) { throw Found(); });
-  } catch (const Found&) {
-    return true;
-  }
-  return false;
-}
-
 bool is_own_store(const SiteConfig& site, Reader& store) {
   if (!site.slurm || site.cluster.empty()) return false;
   if (!site.spool.empty()) return true;
-  RecordFilter own_marks;
-  own_marks.clusters = {site.cluster};
-  bool has_mark = false;
-  store.records(Kind::kMark, own_marks, [&](const json::Value& /*mark*/) { has_mark = true; });
   RunFilter own_runs;
   own_runs.clusters = {site.cluster};
   own_runs.window.from = now() - kRecent;
-  return has_mark || has_any_run(store, own_runs);
+  return has_any_record(store, Kind::kMark, {{}, {site.cluster}}) || has_any_run(store, own_runs);
 }
 
-std::optional<LiveCluster> ask_own_cluster(const SiteConfig& site, Reader& store,
-                                           const NameSet& clusters) {
-  if (!clusters.empty() && clusters.count(site.cluster) == 0) return std::nullopt;
-  if (!site.slurm || !is_own_store(site, store)) return std::nullopt;
+RunQuery::RunQuery(SiteConfig site, RunFilter filter, Scope scope)
+    : site_(std::move(site)),
+      filter_(std::move(filter)),
+      stored_(filter_),
+      store_(open_reader(site_.store, warn)),
+      coverage_(*store_, filter_.clusters) {
+  const NameSet& states = filter_.states;
+  const bool wants_running =
+      states.empty() || states.count("RUNNING") + states.count("SUSPENDED") != 0;
+  if (scope != kStored && wants_running) find_running();
+  if (scope != kRunning) warn_of_gaps();
+}
+
+const std::optional<LiveCluster>& RunQuery::live() {
+  const bool is_wanted = filter_.clusters.empty() || filter_.clusters.count(site_.cluster) != 0;
+  if (std::exchange(has_asked_, true) || !is_wanted || !site_.slurm ||
+      !is_own_store(site_, *store_))
+    return live_;
   try {
-    return ask_controller(*site.slurm);
+    live_ = ask_controller(*site_.slurm);
   } catch (const Error& error) {
     warn(fmt::format("running jobs are missing: {}", error.what()));
-    return std::nullopt;
   }
+  return live_;
 }
 
-std::vector<Run> running_runs(const std::optional<LiveCluster>& live, Reader& store,
-                              const RunFilter& filter) {
-  if (!live || !wants_live_runs(filter)) return {};
-  if (live->hides_jobs && has_hidden_holders(*live)) {
+void RunQuery::find_running() {
+  const std::optional<LiveCluster>& cluster = live();
+  if (!cluster) return;
+  if (cluster->hides_jobs && (cluster->hides_nodes || !hidden_gpus(*cluster).empty())) {
     warn("other users' running jobs are missing: PrivateData hides them");
   }
   std::map<uint32_t, const Run*> matching;
-  for (const Run& run : live->runs) {
-    if (filter.matches(run)) matching[run.jobid] = &run;
+  for (const Run& run : cluster->runs) {
+    if (filter_.matches(run)) matching[run.jobid] = &run;
   }
-  if (matching.empty()) return {};
+  if (matching.empty()) return;
+
   RunFilter just_ended;
-  just_ended.clusters = {live->cluster};
-  just_ended.window.from = live->time - kClockSkew;
-  store.runs(just_ended, Detail::kBrief, [&](const Run& stored) {
+  just_ended.clusters = {cluster->cluster};
+  just_ended.window.from = cluster->time - kClockSkew;
+  store_->runs(just_ended, Detail::kBrief, [&](const Run& stored) {
     const auto found = matching.find(stored.jobid);
     if (found == matching.end()) return;
     // A run that a resize ended is stored under another id.
     const bool was_resized = stored.start == found->second->start && stored.elapsed() > 0;
     if (was_resized || stored.run_id == found->second->run_id) matching.erase(found);
   });
-  std::vector<Run> runs;
-  runs.reserve(matching.size());
-  for (const auto& [jobid, run] : matching) runs.push_back(*run);
-  return runs;
+  for (const auto& [jobid, run] : matching) {
+    running_.push_back(*run);
+    stored_.except_run_ids.insert(run->run_id);  // so that one that ends just now counts once
+  }
 }
 
-RunFilter filter_without(RunFilter filter, const std::vector<Run>& runs) {
-  for (const Run& run : runs) filter.except_run_ids.insert(run.run_id);
-  return filter;
+void RunQuery::warn_of_gaps() {
+  for (const std::string& gap : coverage_.gaps_in(filter_.window)) {
+    if (told_gaps_.insert(gap).second) warn(gap);
+  }
 }
 
-void for_each_run(const SiteConfig& site, Reader& store, const RunFilter& filter, Detail detail,
-                  const RunVisitor& visit) {
-  const std::optional<LiveCluster> live =
-      wants_live_runs(filter) ? ask_own_cluster(site, store, filter.clusters) : std::nullopt;
-  const std::vector<Run> running = running_runs(live, store, filter);
-  NameSet unseen_users = filter.users;
+void RunQuery::check_names(NameSet unseen_users, bool found_any) {
+  for (size_t i = 0; live_ && i < live_->runs.size(); ++i)
+    unseen_users.erase(live_->runs[i].username);
+  check_users(*store_, unseen_users);
+  if (!found_any && !filter_.gpus.empty()) check_gpus(*store_, live_, filter_.gpus);
+}
+
+void RunQuery::for_each(Detail detail, const RunVisitor& visit) {
+  NameSet unseen_users = filter_.users;
   bool found_any = false;
   const RunVisitor take = [&](const Run& run) {
     found_any = true;
     unseen_users.erase(run.username);
     visit(run);
   };
-  store.runs(filter_without(filter, running), detail, take);
-  for (const Run& run : running) take(run);
-  if (live) {
-    for (const Run& run : live->runs) unseen_users.erase(run.username);
-  }
-  check_users(store, unseen_users);
-  if (!found_any && !filter.gpus.empty()) check_gpus(store, live, filter.gpus);
+  store_->runs(stored_, detail, take);
+  for (const Run& run : running_) take(run);
+  check_names(std::move(unseen_users), found_any);
 }
 
-std::vector<Run> find_runs(const SiteConfig& site, Reader& store, const RunFilter& filter,
-                           Detail detail) {
+void RunQuery::start_at_first_run() {
+  Time earliest = filter_.window.to;
+  for_each(Detail::kBrief, [&](const Run& run) { earliest = std::min(earliest, run.start); });
+  filter_.window.from = stored_.window.from = earliest;
+  warn_of_gaps();
+}
+
+std::vector<Run> RunQuery::sorted(Detail detail) {
   std::vector<Run> runs;
-  for_each_run(site, store, filter, detail, [&](const Run& run) { runs.push_back(run); });
+  for_each(detail, [&](const Run& run) { runs.push_back(run); });
   const auto order = [](const Run& run) {
     // Within one second, a job that shrinks has more nodes earlier.
     return std::tuple(std::string_view(run.cluster), run.array_job_id.value_or(run.jobid),
@@ -164,4 +157,4 @@ std::vector<Run> find_runs(const SiteConfig& site, Reader& store, const RunFilte
   return runs;
 }
 
-}  // namespace gpuidx::cli
+}  // namespace gpuidx

@@ -1,42 +1,60 @@
 #pragma once
 
-#include <optional>
-#include <vector>
-
 #include "cluster/live.h"
 #include "cluster/site_config.h"
-#include "store/reader.h"
+#include "query/coverage.h"
 
-namespace gpuidx::cli {
-
-// Stops at the first.
-bool has_any_run(Reader& store, const RunFilter& filter);
+namespace gpuidx {
 
 // Whether this machine's cluster is one of the store's: slurm.conf sends its records there, or the
-// store holds its mark or one of its runs of the last 31 days.
+// store holds its sender's status or one of its runs of the last 31 days.
 bool is_own_store(const SiteConfig& site, Reader& store);
 
-// What slurmctld says now. Silently nothing where it has no part in the answer: there is no
-// slurm.conf, `clusters` names only others, or the store is another cluster's. If it cannot be
-// reached, warns that running jobs are missing.
-std::optional<LiveCluster> ask_own_cluster(const SiteConfig& site, Reader& store,
-                                           const NameSet& clusters = {});
+// The runs that match a filter, from the store and from slurmctld. Making one warns of what the
+// answer does not cover, so no command can have the one without the other.
+class RunQuery {
+ public:
+  enum Scope { kAll, kStored, kRunning };
 
-// The live runs that match, less those that the store has because they ended meanwhile. Add them to
-// what the store says for filter_without(filter, them). Warns if PrivateData hides some.
-std::vector<Run> running_runs(const std::optional<LiveCluster>& live, Reader& store,
-                              const RunFilter& filter);
+  RunQuery(SiteConfig site, RunFilter filter, Scope scope = kAll);
 
-// The filter, less these runs, so that one that ends just now still counts once.
-RunFilter filter_without(RunFilter filter, const std::vector<Run>& runs);
+  // Every run once, in no stated order. Throws Error for a user or GPU that nobody knows.
+  void for_each(Detail detail, const RunVisitor& visit);
+  // The same, sorted by cluster, job and start.
+  std::vector<Run> sorted(Detail detail = Detail::kBrief);
 
-// All of the above: every matching run once, running or stored, in no stated order.
-// Throws Error for a user or GPU of the filter that nobody knows.
-void for_each_run(const SiteConfig& site, Reader& store, const RunFilter& filter, Detail detail,
-                  const RunVisitor& visit);
+  // For those who let the store add up: the running runs, and the filter for all the others.
+  const std::vector<Run>& running() const { return running_; }
+  const RunFilter& stored_filter() const { return stored_; }
+  // Sums would show a mistyped user or GPU as no time.
+  void refuse_unknown_names() { check_names(filter_.users, !running_.empty()); }
 
-// The same, sorted by cluster, job and start.
-std::vector<Run> find_runs(const SiteConfig& site, Reader& store, const RunFilter& filter,
-                           Detail detail = Detail::kBrief);
+  // Moves the start of the window to that of the first run.
+  void start_at_first_run();
 
-}  // namespace gpuidx::cli
+  // What slurmctld said; it is asked once. Silently nothing where it has no part in the answer:
+  // there is no slurm.conf, the filter names other clusters, or the store is another cluster's.
+  const std::optional<LiveCluster>& live();
+
+  const SiteConfig& site() const { return site_; }
+  const RunFilter& filter() const { return filter_; }
+  const Coverage& coverage() const { return coverage_; }
+  Reader& store() { return *store_; }
+
+ private:
+  void find_running();
+  void warn_of_gaps();
+  void check_names(NameSet unseen_users, bool found_any);
+
+  SiteConfig site_;
+  RunFilter filter_;
+  RunFilter stored_;
+  std::unique_ptr<Reader> store_;
+  Coverage coverage_;
+  NameSet told_gaps_;
+  bool has_asked_ = false;
+  std::optional<LiveCluster> live_;
+  std::vector<Run> running_;
+};
+
+}  // namespace gpuidx

@@ -4,7 +4,7 @@
 
 #include "record/usage.h"
 
-namespace gpuidx::cli {
+namespace gpuidx {
 namespace {
 
 using suspects::Verdict;
@@ -25,11 +25,6 @@ class SuspectSearch {
     by_run_.window = {};
     by_run_.nodes.clear();
     by_run_.gpus.clear();
-    for (const NameSet* names : {&by_run_.users, &by_run_.groups, &by_run_.accounts, &by_run_.qos,
-                                 &by_run_.partitions, &by_run_.job_names, &by_run_.gpu_types}) {
-      chooses_by_run_ |= !names->empty();
-    }
-    chooses_by_run_ |= !by_run_.jobs.empty();
   }
 
   SuspectAnswer run() {
@@ -74,10 +69,7 @@ class SuspectSearch {
   }
 
   RecordFilter record_filter() const {
-    RecordFilter filter;
-    filter.window = answer_.compared.window;
-    filter.clusters = answer_.compared.clusters;
-    return filter;
+    return {answer_.compared.window, answer_.compared.clusters};
   }
 
   void read_cards() {
@@ -209,7 +201,7 @@ class SuspectSearch {
   Reader& store_;
   const SuspectQuery& query_;
   RunFilter by_run_;  // the filters that choose the GPUs of certain runs
-  bool chooses_by_run_ = false;
+  const bool chooses_by_run_ = by_run_.picks_runs();
   std::map<std::string, ClusterData> clusters_;
   SuspectAnswer answer_;
 };
@@ -220,4 +212,4 @@ SuspectAnswer search_for_suspects(Reader& store, const SuspectQuery& query) {
   return SuspectSearch(store, query).run();
 }
 
-}  // namespace gpuidx::cli
+}  // namespace gpuidx

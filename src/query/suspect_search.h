@@ -8,7 +8,7 @@
 #include "analysis/suspects/ranking.h"
 #include "store/reader.h"
 
-namespace gpuidx::cli {
+namespace gpuidx {
 
 struct SuspectQuery {
   // Its window and clusters choose the runs that are compared. The rest only chooses rows.
@@ -51,4 +51,4 @@ struct SuspectAnswer {
 
 SuspectAnswer search_for_suspects(Reader& store, const SuspectQuery& query);
 
-}  // namespace gpuidx::cli
+}  // namespace gpuidx

@@ -1,10 +1,9 @@
 #include "query/usage_records.h"
 
-#include "cli/command.h"
-#include "query/runs.h"
 #include "base/error.h"
+#include "base/warnings.h"
 
-namespace gpuidx::cli {
+namespace gpuidx {
 namespace {
 
 void read_usage_into(UsageIndex& index, Reader& store, const RecordFilter& filter) {
@@ -75,9 +74,11 @@ UsageIndex read_usage(Reader& store, const RecordFilter& filter) {
   return index;
 }
 
-MeasuredRuns find_measured_runs(const SiteConfig& site, Reader& store, const RunFilter& filter) {
+MeasuredRuns find_measured_runs(RunQuery& query) {
+  const RunFilter& filter = query.filter();
+  Reader& store = query.store();
   MeasuredRuns found;
-  for_each_run(site, store, filter, Detail::kBrief, [&](const Run& run) {
+  query.for_each(Detail::kBrief, [&](const Run& run) {
     const bool has_no_gpus = run.gpu_alloc && run.gpu_alloc->empty();
     if (has_no_gpus ? !filter.jobs.empty() && !run.nodes.empty() : run.start != 0) {
       found.runs.push_back(run);
@@ -89,10 +90,10 @@ MeasuredRuns find_measured_runs(const SiteConfig& site, Reader& store, const Run
   return found;
 }
 
-MeasuredRuns find_running(const SiteConfig& site, Reader& store, const RunFilter& filter) {
-  const std::optional<LiveCluster> live = ask_own_cluster(site, store, filter.clusters);
+MeasuredRuns find_running(RunQuery& query) {
+  const std::optional<LiveCluster>& live = query.live();
   if (!live) fail("--running needs an answer from the slurmctld whose store this is");
-  MeasuredRuns found{running_runs(live, store, filter), {}};
+  MeasuredRuns found{query.running(), {}};
   sort_by_job(found.runs);
   RecordFilter records;
   records.clusters = {live->cluster};
@@ -102,7 +103,7 @@ MeasuredRuns find_running(const SiteConfig& site, Reader& store, const RunFilter
     records.jobids.insert(run.jobid);
     records.window.from = std::min(records.window.from, run.start);
   }
-  if (!records.jobids.empty()) found.usage = read_usage(store, records);
+  if (!records.jobids.empty()) found.usage = read_usage(query.store(), records);
   return found;
 }
 
@@ -128,4 +129,4 @@ void add_run_heading(json::Builder& out, const Run& run) {
   if (!run.is_live()) out.time_if("@end", run.end);
 }
 
-}  // namespace gpuidx::cli
+}  // namespace gpuidx

@@ -3,10 +3,9 @@
 #include <vector>
 
 #include "analysis/used_time.h"
-#include "cluster/site_config.h"
-#include "store/reader.h"
+#include "query/runs.h"
 
-namespace gpuidx::cli {
+namespace gpuidx {
 
 // The closed stretches that match, and the latest of those that are still open. A record that
 // cannot be read is left out, with a warning.
@@ -19,14 +18,14 @@ struct MeasuredRuns {
 
 // The matching runs that started, running or stored. A job of which there are only usage records
 // gets a stand-in, without state or run_id. Runs known to have no GPUs come only with -j.
-MeasuredRuns find_measured_runs(const SiteConfig& site, Reader& store, const RunFilter& filter);
+MeasuredRuns find_measured_runs(RunQuery& query);
 
 // The matching runs that slurmctld says are running. Throws Error where there is none to ask.
-MeasuredRuns find_running(const SiteConfig& site, Reader& store, const RunFilter& filter);
+MeasuredRuns find_running(RunQuery& query);
 
 std::vector<HeldGpu> selected_gpus(const std::vector<HeldGpu>& gpus, const RunFilter& filter);
 
 // Adds the members that say which run an object of --json is about.
 void add_run_heading(json::Builder& out, const Run& run);
 
-}  // namespace gpuidx::cli
+}  // namespace gpuidx

@@ -7,11 +7,11 @@
 namespace gpuidx {
 
 // How often a sender renews its mark, and the age at which readers stop trusting it.
-constexpr Time kMarkPeriod = 30;
-constexpr Time kMarkMaxAge = 4 * kMarkPeriod;
+constexpr Time kStatusPeriod = 30;
+constexpr Time kStatusMaxAge = 4 * kStatusPeriod;
 
 // What a cluster's sender last said of its own progress.
-struct Mark {
+struct DeliveryStatus {
   std::string cluster;
   Time recording_since = 0;
   Time seen = 0;
@@ -31,9 +31,9 @@ struct Mark {
 };
 
 // Adds the members other than cluster and @start.
-void add_mark_fields(json::Builder& out, const Mark& mark);
+void add_delivery_status_fields(json::Builder& out, const DeliveryStatus& mark);
 
-Record to_record(const Mark& mark);
-Mark mark_from_json(const json::Value& record);
+Record to_record(const DeliveryStatus& mark);
+DeliveryStatus delivery_status_from_json(const json::Value& record);
 
 }  // namespace gpuidx

@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "record/gpu.h"
 #include "base/utc.h"
+#include "record/gpu.h"
 
 namespace gpuidx {
 

@@ -107,6 +107,14 @@ bool RunFilter::matches(const Run& run) const {
          ((gpus.empty() && gpu_types.empty()) || holds_selected(run, *this));
 }
 
+bool RunFilter::picks_runs() const {
+  for (const NameSet* names :
+       {&users, &groups, &accounts, &partitions, &qos, &job_names, &states, &gpu_types}) {
+    if (!names->empty()) return true;
+  }
+  return !jobs.empty();
+}
+
 bool RunFilter::selects(const GpuHold& hold, std::optional<uint32_t> index) const {
   return (hold.node.empty() || allows(nodes, hold.node)) && allows(gpu_types, hold.type) &&
          (gpus.empty() || (index && gpus.count({hold.node, *index}) != 0));

@@ -48,6 +48,9 @@ struct RunFilter {
   // The definition: a store may narrow its search as it likes, but this has the last word.
   bool matches(const Run& run) const;
 
+  // Whether it asks something that only a run can answer, beside a time or a place.
+  bool picks_runs() const;
+
   // Whether `nodes`, `gpu_types` and `gpus` select this GPU of a matching run. `index` is absent
   // for a hold without indices, whose node is empty if it is a job-wide total.
   bool selects(const GpuHold& hold, std::optional<uint32_t> index) const;

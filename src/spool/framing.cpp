@@ -7,7 +7,7 @@
 namespace gpuidx::spool {
 namespace {
 
-// Marking both ends keeps one damaged byte from costing two entries.
+// Marking both ends keeps one damaged byte from costing two frames.
 constexpr char kStart = '\x1e';
 constexpr char kEnd = '\n';
 constexpr size_t kChecksumDigits = 8;
@@ -27,7 +27,7 @@ std::optional<int64_t> take_field(std::string_view& text) {
   return value >= 0 ? value : std::nullopt;
 }
 
-std::optional<Entry> decode(std::string_view bytes) {
+std::optional<Frame> decode(std::string_view bytes) {
   if (bytes.back() == kEnd) bytes.remove_suffix(1);
   if (bytes.size() <= kChecksumDigits + 2 || bytes[0] != kStart) return std::nullopt;
   std::string_view body = bytes.substr(1 + kChecksumDigits);
@@ -36,20 +36,20 @@ std::optional<Entry> decode(std::string_view bytes) {
   const auto number = take_field(body);
   const auto time = take_field(body);
   if (!number || !time) return std::nullopt;
-  return Entry{static_cast<uint64_t>(*number), *time, body};
+  return Frame{static_cast<uint64_t>(*number), *time, body};
 }
 
 }  // namespace
 
-void encode(const Entry& entry, std::string& bytes) {
+void encode(const Frame& frame, std::string& bytes) {
   bytes.clear();
-  bytes.reserve(entry.payload.size() + kMaxFraming);
+  bytes.reserve(frame.payload.size() + kMaxFraming);
   bytes.append(1, kStart).append(kChecksumDigits + 1, ' ');
-  bytes.append(std::to_string(entry.number))
+  bytes.append(std::to_string(frame.number))
       .append(" ")
-      .append(std::to_string(entry.time))
+      .append(std::to_string(frame.time))
       .append(" ");
-  bytes += entry.payload;
+  bytes += frame.payload;
   bytes.replace(1, kChecksumDigits, checksum(std::string_view(bytes).substr(1 + kChecksumDigits)));
   bytes += kEnd;
 }

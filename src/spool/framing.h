@@ -14,29 +14,29 @@ namespace gpuidx::spool {
 constexpr size_t kMaxPayload = size_t{32} << 20;
 constexpr size_t kMaxFraming = 64;
 
-struct Entry {
+struct Frame {
   uint64_t number = 0;  // counts from 0 in each segment, so a gap tells how many were lost
   Time time = 0;        // when the record was first spooled
   std::string_view payload;
 
-  // An entry without a payload closes its segment.
+  // A frame without a payload closes its segment.
   bool is_seal() const { return payload.empty(); }
 };
 
 // The payload must hold no control character, which JSON on one line never does.
 // Replaces `bytes`, whose room a caller can reuse.
-void encode(const Entry& entry, std::string& bytes);
+void encode(const Frame& frame, std::string& bytes);
 
-// A stretch of a segment: one entry, or damaged bytes.
+// A stretch of a segment: one frame, or damaged bytes.
 struct Piece {
   size_t size = 0;
-  std::optional<Entry> entry;
+  std::optional<Frame> frame;
 };
 
 // The piece that `bytes` begin with. Nothing if it may go on beyond them, unless `at_end`.
 std::optional<Piece> next_piece(std::string_view bytes, bool at_end);
 
-// How many entries these damaged bytes seem to have held, where no later entry's number tells.
+// How many frames these damaged bytes seem to have held, where no later frame's number tells.
 uint64_t count_torn(std::string_view bytes);
 
 }  // namespace gpuidx::spool

@@ -52,8 +52,7 @@ Position QueueReader::settle_position(const std::string& name) {
 
 bool QueueReader::is_finished(const std::string& name, const File& segment) {
   if (author_of(name) == Author::kDead || read_tail(segment).sealed) return true;
-  struct stat status {};
-  if (fstat(segment.descriptor(), &status) != 0) fail_errno("examine", segment.path());
+  const struct stat status = segment.status();
   const std::string state = fmt::format("{} {}", status.st_size, status.st_mtime);
   Watch& known = watches_[name];
   const auto current = std::chrono::steady_clock::now();
@@ -95,17 +94,17 @@ std::optional<Batch> QueueReader::take_from(const std::string& name, size_t byte
 void QueueReader::scan(std::string_view bytes, bool at_end, bool skips_damage, Batch& batch) {
   while (const std::optional<Piece> piece = next_piece(bytes, at_end)) {
     // Damage begins a batch and never ends one, so that what it cost is still to be counted.
-    if (!piece->entry && (!skips_damage || !batch.records.empty())) return;
+    if (!piece->frame && (!skips_damage || !batch.records.empty())) return;
     bytes.remove_prefix(piece->size);
     batch.end.offset += piece->size;
-    if (!piece->entry) continue;
-    const Entry& entry = *piece->entry;
-    if (entry.number > batch.end.number) {
+    if (!piece->frame) continue;
+    const Frame& frame = *piece->frame;
+    if (frame.number > batch.end.number) {
       on_damage_(fmt::format("{}-{}", batch.segment, batch.end.number),
-                 entry.number - batch.end.number);
+                 frame.number - batch.end.number);
     }
-    batch.end.number = entry.number + 1;
-    if (!entry.is_seal()) batch.records.push_back({entry.time, std::string(entry.payload)});
+    batch.end.number = frame.number + 1;
+    if (!frame.is_seal()) batch.records.push_back({frame.time, std::string(frame.payload)});
   }
 }
 

@@ -25,7 +25,7 @@ struct QueueWriter::Segment {
   std::atomic<uint64_t> size{0};
   std::atomic<uint64_t> records{0};
   uint64_t flushed_size = 0;
-  std::string bytes;  // of the latest entry
+  std::string bytes;  // of the latest frame
 
   explicit Segment(const std::string& path) : file(path, O_WRONLY | O_CREAT | O_EXCL | O_APPEND) {}
 
@@ -36,7 +36,7 @@ struct QueueWriter::Segment {
     try {
       file.write(bytes);
     } catch (const Error&) {
-      // Should this fail too, readers skip the torn entry.
+      // Should this fail too, readers skip the torn frame.
       [[maybe_unused]] const int ignored = ftruncate(file.descriptor(), static_cast<off_t>(size));
       throw;
     }

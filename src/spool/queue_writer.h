@@ -18,7 +18,7 @@ class QueueWriter {
   // Seals the open segment.
   ~QueueWriter();
 
-  // One write(2), unless no segment is open. On an Error, no part of the entry is left behind.
+  // One write(2), unless no segment is open. On an Error, no part of the frame is left behind.
   void append(std::string_view payload, Time time);
 
   // Makes what was appended survive a power cut.

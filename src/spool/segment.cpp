@@ -28,21 +28,21 @@ const std::string& own_process_space() {
   return kSpace;
 }
 
-// Visits the whole entries among the bytes, until `visit` returns false.
+// Visits the whole frames among the bytes, until `visit` returns false.
 template <typename Visitor>
-void for_each_entry(std::string_view bytes, Visitor visit) {
+void for_each_frame(std::string_view bytes, Visitor visit) {
   while (const std::optional<Piece> piece = next_piece(bytes, true)) {
-    if (piece->entry && !visit(*piece->entry)) return;
+    if (piece->frame && !visit(*piece->frame)) return;
     bytes.remove_prefix(piece->size);
   }
 }
 
-Time time_of_first_entry(const File& segment, uint64_t offset) {
+Time time_of_first_frame(const File& segment, uint64_t offset) {
   std::optional<Time> time;
   for (size_t size = 4096; !time && size <= 4 * kMaxPayload; size *= 4) {
     const std::string bytes = segment.read_at(offset, size);
-    for_each_entry(bytes, [&](const Entry& entry) {
-      time = entry.time;
+    for_each_frame(bytes, [&](const Frame& frame) {
+      time = frame.time;
       return false;
     });
     if (bytes.size() < size) break;
@@ -73,9 +73,9 @@ Author author_of(const std::string& segment_name) {
 Position load_position(const std::string& segment_path) {
   Position position;
   const std::string saved = read_file(segment_path + kPositionSuffix).value_or("");
-  for_each_entry(saved, [&](const Entry& entry) {
-    if (const auto offset = to_integer(entry.payload); offset >= 0) {
-      position = {static_cast<uint64_t>(*offset), entry.number};
+  for_each_frame(saved, [&](const Frame& frame) {
+    if (const auto offset = to_integer(frame.payload); offset >= 0) {
+      position = {static_cast<uint64_t>(*offset), frame.number};
     }
     return false;
   });
@@ -102,8 +102,8 @@ Tail read_tail(const File& segment) {
   std::optional<Tail> tail;
   for (uint64_t length = 2048; !tail && length <= 8 * kMaxPayload; length *= 4) {
     const std::string bytes = segment.read_at(size - std::min(size, length), length);
-    for_each_entry(bytes, [&](const Entry& entry) {
-      tail = Tail{entry.number + (entry.is_seal() ? 0 : 1), entry.is_seal()};
+    for_each_frame(bytes, [&](const Frame& frame) {
+      tail = Tail{frame.number + (frame.is_seal() ? 0 : 1), frame.is_seal()};
       return true;
     });
     if (length >= size) break;
@@ -119,7 +119,7 @@ Backlog measure_backlog(const std::string& queue) {
     const std::optional<File> segment = File::open_if_exists(queue + "/" + name);
     const uint64_t written = segment ? read_tail(*segment).records : 0;
     if (written <= position.number) continue;
-    const Time first = time_of_first_entry(*segment, position.offset);
+    const Time first = time_of_first_frame(*segment, position.offset);
     backlog.oldest = backlog.records == 0 ? first : std::min(backlog.oldest, first);
     backlog.records += static_cast<int64_t>(written - position.number);
   }

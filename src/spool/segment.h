@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "spool/framing.h"
 #include "base/file.h"
+#include "spool/framing.h"
 
 namespace gpuidx::spool {
 
@@ -32,7 +32,7 @@ Author author_of(const std::string& segment_name);
 
 struct Position {
   uint64_t offset = 0;
-  uint64_t number = 0;  // of the entry expected there
+  uint64_t number = 0;  // of the frame expected there
 };
 
 // The start of the segment if none is saved, or if it is damaged: sending again is harmless.

@@ -2,34 +2,34 @@
 
 #include <fcntl.h>
 
-#include "spool/segment.h"
 #include "base/error.h"
+#include "spool/segment.h"
 
 namespace gpuidx::spool {
 namespace {
 
-constexpr const char* kMarkFile = "/mark.json";
+constexpr const char* kStatusFile = "/mark.json";
 
 // A job can reach the hook a little after the end time that Slurm gives it.
 constexpr Time kHookDelay = 2;
 
 }  // namespace
 
-std::optional<Mark> Spool::load_mark() const {
+std::optional<DeliveryStatus> Spool::load_status() const {
   try {
-    return mark_from_json(json::parse(read_file(directory_ + kMarkFile).value_or("")));
+    return delivery_status_from_json(json::parse(read_file(directory_ + kStatusFile).value_or("")));
   } catch (const Error&) {
     return std::nullopt;
   }
 }
 
-void Spool::save_mark(const Mark& mark) const {
+void Spool::save_status(const DeliveryStatus& mark) const {
   make_directories(directory_);
-  replace_file(directory_ + kMarkFile, to_record(mark).json + "\n");
-  File(directory_ + kMarkFile, O_WRONLY).sync();
+  replace_file(directory_ + kStatusFile, to_record(mark).json + "\n");
+  File(directory_ + kStatusFile, O_WRONLY).sync();
 }
 
-void Spool::measure(Mark& mark) const {
+void Spool::measure(DeliveryStatus& mark) const {
   const Time started = now();
   // In the order in which records move, so that none is missed on its way.
   const Backlog fresh = measure_backlog(new_queue());

@@ -2,9 +2,9 @@
 
 #include <string>
 
+#include "record/delivery_status.h"
 #include "spool/losses.h"
 #include "spool/set_aside.h"
-#include "record/delivery_status.h"
 
 namespace gpuidx::spool {
 
@@ -26,11 +26,11 @@ class Spool {
   Losses lost_gpu_documents() const { return Losses(directory_ + "/lost-gpus"); }
 
   // What the sender last noted of itself; nothing if that is missing or cannot be read.
-  std::optional<Mark> load_mark() const;
-  void save_mark(const Mark& mark) const;
+  std::optional<DeliveryStatus> load_status() const;
+  void save_status(const DeliveryStatus& mark) const;
 
   // Brings the mark's counts and delivered_through up to date, from the files.
-  void measure(Mark& mark) const;
+  void measure(DeliveryStatus& mark) const;
 
  private:
   std::string directory_;

@@ -26,7 +26,7 @@ bool claim(std::atomic<int64_t>& room, std::string_view payload) {
 
 }  // namespace
 
-Intake::Intake(const DeliveryOptions& options, const Logger& log)
+SpoolWriter::SpoolWriter(const DeliveryOptions& options, const Logger& log)
     : new_queue(Spool(options.spool).new_queue(), segment_bytes(options)),
       retry_queue(Spool(options.spool).retry_queue(), segment_bytes(options)),
       gpu_queue(Spool(options.spool).gpu_queue(), segment_bytes(options)),
@@ -41,7 +41,7 @@ Intake::Intake(const DeliveryOptions& options, const Logger& log)
   maintain();
 }
 
-void Intake::add_record(std::string_view payload) {
+void SpoolWriter::add_record(std::string_view payload) {
   try {
     if (!claim(record_room_, payload)) {
       if (!disk_is_the_limit_) fail("the spool is at its bound (spool_max)");
@@ -53,12 +53,12 @@ void Intake::add_record(std::string_view payload) {
   }
 }
 
-void Intake::count_lost(const std::string& cause) {
+void SpoolWriter::count_lost(const std::string& cause) {
   ++lost_records_;
   losing_records_.raise(cause);
 }
 
-void Intake::add_gpu_work(std::string_view payload, Time time) {
+void SpoolWriter::add_gpu_work(std::string_view payload, Time time) {
   if (!wants_gpu_work_) return;
   try {
     if (!claim(gpu_room_, payload)) fail("their part of the spool is full");
@@ -69,14 +69,14 @@ void Intake::add_gpu_work(std::string_view payload, Time time) {
   }
 }
 
-void Intake::keep_new_queue_open() {
+void SpoolWriter::keep_new_queue_open() {
   // The spool is private, but its parent also holds the default history, which users read.
   if (measured_ == 0)
     make_directories(spool_.directory().substr(0, spool_.directory().rfind('/')), 0755);
   new_queue.maintain(true);
 }
 
-void Intake::maintain() {
+void SpoolWriter::maintain() {
   // Each step is tried whatever became of the others: on a full disk, some are the way out.
   const std::function<void()> steps[] = {
       [this] { keep_new_queue_open(); }, [this] { retry_queue.maintain(false); },
@@ -93,7 +93,7 @@ void Intake::maintain() {
   first_error.empty() ? unwritable_.clear() : unwritable_.raise(first_error);
 }
 
-void Intake::measure_room() {
+void SpoolWriter::measure_room() {
   const uint64_t appended = new_queue.appended() + gpu_queue.appended();
   const bool is_busy = appended != appended_when_measured_ || !has_room_for(kMaxSegmentBytes);
   if (std::abs(now() - measured_) < (is_busy ? 1 : kIdleMeasurePeriod)) return;
@@ -113,7 +113,7 @@ void Intake::measure_room() {
   gpu_room_ += std::min(gpu_part(disk), gpu_part(bound_) - used_for_gpus) - gpu_room_before;
 
   // Well clear of the limit, or a spool that hovers at it would fill the log.
-  const auto is_clear = [&](const Trouble& trouble, int64_t room) {
+  const auto is_clear = [&](const FaultLog& trouble, int64_t room) {
     return room > static_cast<int64_t>(std::min(bound_, kMaxSegmentBytes) / 16) &&
            now() - trouble.state().time > kIdleMeasurePeriod;
   };
@@ -121,7 +121,7 @@ void Intake::measure_room() {
   if (is_clear(losing_gpu_work_, gpu_room_)) losing_gpu_work_.clear();
 }
 
-void Intake::write_down_losses() {
+void SpoolWriter::write_down_losses() {
   const auto write_down = [this](std::atomic<uint64_t>& pending, const Losses& losses) {
     const uint64_t records = pending;
     if (records > 0) losses.add(name_, records);

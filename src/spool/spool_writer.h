@@ -11,9 +11,9 @@ namespace gpuidx::spool {
 
 // This process's way into the spool's queues. It keeps the spool within its bound and off the
 // file system's margin, and counts what that costs.
-class Intake {
+class SpoolWriter {
  public:
-  Intake(const DeliveryOptions& options, const Logger& log);
+  SpoolWriter(const DeliveryOptions& options, const Logger& log);
 
   // Neither throws for want of room or for a failed write: the record is counted as lost.
   void add_record(std::string_view payload);
@@ -42,9 +42,9 @@ class Intake {
   const std::optional<uint64_t> keep_free_;
   const bool wants_gpu_work_;
   const std::string name_ = unique_name();
-  Trouble losing_records_;
-  Trouble losing_gpu_work_;
-  Trouble unwritable_;
+  FaultLog losing_records_;
+  FaultLog losing_gpu_work_;
+  FaultLog unwritable_;
   std::atomic<int64_t> record_room_{0};
   std::atomic<int64_t> gpu_room_{0};
   std::atomic<bool> disk_is_the_limit_{false};

@@ -52,10 +52,11 @@ libgpuidx_a_SOURCES += \
 	%D%/elastic/search.cpp \
 	%D%/elastic/search.h \
 	%D%/elastic/writer.cpp \
-	%D%/open.cpp \
+	%D%/reader.cpp \
 	%D%/reader.h \
 	%D%/record_filter.cpp \
 	%D%/record_filter.h \
 	%D%/store_options.cpp \
 	%D%/store_options.h \
+	%D%/writer.cpp \
 	%D%/writer.h

@@ -20,10 +20,10 @@ enum class Detail {
 // Which records other than runs. An empty member matches everything.
 struct RecordFilter {
   Window window;  // against @start to @end; a record without @end lasts for ever
-  NameSet clusters;
-  NameSet nodes;
-  std::set<uint32_t> jobids;
-  std::string having;  // a member that must be present and not an empty list, such as "xids"
+  NameSet clusters = {};
+  NameSet nodes = {};
+  std::set<uint32_t> jobids = {};
+  std::string having = {};  // a member that must be present and not an empty list, such as "xids"
 };
 
 // What a visitor is given is valid only during the call.
@@ -54,5 +54,18 @@ class Reader {
 };
 
 std::unique_ptr<Reader> open_reader(const StoreOptions& options, WarningSink warn);
+
+// These stop at the first match.
+bool has_any_run(Reader& store, const RunFilter& filter);
+bool has_any_record(Reader& store, Kind kind, const RecordFilter& filter);
+
+// Every record of a kind; of all clusters if none is named.
+template <typename Value>
+std::vector<Value> read_all(Reader& store, Kind kind, const NameSet& clusters,
+                            Value (*from_json)(const json::Value&)) {
+  std::vector<Value> values;
+  store.records(kind, {{}, clusters}, [&](const auto& each) { values.push_back(from_json(each)); });
+  return values;
+}
 
 }  // namespace gpuidx

@@ -7,6 +7,8 @@
 #include <utility>
 #include <vector>
 
+#include "base/settings.h"
+
 namespace gpuidx {
 
 // Where a store is and how to reach it.
@@ -29,15 +31,13 @@ struct StoreOptions {
   // The location without any password, for messages.
   std::string shown() const;
 
-  // Takes one option of JobCompParams or gpuidx.conf. False if the key is not a store's; throws
-  // Error if the value is bad.
-  bool set(const std::string& key, const std::string& value);
+  SettingTable settings();
 };
 
 // What the plugin keeps under StateSaveLocation.
-class StateLayout {
+class StatePaths {
  public:
-  explicit StateLayout(const std::string& state_save_location)
+  explicit StatePaths(const std::string& state_save_location)
       : top_(state_save_location + "/gpuidx") {}
 
   const std::string& top() const { return top_; }
@@ -53,18 +53,5 @@ class StateLayout {
  private:
   std::string top_;
 };
-
-// Lower-case keys with their values; a bare key has an empty one.
-using Settings = std::vector<std::pair<std::string, std::string>>;
-
-// "a=1,b", as in JobCompParams.
-Settings parse_parameters(std::string_view text);
-
-// "key = value" lines, with # before a comment line.
-Settings parse_settings_file(std::string_view text);
-
-// These name `key` in the Error that they throw for a bad value.
-bool parse_switch(const std::string& key, const std::string& value);    // empty, yes, no, ...
-uint64_t parse_size(const std::string& key, const std::string& value);  // 512M, 2G
 
 }  // namespace gpuidx

@@ -50,4 +50,14 @@ class Writer {
 std::unique_ptr<Writer> open_writer(const StoreOptions& options,
                                     const std::atomic<bool>* cancelled = nullptr);
 
+// Throws Error, "<what> not stored: <the first reason>", unless all were.
+void require_stored(const std::vector<Outcome>& outcomes, const std::string& what);
+
+bool needs_gpu_documents(const Writer& writer, const Record& record);
+
+// Writes the records, and then the GPU documents of those that were stored. If any of the
+// documents fails, `gpu_fault` is set to why.
+std::vector<Outcome> write_with_gpu_documents(Writer& writer, const std::vector<Record>& records,
+                                              std::string& gpu_fault);
+
 }  // namespace gpuidx

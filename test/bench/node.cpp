@@ -6,9 +6,9 @@
 
 #include <cstdio>
 
-#include "node/usage_accumulator.h"
 #include "base/error.h"
 #include "base/file.h"
+#include "node/usage_accumulator.h"
 #include "support/cluster.h"
 
 namespace gpuidx::test {
@@ -28,7 +28,7 @@ size_t bytes_per_gpu_hour() {
   heading.gpu = {"gpu-r12-n034", 7};
   heading.gpu_uuid = "GPU-00000000-0000-0000-0000-000000000000";
   heading.start = now();
-  node::Stretch stretch(heading);
+  node::UsageAccumulator stretch(heading);
   stretch.add(heading.start, heading.start + kHour, {100, 70e9, 80e9, std::nullopt, 700, false});
   return to_record(stretch.usage()).json.size();
 }
@@ -53,8 +53,8 @@ int measure_node(unsigned seconds) {
     cluster.append("gpus/n1/cards", fmt::format("{0} GPU-{0}", minor));
     cluster.append(fmt::format("gpus/n1/load{}", minor), "90 8000 300");
   }
-  output_of(fmt::format("{} {} n1 --refresh 60", source_path("test/sandbox/collector"),
-                        cluster.path()));
+  output_of(
+      fmt::format("{} {} n1 --refresh 60", source_path("test/sandbox/collector"), cluster.path()));
   for (int job = 0; job < kCards; ++job) cluster.submit("--gres=gpu:1", "sleep 1d");
   sleep(5);
   const std::string pid = output_of("cat " + cluster.path("pid/collector-n1"));

@@ -7,10 +7,10 @@
 #include <cstdlib>
 #include <thread>
 
-#include "spool/queue_writer.h"
-#include "spool/spool.h"
 #include "base/error.h"
 #include "record/run_json.h"
+#include "spool/queue_writer.h"
+#include "spool/spool.h"
 #include "store/elastic/documents.h"
 #include "support/delivered.h"
 #include "support/proxy.h"
@@ -136,7 +136,7 @@ double drain_ours() {
   fill_spool(cluster, kBacklog);
   const double seconds = seconds_for([&] {
     cluster.act("start slurmctld");
-    for (Mark mark;; std::this_thread::sleep_for(std::chrono::milliseconds(20))) {
+    for (DeliveryStatus mark;; std::this_thread::sleep_for(std::chrono::milliseconds(20))) {
       spool::Spool(cluster.path("state/gpuidx/spool")).measure(mark);
       if (mark.backlog + mark.gpu_backlog == 0) return;
     }

@@ -14,9 +14,9 @@
 #include <chrono>
 #include <cmath>
 
-#include "bench/busy_cluster.h"
 #include "base/error.h"
 #include "base/file.h"
+#include "bench/busy_cluster.h"
 #include "store/writer.h"
 #include "support/runs.h"
 #include "support/shell.h"

@@ -9,7 +9,8 @@ namespace gpuidx::test {
 // A line of a data file. A run that is read must come back from the index as it went in.
 void fuzz_directory_lines(std::string_view input) {
   const bool is_usage = input.find("\"kind\"") != std::string_view::npos;
-  const directory::Entry entry = directory::read_entry(is_usage ? Kind::kUsage : Kind::kRun, input);
+  const directory::IndexRow entry =
+      directory::read_index_row(is_usage ? Kind::kUsage : Kind::kRun, input);
   if (!entry.run) return;
   std::string dictionary;
   std::string rows;

@@ -1,5 +1,5 @@
-#include "query/holder_map.h"
 #include "cluster/controller_view.h"
+#include "query/holder_map.h"
 
 namespace gpuidx::test {
 
@@ -10,7 +10,7 @@ void fuzz_gres(std::string_view input) {
   view.nodes.push_back({{}, std::string(lines[0]), std::string(lines[1])});
   view.nodes[0].node.name = "n1";
   view.jobs.push_back({{}, {"n1"}, {std::string(lines[2])}, "", input.size() % 2 == 0});
-  cli::make_gpu_map(interpret(view));
+  make_holder_map(interpret(view));
 }
 
 }  // namespace gpuidx::test

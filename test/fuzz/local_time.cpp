@@ -2,8 +2,6 @@
 
 namespace gpuidx::test {
 
-void fuzz_local_time(std::string_view input) {
-  cli::format_local_time(cli::parse_local_time(input));
-}
+void fuzz_local_time(std::string_view input) { format_local_time(parse_local_time(input)); }
 
 }  // namespace gpuidx::test

@@ -1,5 +1,5 @@
-#include "record/gpu.h"
 #include "base/host_list.h"
+#include "record/gpu.h"
 #include "record/run_filter.h"
 
 namespace gpuidx::test {

@@ -4,8 +4,8 @@
 #include <unistd.h>
 
 #include "base/error.h"
-#include "base/host_list.h"
 #include "base/file.h"
+#include "base/host_list.h"
 
 namespace gpuidx::test {
 namespace {

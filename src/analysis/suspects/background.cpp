@@ -83,16 +83,16 @@ void smooth(const std::vector<Ending>& endings, const std::vector<bool>& is_witn
 
 }  // namespace
 
-Background::Background(const Layout& layout, const std::vector<float>& chances) {
-  const History& history = layout.history;
+Background::Background(const Topology& topology, const std::vector<float>& chances) {
+  const History& history = topology.history;
   std::vector<Ending> endings;
   endings.reserve(history.trials.size());
   for (uint32_t number = 0; number < history.trials.size(); ++number) {
-    if (!layout.is_present[number]) continue;
+    if (!topology.is_present[number]) continue;
     const Trial& trial = history.trials[number];
     Ending ending{trial.end, number, 0, trial.failed ? 1 / chances[number] : 0, 0};
     for (uint32_t i = 0; i < trial.gpu_count; ++i) {
-      ending.node = layout.node_of(history.held[trial.first_gpu + i]);
+      ending.node = topology.node_of(history.held[trial.first_gpu + i]);
       ending.folds |= 1 << ending.node % kFolds;
     }
     endings.push_back(ending);
@@ -102,7 +102,7 @@ Background::Background(const Layout& layout, const std::vector<float>& chances) 
   in_parallel(kFolds, [&](size_t first, size_t last) {
     for (size_t fold = first; fold < last; ++fold) {
       killed_[fold].resize(history.trials.size());
-      smooth(endings, choose_witnesses(endings, fold, layout.nodes.size()), killed_[fold]);
+      smooth(endings, choose_witnesses(endings, fold, topology.nodes.size()), killed_[fold]);
     }
   });
 }

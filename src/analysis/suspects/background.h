@@ -7,11 +7,11 @@
 
 namespace gpuidx::suspects {
 
-// Trouble that the whole cluster had at the time that a run ended, of any length.
+// A fault that the whole cluster had at the time that a run ended, of any length.
 class Background {
  public:
   // `chances` has, by trial, the chance that each failure had in quiet times.
-  Background(const Layout& layout, const std::vector<float>& chances);
+  Background(const Topology& topology, const std::vector<float>& chances);
 
   // The share of runs that were being killed, judged without the node itself.
   float at_end_of(uint32_t trial, uint32_t node) const { return killed_[node % kFolds][trial]; }

@@ -21,23 +21,23 @@ constexpr double kImaginedHighUnits = 5;  // so that few units cannot show a thi
 constexpr double kMostRivalOdds = 0.2;
 constexpr size_t kTellingJobs = 5;
 
-class Inquiry {
+class CandidateSearch {
  public:
-  Inquiry(const Layout& layout, const Evidence& evidence, double bar)
-      : layout_(layout),
-        trials_(layout.history.trials),
+  CandidateSearch(const Topology& topology, const Evidence& evidence, double bar)
+      : topology_(topology),
+        trials_(topology.history.trials),
         evidence_(evidence),
-        listed_from_(std::max(cost_of_search(layout), kLeastListed)),
+        listed_from_(std::max(cost_of_search(topology), kLeastListed)),
         bar_(bar),
         explained_(trials_.size()),
-        scores_(layout.units.size()),
-        locator_(layout, evidence, explained_) {}
+        scores_(topology.units.size()),
+        attribution_(topology, evidence, explained_) {}
 
   Leads run() {
     in_parallel(scores_.size(), [&](size_t first, size_t last) {
       for (size_t unit = first; unit < last; ++unit) score(unit);
     });
-    for (uint32_t unit = 0; unit < layout_.units.size(); ++unit) enqueue(unit);
+    for (uint32_t unit = 0; unit < topology_.units.size(); ++unit) enqueue(unit);
     while (!queue_.empty()) {
       const auto [queued, unit] = queue_.top();
       queue_.pop();
@@ -51,10 +51,10 @@ class Inquiry {
   double measure_tail() {
     double high = kImaginedHighUnits;
     for (const Lead& lead : leads_) high += lead.verdict == Verdict::kWeak;
-    for (uint32_t unit = 0; unit < layout_.units.size(); ++unit) {
-      high += layout_.is_candidate(layout_.units[unit]) && score(unit).evidence >= kTailFrom;
+    for (uint32_t unit = 0; unit < topology_.units.size(); ++unit) {
+      high += topology_.is_candidate(topology_.units[unit]) && score(unit).evidence >= kTailFrom;
     }
-    return std::clamp(high * std::exp(kTailFrom - cost_of_search(layout_)), kThinnestTail, 1.);
+    return std::clamp(high * std::exp(kTailFrom - cost_of_search(topology_)), kThinnestTail, 1.);
   }
 
   const Score& score(uint32_t unit) {
@@ -64,17 +64,17 @@ class Inquiry {
   }
 
   void enqueue(uint32_t unit) {
-    if (layout_.is_candidate(layout_.units[unit]) && score(unit).evidence >= listed_from_) {
+    if (topology_.is_candidate(topology_.units[unit]) && score(unit).evidence >= listed_from_) {
       queue_.emplace(score(unit).evidence, unit);
     }
   }
 
   // False if it explained nothing.
   bool follow(uint32_t top) {
-    Lead lead = locator_.open(top);
-    if (lead.stretch.last == 0) return false;
-    if (lead.score.evidence >= bar_) locator_.prefer_companion(lead);
-    locator_.place(lead);
+    Lead lead = attribution_.open(top);
+    if (lead.episode.last == 0) return false;
+    if (lead.score.evidence >= bar_) attribution_.prefer_companion(lead);
+    attribution_.place(lead);
     const Payoffs payoffs =
         evidence_.payoffs(lead.unit, lead.score.pattern, explained_, Together::kEach);
     note_telling(lead, payoffs);
@@ -94,22 +94,22 @@ class Inquiry {
 
   void note_telling(Lead& lead, const Payoffs& payoffs) const {
     std::vector<std::pair<float, size_t>> failures;
-    for (size_t i = lead.stretch.first; i < lead.stretch.last; ++i) {
+    for (size_t i = lead.episode.first; i < lead.episode.last; ++i) {
       if (payoffs[i] > 1) failures.emplace_back(payoffs[i], i);
     }
     std::sort(failures.rbegin(), failures.rend());
     failures.resize(std::min(failures.size(), kTellingJobs));
     for (const auto& failure : failures) {
-      lead.telling.push_back(layout_.units[lead.unit].trials[failure.second]);
+      lead.telling.push_back(topology_.units[lead.unit].trials[failure.second]);
     }
   }
 
   // The user whose runs matter most, and the evidence that is left without them. One user may
   // point at a card; the others must confirm it.
   std::pair<uint32_t, double> without_main_user(const Lead& lead, const Payoffs& payoffs) const {
-    const std::vector<uint32_t>& trials = layout_.units[lead.unit].trials;
+    const std::vector<uint32_t>& trials = topology_.units[lead.unit].trials;
     std::map<uint32_t, double> surprise;
-    for (size_t i = lead.stretch.first; i < lead.stretch.last; ++i) {
+    for (size_t i = lead.episode.first; i < lead.episode.last; ++i) {
       if (payoffs[i] > 1) surprise[trials_[trials[i]].user] += std::log(payoffs[i]);
     }
     std::vector<std::pair<double, uint32_t>> users;
@@ -120,7 +120,7 @@ class Inquiry {
     std::pair<uint32_t, double> weakest = {0, HUGE_VAL};
     for (const auto& candidate : users) {
       Payoffs others;
-      for (size_t i = lead.stretch.first; i < lead.stretch.last; ++i) {
+      for (size_t i = lead.episode.first; i < lead.episode.last; ++i) {
         if (trials_[trials[i]].user != candidate.second) others.push_back(payoffs[i]);
       }
       const double left = evidence_throughout(others, is_rare(lead.score.pattern));
@@ -133,17 +133,17 @@ class Inquiry {
   void convict(Lead& lead) {
     std::vector<Lead> rivals;
     std::map<uint32_t, double> lags;
-    for (const uint32_t other : locator_.companions(lead)) {
-      if ((lags[other] = locator_.lag_of(other, lead)) < kRivalWithin)
-        rivals.push_back(locator_.open(other));
+    for (const uint32_t other : attribution_.companions(lead)) {
+      if ((lags[other] = attribution_.lag_of(other, lead)) < kRivalWithin)
+        rivals.push_back(attribution_.open(other));
     }
-    const Unit& unit = layout_.units[lead.unit];
+    const Unit& unit = topology_.units[lead.unit];
     Lead as_node = lead;
     if (!rivals.empty() && unit.index)
-      locator_.move(as_node, locator_.whole_node_of(lead), lead.score.evidence);
+      attribution_.move(as_node, attribution_.whole_node_of(lead), lead.score.evidence);
     explain(lead);
     const auto stands_apart = [&](const Lead& rival) {
-      return rival.stretch.last == 0 || score(rival.unit).evidence >= bar_;
+      return rival.episode.last == 0 || score(rival.unit).evidence >= bar_;
     };
     rivals.erase(std::remove_if(rivals.begin(), rivals.end(), stands_apart), rivals.end());
 
@@ -165,9 +165,9 @@ class Inquiry {
   }
 
   bool fill_their_node(const Lead& lead) const {
-    const uint32_t node = layout_.units[lead.unit].node;
-    const auto is_on_it = [&](uint32_t rival) { return layout_.units[rival].node == node; };
-    return lead.rivals.size() + 1 >= layout_.nodes[node].gpu_count &&
+    const uint32_t node = topology_.units[lead.unit].node;
+    const auto is_on_it = [&](uint32_t rival) { return topology_.units[rival].node == node; };
+    return lead.rivals.size() + 1 >= topology_.nodes[node].gpu_count &&
            std::all_of(lead.rivals.begin(), lead.rivals.end(), is_on_it);
   }
 
@@ -184,19 +184,19 @@ class Inquiry {
   }
 
   void explain(const Lead& lead, std::optional<uint32_t> only_user = std::nullopt) {
-    const Unit& unit = layout_.units[lead.unit];
-    const size_t last = lead.stretch.has_ended ? lead.stretch.last : unit.trials.size();
+    const Unit& unit = topology_.units[lead.unit];
+    const size_t last = lead.episode.has_ended ? lead.episode.last : unit.trials.size();
     for (size_t i = 0; i < unit.trials.size(); ++i) {
       const Trial& trial = trials_[unit.trials[i]];
-      const bool is_within = (i >= lead.stretch.first && i < last) || falls_in(trial, lead.failing);
+      const bool is_within = (i >= lead.episode.first && i < last) || falls_in(trial, lead.failing);
       if (!is_within || only_user.value_or(trial.user) != trial.user) continue;
       explained_[unit.trials[i]] = true;
-      layout_.units_of(unit.trials[i], touched_);
+      topology_.units_of(unit.trials[i], touched_);
       for (const uint32_t other : touched_) scores_[other].reset();
     }
   }
 
-  const Layout& layout_;
+  const Topology& topology_;
   const std::vector<Trial>& trials_;
   const Evidence& evidence_;
 
@@ -204,7 +204,7 @@ class Inquiry {
   const double bar_;
   std::vector<bool> explained_;
   std::vector<std::optional<Score>> scores_;  // forgotten when a run of the unit is explained
-  Locator locator_;
+  FaultAttribution attribution_;
   std::priority_queue<std::pair<double, uint32_t>> queue_;
   std::vector<uint32_t> touched_;
   std::vector<Lead> leads_;
@@ -212,14 +212,14 @@ class Inquiry {
 
 }  // namespace
 
-double cost_of_search(const Layout& layout) {
-  const auto is_candidate = [&](const Unit& unit) { return layout.is_candidate(unit); };
-  return std::log(
-      std::max<double>(1, std::count_if(layout.units.begin(), layout.units.end(), is_candidate)));
+double cost_of_search(const Topology& topology) {
+  const auto is_candidate = [&](const Unit& unit) { return topology.is_candidate(unit); };
+  return std::log(std::max<double>(
+      1, std::count_if(topology.units.begin(), topology.units.end(), is_candidate)));
 }
 
-Leads follow_leads(const Layout& layout, const Evidence& evidence, double bar) {
-  return Inquiry(layout, evidence, bar).run();
+Leads follow_leads(const Topology& topology, const Evidence& evidence, double bar) {
+  return CandidateSearch(topology, evidence, bar).run();
 }
 
 }  // namespace gpuidx::suspects

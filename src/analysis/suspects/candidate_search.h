@@ -12,7 +12,7 @@ struct Lead {
   uint32_t unit = 0;
   Verdict verdict = Verdict::kWeak;
   Score score;
-  Stretch stretch;
+  Episode episode;
   Window failing;                 // from the end of its first failure to that of its last
   Window core;                    // the same without stragglers, which may be chance
   Window middle;                  // of the middle half of its failures
@@ -32,11 +32,11 @@ struct Leads {
 };
 
 // The natural logarithm of the number of hypotheses: what the search over the cluster costs.
-double cost_of_search(const Layout& layout);
+double cost_of_search(const Topology& topology);
 
 // Takes the best supported unit, leaves out the runs that it explains, and scores the rest again.
 // A lead with less evidence than `bar` is at most weak.
-Leads follow_leads(const Layout& layout, const Evidence& evidence, double bar);
+Leads follow_leads(const Topology& topology, const Evidence& evidence, double bar);
 
 // Whether something happened to the trial within the window: a failure's end, or a pass's start.
 inline bool falls_in(const Trial& trial, const Window& window) {

@@ -29,27 +29,27 @@ bool shows(const Pattern& pattern, uint8_t span, uint8_t ending) {
 
 }  // namespace
 
-Evidence::Evidence(const Layout& layout, const Expectation& expectation)
-    : layout_(layout),
-      tapes_(layout.units.size()),
+Evidence::Evidence(const Topology& topology, const Expectation& expectation)
+    : topology_(topology),
+      tapes_(topology.units.size()),
       chances_(predict_failures(expectation)),
-      patterns_(layout, chances_) {
-  const Background background(layout, chances_);
+      patterns_(topology, chances_) {
+  const Background background(topology, chances_);
   in_parallel(tapes_.size(), [&](size_t first, size_t last) {
     for (size_t unit = first; unit < last; ++unit) {
-      price_failures(layout.units[unit], background, tapes_[unit]);
-      mark_echoes(layout.units[unit], tapes_[unit]);
+      price_failures(topology.units[unit], background, tapes_[unit]);
+      mark_echoes(topology.units[unit], tapes_[unit]);
     }
   });
 }
 
 // Fills the tapes but for their payoffs, and returns one chance for each failed trial.
 std::vector<float> Evidence::predict_failures(const Expectation& expectation) {
-  const std::vector<Trial>& trials = layout_.history.trials;
+  const std::vector<Trial>& trials = topology_.history.trials;
   in_parallel(tapes_.size(), [&](size_t first, size_t last) {
     Expectation own = expectation;
     for (size_t number = first; number < last; ++number) {
-      const Unit& unit = layout_.units[number];
+      const Unit& unit = topology_.units[number];
       Tape& tape = tapes_[number];
       const std::vector<Chance> chances = own.of_failures(unit);
       tape.spans.reserve(unit.trials.size());
@@ -63,7 +63,7 @@ std::vector<float> Evidence::predict_failures(const Expectation& expectation) {
   });
   std::vector<float> by_trial(trials.size());
   for (size_t number = 0; number < tapes_.size(); ++number) {
-    const Unit& unit = layout_.units[number];
+    const Unit& unit = topology_.units[number];
     if (unit.index) continue;
     for (const Failure& failure : tapes_[number].failures) {
       by_trial[unit.trials[failure.position]] = std::max(failure.chance.learned, kLeastChance);
@@ -77,7 +77,7 @@ void Evidence::price_failures(const Unit& unit, const Background& background, Ta
     const uint32_t trial = unit.trials[failure.position];
     const float killed = background.at_end_of(trial, unit.node);
     const auto chances = patterns_.split(trial, failure.chance.learned);
-    failure.ending = patterns_.ending_of(layout_.history.trials[trial]);
+    failure.ending = patterns_.ending_of(topology_.history.trials[trial]);
     for (size_t symptom = 0; symptom < kSymptoms; ++symptom) {
       const float least = symptom == kOneEnding ? kLeastChanceOfEnding : kLeastChance;
       const float own = std::max({chances[symptom], failure.chance.repeat, least});
@@ -90,7 +90,7 @@ void Evidence::mark_echoes(const Unit& unit, Tape& tape) const {
   std::vector<std::pair<const Trial*, Failure*>> by_end;
   by_end.reserve(tape.failures.size());
   for (Failure& failure : tape.failures) {
-    by_end.emplace_back(&layout_.history.trials[unit.trials[failure.position]], &failure);
+    by_end.emplace_back(&topology_.history.trials[unit.trials[failure.position]], &failure);
   }
   std::stable_sort(by_end.begin(), by_end.end(),
                    [](const auto& a, const auto& b) { return a.first->end < b.first->end; });
@@ -104,7 +104,7 @@ void Evidence::mark_echoes(const Unit& unit, Tape& tape) const {
 Payoffs Evidence::payoffs(uint32_t unit, const Pattern& pattern, const std::vector<bool>& left_out,
                           Together together) const {
   const Tape& tape = tapes_[unit];
-  const std::vector<uint32_t>& trials = layout_.units[unit].trials;
+  const std::vector<uint32_t>& trials = topology_.units[unit].trials;
   Payoffs payoffs(trials.size());
   for (size_t i = 0; i < trials.size(); ++i) {
     payoffs[i] = !concerns(pattern.symptom, tape.spans[i]) | left_out[trials[i]];
@@ -133,7 +133,7 @@ Score Evidence::score(uint32_t unit, const std::vector<bool>& left_out) const {
   double best = -HUGE_VAL;
   for (auto& [pattern, value] : bets) {
     value = std::log(value) +
-            evidence_over_all_stretches(payoffs(unit, pattern, left_out), is_rare(pattern));
+            evidence_over_all_episodes(payoffs(unit, pattern, left_out), is_rare(pattern));
     if (value > best) best = value, score.pattern = pattern;
   }
   double sum = 0;

@@ -20,7 +20,7 @@ enum class Together { kOnce, kEach };
 // What each unit's runs say against it.
 class Evidence {
  public:
-  Evidence(const Layout& layout, const Expectation& expectation);
+  Evidence(const Topology& topology, const Expectation& expectation);
 
   // One for each of the unit's trials, with those in `left_out` left out.
   Payoffs payoffs(uint32_t unit, const Pattern& pattern, const std::vector<bool>& left_out,
@@ -48,7 +48,7 @@ class Evidence {
   void price_failures(const Unit& unit, const Background& background, Tape& tape) const;
   void mark_echoes(const Unit& unit, Tape& tape) const;
 
-  const Layout& layout_;
+  const Topology& topology_;
   std::vector<Tape> tapes_;     // by unit
   std::vector<float> chances_;  // by trial
   Patterns patterns_;

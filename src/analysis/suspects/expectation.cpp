@@ -32,13 +32,13 @@ size_t band_of(float chance) {
   return std::upper_bound(kEdges.begin(), kEdges.end(), chance) - kEdges.begin();
 }
 
-Expectation::Expectation(const Layout& layout)
-    : layout_(layout),
-      trials_(layout.history.trials),
+Expectation::Expectation(const Topology& topology)
+    : topology_(topology),
+      trials_(topology.history.trials),
       shared_groups_(std::make_shared<Groups>(trials_.size())),
       groups_(*shared_groups_),
-      first_of_user_(layout.history.users.texts().size() + 1),
-      bursts_(layout.history.users.texts().size()) {
+      first_of_user_(topology.history.users.texts().size() + 1),
+      bursts_(topology.history.users.texts().size()) {
   group_trials();
   briefs_.reserve(trials_.size());
   for (const Trial& trial : trials_) {
@@ -47,7 +47,7 @@ Expectation::Expectation(const Layout& layout)
     first_of_user_[trial.user + 1] = briefs_.size();
   }
   for (uint32_t trial = 0; trial < trials_.size(); ++trial) {
-    if (layout.is_present[trial]) tally(trial, 1);
+    if (topology.is_present[trial]) tally(trial, 1);
   }
   learn();
 }
@@ -205,11 +205,11 @@ Features Expectation::features_of(uint32_t trial, const Burst& burst) const {
 
 void Expectation::learn() {
   size_t placements = 0;
-  for (const Unit& unit : layout_.units) placements += unit.trials.size();
+  for (const Unit& unit : topology_.units) placements += unit.trials.size();
   const size_t node_stride = 1 + placements / kSampledPlacements;
   const size_t trial_stride = 1 + 2 * total_.runs / node_stride / kSamples;
   std::vector<Sample> samples;
-  for (const Unit& unit : layout_.units) {
+  for (const Unit& unit : topology_.units) {
     if (unit.node % node_stride != 0) continue;
     walk(unit, true, [&](size_t position, uint32_t trial, const Burst& burst) {
       // A large job is on many cards, and must not weigh more for that.

@@ -5,8 +5,8 @@
 #include <memory>
 #include <vector>
 
-#include "analysis/suspects/topology.h"
 #include "analysis/suspects/logistic.h"
+#include "analysis/suspects/topology.h"
 
 namespace gpuidx::suspects {
 
@@ -25,7 +25,7 @@ struct Chance {
 // its own.
 class Expectation {
  public:
-  explicit Expectation(const Layout& layout);
+  explicit Expectation(const Topology& topology);
 
   // One for each failure of the unit, in the order of its trials.
   std::vector<Chance> of_failures(const Unit& unit);
@@ -70,7 +70,7 @@ class Expectation {
   float chance_of(uint32_t trial, const Burst& burst) const;
   float repeat_bound(uint32_t trial, const Burst& burst) const;
 
-  const Layout& layout_;
+  const Topology& topology_;
   const std::vector<Trial>& trials_;
   std::shared_ptr<Groups> shared_groups_;
   Groups& groups_;             // by trial

@@ -13,16 +13,16 @@ constexpr double kSiblingsAreWell = 3;
 
 }  // namespace
 
-Lead Locator::open(uint32_t unit) const {
+Lead FaultAttribution::open(uint32_t unit) const {
   Lead lead;
   lead.unit = unit;
   lead.score = evidence_.score(unit, explained_);
   const Pattern& pattern = lead.score.pattern;
   const Payoffs payoffs = evidence_.payoffs(unit, pattern, explained_);
-  lead.stretch = worst_stretch(payoffs, is_rare(pattern));
+  lead.episode = worst_episode(payoffs, is_rare(pattern));
   std::vector<Time> ends;
-  for (size_t i = lead.stretch.first; i < lead.stretch.last; ++i) {
-    if (payoffs[i] > 1) ends.push_back(trials_[layout_.units[unit].trials[i]].end);
+  for (size_t i = lead.episode.first; i < lead.episode.last; ++i) {
+    if (payoffs[i] > 1) ends.push_back(trials_[topology_.units[unit].trials[i]].end);
   }
   if (ends.empty()) return lead;
   std::sort(ends.begin(), ends.end());
@@ -33,18 +33,18 @@ Lead Locator::open(uint32_t unit) const {
   return lead;
 }
 
-uint32_t Locator::whole_node_of(const Lead& lead) const {
-  const Unit& unit = layout_.units[lead.unit];
-  const Node& node = layout_.nodes[unit.node];
-  return node.whole + (trials_[unit.trials[lead.stretch.first]].start < node.repaired);
+uint32_t FaultAttribution::whole_node_of(const Lead& lead) const {
+  const Unit& unit = topology_.units[lead.unit];
+  const Node& node = topology_.nodes[unit.node];
+  return node.whole + (trials_[unit.trials[lead.episode.first]].start < node.repaired);
 }
 
-void Locator::place(Lead& lead) const {
-  const Unit& unit = layout_.units[lead.unit];
-  const Node& node = layout_.nodes[unit.node];
+void FaultAttribution::place(Lead& lead) const {
+  const Unit& unit = topology_.units[lead.unit];
+  const Node& node = topology_.nodes[unit.node];
   if (node.gpu_count == 1) return;
   const uint32_t whole = whole_node_of(lead);
-  const std::vector<uint32_t>& trials = layout_.units[whole].trials;
+  const std::vector<uint32_t>& trials = topology_.units[whole].trials;
   const Payoffs all = evidence_.payoffs(whole, lead.score.pattern, explained_, Together::kEach);
   std::map<uint32_t, float> at_the_time;
   for (size_t i = 0; i < trials.size(); ++i) {
@@ -52,7 +52,7 @@ void Locator::place(Lead& lead) const {
   }
   const auto evidence_on = [&](uint32_t part) {
     Payoffs payoffs;
-    for (const uint32_t trial : layout_.units[part].trials) {
+    for (const uint32_t trial : topology_.units[part].trials) {
       const auto found = at_the_time.find(trial);
       if (found != at_the_time.end()) payoffs.push_back(found->second);
     }
@@ -66,7 +66,7 @@ void Locator::place(Lead& lead) const {
   const double joint = evidence_on(whole);
   const auto [single, card] =
       unit.index ? std::pair(evidence_on(lead.unit), lead.unit) : worst_card();
-  for (const uint32_t trial : layout_.units[card].trials) at_the_time.erase(trial);
+  for (const uint32_t trial : topology_.units[card].trials) at_the_time.erase(trial);
   const double pair = single + worst_card().first - std::log(node.gpu_count - 1);
   const bool spares_siblings = joint < single - kSiblingsAreWell;
   const bool is_whole =
@@ -79,9 +79,9 @@ void Locator::place(Lead& lead) const {
   lead.spares_siblings = lead.unit == card && spares_siblings && siblings_passed(lead, whole);
 }
 
-bool Locator::siblings_passed(const Lead& lead, uint32_t whole) const {
+bool FaultAttribution::siblings_passed(const Lead& lead, uint32_t whole) const {
   const auto passes_on = [&](uint32_t unit) {
-    const std::vector<uint32_t>& trials = layout_.units[unit].trials;
+    const std::vector<uint32_t>& trials = topology_.units[unit].trials;
     return std::count_if(trials.begin(), trials.end(), [&](uint32_t trial) {
       return !trials_[trial].failed && falls_in(trials_[trial], lead.middle);
     });
@@ -89,35 +89,35 @@ bool Locator::siblings_passed(const Lead& lead, uint32_t whole) const {
   return passes_on(whole) >= passes_on(lead.unit) + 2;
 }
 
-void Locator::move(Lead& lead, uint32_t unit, double least_evidence) const {
+void FaultAttribution::move(Lead& lead, uint32_t unit, double least_evidence) const {
   Lead moved = open(unit);
-  if (moved.stretch.last == 0 || !moved.failing.touches(lead.failing.from, lead.failing.to)) return;
+  if (moved.episode.last == 0 || !moved.failing.touches(lead.failing.from, lead.failing.to)) return;
   moved.score.evidence = std::max(moved.score.evidence, least_evidence);
   lead = std::move(moved);
 }
 
-std::vector<uint32_t> Locator::companions(const Lead& lead) const {
-  const Unit& unit = layout_.units[lead.unit];
+std::vector<uint32_t> FaultAttribution::companions(const Lead& lead) const {
+  const Unit& unit = topology_.units[lead.unit];
   std::map<uint32_t, size_t> shared;
   std::vector<uint32_t> touched;
-  for (size_t i = lead.stretch.first; i < lead.stretch.last; ++i) {
+  for (size_t i = lead.episode.first; i < lead.episode.last; ++i) {
     if (!trials_[unit.trials[i]].failed || explained_[unit.trials[i]]) continue;
-    layout_.units_of(unit.trials[i], touched);
+    topology_.units_of(unit.trials[i], touched);
     for (const uint32_t other : touched) ++shared[other];
   }
   std::vector<uint32_t> result;
   for (const auto& [other, count] : shared) {
-    const bool is_alike = layout_.units[other].index.has_value() == unit.index.has_value();
+    const bool is_alike = topology_.units[other].index.has_value() == unit.index.has_value();
     if (other != lead.unit && is_alike && 2 * count > shared[lead.unit]) result.push_back(other);
   }
   return result;
 }
 
-double Locator::lag_of(uint32_t other, const Lead& lead) const {
-  const Window window = {lead.failing.from, lead.stretch.has_ended ? lead.failing.to : kEndOfTime};
+double FaultAttribution::lag_of(uint32_t other, const Lead& lead) const {
+  const Window window = {lead.failing.from, lead.episode.has_ended ? lead.failing.to : kEndOfTime};
   std::unordered_map<uint32_t, float> known;
   const auto evidence_on = [&](uint32_t unit) {
-    const std::vector<uint32_t>& trials = layout_.units[unit].trials;
+    const std::vector<uint32_t>& trials = topology_.units[unit].trials;
     const Payoffs all = evidence_.payoffs(unit, lead.score.pattern, explained_);
     Payoffs within;
     for (size_t i = 0; i < trials.size(); ++i) {
@@ -130,7 +130,7 @@ double Locator::lag_of(uint32_t other, const Lead& lead) const {
   return own - evidence_on(other);
 }
 
-void Locator::prefer_companion(Lead& lead) const {
+void FaultAttribution::prefer_companion(Lead& lead) const {
   std::pair<double, uint32_t> best = {0, lead.unit};
   for (const uint32_t other : companions(lead)) {
     if (const double lag = lag_of(other, lead); lag < best.first) best = {lag, other};

@@ -7,16 +7,17 @@
 namespace gpuidx::suspects {
 
 // Works out when a lead's trouble was, and on which of the units that share its runs.
-class Locator {
+class FaultAttribution {
  public:
   // `explained` may change between calls: those trials are left out.
-  Locator(const Layout& layout, const Evidence& evidence, const std::vector<bool>& explained)
-      : layout_(layout),
-        trials_(layout.history.trials),
+  FaultAttribution(const Topology& topology, const Evidence& evidence,
+                   const std::vector<bool>& explained)
+      : topology_(topology),
+        trials_(topology.history.trials),
         evidence_(evidence),
         explained_(explained) {}
 
-  // Its stretch is empty if nothing speaks against the unit.
+  // Its episode is empty if nothing speaks against the unit.
   Lead open(uint32_t unit) const;
 
   uint32_t whole_node_of(const Lead& lead) const;
@@ -24,7 +25,7 @@ class Locator {
   // Decides between one card, two cards and their whole node, on the node's runs at that time.
   void place(Lead& lead) const;
 
-  // Stays where the other unit's own worst stretch is about something else.
+  // Stays where the other unit's own worst episode is about something else.
   void move(Lead& lead, uint32_t unit, double least_evidence) const;
 
   // The units of the same kind that shared most of its failures.
@@ -38,10 +39,10 @@ class Locator {
   void prefer_companion(Lead& lead) const;
 
  private:
-  // At the height of it, since a stretch may span two outages and the quiet time between.
+  // At the height of it, since an episode may span two outages and the quiet time between.
   bool siblings_passed(const Lead& lead, uint32_t whole) const;
 
-  const Layout& layout_;
+  const Topology& topology_;
   const std::vector<Trial>& trials_;
   const Evidence& evidence_;
   const std::vector<bool>& explained_;

@@ -13,16 +13,16 @@ constexpr double kMostly = 0.75;
 // When a run failed, or when one that passed started; and whether it failed.
 using Outcomes = std::vector<std::pair<Time, bool>>;
 
-Outcomes outcomes_beside(const Layout& layout, const Unit& unit, int side) {
+Outcomes outcomes_beside(const Topology& topology, const Unit& unit, int side) {
   std::vector<uint32_t> own = unit.trials;
   std::sort(own.begin(), own.end());
   Outcomes outcomes;
   uint32_t node = unit.node;
   for (int step = 0; step < (side == 0 ? 1 : kNodesToASide); ++step) {
-    if ((node += side) >= layout.nodes.size()) break;
-    for (const uint32_t number : layout.units[layout.nodes[node].whole].trials) {
+    if ((node += side) >= topology.nodes.size()) break;
+    for (const uint32_t number : topology.units[topology.nodes[node].whole].trials) {
       if (std::binary_search(own.begin(), own.end(), number)) continue;
-      const Trial& trial = layout.history.trials[number];
+      const Trial& trial = topology.history.trials[number];
       outcomes.emplace_back(trial.failed ? trial.end : trial.start, trial.failed);
     }
   }
@@ -45,11 +45,11 @@ bool mostly_failed_around(Time time, const Outcomes& outcomes) {
 
 }  // namespace
 
-void leave_out_shared_failures(const Layout& layout, const Unit& unit, Payoffs& payoffs) {
+void leave_out_shared_failures(const Topology& topology, const Unit& unit, Payoffs& payoffs) {
   for (const int side : {-1, 0, 1}) {
-    const Outcomes outcomes = outcomes_beside(layout, unit, side);
+    const Outcomes outcomes = outcomes_beside(topology, unit, side);
     for (size_t i = 0; i < payoffs.size(); ++i) {
-      const Time end = layout.history.trials[unit.trials[i]].end;
+      const Time end = topology.history.trials[unit.trials[i]].end;
       if (payoffs[i] > 1 && mostly_failed_around(end, outcomes)) payoffs[i] = 1;
     }
   }

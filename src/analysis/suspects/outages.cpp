@@ -37,14 +37,14 @@ bool coincide(const Window& a, const Window& b) {
 
 class OutageCheck {
  public:
-  OutageCheck(const Layout& layout, const Evidence& evidence, const std::vector<Lead>& leads)
-      : layout_(layout),
-        trials_(layout.history.trials),
+  OutageCheck(const Topology& topology, const Evidence& evidence, const std::vector<Lead>& leads)
+      : topology_(topology),
+        trials_(topology.history.trials),
         evidence_(evidence),
         left_out_(trials_.size()),
-        own_trouble_(layout.nodes.size()) {
+        own_trouble_(topology.nodes.size()) {
     for (const Lead& lead : leads) {
-      const Unit& unit = layout.units[lead.unit];
+      const Unit& unit = topology.units[lead.unit];
       if (lead.spares_siblings) {
         for (const uint32_t trial : unit.trials) left_out_[trial] = true;
       } else if (calls_for_action(lead.verdict)) {
@@ -59,14 +59,14 @@ class OutageCheck {
   }
 
   bool is_outage(Lead& lead) {
-    const Unit& unit = layout_.units[lead.unit];
+    const Unit& unit = topology_.units[lead.unit];
     // Runs that it shared with other nodes say nothing about those.
     const std::vector<bool> before = left_out_;
     for (const uint32_t trial : unit.trials) left_out_[trial] = true;
     const bool is_shared = has_company(lead);
     left_out_ = before;
     const bool was_a_blip =
-        lead.stretch.has_ended && length_of(lead.core) < (unit.index ? kBlipOfCard : kBlipOfNode);
+        lead.episode.has_ended && length_of(lead.core) < (unit.index ? kBlipOfCard : kBlipOfNode);
     return is_shared || was_a_blip || controls(unit, lead.core) < kLeastControls;
   }
 
@@ -74,14 +74,14 @@ class OutageCheck {
   bool rests_on_outages(const Lead& lead, const std::vector<Lead>& leads) const {
     std::vector<Window> outages;
     for (const Lead& other : leads) {
-      const bool was_part_of_it =
-          contains(other.fellows, layout_.units[lead.unit].node) && coincide(other.core, lead.core);
+      const bool was_part_of_it = contains(other.fellows, topology_.units[lead.unit].node) &&
+                                  coincide(other.core, lead.core);
       if (was_part_of_it) return true;
       if (!other.fellows.empty() && length_of(other.core) < length_of(history_) / 4) {
         outages.push_back(with_margin(other.core));
       }
     }
-    const std::vector<uint32_t>& trials = layout_.units[lead.unit].trials;
+    const std::vector<uint32_t>& trials = topology_.units[lead.unit].trials;
     const Payoffs all = evidence_.payoffs(lead.unit, lead.score.pattern, left_out_);
     Payoffs rest = all;
     for (size_t i = 0; i < trials.size(); ++i) {
@@ -93,20 +93,20 @@ class OutageCheck {
     return is_too_little(rest, all, lead.score.pattern);
   }
 
-  // Judged failure by failure, since a stretch may span several outages and the calm between them.
+  // Judged failure by failure, since an episode may span several outages and the calm between them.
   bool rests_on_neighbours_trouble(const Lead& lead) const {
     const Payoffs all =
         evidence_.payoffs(lead.unit, lead.score.pattern, std::vector<bool>(trials_.size()));
     Payoffs rest = all;
-    leave_out_shared_failures(layout_, layout_.units[lead.unit], rest);
+    leave_out_shared_failures(topology_, topology_.units[lead.unit], rest);
     return is_too_little(rest, all, lead.score.pattern);
   }
 
  private:
   bool is_too_little(const Payoffs& rest, const Payoffs& all, const Pattern& pattern) const {
-    return evidence_over_all_stretches(rest, is_rare(pattern)) <
-           std::min(evidence_over_all_stretches(all, is_rare(pattern)) / 2,
-                    cost_of_search(layout_) + kStandsAlone);
+    return evidence_over_all_episodes(rest, is_rare(pattern)) <
+           std::min(evidence_over_all_episodes(all, is_rare(pattern)) / 2,
+                    cost_of_search(topology_) + kStandsAlone);
   }
 
   // An outage shows in different ways on a node that was full and on one that took new jobs.
@@ -136,8 +136,8 @@ class OutageCheck {
   }
 
   void add_payoffs(uint32_t node, const Probe& probe, Payoffs& result) const {
-    for (const uint32_t unit : {layout_.nodes[node].whole, layout_.nodes[node].whole + 1}) {
-      const std::vector<uint32_t>& trials = layout_.units[unit].trials;
+    for (const uint32_t unit : {topology_.nodes[node].whole, topology_.nodes[node].whole + 1}) {
+      const std::vector<uint32_t>& trials = topology_.units[unit].trials;
       const Payoffs all = evidence_.payoffs(unit, probe.pattern, left_out_, Together::kEach);
       for (size_t i = 0; i < trials.size(); ++i) {
         if (falls_in(trials_[trials[i]], probe.window)) result.push_back(all[i]);
@@ -162,12 +162,12 @@ class OutageCheck {
   }
 
   bool has_fellows(Lead& lead, const Probe& probe) const {
-    const double bar = std::max(3., std::log(layout_.nodes.size()));
+    const double bar = std::max(3., std::log(topology_.nodes.size()));
 
     size_t coinciding = 0;
-    for (uint32_t node = 0; node < layout_.nodes.size(); ++node) {
-      if (node == layout_.units[lead.unit].node) continue;
-      if (lead.fellows.size() == kMostFellows + layout_.nodes.size() / 100) break;
+    for (uint32_t node = 0; node < topology_.nodes.size(); ++node) {
+      if (node == topology_.units[lead.unit].node) continue;
+      if (lead.fellows.size() == kMostFellows + topology_.nodes.size() / 100) break;
       const bool is_apart = is_independent(node, lead);
       if (is_apart && !covers_most_of(node, lead.core)) continue;
       Payoffs payoffs;
@@ -179,7 +179,7 @@ class OutageCheck {
     // It takes two nodes that stand out by themselves with the same dates, or three that only
     // agree. For a brief trouble it takes one less.
     return coinciding >= (is_brief(lead) ? 3 : 6) ||
-           lead.fellows.size() >= kCrowd + layout_.nodes.size() / 100;
+           lead.fellows.size() >= kCrowd + topology_.nodes.size() / 100;
   }
 
   // Neighbours share a switch or a power feed, and may show together what none shows alone.
@@ -188,8 +188,8 @@ class OutageCheck {
     for (const int direction : {-1, 1}) {
       Payoffs payoffs;
       std::vector<uint32_t> rack;
-      uint32_t node = layout_.units[lead.unit].node;
-      while (rack.size() < kRackReach && (node += direction) < layout_.nodes.size() &&
+      uint32_t node = topology_.units[lead.unit].node;
+      while (rack.size() < kRackReach && (node += direction) < topology_.nodes.size() &&
              !is_independent(node, lead)) {
         rack.push_back(node);
         add_payoffs(node, probe, payoffs);
@@ -201,7 +201,7 @@ class OutageCheck {
     return false;
   }
 
-  const Layout& layout_;
+  const Topology& topology_;
   const std::vector<Trial>& trials_;
   const Evidence& evidence_;
   std::vector<bool> left_out_;
@@ -212,19 +212,21 @@ class OutageCheck {
 
 }  // namespace
 
-void recognise_outages(const Layout& layout, const Evidence& evidence, std::vector<Lead>& leads) {
+void recognise_outages(const Topology& topology, const Evidence& evidence,
+                       std::vector<Lead>& leads) {
   const auto is_open = [](const Lead& lead) {
     return !lead.spares_siblings && lead.verdict != Verdict::kOneUser;
   };
   // While all other cards are busy, an outage shows only on the one that takes the queue. So
   // trouble that passed by itself needs more evidence than trouble that goes on.
   for (Lead& lead : leads) {
-    if (lead.stretch.has_ended && lead.score.evidence < cost_of_search(layout) + kPassedByItself) {
+    if (lead.episode.has_ended &&
+        lead.score.evidence < cost_of_search(topology) + kPassedByItself) {
       lead.verdict = std::max(lead.verdict, Verdict::kWeak);
     }
   }
   if (leads.empty()) return;
-  OutageCheck check(layout, evidence, leads);
+  OutageCheck check(topology, evidence, leads);
   for (Lead& lead : leads) {
     if (is_open(lead) && check.is_outage(lead)) lead.verdict = Verdict::kOutage;
   }

@@ -23,15 +23,15 @@ uint8_t span_of(const Trial& trial) {
          kSpanLimits.begin();
 }
 
-Patterns::Patterns(const Layout& layout, const std::vector<float>& chances)
-    : layout_(layout),
+Patterns::Patterns(const Topology& topology, const std::vector<float>& chances)
+    : topology_(topology),
       chances_(chances),
-      pools_(layout.history.pools.texts().size()),
-      users_(layout.history.users.texts().size()) {
+      pools_(topology.history.pools.texts().size()),
+      users_(topology.history.users.texts().size()) {
   rank_endings();
-  const std::vector<Trial>& trials = layout.history.trials;
+  const std::vector<Trial>& trials = topology.history.trials;
   for (size_t i = 0; i < trials.size(); ++i) {
-    if (!layout.is_present[i] || !trials[i].failed) continue;
+    if (!topology.is_present[i] || !trials[i].failed) continue;
     Shares& usual = usual_[band_of(chances[i])];
     ++usual[span_of(trials[i])];
     ++usual[kSpans + ending_of(trials[i])];
@@ -41,7 +41,7 @@ Patterns::Patterns(const Layout& layout, const std::vector<float>& chances)
     for (float& share : usual) share = (share + 1) / (failures + 1);
   }
   for (size_t i = 0; i < trials.size(); ++i) {
-    if (!layout.is_present[i]) continue;
+    if (!topology.is_present[i]) continue;
     const Trial& trial = trials[i];
     for (Habit* habit : {&pools_[trial.pool], &users_[trial.user]}) {
       if (!trial.failed) {
@@ -57,7 +57,7 @@ Patterns::Patterns(const Layout& layout, const std::vector<float>& chances)
 }
 
 void Patterns::rank_endings() {
-  const History& history = layout_.history;
+  const History& history = topology_.history;
   const Strings& names = history.endings.texts();
   std::vector<size_t> counts(names.size());
   for (const Trial& trial : history.trials) {
@@ -77,7 +77,7 @@ void Patterns::rank_endings() {
 }
 
 std::array<float, kSymptoms> Patterns::split(uint32_t failed_trial, float chance) const {
-  const Trial& trial = layout_.history.trials[failed_trial];
+  const Trial& trial = topology_.history.trials[failed_trial];
   const Shares& usual = usual_[band_of(chances_[failed_trial])];
   const Habit& pool = pools_[trial.pool];
   const Habit& user = users_[trial.user];

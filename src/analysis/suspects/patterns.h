@@ -28,7 +28,7 @@ class Patterns {
   static constexpr size_t kEndings = 16;
 
   // `chances` has, by trial, the chance that each failure had.
-  Patterns(const Layout& layout, const std::vector<float>& chances);
+  Patterns(const Topology& topology, const std::vector<float>& chances);
 
   std::array<float, kSymptoms> split(uint32_t failed_trial, float chance) const;
 
@@ -50,7 +50,7 @@ class Patterns {
 
   void rank_endings();
 
-  const Layout& layout_;
+  const Topology& topology_;
   const std::vector<float>& chances_;
   std::vector<uint8_t> ending_rank_;
   Strings ending_names_;

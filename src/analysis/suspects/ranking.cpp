@@ -16,27 +16,28 @@ constexpr double kDistortingShare = 0.05;
 // the chance of a false alarm is 1%.
 constexpr double kFurtherSuspects = 10;
 
-// One analysis of the trials that the layout has.
+// One analysis of the trials that the topology has.
 class Round {
  public:
-  Round(const Layout& layout, double false_alarms, bool has_suspect)
-      : layout_(layout),
-        trials_(layout.history.trials),
-        expectation_(layout),
-        evidence_(layout, expectation_),
-        search_(cost_of_search(layout)) {
+  Round(const Topology& topology, double false_alarms, bool has_suspect)
+      : topology_(topology),
+        trials_(topology.history.trials),
+        expectation_(topology),
+        evidence_(topology, expectation_),
+        search_(cost_of_search(topology)) {
     const double further_odds = -std::log(false_alarms * kFurtherSuspects);
     // The tail is known only afterwards, so the inquiry takes the lowest bar that it could give.
-    Leads found = follow_leads(layout, evidence_, search_ + std::log(kThinnestTail) + further_odds);
+    Leads found =
+        follow_leads(topology, evidence_, search_ + std::log(kThinnestTail) + further_odds);
     leads_ = std::move(found.leads);
     search_ += std::log(found.tail);
     for (Lead& lead : leads_) {
       if (lead.score.evidence >= search_ + further_odds) continue;
       lead.verdict = std::max(lead.verdict, Verdict::kWeak);
     }
-    recognise_outages(layout, evidence_, leads_);
+    recognise_outages(topology, evidence_, leads_);
     const auto opens_the_case = [&](const Lead& lead) {
-      return calls_for_action(lead.verdict) && !layout.units[lead.unit].is_former &&
+      return calls_for_action(lead.verdict) && !topology.units[lead.unit].is_former &&
              lead.score.evidence >= search_ - std::log(false_alarms);
     };
     if (!has_suspect && std::none_of(leads_.begin(), leads_.end(), opens_the_case)) {
@@ -48,32 +49,32 @@ class Round {
   const std::vector<Lead>& leads() const { return leads_; }
 
   std::pair<size_t, size_t> extent(const Lead& lead) const {
-    const size_t all = layout_.units[lead.unit].trials.size();
-    return {lead.stretch.first, lead.stretch.has_ended ? lead.stretch.last : all};
+    const size_t all = topology_.units[lead.unit].trials.size();
+    return {lead.episode.first, lead.episode.has_ended ? lead.episode.last : all};
   }
 
   Finding describe(const Lead& lead) {
-    const Unit& unit = layout_.units[lead.unit];
+    const Unit& unit = topology_.units[lead.unit];
     const auto [first, last] = extent(lead);
     Finding finding = count(unit, first, last);
     finding.verdict = lead.verdict;
     finding.evidence = net(lead.score);
     finding.since = trials_[unit.trials[first]].start;
-    finding.until = lead.stretch.has_ended ? lead.failing.to : 0;
+    finding.until = lead.episode.has_ended ? lead.failing.to : 0;
     finding.pattern = evidence_.patterns().describe(lead.score.pattern);
     for (const uint32_t trial : lead.telling) finding.jobs.push_back(trials_[trial].label());
     for (const uint32_t rival : std::set(lead.rivals.begin(), lead.rivals.end())) {
-      finding.alternatives.push_back(layout_.label(layout_.units[rival]));
+      finding.alternatives.push_back(topology_.label(topology_.units[rival]));
     }
     for (const uint32_t node : std::set(lead.fellows.begin(), lead.fellows.end())) {
-      finding.fellow_nodes.push_back(layout_.nodes[node].name);
+      finding.fellow_nodes.push_back(topology_.nodes[node].name);
     }
     return finding;
   }
 
   // A card without a lead, judged without the runs that other units explain.
   Finding describe_quiet(uint32_t card, const std::vector<bool>& explained) {
-    const Unit& unit = layout_.units[card];
+    const Unit& unit = topology_.units[card];
     Finding finding = count(unit, 0, unit.trials.size());
     finding.verdict = unit.trials.size() < kEnoughRuns ? Verdict::kTooFewJobs : Verdict::kNoSign;
     finding.evidence = net(evidence_.score(card, explained));
@@ -93,9 +94,9 @@ class Round {
       if (joined.empty() || joined.back().unit != lead.unit) {
         joined.push_back(std::move(lead));
       } else if (Lead& kept = joined.back(); kept.verdict == lead.verdict) {
-        const size_t first = std::min(kept.stretch.first, lead.stretch.first);
-        if (lead.stretch.last > kept.stretch.last) kept.stretch = lead.stretch;
-        kept.stretch.first = first;
+        const size_t first = std::min(kept.episode.first, lead.episode.first);
+        if (lead.episode.last > kept.episode.last) kept.episode = lead.episode;
+        kept.episode.first = first;
         kept.failing.to = std::max(kept.failing.to, lead.failing.to);
       }
     }
@@ -104,7 +105,7 @@ class Round {
 
   Finding count(const Unit& unit, size_t first, size_t last) {
     Finding finding;
-    finding.node = layout_.nodes[unit.node].name;
+    finding.node = topology_.nodes[unit.node].name;
     finding.index = unit.index;
     if (first == last) return finding;
     std::map<uint32_t, int> failures_by_user;
@@ -117,7 +118,7 @@ class Round {
     std::set<std::pair<int, uint32_t>> users;
     for (const auto& [user, failures] : failures_by_user) users.emplace(-failures, user);
     for (const auto& user : users)
-      finding.users.push_back(layout_.history.users.texts()[user.second]);
+      finding.users.push_back(topology_.history.users.texts()[user.second]);
     finding.expected = expectation_.expected_failures(unit, first, last);
     const Window window = {
         first == 0 ? 0 : trials_[unit.trials[first]].start,
@@ -130,8 +131,8 @@ class Round {
     std::vector<uint32_t> own = unit.index ? unit.trials : std::vector<uint32_t>();
     std::sort(own.begin(), own.end());
     std::vector<Sibling> siblings;
-    for (const uint32_t number : layout_.nodes[unit.node].cards) {
-      const Unit& card = layout_.units[number];
+    for (const uint32_t number : topology_.nodes[unit.node].cards) {
+      const Unit& card = topology_.units[number];
       if (card.is_former || card.index == unit.index) continue;
       Sibling& sibling = siblings.emplace_back(Sibling{card.index.value_or(0), {}});
       for (const uint32_t trial : card.trials) {
@@ -145,7 +146,7 @@ class Round {
     return siblings;
   }
 
-  const Layout& layout_;
+  const Topology& topology_;
   const std::vector<Trial>& trials_;
   Expectation expectation_;
   Evidence evidence_;
@@ -157,23 +158,23 @@ class Ranker {
  public:
   Ranker(const History& history, const Question& question)
       : question_(question),
-        layout_(history, question.repairs),
+        topology_(history, question.repairs),
         explained_(history.trials.size()) {}
 
   Ranking run() {
     take_stock();
-    std::optional<Round> round(std::in_place, layout_, question_.false_alarms, false);
+    std::optional<Round> round(std::in_place, topology_, question_.false_alarms, false);
     const size_t explained = report(*round, true);
     report_the_rest(*round, explained > kDistortingShare * ranking_.tally.failures);
     if (explained > kDistortingShare * ranking_.tally.failures) {
       round.reset();
-      layout_.remove_trials(explained_);
-      round.emplace(layout_, question_.false_alarms, !accused_.empty());
+      topology_.remove_trials(explained_);
+      round.emplace(topology_, question_.false_alarms, !accused_.empty());
       report(*round, true);
       report(*round, false);
     }
     for (auto& [unit, finding] : quiet_) {
-      const uint32_t whole = layout_.nodes[layout_.units[unit].node].whole;
+      const uint32_t whole = topology_.nodes[topology_.units[unit].node].whole;
       if (reported_.count(unit) + accused_.count(whole) != 0) continue;
       ranking_.findings.push_back(std::move(finding));
     }
@@ -183,11 +184,11 @@ class Ranker {
 
  private:
   void take_stock() {
-    const History& history = layout_.history;
+    const History& history = topology_.history;
     ranking_.users = history.users.texts().size();
     ranking_.tally.runs = history.trials.size();
     for (const Trial& trial : history.trials) ranking_.tally.failures += trial.failed;
-    for (const Unit& unit : layout_.units) {
+    for (const Unit& unit : topology_.units) {
       if (!unit.index || unit.is_former) continue;
       ++ranking_.gpus;
       ranking_.thinly_used_gpus += unit.trials.size() < kEnoughRuns;
@@ -198,12 +199,12 @@ class Ranker {
   size_t report(Round& round, bool grave) {
     size_t failures = 0;
     for (const Lead& lead : round.leads()) {
-      const Unit& unit = layout_.units[lead.unit];
+      const Unit& unit = topology_.units[lead.unit];
       if (calls_for_action(lead.verdict) != grave) continue;
       const auto [first, last] = round.extent(lead);
       for (size_t i = first; grave && i < last; ++i) {
         explained_[unit.trials[i]] = true;
-        failures += layout_.history.trials[unit.trials[i]].failed;
+        failures += topology_.history.trials[unit.trials[i]].failed;
       }
       if (unit.is_former || is_covered(round, lead) || !reported_.insert(lead.unit).second)
         continue;
@@ -215,27 +216,27 @@ class Ranker {
 
   // A suspect node gets one row. Only a card that is clearly worse than the node gets its own.
   bool is_covered(const Round& round, const Lead& lead) const {
-    const Unit& unit = layout_.units[lead.unit];
+    const Unit& unit = topology_.units[lead.unit];
     if (!unit.index || (lead.spares_siblings && calls_for_action(lead.verdict))) return false;
-    if (accused_.count(layout_.nodes[unit.node].whole) != 0) return true;
+    if (accused_.count(topology_.nodes[unit.node].whole) != 0) return true;
     const auto is_its_node = [&](const Lead& other) {
-      return other.unit == layout_.nodes[unit.node].whole && other.verdict <= lead.verdict;
+      return other.unit == topology_.nodes[unit.node].whole && other.verdict <= lead.verdict;
     };
     return std::any_of(round.leads().begin(), round.leads().end(), is_its_node);
   }
 
   void report_the_rest(Round& round, bool will_look_again) {
     if (!will_look_again) report(round, false);
-    for (uint32_t number = 0; number < layout_.units.size(); ++number) {
-      const Unit& unit = layout_.units[number];
+    for (uint32_t number = 0; number < topology_.units.size(); ++number) {
+      const Unit& unit = topology_.units[number];
       if (!unit.index || unit.is_former || reported_.count(number) != 0) continue;
-      if (!question_.is_asked_about({layout_.nodes[unit.node].name, *unit.index})) continue;
+      if (!question_.is_asked_about({topology_.nodes[unit.node].name, *unit.index})) continue;
       quiet_.emplace_back(number, round.describe_quiet(number, explained_));
     }
   }
 
   const Question& question_;
-  Layout layout_;
+  Topology topology_;
   std::vector<bool> explained_;
   std::set<uint32_t> reported_;
   std::set<uint32_t> accused_;  // a node among these stands for its cards

@@ -26,7 +26,7 @@ double log_gain(double stake, float payoff) { return std::log1p(stake * (payoff 
 
 }  // namespace
 
-double evidence_over_all_stretches(const Payoffs& payoffs, bool is_rare) {
+double evidence_over_all_episodes(const Payoffs& payoffs, bool is_rare) {
   if (payoffs.empty()) return 0;
   const Stakes& stakes = stakes_for(is_rare);
   // Before each run some capital joins the bet, and after it some is withdrawn: an onset and an
@@ -74,8 +74,8 @@ double evidence_throughout(const Payoffs& payoffs, bool is_rare) {
   return top + std::log(sum / kStakeCount);
 }
 
-Stretch worst_stretch(const Payoffs& payoffs, bool is_rare) {
-  Stretch worst;
+Episode worst_episode(const Payoffs& payoffs, bool is_rare) {
+  Episode worst;
   double most = 0;
   for (const double stake : stakes_for(is_rare)) {
     const double loss = log_gain(stake, 0);

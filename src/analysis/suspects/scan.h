@@ -13,18 +13,18 @@ namespace gpuidx::suspects {
 using Payoffs = std::vector<float>;
 
 // With `is_rare`, weaker faults are tried too.
-double evidence_over_all_stretches(const Payoffs& payoffs, bool is_rare);
+double evidence_over_all_episodes(const Payoffs& payoffs, bool is_rare);
 
 // For a fault that lasts through all of them.
 double evidence_throughout(const Payoffs& payoffs, bool is_rare);
 
-struct Stretch {
+struct Episode {
   size_t first = 0;
   size_t last = 0;         // one past
   bool has_ended = false;  // the runs after it speak against the fault
 };
 
 // The likeliest one. It starts and ends with a failure; it is empty if no bet gained.
-Stretch worst_stretch(const Payoffs& payoffs, bool is_rare);
+Episode worst_episode(const Payoffs& payoffs, bool is_rare);
 
 }  // namespace gpuidx::suspects

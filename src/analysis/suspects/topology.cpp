@@ -11,7 +11,7 @@ Time Repairs::of(const Gpu& gpu) const {
   return std::max(card == gpus.end() ? 0 : card->second, node == nodes.end() ? 0 : node->second);
 }
 
-Layout::Layout(const History& history, const Repairs& repairs)
+Topology::Topology(const History& history, const Repairs& repairs)
     : history(history), is_present(history.trials.size(), true) {
   const Strings& names = history.nodes.texts();
   std::vector<Indices> indices(names.size());
@@ -42,7 +42,7 @@ Layout::Layout(const History& history, const Repairs& repairs)
   }
 }
 
-void Layout::add_node(const std::string& name, const Indices& indices, const Repairs& repairs) {
+void Topology::add_node(const std::string& name, const Indices& indices, const Repairs& repairs) {
   const auto add_units = [&](std::optional<uint32_t> index) {
     for (const bool is_former : {false, true}) {
       units.push_back({static_cast<uint32_t>(nodes.size()), index, is_former, {}});
@@ -60,7 +60,7 @@ void Layout::add_node(const std::string& name, const Indices& indices, const Rep
   nodes.push_back(std::move(node));
 }
 
-void Layout::units_of(uint32_t trial, std::vector<uint32_t>& result) const {
+void Topology::units_of(uint32_t trial, std::vector<uint32_t>& result) const {
   const Trial& run = history.trials[trial];
   result.clear();
   uint32_t previous = UINT32_MAX;
@@ -81,7 +81,7 @@ void Layout::units_of(uint32_t trial, std::vector<uint32_t>& result) const {
   result.erase(std::unique(result.begin(), result.end()), result.end());
 }
 
-void Layout::remove_trials(const std::vector<bool>& removed) {
+void Topology::remove_trials(const std::vector<bool>& removed) {
   for (Unit& unit : units) {
     const auto is_removed = [&](uint32_t trial) { return removed[trial]; };
     unit.trials.erase(std::remove_if(unit.trials.begin(), unit.trials.end(), is_removed),
@@ -92,7 +92,7 @@ void Layout::remove_trials(const std::vector<bool>& removed) {
   }
 }
 
-std::string Layout::label(const Unit& unit) const {
+std::string Topology::label(const Unit& unit) const {
   const std::string& node = nodes[unit.node].name;
   return unit.index ? Gpu{node, *unit.index}.label() : node;
 }

@@ -19,7 +19,7 @@ struct Repairs {
 // Something that could be at fault: a card or a whole node. What stood there before a repair is a
 // unit of its own, so that its failures are not laid on the cards that shared its jobs.
 struct Unit {
-  uint32_t node = 0;              // in Layout::nodes
+  uint32_t node = 0;              // in Topology::nodes
   std::optional<uint32_t> index;  // absent for the whole node
   bool is_former = false;
   std::vector<uint32_t> trials;  // by start
@@ -34,10 +34,10 @@ struct Node {
 };
 
 // Which trials ran where. Nodes and units are in natural order.
-class Layout {
+class Topology {
  public:
   // `history` must be sorted, and outlive this.
-  Layout(const History& history, const Repairs& repairs);
+  Topology(const History& history, const Repairs& repairs);
 
   // The units that the trial ran on, each once, ascending: the first is a node.
   void units_of(uint32_t trial, std::vector<uint32_t>& result) const;

@@ -1,10 +1,11 @@
 #include "analysis/census_changes.h"
-#include "query/census_records.h"
-#include "cli/command.h"
-#include "base/local_time.h"
-#include "cli/site.h"
-#include "cli/output/table.h"
 #include "base/error.h"
+#include "base/local_time.h"
+#include "cli/command.h"
+#include "cli/filters.h"
+#include "cli/output/table.h"
+#include "query/census_records.h"
+#include "store/reader.h"
 #include "store/writer.h"
 
 namespace gpuidx::cli {
@@ -20,9 +21,10 @@ struct EarlierCensus {
 // true.
 EarlierCensus read_earlier_census(const SiteConfig& site, const std::string& cluster) {
   try {
-    const auto store = open_store(site);
-    return {read_capacity(*store, {cluster}), read_holders(*store, {cluster}),
-            read_census_series(*store, {cluster})};
+    const auto store = open_reader(site.store, warn);
+    return {read_all(*store, Kind::kCapacity, {cluster}, capacity_from_json),
+            read_all(*store, Kind::kHolder, {cluster}, holder_from_json),
+            read_all(*store, Kind::kCensus, {cluster}, census_series_from_json)};
   } catch (const Error& error) {
     warn(fmt::format("starting anew, as no earlier census can be read: {}", error.what()));
     return {};
@@ -37,15 +39,12 @@ void write_census_records(Writer& writer, const std::vector<Value>& values) {
     for (size_t i = first; i < std::min(values.size(), first + kBatch); ++i) {
       records.push_back(to_record(values[i]));
     }
-    for (const Outcome& outcome : writer.write(records)) {
-      if (outcome.verdict != Outcome::kStored)
-        fail("the census was not stored: {}", outcome.reason);
-    }
+    require_stored(writer.write(records), "the census was");
   }
 }
 
 int run_census(const Arguments& arguments) {
-  const auto max_gap = static_cast<Time>(arguments.number("max-gap", 5 * kMinute, 1, kDay));
+  const auto max_gap = static_cast<Time>(arguments.number("max-gap"));
   const SiteConfig site = read_site(arguments);
   if (!site.slurm) fail("census asks slurmctld, and this machine has no slurm.conf");
   const LiveCluster live = ask_controller(*site.slurm);
@@ -87,8 +86,12 @@ const Registration kCensus({
      {"census --quiet --max-gap 1500", "from a cron job that runs every 10 minutes"}},
     store_options() +
         Options{
-            {"max-gap", "", "SECONDS",
-             "a longer pause between censuses is not covered (default: 300)"},
+            {"max-gap",
+             "",
+             "SECONDS",
+             "a longer pause between censuses is not covered",
+             "300",
+             {1, kDay}},
             {"quiet", "Q", nullptr, "print only warnings and errors"},
             {"json", "", nullptr, "print one array of objects"},
         },

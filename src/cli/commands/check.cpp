@@ -1,15 +1,14 @@
 #include <unistd.h>
 
-#include <array>
-#include <cstdio>
 #include <cstdlib>
 
+#include "base/error.h"
+#include "base/file.h"
+#include "base/subprocess.h"
 #include "cli/command.h"
 #include "cluster/slurm_conf.h"
 #include "delivery/plugin_options.h"
-#include "base/error.h"
 #include "store/elastic/credentials.h"
-#include "base/file.h"
 
 namespace gpuidx::cli {
 namespace {
@@ -22,15 +21,16 @@ std::string leading_release(std::string_view text) {
 }
 
 std::string release_of_slurmctld(const std::string& program) {
-  // Through the environment, so that the shell never parses the name.
-  setenv("GPUIDX_SLURMCTLD", program.c_str(), 1);
-  std::array<char, 256> line{};
-  if (FILE* pipe =
-          popen(R"(PATH=$PATH:/usr/sbin:/usr/local/sbin; "$GPUIDX_SLURMCTLD" -V 2>&1)", "r")) {
-    if (std::fgets(line.data(), line.size(), pipe) == nullptr) line[0] = '\0';
-    pclose(pipe);
+  const char* path = std::getenv("PATH");
+  std::string answer;
+  try {
+    answer = trim(
+        run_program({{program, "-V"},
+                     {fmt::format("PATH={}:/usr/sbin:/usr/local/sbin", path ? path : "/usr/bin")}},
+                    slurm_timeout_seconds()));
+  } catch (const Error& error) {
+    answer = error.what();
   }
-  const std::string_view answer = trim(line.data());
   std::string release = leading_release(answer.substr(answer.find(' ') + 1));
   if (!starts_with(answer, "slurm") || release.empty()) {
     fail("{} -V did not give a release ({}); name it with --slurmctld", program, answer);

@@ -1,12 +1,11 @@
 #include <map>
 
+#include "base/error.h"
+#include "base/local_time.h"
 #include "cli/command.h"
 #include "cli/filters.h"
-#include "base/local_time.h"
-#include "query/runs.h"
-#include "cli/site.h"
 #include "cli/output/table.h"
-#include "base/error.h"
+#include "query/runs.h"
 
 namespace gpuidx::cli {
 namespace {
@@ -93,16 +92,11 @@ Table make_common_table(const Arguments& arguments, bool with_cluster) {
 int run_common(const Arguments& arguments) {
   if (make_common_table(arguments, false).listed_fields()) return 0;
   const RunFilter filter = read_filter(arguments, local_midnight(now()));
-  const SiteConfig site = read_site(arguments);
-  const auto store = open_store(site);
-  const std::vector<Run> runs = find_runs(site, *store, filter);
-  warn_of_gaps(*store, filter);
+  const std::vector<Run> runs = RunQuery(read_site(arguments), filter).sorted();
   warn_of_uncompared(arguments, runs);
   const std::vector<CommonGpu> shared = common_gpus(runs, filter);
   if (arguments.has("json")) {
-    JsonArray array;
-    for (const CommonGpu& common : shared) array.add(common_to_json(common));
-    array.finish();
+    print_json_array(shared, common_to_json);
     return 0;
   }
   Table table =

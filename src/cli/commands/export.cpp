@@ -1,10 +1,10 @@
 #include <cstdio>
 
+#include "base/error.h"
 #include "cli/command.h"
 #include "cli/filters.h"
-#include "cli/site.h"
 #include "cli/output/table.h"
-#include "base/error.h"
+#include "query/runs.h"
 #include "record/run_json.h"
 
 namespace gpuidx::cli {
@@ -28,15 +28,6 @@ std::set<Kind> read_exported_kinds(const Arguments& arguments) {
   return kinds;
 }
 
-// Whether the filter asks something that only a run can answer.
-bool picks_runs(const RunFilter& filter) {
-  for (const NameSet* names : {&filter.users, &filter.groups, &filter.accounts, &filter.partitions,
-                               &filter.qos, &filter.job_names, &filter.states, &filter.gpu_types}) {
-    if (!names->empty()) return true;
-  }
-  return !filter.jobs.empty();
-}
-
 void print_record(const std::string& json) {
   if (std::puts(terminal_safe_json(json).c_str()) == EOF) {
     fail_errno("write to", "standard output");
@@ -46,7 +37,7 @@ void print_record(const std::string& json) {
 class Exporter {
  public:
   Exporter(Reader& store, RunFilter filter)
-      : store_(store), filter_(std::move(filter)), follows_runs_(picks_runs(filter_)) {}
+      : store_(store), filter_(std::move(filter)), follows_runs_(filter_.picks_runs()) {}
 
   void runs(bool prints) {
     // Also when nothing else needs the runs, since that tells a missing store from an empty one.
@@ -59,9 +50,7 @@ class Exporter {
   }
 
   void others(Kind kind) {
-    RecordFilter filter;
-    filter.window = filter_.window;
-    filter.clusters = filter_.clusters;
+    RecordFilter filter{filter_.window, filter_.clusters};
     if (kind != Kind::kCensus) filter.nodes = filter_.nodes;
     if (follows_runs_ && jobs_.empty()) return;
     if (follows_runs_ && kind == Kind::kUsage) {
@@ -106,13 +95,13 @@ int run_export(const Arguments& arguments) {
   RunFilter filter = read_filter(arguments, 0);
   // A backup must not depend on this machine's clock.
   if (!arguments.has("endtime")) filter.window.to = kEndOfTime;
-  const auto store = open_store(read_site(arguments));
-  Exporter exporter(*store, filter);
+  RunQuery query(read_site(arguments), filter, RunQuery::kStored);
+  Exporter exporter(query.store(), filter);
   exporter.runs(kinds.count(Kind::kRun) != 0);
   for (const Kind kind : kinds) {
     if (kind != Kind::kRun) exporter.others(kind);
   }
-  warn_of_gaps(*store, filter);
+
   return 0;
 }
 

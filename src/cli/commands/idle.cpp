@@ -1,14 +1,13 @@
 #include <cmath>
 
+#include "base/error.h"
+#include "base/local_time.h"
 #include "cli/command.h"
 #include "cli/filters.h"
-#include "base/local_time.h"
-#include "cli/site.h"
 #include "cli/output/table.h"
-#include "query/usage_records.h"
-#include "cli/views/usage_text.h"
 #include "cli/output/watch.h"
-#include "base/error.h"
+#include "cli/views/usage_text.h"
+#include "query/usage_records.h"
 
 namespace gpuidx::cli {
 namespace {
@@ -199,12 +198,9 @@ int show_idle(const Arguments& arguments) {
   Table table = idle_table(arguments, keys);
   if (table.listed_fields()) return 0;
   const bool running = arguments.has("running");
-  RunFilter filter = read_filter(arguments, running ? 0 : now() - kDefaultIdleWindow);
-  const SiteConfig site = read_site(arguments);
-  const auto store = open_store(site);
-  const MeasuredRuns found =
-      running ? find_running(site, *store, filter) : find_measured_runs(site, *store, filter);
-  if (!running) warn_of_gaps(*store, filter);
+  const RunFilter filter = read_filter(arguments, running ? 0 : now() - kDefaultIdleWindow);
+  RunQuery query(read_site(arguments), filter, running ? RunQuery::kRunning : RunQuery::kAll);
+  const MeasuredRuns found = running ? find_running(query) : find_measured_runs(query);
   const std::vector<IdleRun> runs = rank_idle(arguments, found, filter);
   const bool as_json = arguments.has("json");
   JsonArray array;

@@ -1,11 +1,11 @@
 #include <unistd.h>
 
 #include "cli/command.h"
+#include "cli/filters.h"
+#include "cli/output/table.h"
 #include "import/history_parser.h"
 #include "import/importer.h"
 #include "import/lines.h"
-#include "cli/site.h"
-#include "cli/output/table.h"
 
 namespace gpuidx::cli {
 namespace {

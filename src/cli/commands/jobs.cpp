@@ -1,13 +1,12 @@
 #include <cstdlib>
 
-#include "query/cards.h"
+#include "base/error.h"
+#include "base/local_time.h"
 #include "cli/command.h"
 #include "cli/filters.h"
 #include "cli/views/job_fields.h"
-#include "base/local_time.h"
+#include "query/cards.h"
 #include "query/runs.h"
-#include "cli/site.h"
-#include "base/error.h"
 #include "record/run_json.h"
 
 namespace gpuidx::cli {
@@ -135,24 +134,19 @@ int run_jobs(const Arguments& arguments) {
   const Table asked = make_jobs_table(arguments, kJobsFormat);
   if (asked.listed_fields()) return 0;
   const JobsQuestion question(arguments);
-  const SiteConfig site = read_site(arguments);
-  const auto store = open_store(site);
-
+  RunQuery query(read_site(arguments), question.filter);
   bool whole = arguments.has("json");
   for (const JobField& field : job_fields()) {
     whole |= field.needs_whole_record && asked.shows(field.column.name);
   }
-  std::vector<Run> runs =
-      find_runs(site, *store, question.filter, whole ? Detail::kWhole : Detail::kBrief);
+  std::vector<Run> runs = query.sorted(whole ? Detail::kWhole : Detail::kBrief);
   if (!question.indices.empty()) {
     const auto lacks_them = [&](const Run& run) { return question.holds_of(run).empty(); };
     runs.erase(std::remove_if(runs.begin(), runs.end(), lacks_them), runs.end());
   }
-  warn_of_gaps(*store, question.filter);
+
   if (arguments.has("json")) {
-    JsonArray array;
-    for (const Run& run : runs) array.add(run_to_json(run));
-    array.finish();
+    print_json_array(runs, run_to_json);
     return 0;
   }
 
@@ -160,7 +154,7 @@ int run_jobs(const Arguments& arguments) {
   const bool offers_cards =
       asked.is_for_people() && !arguments.has("format") && (is_about_gpus || arguments.has("jobs"));
   const CardHistory cards = offers_cards || shows_cards(asked)
-                                ? CardHistory(*store, question.filter.clusters)
+                                ? CardHistory(query.store(), question.filter.clusters)
                                 : CardHistory();
   if (is_about_gpus) {  // a GPU's history reads in the order of time
     std::stable_sort(runs.begin(), runs.end(), [](const Run& a, const Run& b) {

@@ -1,15 +1,14 @@
 #include <cmath>
 #include <cstdio>
 
+#include "base/error.h"
+#include "base/local_time.h"
 #include "cli/command.h"
 #include "cli/filters.h"
-#include "base/local_time.h"
+#include "cli/output/watch.h"
 #include "cli/report/columns.h"
 #include "cli/report/page.h"
 #include "query/runs.h"
-#include "cli/site.h"
-#include "cli/output/watch.h"
-#include "base/error.h"
 
 namespace gpuidx::cli {
 namespace {
@@ -48,29 +47,6 @@ RunFilter read_report_filter(const Arguments& arguments, const ReportOperands& o
   return filter;
 }
 
-// A window without a start would otherwise be cut into every day since 1970.
-Time earliest_start(const SiteConfig& site, const RunFilter& filter) {
-  Time earliest = filter.window.to;
-  for_each_run(site, *open_store(site), filter, Detail::kBrief,
-               [&](const Run& run) { earliest = std::min(earliest, run.start); });
-  return earliest;
-}
-
-// Sums would show a mistyped user or GPU as no time. A search for runs refuses the name.
-void refuse_unknown_names(const SiteConfig& site, Reader& store, const RunFilter& filter) {
-  const auto ignore = [](const Run& /*run*/) {};
-  if (!filter.users.empty()) {
-    RunFilter no_run;
-    no_run.users = filter.users;
-    no_run.states = {"COMPLETED"};  // which spares asking slurmctld again
-    no_run.run_ids = {"none"};
-    for_each_run(site, store, no_run, Detail::kBrief, ignore);
-  }
-  if (!filter.gpus.empty() && !has_any_run(store, filter)) {
-    for_each_run(site, store, filter, Detail::kBrief, ignore);
-  }
-}
-
 // Out of the row's capacity where that is known, else against the longest.
 std::string report_bar(const Report& report, const ReportRow& row, double longest) {
   constexpr int kWidth = 20;
@@ -83,13 +59,13 @@ std::string report_bar(const Report& report, const ReportRow& row, double longes
   return bar;
 }
 
-std::vector<Column> columns_with_bar(const ReportLayout& layout) {
+std::vector<Column> columns_with_bar(const ReportColumns& layout) {
   std::vector<Column> columns = layout.columns();
   columns.push_back({"Bar"});
   return columns;
 }
 
-void print_report_table(const Arguments& arguments, const ReportLayout& layout,
+void print_report_table(const Arguments& arguments, const ReportColumns& layout,
                         const Report& report, bool for_people) {
   const bool is_decorated = for_people && !arguments.has("noheader");
   Strings shown = layout.telling_columns(report);
@@ -120,25 +96,27 @@ void write_page(const std::string& path, const std::string& page) {
 }
 
 int show_report(const Arguments& arguments) {
-  const ReportLayout layout(arguments.has("by") ? arguments.list("by") : Strings{"type"},
-                            parse_time_unit(arguments.value("time").value_or(
-                                arguments.has("html") ? "hours" : "minutes")));
+  const ReportColumns layout(arguments.list("by"),
+                             parse_time_unit(arguments.value("time").value_or(
+                                 arguments.has("html") ? "hours" : "minutes")));
   const Table asked(arguments, columns_with_bar(layout));
   if (asked.listed_fields()) return 0;
   if (arguments.has("html") && (arguments.has("json") || !asked.is_for_people())) {
     fail("--html cannot be combined with --json, --csv or -P");
   }
   const ReportOperands operands = read_report_operands(arguments);
-  RunFilter filter = read_report_filter(arguments, operands);
-  const SiteConfig site = read_site(arguments);
-  if (filter.window.from == 0 && (layout.is_by_calendar() || arguments.has("html"))) {
-    filter.window.from = earliest_start(site, filter);
+  RunQuery query(read_site(arguments), read_report_filter(arguments, operands));
+  // A window without a start would otherwise be cut into every day since 1970.
+  if (query.filter().window.from == 0 && (layout.is_by_calendar() || arguments.has("html"))) {
+    query.start_at_first_run();
+  } else {
+    query.refuse_unknown_names();
   }
-  const Grouping grouping = layout.grouping(filter.window);
+  const Grouping grouping = layout.grouping(query.filter().window);
   const bool shows_usage =
       asked.shows("Used") || asked.shows("Unused") || asked.shows("Unmeasured");
-  Reporter reporter(site, filter, shows_usage && !arguments.has("no-usage"));
-  refuse_unknown_names(site, reporter.store(), filter);
+  Reporter reporter(query, shows_usage && !arguments.has("no-usage"));
+
   if (arguments.has("html")) {
     write_page(operands.page, report_page(reporter, layout));
     return 0;
@@ -146,9 +124,8 @@ int show_report(const Arguments& arguments) {
 
   const Report report = std::move(reporter.reports({grouping})[0]);
   if (arguments.has("json")) {
-    JsonArray array;
-    for (const ReportRow& row : report.rows) array.add(layout.to_json(report, row));
-    array.finish();
+    print_json_array(report.rows,
+                     [&](const ReportRow& row) { return layout.to_json(report, row); });
   } else {
     print_report_table(arguments, layout, report, asked.is_for_people());
   }
@@ -171,8 +148,8 @@ const Registration kReport({
      {"report -S now-30days --html gpus.html", "one page with charts, the GPU map and suspects"}},
     Options{
         {"by", "", "LIST",
-         "user, account, partition, qos, cluster, type (default), node, gpu, state, day, week, "
-         "month"},
+         "user, account, partition, qos, cluster, type, node, gpu, state, day, week, month",
+         "type"},
         {"time", "t", "UNIT",
          "seconds, minutes (default), hours, percent, secper, minper, hourper"},
         {"html", "", "[FILE]", "write one self-contained page (default: to standard output)"},

@@ -1,9 +1,10 @@
 #include <unistd.h>
 
-#include "cli/command.h"
-#include "cli/site.h"
-#include "spool/spool.h"
 #include "base/error.h"
+#include "cli/command.h"
+#include "cli/filters.h"
+#include "spool/spool.h"
+#include "store/reader.h"
 #include "store/writer.h"
 
 namespace gpuidx::cli {
@@ -54,7 +55,7 @@ int run_setup(const Arguments& arguments) {
   if (!rebuild) return status;
   if (writer->keeps_gpu_documents()) {
     fmt::print("the GPU documents of {} runs are complete\n",
-               rebuild_gpu_documents(*open_store(site), *writer));
+               rebuild_gpu_documents(*open_reader(site.store, warn), *writer));
   }
   if (access(site.spool.c_str(), W_OK) == 0) spool::Spool(site.spool).lost_gpu_documents().clear();
   return status;

@@ -1,12 +1,13 @@
 #include <unistd.h>
 
-#include "cli/command.h"
-#include "query/delivery_health.h"
+#include "base/error.h"
 #include "base/local_time.h"
-#include "cli/site.h"
+#include "cli/command.h"
+#include "cli/filters.h"
 #include "cli/output/table.h"
 #include "delivery/queue_sender.h"
-#include "base/error.h"
+#include "query/coverage.h"
+#include "query/delivery_health.h"
 
 namespace gpuidx::cli {
 namespace {
@@ -33,7 +34,7 @@ std::vector<Health> gather_health(const Arguments& arguments, SiteConfig site) {
   const Strings wanted = arguments.list("clusters");
   std::vector<Health> clusters;
   if (const auto spool = visible_spool(arguments, site)) {
-    std::optional<Mark> mark = spool->load_mark();
+    std::optional<DeliveryStatus> mark = spool->load_status();
     if (mark && (wanted.empty() || contains(wanted, mark->cluster))) {
       spool->measure(*mark);
       clusters.push_back({*mark, true, true, Level::kOk, {}});
@@ -45,7 +46,8 @@ std::vector<Health> gather_health(const Arguments& arguments, SiteConfig site) {
     site.store.timeout_seconds = std::min(site.store.timeout_seconds, kStatusTimeout);
     const auto store =
         open_reader(site.store, [&](const std::string& text) { store_error = text; });
-    for (const Mark& mark : read_marks(*store, {wanted.begin(), wanted.end()})) {
+    for (const DeliveryStatus& mark :
+         read_delivery_statuses(*store, {wanted.begin(), wanted.end()})) {
       if (!has_own || mark.cluster != clusters[0].mark.cluster) {
         clusters.push_back({mark, true, false, Level::kOk, {}});
       }
@@ -70,8 +72,8 @@ int show_health(const Arguments& arguments) {
   std::vector<Health> clusters;
   AgeLimits limits;
   try {
-    limits.warning = static_cast<Time>(arguments.number("warning", 5 * kMinute, 0, 365 * kDay));
-    limits.critical = static_cast<Time>(arguments.number("critical", kHour, 0, 365 * kDay));
+    limits.warning = static_cast<Time>(arguments.number("warning"));
+    limits.critical = static_cast<Time>(arguments.number("critical"));
     clusters = gather_health(arguments, read_site(arguments));
   } catch (const Error& error) {
     clusters = {{{}, false, false, Level::kUnknown, {error.what()}}};
@@ -79,15 +81,13 @@ int show_health(const Arguments& arguments) {
   const Time current = now();
   Health overall;
   for (Health& health : clusters) {
-    if (health.has_mark) judge(health, limits, current);
+    if (health.has_status) judge(health, limits, current);
     overall.add_problem(health.level, "");
   }
   if (arguments.has("prometheus")) {
     fmt::print("{}", health_to_prometheus(clusters, current));
   } else if (arguments.has("json")) {
-    JsonArray array;
-    for (const Health& health : clusters) array.add(health_to_json(health, current));
-    array.finish();
+    print_json_array(clusters, [&](const Health& each) { return health_to_json(each, current); });
   } else {
     for (const Health& health : clusters) fmt::print("{}", health_to_text(health, current));
   }
@@ -126,8 +126,9 @@ Outcome send_again(const spool::Rejection& rejection, Writer& writer, OwnerNames
   } catch (const Error& error) {
     return {Outcome::kRejected, error.what()};
   }
-  Outcome outcome = writer.write(records).at(0);
-  return outcome.verdict == Outcome::kStored ? writer.write_gpu_documents(records).at(0) : outcome;
+  std::string gpu_fault;
+  const Outcome outcome = write_with_gpu_documents(writer, records, gpu_fault).at(0);
+  return gpu_fault.empty() ? outcome : Outcome{Outcome::kRetry, gpu_fault};
 }
 
 int replay(const Arguments& arguments) {
@@ -167,8 +168,13 @@ const Registration kStatusCommand({
         Options{
             {"clusters", "M", "LIST", "only these clusters (default: all)"},
             {"spool", "", "DIR", "the spool (default: the plugin's, by slurm.conf)"},
-            {"warning", "", "SECONDS", "warn once a record has waited this long (default: 300)"},
-            {"critical", "", "SECONDS", "the same for critical (default: 3600)"},
+            {"warning",
+             "",
+             "SECONDS",
+             "warn once a record has waited this long",
+             "300",
+             {0, 365 * kDay}},
+            {"critical", "", "SECONDS", "the same for critical", "3600", {0, 365 * kDay}},
             {"json", "", nullptr, "print one array of objects"},
             {"prometheus", "", nullptr, "print Prometheus's text format"},
             {"set-aside", "", nullptr, "list the records that the store rejected"},

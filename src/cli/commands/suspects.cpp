@@ -1,11 +1,11 @@
+#include "base/error.h"
+#include "base/local_time.h"
 #include "cli/command.h"
 #include "cli/filters.h"
-#include "base/local_time.h"
-#include "cli/site.h"
 #include "cli/suspects/repairs.h"
 #include "cli/suspects/timeline.h"
 #include "cli/suspects/words.h"
-#include "base/error.h"
+#include "query/runs.h"
 #include "store/writer.h"
 
 namespace gpuidx::cli {
@@ -28,8 +28,12 @@ Options suspects_options() {
              {"all", "", nullptr, "also list the GPUs that nothing speaks against"},
              {"repaired", "", "LIST", "start clean from then on: n1:2@TIME, n1@TIME, or just TIME"},
              {"record", "", nullptr, "keep the repairs in the store, for every later question"},
-             {"false-alarms", "", "SHARE",
-              "of healthy clusters that get a suspect (default: 0.01)"},
+             {"false-alarms",
+              "",
+              "SHARE",
+              "of healthy clusters that get a suspect",
+              "0.01",
+              {1e-9, 0.5}},
          } +
          table_options() + store_options();
 }
@@ -42,7 +46,7 @@ SuspectQuery read_suspect_query(const Arguments& arguments) {
   if (query.may_reach_back) window.from = std::max<Time>(0, window.to - kUsualSuspectWindow);
   if (!query.filter.states.empty()) query.failure_states = std::exchange(query.filter.states, {});
   query.repairs = parse_repairs(arguments.list("repaired"), query.filter);
-  query.false_alarms = arguments.number("false-alarms", query.false_alarms, 1e-9, 0.5);
+  query.false_alarms = arguments.number("false-alarms");
   query.shows_all = arguments.has("all");
   if (arguments.has("record") && !arguments.has("repaired")) fail("--record needs --repaired");
   return query;
@@ -52,12 +56,8 @@ void record_repairs(const StoreOptions& store, const std::vector<Card>& cards) {
   std::vector<Record> records;
   records.reserve(cards.size());
   for (const Card& card : cards) records.push_back(to_record(card));
-  const std::vector<Outcome> outcomes = open_writer(store)->write(records);
-  for (size_t i = 0; i < cards.size(); ++i) {
-    const Card& card = cards[i];
-    if (outcomes[i].verdict != Outcome::kStored) {
-      fail("cannot record the repair of {}: {}", card.gpu.label(), outcomes[i].reason);
-    }
+  require_stored(open_writer(store)->write(records), "the repair was");
+  for (const Card& card : cards) {
     warn(fmt::format("recorded that {} in {} starts clean at {}", card.gpu.label(), card.cluster,
                      format_local_time(card.since)));
   }
@@ -88,14 +88,12 @@ class SuspectPrinter {
         local_cluster_(local_cluster.empty() && answer.clusters.size() > 1 ? "?" : local_cluster) {}
 
   void print_json() const {
-    JsonArray array;
-    for (const Suspicion& row : answer_.rows) {
+    print_json_array(answer_.rows, [&](const Suspicion& row) {
       json::Builder out;
       add_suspect_fields(out.object(), row, drain_command(row, local_cluster_));
       timeline_.add_to(out, row);
-      array.add(out.finish());
-    }
-    array.finish();
+      return out.finish();
+    });
   }
 
   void print_rows(Table table) const {
@@ -134,13 +132,12 @@ int run_suspects(const Arguments& arguments) {
   if (fixed.listed_fields()) return 0;
   const SuspectQuery query = read_suspect_query(arguments);
   const SiteConfig site = read_site(arguments);
-  const auto store = open_store(site);
-  const SuspectAnswer answer = search_for_suspects(*store, query);
-  const std::vector<Card> repaired = repaired_cards(query.repairs, answer, arguments.has("record"));
-  const SuspectTimeline timeline(*store, query, answer.compared);
-  RunFilter vouched = answer.compared;
+  RunFilter vouched = query.filter;
   if (query.may_reach_back) vouched.window.from = 0;
-  warn_of_gaps(*store, vouched);
+  RunQuery history(site, vouched, RunQuery::kStored);
+  const SuspectAnswer answer = search_for_suspects(history.store(), query);
+  const std::vector<Card> repaired = repaired_cards(query.repairs, answer, arguments.has("record"));
+  const SuspectTimeline timeline(history.store(), query, answer.compared);
   warn_of_unused_gpus(query.filter, answer);
   if (arguments.has("record")) record_repairs(site.store, repaired);
 

@@ -1,15 +1,14 @@
 #include <cmath>
 
+#include "base/error.h"
+#include "base/local_time.h"
 #include "cli/command.h"
 #include "cli/filters.h"
-#include "base/local_time.h"
-#include "query/runs.h"
-#include "cli/site.h"
 #include "cli/output/table.h"
-#include "query/usage_records.h"
-#include "cli/views/usage_text.h"
 #include "cli/output/watch.h"
-#include "base/error.h"
+#include "cli/views/usage_text.h"
+#include "query/runs.h"
+#include "query/usage_records.h"
 
 namespace gpuidx::cli {
 namespace {
@@ -207,10 +206,8 @@ int show_usage(const Arguments& arguments) {
   Table table = usage_table(arguments, true);
   if (table.listed_fields()) return 0;
   const RunFilter filter = read_filter(arguments, local_midnight(now()));
-  const SiteConfig site = read_site(arguments);
-  const auto store = open_store(site);
-  const MeasuredRuns found = find_measured_runs(site, *store, filter);
-  warn_of_gaps(*store, filter);
+  RunQuery query(read_site(arguments), filter);
+  const MeasuredRuns found = find_measured_runs(query);
   if (found.runs.empty()) warn("no run matches");
   std::vector<RunUsage> usages;
   for (const Run& run : found.runs) {
@@ -218,7 +215,7 @@ int show_usage(const Arguments& arguments) {
     usages.push_back({run, selected_gpus(gpus, filter), idleness_of(gpus), {}});
   }
   const bool tells_story = table.is_for_people() && !arguments.has("noheader");
-  if (tells_story || arguments.has("json")) ask_for_resources(site, *store, usages);
+  if (tells_story || arguments.has("json")) ask_for_resources(query.site(), query.store(), usages);
   if (arguments.has("json")) {
     print_usage_json(usages);
   } else if (tells_story) {

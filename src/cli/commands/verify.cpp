@@ -2,14 +2,14 @@
 
 #include <map>
 
-#include "cli/command.h"
-#include "cli/filters.h"
-#include "base/local_time.h"
-#include "cli/site.h"
-#include "cli/output/table.h"
-#include "cluster/accounting.h"
 #include "base/error.h"
 #include "base/host_list.h"
+#include "base/local_time.h"
+#include "cli/command.h"
+#include "cli/filters.h"
+#include "cli/output/table.h"
+#include "cluster/accounting.h"
+#include "query/coverage.h"
 
 namespace gpuidx::cli {
 namespace {
@@ -76,18 +76,16 @@ std::string differences(const Run& accounted, const Run& stored) {
   return join(found, "; ");
 }
 
-void note_missing(Audit& audit, const Run& run, const std::optional<Mark>& mark) {
+void note_missing(Audit& audit, const Run& run, Coverage::Fate fate) {
   // Slurm calls no plugin for pending tasks that are cancelled out of an array.
   if (run.array_job_id && run.nodes.empty()) return void(--audit.accounted);
-  if (mark && run.end < mark->recording_since) return void(++audit.before_recording);
+  if (fate == Coverage::kNotRecorded) return void(++audit.before_recording);
   audit.may_be_early |= now() - run.end < kStoreLag;
-  const bool may_wait = mark && mark->backlog > 0 && run.end >= mark->delivered_through;
-  audit.add(run, "missing", may_wait ? "it may still be in the spool" : "");
+  audit.add(run, "missing", fate == Coverage::kWaiting ? "it may still be in the spool" : "");
 }
 
 Audit audit_store(Reader& store, const RunFilter& filter, const std::vector<Run>& accounted) {
-  const std::vector<Mark> marks = read_marks(store, filter.clusters);
-  const auto mark = marks.empty() ? std::nullopt : std::optional(marks[0]);
+  const Coverage coverage(store, filter.clusters);
   RunFilter wider = filter;
   wider.window = {std::max<Time>(0, filter.window.from - kEdgeSlack),
                   filter.window.to + kEdgeSlack};
@@ -107,7 +105,9 @@ Audit audit_store(Reader& store, const RunFilter& filter, const std::vector<Run>
       audit.add(stored, "unaccounted", "");
     }
   });
-  for (const auto& [run_id, run] : unmatched) note_missing(audit, *run, mark);
+  for (const auto& [run_id, run] : unmatched) {
+    note_missing(audit, *run, coverage.fate_of(run->cluster, run->end));
+  }
   std::sort(audit.findings.begin(), audit.findings.end(), [](const Finding& a, const Finding& b) {
     return std::tie(a.run.jobid, a.run.end, a.run.run_id) <
            std::tie(b.run.jobid, b.run.end, b.run.run_id);
@@ -115,16 +115,13 @@ Audit audit_store(Reader& store, const RunFilter& filter, const std::vector<Run>
   return audit;
 }
 
-void print_findings_as_json(const std::vector<Finding>& findings) {
-  JsonArray array;
-  for (const auto& [run, problem, detail] : findings) {
-    json::Builder out;
-    out.object().text("problem", problem).text_if("detail", detail).text("run_id", run.run_id);
-    out.text("cluster", run.cluster).integer("jobid", run.jobid).text("state", run.state);
-    out.text_if("username", run.username).time_if("@start", run.start).time_if("@end", run.end);
-    array.add(out.finish());
-  }
-  array.finish();
+std::string finding_to_json(const Finding& finding) {
+  const auto& [run, problem, detail] = finding;
+  json::Builder out;
+  out.object().text("problem", problem).text_if("detail", detail).text("run_id", run.run_id);
+  out.text("cluster", run.cluster).integer("jobid", run.jobid).text("state", run.state);
+  out.text_if("username", run.username).time_if("@start", run.start).time_if("@end", run.end);
+  return out.finish();
 }
 
 std::string audit_summary(Audit& audit) {
@@ -154,12 +151,12 @@ int run_verify(const Arguments& arguments) {
     fail("only {} can be verified from this machine", site.cluster);
   }
   filter.clusters = {site.cluster};
-  const auto store = open_store(site);
+  const auto store = open_reader(site.store, warn);
   const std::vector<Run> accounted = accounted_runs(*site.slurm, filter.window);
   Audit audit = audit_store(*store, filter, accounted);
   if (audit.may_be_early) {
     sleep(kStoreLag);
-    audit = audit_store(*open_store(site), filter, accounted);
+    audit = audit_store(*open_reader(site.store, warn), filter, accounted);
   }
 
   for (const auto& [run, problem, detail] : audit.findings) {
@@ -168,7 +165,7 @@ int run_verify(const Arguments& arguments) {
   }
   const bool is_for_people = table.is_for_people() && !arguments.has("json");
   if (arguments.has("json")) {
-    print_findings_as_json(audit.findings);
+    print_json_array(audit.findings, finding_to_json);
   } else if (!is_for_people || !audit.findings.empty()) {
     table.print();
   }

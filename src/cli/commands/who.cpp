@@ -1,11 +1,11 @@
-#include "cli/command.h"
-#include "base/local_time.h"
-#include "query/runs.h"
-#include "cli/site.h"
-#include "cli/output/watch.h"
-#include "cli/views/who_output.h"
 #include "base/error.h"
 #include "base/host_list.h"
+#include "base/local_time.h"
+#include "cli/command.h"
+#include "cli/filters.h"
+#include "cli/output/watch.h"
+#include "cli/views/who_output.h"
+#include "query/runs.h"
 
 namespace gpuidx::cli {
 namespace {
@@ -57,7 +57,7 @@ struct WhoScope {
 };
 
 struct WhoAnswer {
-  GpuMap map;
+  HolderMap map;
   CardHistory cards;
 };
 
@@ -73,7 +73,7 @@ WhoAnswer who_now(const Arguments& arguments, const WhoScope& scope) {
   bool is_foreign = false;
   try {
     const SiteConfig site = read_site(arguments);
-    const auto store = open_store(site);
+    const auto store = open_reader(site.store, warn);
     is_foreign = arguments.has("store") && !is_own_store(site, *store);
     answer.cards = CardHistory(*store, {cluster});
   } catch (const Error& error) {
@@ -83,11 +83,11 @@ WhoAnswer who_now(const Arguments& arguments, const WhoScope& scope) {
   if (is_foreign) fail("that store is not of {}, whose slurmctld is here; give --at", cluster);
   const LiveCluster live = ask_controller(*conf);
   if (live.hides_nodes) warn("PrivateData hides the nodes, so only the GPUs of jobs are shown");
-  answer.map = make_gpu_map(live);
+  answer.map = make_holder_map(live);
   return answer;
 }
 
-void doubt_free_gpus(GpuMap& map, const std::function<bool(const MapNode&, uint32_t)>& doubts) {
+void doubt_free_gpus(HolderMap& map, const std::function<bool(const MapNode&, uint32_t)>& doubts) {
   for (MapNode& node : map.nodes) {
     for (MapGpu& gpu : node.gpus) {
       if (gpu.state == MapGpu::kFree && doubts(node, gpu.index)) gpu.state = MapGpu::kUnknown;
@@ -96,15 +96,8 @@ void doubt_free_gpus(GpuMap& map, const std::function<bool(const MapNode&, uint3
 }
 
 // A job that is hidden now may have held its GPU then.
-void doubt_hidden_gpus(GpuMap& map, const LiveCluster& live) {
-  std::set<Gpu> hidden;
-  for (const MapNode& node : make_gpu_map(live).nodes) {
-    for (const MapGpu& gpu : node.gpus) {
-      if (gpu.state == MapGpu::kInUse || gpu.state == MapGpu::kUnknown) {
-        hidden.insert({node.name, gpu.index});
-      }
-    }
-  }
+void doubt_hidden_gpus(HolderMap& map, const LiveCluster& live) {
+  const std::set<Gpu> hidden = hidden_gpus(live);
   doubt_free_gpus(map, [&](const MapNode& node, uint32_t index) {
     return node.cluster == live.cluster && (live.hides_nodes || hidden.count({node.name, index}));
   });
@@ -139,44 +132,40 @@ NodesByCluster nodes_from_history(Reader& store, const WhoScope& scope, const Na
 
 WhoAnswer who_then(const Arguments& arguments, const WhoScope& scope, Time time) {
   if (time > now()) fail("--at {} is in the future", format_local_time(time));
-  const SiteConfig site = read_site(arguments);
-  const auto store = open_store(site);
   RunFilter filter;
   filter.window = {time, time};
   filter.clusters = scope.clusters;
   filter.nodes = scope.all_nodes();
-  const std::optional<LiveCluster> live = ask_own_cluster(site, *store, filter.clusters);
-  std::vector<Run> runs = running_runs(live, *store, filter);
-  store->runs(filter_without(filter, runs), Detail::kBrief, [&](const Run& run) {
+  RunQuery query(read_site(arguments), filter);
+  Reader& store = query.store();
+  const std::optional<LiveCluster>& live = query.live();
+  std::vector<Run> runs;
+  query.for_each(Detail::kBrief, [&](const Run& run) {
     // The second in which a GPU changes hands belongs to its new holder.
-    if (run.end > time || (run.elapsed() == 0 && !run.nodes.empty())) runs.push_back(run);
+    if (run.is_live() || run.end > time || (run.elapsed() == 0 && !run.nodes.empty()))
+      runs.push_back(run);
   });
-  warn_of_gaps(*store, filter);
 
   NodesByCluster nodes;
   NameSet unlisted = filter.nodes;
   for (size_t i = 0; live && i < live->nodes.size(); ++i) unlisted.erase(live->nodes[i].name);
-  if (!unlisted.empty()) nodes = nodes_from_history(*store, scope, unlisted);
+  if (!unlisted.empty()) nodes = nodes_from_history(store, scope, unlisted);
   if (live) {
     std::vector<LiveNode>& own = nodes[live->cluster];
     own.insert(own.end(), live->nodes.begin(), live->nodes.end());
   }
-  WhoAnswer answer{make_gpu_map(time, std::move(runs), nodes), {*store, filter.clusters}};
+  WhoAnswer answer{make_holder_map(time, std::move(runs), nodes), {store, filter.clusters}};
   if (live && live->hides_jobs) doubt_hidden_gpus(answer.map, *live);
-  NameSet uncovered;
-  if (!live && is_own_store(site, *store)) uncovered.insert(site.cluster);
-  for (const Mark& mark : read_marks(*store, filter.clusters)) {
-    const bool is_behind = mark.failing && mark.backlog > 0;
-    if (time < mark.recording_since || is_behind) uncovered.insert(mark.cluster);
-  }
+  const bool lacks_running = !live && is_own_store(query.site(), store);
   doubt_free_gpus(answer.map, [&](const MapNode& node, uint32_t /*index*/) {
-    return uncovered.count(node.cluster) != 0;
+    return (lacks_running && node.cluster == query.site().cluster) ||
+           !query.coverage().has_every_run_at(node.cluster, time);
   });
   return answer;
 }
 
 // Throws Error for a name that is not on the map.
-void narrow(GpuMap& map, const WhoScope& scope) {
+void narrow(HolderMap& map, const WhoScope& scope) {
   if (scope.is_everything()) return;
   NameSet unknown_nodes = scope.nodes;
   std::set<Gpu> unknown_gpus = scope.gpus;

@@ -2,7 +2,9 @@
 
 #include <utf8cpp/utf8.h>
 
+#include <clocale>
 #include <cstdlib>
+#include <cwchar>
 
 #include "base/error.h"
 
@@ -11,14 +13,21 @@ namespace {
 
 constexpr int kMaxWidth = 4096;
 
-// fmt counts the terminal's columns, where wide characters take two, and pads to the rest.
+// Of the terminal, where wide characters take two.
 size_t columns_of(const std::string& text) {
-  return text.size() * 2 - (fmt::format("{:{}}", text, text.size() * 2).size() - text.size());
+  static const locale_t kUnicode = newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);
+  const locale_t before = uselocale(kUnicode);
+  size_t columns = 0;
+  for (auto next = text.begin(); next != text.end();) {
+    columns += std::abs(wcwidth(static_cast<wchar_t>(utf8::unchecked::next(next))));
+  }
+  uselocale(before);
+  return columns;
 }
 
 std::string cut_to(std::string text, size_t width) {
   if (columns_of(text) <= width) return text;
-  text = fmt::format("{:.{}}", text, width - 1);
+  text = valid_utf8(text.substr(0, 4 * width));
   while (columns_of(text) >= width) {
     auto end = text.end();
     utf8::unchecked::prior(end);
@@ -72,9 +81,9 @@ Table::Table(const Arguments& arguments, std::vector<Column> columns,
       lists_fields_(arguments.has("helpformat")) {
   if (delimiter_.empty()) fail("--delimiter is empty");
   if (arguments.has("csv")) {
-    layout_ = Layout::kCsv;
+    style_ = Style::kCsv;
   } else if (trailing_delimiter_ || arguments.has("parsable2") || arguments.has("delimiter")) {
-    layout_ = Layout::kDelimited;
+    style_ = Style::kDelimited;
   }
   Strings wanted = arguments.has("format") ? arguments.list("format") : split_list(default_format);
   if (wanted.empty()) wanted = {"all"};
@@ -124,7 +133,7 @@ void Table::add(const Strings& cells) {
 void Table::print() const {
   Strings header;
   for (const Field& field : fields_) header.push_back(columns_[field.column].name);
-  if (layout_ == Layout::kAligned) return print_aligned(header);
+  if (style_ == Style::kAligned) return print_aligned(header);
   if (has_header_) print_separated(header);
   for (const Strings& row : rows_) print_separated(row);
 }
@@ -149,8 +158,8 @@ void Table::print_aligned(const Strings& header) const {
       const std::string cell = stays_whole ? row[i] : cut_to(row[i], widths[i]);
       const bool right =
           fields_[i].width > 0 || (fields_[i].width == 0 && content == Column::kNumber);
-      line +=
-          right ? fmt::format("{:>{}} ", cell, widths[i]) : fmt::format("{:<{}} ", cell, widths[i]);
+      const std::string padding(widths[i] - std::min(widths[i], columns_of(cell)), ' ');
+      line += right ? padding + cell + " " : cell + padding + " ";
     }
     fmt::print("{}\n", line.substr(0, line.find_last_not_of(' ') + 1));
   };
@@ -165,14 +174,14 @@ void Table::print_separated(const Strings& row) const {
   Strings cells;
   for (size_t i = 0; i < row.size(); ++i) {
     const Column::Content content = columns_[fields_[i].column].content;
-    if (layout_ == Layout::kCsv) {
+    if (style_ == Style::kCsv) {
       cells.push_back(csv_cell(row[i], content == Column::kNumber));
     } else {
       cells.push_back(content == Column::kText ? without_delimiter(row[i], delimiter_) : row[i]);
     }
   }
-  if (layout_ == Layout::kDelimited && trailing_delimiter_) cells.emplace_back();
-  fmt::print("{}\n", join(cells, layout_ == Layout::kCsv ? "," : delimiter_));
+  if (style_ == Style::kDelimited && trailing_delimiter_) cells.emplace_back();
+  fmt::print("{}\n", join(cells, style_ == Style::kCsv ? "," : delimiter_));
 }
 
 void JsonArray::add(const std::string& object) {

@@ -35,14 +35,14 @@ class Table {
   bool shows(const std::string& name) const;
 
   // Whether people rather than programs read it, so that bars and sentences are welcome.
-  bool is_for_people() const { return layout_ == Layout::kAligned; }
+  bool is_for_people() const { return style_ == Style::kAligned; }
 
   // One cell for each of the columns given to the constructor.
   void add(const Strings& cells);
   void print() const;
 
  private:
-  enum class Layout { kAligned, kDelimited, kCsv };
+  enum class Style { kAligned, kDelimited, kCsv };
   struct Field {
     size_t column;
     int width;  // 0 fits the content; negative aligns to the left
@@ -55,7 +55,7 @@ class Table {
   std::vector<Column> columns_;
   std::vector<Field> fields_;
   std::vector<Strings> rows_;
-  Layout layout_ = Layout::kAligned;
+  Style style_ = Style::kAligned;
   std::string delimiter_;
   bool trailing_delimiter_;
   bool has_header_;
@@ -72,6 +72,13 @@ class JsonArray {
  private:
   bool empty_ = true;
 };
+
+template <typename Items, typename ToJson>
+void print_json_array(const Items& items, const ToJson& to_json) {
+  JsonArray array;
+  for (const auto& item : items) array.add(to_json(item));
+  array.finish();
+}
 
 // JSON with DEL, C1 controls and text-direction codes escaped; its value is unchanged.
 std::string terminal_safe_json(std::string_view json);

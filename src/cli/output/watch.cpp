@@ -6,22 +6,22 @@
 #include <cstdio>
 #include <thread>
 
-#include "cli/command.h"
-#include "base/local_time.h"
 #include "base/error.h"
+#include "base/local_time.h"
+#include "cli/command.h"
 
 namespace gpuidx::cli {
 
 Options watch_options() {
   return {
       {"watch", "", nullptr, "keep the answer up to date until interrupted"},
-      {"interval|iterate", "i", "SECONDS", "how often; implies --watch (default: 10)"},
+      {"interval|iterate", "i", "SECONDS", "how often; implies --watch", "10", {1, kDay}},
   };
 }
 
 int watch(const Arguments& arguments, const std::function<int()>& show) {
   if (!arguments.has("watch") && !arguments.has("interval")) return show();
-  const std::chrono::duration<double> interval(arguments.number("interval", 10, 1, kDay));
+  const std::chrono::duration<double> interval(arguments.number("interval"));
   const bool is_terminal = isatty(STDOUT_FILENO) != 0;
   // Held back until a round is complete, so that the old screen stands while the store is asked.
   static char frame[1 << 18];

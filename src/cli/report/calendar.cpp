@@ -4,8 +4,8 @@
 #include <ctime>
 
 #include "analysis/allocation_time.h"
-#include "base/local_time.h"
 #include "base/error.h"
+#include "base/local_time.h"
 
 namespace gpuidx::cli {
 
@@ -29,14 +29,6 @@ std::vector<Time> calendar_edges(Window window, const std::set<CalendarUnit>& un
 std::string calendar_label(Time time, CalendarUnit unit) {
   constexpr std::array kForms = {"%F", "%G-W%V", "%Y-%m"};
   return format_local(time, kForms.at(static_cast<size_t>(unit)));
-}
-
-std::string format_local(Time time, const char* form) {
-  const std::time_t seconds = time;
-  std::tm parts{};
-  localtime_r(&seconds, &parts);
-  std::array<char, 64> text{};
-  return {text.data(), std::strftime(text.data(), text.size(), form, &parts)};
 }
 
 }  // namespace gpuidx::cli

@@ -18,7 +18,4 @@ std::vector<Time> calendar_edges(Window window, const std::set<CalendarUnit>& un
 // 2026-03-02, 2026-W10 or 2026-03.
 std::string calendar_label(Time time, CalendarUnit unit);
 
-// strftime, in the local zone.
-std::string format_local(Time time, const char* form);
-
 }  // namespace gpuidx::cli

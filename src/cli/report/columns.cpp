@@ -2,8 +2,8 @@
 
 #include <cmath>
 
-#include "base/local_time.h"
 #include "base/error.h"
+#include "base/local_time.h"
 
 namespace gpuidx::cli {
 namespace {
@@ -107,7 +107,7 @@ TimeUnit parse_time_unit(std::string_view text) {
   fail("unknown time unit '{:.80}'; -t takes {}", text, join(names, ", "));
 }
 
-ReportLayout::ReportLayout(const Strings& by, TimeUnit unit) : unit_(unit) {
+ReportColumns::ReportColumns(const Strings& by, TimeUnit unit) : unit_(unit) {
   std::set<std::string> names;
   for (const std::string& text : by) {
     const ReportKey& key = parse_report_key(text);
@@ -117,7 +117,7 @@ ReportLayout::ReportLayout(const Strings& by, TimeUnit unit) : unit_(unit) {
   if (implies_cluster_) keys_.insert(keys_.begin(), parse_report_key("cluster"));
 }
 
-Grouping ReportLayout::grouping(Window window) const {
+Grouping ReportColumns::grouping(Window window) const {
   std::set<Dimension> by;
   std::set<CalendarUnit> units;
   for (const ReportKey& key : keys_) {
@@ -127,12 +127,12 @@ Grouping ReportLayout::grouping(Window window) const {
   return {by, calendar_edges(window, units)};
 }
 
-bool ReportLayout::is_by_calendar() const {
+bool ReportColumns::is_by_calendar() const {
   return std::any_of(keys_.begin(), keys_.end(),
                      [](auto& key) { return key.calendar.has_value(); });
 }
 
-std::string ReportLayout::title(const Report& report) const {
+std::string ReportColumns::title(const Report& report) const {
   const Time from = report.grouping.edges.front();
   std::string text =
       fmt::format("GPU {} from {} to {}", unit_.noun != nullptr ? unit_.noun : "time",
@@ -142,7 +142,7 @@ std::string ReportLayout::title(const Report& report) const {
   return text + ", in percent of " + (report.total.reported_seconds > 0 ? "Reported" : "the total");
 }
 
-std::vector<Column> ReportLayout::columns() const {
+std::vector<Column> ReportColumns::columns() const {
   std::vector<Column> columns;
   for (const ReportKey& key : keys_) columns.push_back({key.title});
   for (const Measure& measure : measures_of({}, {})) {
@@ -151,7 +151,7 @@ std::vector<Column> ReportLayout::columns() const {
   return columns;
 }
 
-Strings ReportLayout::telling_columns(const Report& report) const {
+Strings ReportColumns::telling_columns(const Report& report) const {
   const ReportRow& total = report.total;
   const bool has_one_cluster = std::all_of(report.rows.begin(), report.rows.end(), [&](auto& row) {
     return row.cluster == report.rows[0].cluster;
@@ -173,8 +173,8 @@ Strings ReportLayout::telling_columns(const Report& report) const {
   return names;
 }
 
-void ReportLayout::add_measures(const Report& report, const ReportRow& row, bool for_people,
-                                Strings& cells) const {
+void ReportColumns::add_measures(const Report& report, const ReportRow& row, bool for_people,
+                                 Strings& cells) const {
   const std::optional<double> whole = report.total.reported_seconds > 0
                                           ? known_if(row.has_capacity(), row.reported_seconds)
                                           : report.total.gpu_seconds;
@@ -184,21 +184,21 @@ void ReportLayout::add_measures(const Report& report, const ReportRow& row, bool
   }
 }
 
-Strings ReportLayout::cells(const Report& report, const ReportRow& row, bool for_people) const {
+Strings ReportColumns::cells(const Report& report, const ReportRow& row, bool for_people) const {
   Strings cells;
   for (const ReportKey& key : keys_) cells.push_back(key_cell(key, report, row, for_people));
   add_measures(report, row, for_people, cells);
   return cells;
 }
 
-Strings ReportLayout::total_cells(const Report& report) const {
+Strings ReportColumns::total_cells(const Report& report) const {
   Strings cells(keys_.size());
   cells[implies_cluster_ ? 1 : 0] = "Total";
   add_measures(report, report.total, true, cells);
   return cells;
 }
 
-std::string ReportLayout::to_json(const Report& report, const ReportRow& row) const {
+std::string ReportColumns::to_json(const Report& report, const ReportRow& row) const {
   json::Builder out;
   out.object();
   for (const ReportKey& key : keys_) {

@@ -4,9 +4,9 @@
 #include <string>
 #include <vector>
 
+#include "cli/output/table.h"
 #include "cli/report/calendar.h"
 #include "query/report.h"
-#include "cli/output/table.h"
 
 namespace gpuidx::cli {
 
@@ -35,10 +35,10 @@ struct ReportKey {
 };
 
 // The columns and cells of a report, for the terminal, JSON and the page.
-class ReportLayout {
+class ReportColumns {
  public:
   // Throws Error for an unknown item.
-  ReportLayout(const Strings& by, TimeUnit unit);
+  ReportColumns(const Strings& by, TimeUnit unit);
 
   Grouping grouping(Window window) const;
   bool is_by_calendar() const;

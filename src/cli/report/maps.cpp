@@ -5,8 +5,8 @@
 #include <cmath>
 #include <utility>
 
-#include "cli/output/html.h"
 #include "base/local_time.h"
+#include "cli/output/html.h"
 
 namespace gpuidx::cli {
 namespace {
@@ -60,7 +60,7 @@ class MapDrawing {
 };
 
 // Those with the most GPUs first.
-Strings ranked_holders(const GpuMap& map) {
+Strings ranked_holders(const HolderMap& map) {
   std::map<std::string, double> gpus;
   for (const MapNode& node : map.nodes) {
     for (const MapGpu& gpu : node.gpus) {
@@ -82,7 +82,7 @@ html::Series look_of_state(MapGpu::State state) {
   return {"in use by a hidden or ending job", "hidden"};
 }
 
-std::string describe_holders(const GpuMap& map, const MapGpu& gpu) {
+std::string describe_holders(const HolderMap& map, const MapGpu& gpu) {
   std::string text = gpu.type.empty() ? "" : " " + printable(gpu.type);
   for (const MapHolder& holder : gpu.holders) {
     const Run& run = map.runs[holder.run];
@@ -99,7 +99,7 @@ std::string series_color(size_t rank) {
   return rank < kSeriesColors ? fmt::format("s{}", rank) : "other";
 }
 
-std::string holder_map_html(const GpuMap& map, const Outlined& suspects) {
+std::string holder_map_html(const HolderMap& map, const Outlined& suspects) {
   const Strings users = ranked_holders(map);
   std::map<std::string, std::string> colors;
   std::vector<html::Series> legend;

@@ -14,7 +14,7 @@ namespace gpuidx::cli {
 using Outlined = std::set<std::pair<std::string, std::string>>;
 
 // Who holds each GPU, coloured by user.
-std::string holder_map_html(const GpuMap& map, const Outlined& suspects);
+std::string holder_map_html(const HolderMap& map, const Outlined& suspects);
 
 // For how much of the window each was held, from a report by GPU.
 std::string load_map_html(const Report& by_gpu, const Outlined& suspects);

@@ -2,9 +2,9 @@
 
 #include <fmt/core.h>
 
+#include "base/local_time.h"
 #include "cli/command.h"
 #include "cli/output/html.h"
-#include "base/local_time.h"
 #include "cli/report/maps.h"
 #include "cli/suspects/page_rows.h"
 
@@ -146,9 +146,10 @@ std::string suspect_ranking(const SuspectRows& ranking) {
 }
 
 std::string holders_now(const Reporter& reporter, const Outlined& suspects) {
-  if (!reporter.live()) return "";
-  GpuMap map = make_gpu_map(*reporter.live());
-  const NameSet& wanted = reporter.filter().nodes;
+  const std::optional<LiveCluster>& live = reporter.query().live();
+  if (!live) return "";
+  HolderMap map = make_holder_map(*live);
+  const NameSet& wanted = reporter.query().filter().nodes;
   const auto is_other = [&](const MapNode& node) {
     return !wanted.empty() && wanted.count(node.name) == 0;
   };
@@ -158,7 +159,7 @@ std::string holders_now(const Reporter& reporter, const Outlined& suspects) {
                            holder_map_html(map, suspects));
 }
 
-std::string asked_table(const Report& report, const ReportLayout& layout) {
+std::string asked_table(const Report& report, const ReportColumns& layout) {
   const std::vector<Column> all = layout.columns();
   const Strings telling = layout.telling_columns(report);
   const auto keep_telling = [&](const auto& items) {
@@ -196,8 +197,8 @@ std::string caveat_list(const Report& by_type) {
 
 }  // namespace
 
-std::string report_page(Reporter& reporter, const ReportLayout& layout) {
-  const Window window = reporter.filter().window;
+std::string report_page(Reporter& reporter, const ReportColumns& layout) {
+  const Window window = reporter.query().filter().window;
   const std::vector<Time> whole{window.from, window.to};
   const TimeAxis axis = time_axis(window);
   enum { kAsked, kOverTime, kByType, kByUser, kByAccount, kByGpu };
@@ -207,7 +208,7 @@ std::string report_page(Reporter& reporter, const ReportLayout& layout) {
                                                         {{Dimension::kUser}, whole},
                                                         {{Dimension::kAccount}, whole},
                                                         {{Dimension::kGpu}, whole}});
-  const SuspectRows ranking = suspect_rows(reporter.store(), reporter.filter());
+  const SuspectRows ranking = suspect_rows(reporter.query().store(), reporter.query().filter());
 
   std::string body = html::paragraph(fmt::format(
       "{} to {}, made by gpuidx at {} ({})", format_local_time(window.from),

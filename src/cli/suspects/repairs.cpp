@@ -1,8 +1,8 @@
 #include "cli/suspects/repairs.h"
 
-#include "base/local_time.h"
 #include "base/error.h"
 #include "base/host_list.h"
+#include "base/local_time.h"
 
 namespace gpuidx::cli {
 namespace {

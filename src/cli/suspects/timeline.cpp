@@ -14,12 +14,7 @@ using suspects::Result;
 constexpr size_t kMarksInALine = 72;
 constexpr size_t kListedFailures = 15;
 
-std::string local_date(Time time) {
-  const std::time_t value = time;
-  std::tm parts{};
-  localtime_r(&value, &parts);
-  return fmt::format("{}-{:02}-{:02}", parts.tm_year + 1900, parts.tm_mon + 1, parts.tm_mday);
-}
+std::string local_date(Time time) { return format_local(time, "%F"); }
 
 }  // namespace
 

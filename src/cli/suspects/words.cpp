@@ -4,8 +4,8 @@
 
 #include <cmath>
 
-#include "base/local_time.h"
 #include "base/host_list.h"
+#include "base/local_time.h"
 
 namespace gpuidx::cli {
 namespace {

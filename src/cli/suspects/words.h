@@ -2,8 +2,8 @@
 
 // How a row of `suspects` is put to people and to programs.
 
-#include "query/suspect_search.h"
 #include "cli/output/table.h"
+#include "query/suspect_search.h"
 
 namespace gpuidx::cli {
 

@@ -30,11 +30,11 @@ struct WhoRow {
   }
 };
 
-bool spans_clusters(const GpuMap& map) {
+bool spans_clusters(const HolderMap& map) {
   return !map.nodes.empty() && map.nodes.front().cluster != map.nodes.back().cluster;
 }
 
-std::string grid_cell(const GpuMap& map, const MapGpu& gpu) {
+std::string grid_cell(const HolderMap& map, const MapGpu& gpu) {
   Strings labels;
   for (const MapHolder& holder : gpu.holders) labels.push_back(job_label(map.runs[holder.run]));
   if (labels.size() > kMostJobsInCell) labels = {fmt::format("({} jobs)", labels.size())};
@@ -50,7 +50,7 @@ std::string types_of(const MapNode& node) {
   return join(types, ",");
 }
 
-std::vector<WhoRow> who_rows(const GpuMap& map, const CardHistory& cards) {
+std::vector<WhoRow> who_rows(const HolderMap& map, const CardHistory& cards) {
   std::vector<WhoRow> rows;
   for (const MapNode& node : map.nodes) {
     for (const MapGpu& gpu : node.gpus) {
@@ -65,7 +65,7 @@ std::vector<WhoRow> who_rows(const GpuMap& map, const CardHistory& cards) {
   return rows;
 }
 
-std::string who_row_to_json(const GpuMap& map, const WhoRow& row) {
+std::string who_row_to_json(const HolderMap& map, const WhoRow& row) {
   json::Builder out;
   out.object().text("cluster", row.node->cluster).text("node", row.node->name);
   out.text_if("node_state", row.node->state).text("status", row.status());
@@ -88,7 +88,7 @@ std::string who_row_to_json(const GpuMap& map, const WhoRow& row) {
   return out.finish();
 }
 
-Strings who_cells(const GpuMap& map, const WhoRow& row) {
+Strings who_cells(const HolderMap& map, const WhoRow& row) {
   static const Card kNoCard;
   const Card& card = row.card != nullptr ? *row.card : kNoCard;
   const std::string index = row.gpu != nullptr ? std::to_string(row.gpu->index) : "?";
@@ -141,7 +141,7 @@ Table make_who_table(const Arguments& arguments, const std::string& default_form
           default_format};
 }
 
-void print_gpu_grid(const GpuMap& map) {
+void print_gpu_grid(const HolderMap& map) {
   size_t widest = 0;
   for (const MapNode& node : map.nodes) widest = std::max(widest, node.gpus.size());
   const bool has_states = std::any_of(map.nodes.begin(), map.nodes.end(),
@@ -174,7 +174,7 @@ void print_gpu_grid(const GpuMap& map) {
   if (!key.empty()) fmt::print("\n{}\n", join(key, ", "));
 }
 
-void print_gpu_holders(const GpuMap& map) {
+void print_gpu_holders(const HolderMap& map) {
   std::map<size_t, double> held;
   for (const WhoRow& row : who_rows(map, {})) {
     if (row.holder != nullptr) held[row.holder->run] += row.holder->share;
@@ -197,12 +197,10 @@ void print_gpu_holders(const GpuMap& map) {
   table.print();
 }
 
-void print_gpu_list(const Arguments& arguments, const GpuMap& map, const CardHistory& cards) {
+void print_gpu_list(const Arguments& arguments, const HolderMap& map, const CardHistory& cards) {
   const std::vector<WhoRow> rows = who_rows(map, cards);
   if (arguments.has("json")) {
-    JsonArray array;
-    for (const WhoRow& row : rows) array.add(who_row_to_json(map, row));
-    return array.finish();
+    return print_json_array(rows, [&](const WhoRow& row) { return who_row_to_json(map, row); });
   }
   const bool knows_cards =
       std::any_of(rows.begin(), rows.end(), [](const WhoRow& row) { return row.card != nullptr; });

@@ -1,6 +1,6 @@
 // Stands in for the other files of this directory in a build without libslurm.
-#include "cluster/libslurm/libslurm.h"
 #include "base/error.h"
+#include "cluster/libslurm/libslurm.h"
 
 namespace gpuidx::libslurm {
 

@@ -2,10 +2,10 @@
 
 #include <cerrno>
 
-#include "cluster/libslurm/libslurm.h"
-#include "cluster/libslurm/values.h"
 #include "base/error.h"
 #include "base/host_list.h"
+#include "cluster/libslurm/libslurm.h"
+#include "cluster/libslurm/values.h"
 
 namespace gpuidx::libslurm {
 namespace {

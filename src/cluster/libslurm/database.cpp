@@ -2,9 +2,9 @@
 #include <deque>
 #include <map>
 
+#include "base/error.h"
 #include "cluster/libslurm/libslurm.h"
 #include "cluster/libslurm/values.h"
-#include "base/error.h"
 
 namespace gpuidx::libslurm {
 namespace {

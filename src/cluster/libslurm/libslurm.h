@@ -3,8 +3,8 @@
 #include <set>
 #include <string>
 
-#include "cluster/slurm_conf.h"
 #include "base/utc.h"
+#include "cluster/slurm_conf.h"
 
 // The only calls into libslurm. They may exit the process and free nothing: use in_child.
 

@@ -2,8 +2,8 @@
 
 #include <string>
 
-#include "cluster/libslurm/releases.h"
 #include "base/json.h"
+#include "cluster/libslurm/releases.h"
 #include "record/run.h"
 
 namespace gpuidx::libslurm {

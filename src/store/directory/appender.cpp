@@ -50,10 +50,10 @@ bool Appender::can_continue() const {
          static_cast<uint64_t>(data.st_size) == size && same_time(data.st_mtim, written_);
 }
 
-void Appender::append(const Top& top, const std::vector<NewLine>& lines) {
+void Appender::append(const StoreRoot& root, const std::vector<NewLine>& lines) {
   std::string text;
   for (const NewLine& line : lines) text.append(line.json) += '\n';
-  write_lines(top, text);
+  write_lines(root, text);
 
   const uint64_t position = last_block_position_;
   std::string blocks;
@@ -69,15 +69,15 @@ void Appender::append(const Top& top, const std::vector<NewLine>& lines) {
   }
   if (last_block_.summary().end != summary_.end) blocks += last_block_.bytes();
   try {
-    write_index(top, blocks, position);
+    write_index(root, blocks, position);
   } catch (const Error&) {
     // The records are safe, and readers scan what the index lacks.
   }
 }
 
-void Appender::write_lines(const Top& top, const std::string& text) {
+void Appender::write_lines(const StoreRoot& root, const std::string& text) {
   const bool is_new = last_block_.summary().end == 0;
-  if (is_new) top.make(directory_);
+  if (is_new) root.make(directory_);
   const File data(path_, kWriteOwnFile | (is_new ? O_CREAT | O_EXCL : O_APPEND), kFileMode);
   try {
     data.write(text);
@@ -86,16 +86,17 @@ void Appender::write_lines(const Top& top, const std::string& text) {
     if (is_new) unlink(path_.c_str());  // or each retry on a full disk would leave a file
     throw;
   }
-  written_ = status_of(data).st_mtim;
+  written_ = data.status().st_mtim;
   if (is_new) {
-    top.hand_over(path_);
+    root.hand_over(path_);
     sync_directory(directory_);
   }
 }
 
-void Appender::write_index(const Top& top, const std::string& blocks, uint64_t position) const {
+void Appender::write_index(const StoreRoot& root, const std::string& blocks,
+                           uint64_t position) const {
   const File index(index_path(path_), kWriteOwnFile | O_CREAT, kFileMode);
-  if (index.size() == 0) top.hand_over(index.path());
+  if (index.size() == 0) root.hand_over(index.path());
   Summary whole = summary_;
   whole.extend(last_block_.summary());
   write_at(index, position, blocks);
@@ -103,8 +104,8 @@ void Appender::write_index(const Top& top, const std::string& blocks, uint64_t p
   stamp(index, written_);
 }
 
-Summary rebuild_index(const Top& top, Kind kind, const File& data) {
-  const struct stat status = status_of(data);
+Summary rebuild_index(const StoreRoot& root, Kind kind, const File& data) {
+  const struct stat status = data.status();
   Summary whole;
   std::string blocks;
   for (;;) {
@@ -116,7 +117,7 @@ Summary rebuild_index(const Top& top, Kind kind, const File& data) {
   const std::string path = index_path(data.path());
   replace_file(path, index_head_for(whole) + blocks, status.st_mode & 0666);
   stamp(File(path, O_RDONLY | O_NOFOLLOW), status.st_mtim);
-  top.hand_over(path);
+  root.hand_over(path);
   return whole;
 }
 

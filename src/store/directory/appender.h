@@ -10,7 +10,7 @@ namespace gpuidx::directory {
 
 struct NewLine {
   std::string_view json;
-  Entry entry;
+  IndexRow entry;
 };
 
 // One writer's own data file and its index. Neither is held open between batches.
@@ -24,11 +24,11 @@ class Appender {
 
   // Returns once the lines are durable. After an Error the appender must not be used again, as
   // its file may end in a torn line.
-  void append(const Top& top, const std::vector<NewLine>& lines);
+  void append(const StoreRoot& root, const std::vector<NewLine>& lines);
 
  private:
-  void write_lines(const Top& top, const std::string& text);
-  void write_index(const Top& top, const std::string& blocks, uint64_t position) const;
+  void write_lines(const StoreRoot& root, const std::string& text);
+  void write_index(const StoreRoot& root, const std::string& blocks, uint64_t position) const;
 
   std::string directory_;
   std::string path_;
@@ -39,6 +39,6 @@ class Appender {
 };
 
 // Makes a data file's index from its lines. Returns the summary of the whole file.
-Summary rebuild_index(const Top& top, Kind kind, const File& data);
+Summary rebuild_index(const StoreRoot& root, Kind kind, const File& data);
 
 }  // namespace gpuidx::directory

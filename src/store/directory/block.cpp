@@ -23,7 +23,7 @@ uint64_t BlockHead::offset_of(Column column) const {
 
 BlockBuilder::BlockBuilder(uint64_t begin) { head_.summary.begin = head_.summary.end = begin; }
 
-void BlockBuilder::add(std::string_view line, std::string_view record, const Entry& entry) {
+void BlockBuilder::add(std::string_view line, std::string_view record, const IndexRow& entry) {
   Summary& summary = head_.summary;
   const uint64_t offset = summary.end - summary.begin + (record.data() - line.data());
   columns_[kIds] += bytes_of(entry.id);

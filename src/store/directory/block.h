@@ -83,7 +83,7 @@ class BlockBuilder {
   explicit BlockBuilder(uint64_t begin);
 
   // `line` is as it stands in the file, with its line end; `record` is the part of it to parse.
-  void add(std::string_view line, std::string_view record, const Entry& entry);
+  void add(std::string_view line, std::string_view record, const IndexRow& entry);
   void add_damage(std::string_view line, std::string_view reason);
   void skip(std::string_view bytes);
 

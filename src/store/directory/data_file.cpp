@@ -4,20 +4,20 @@
 
 #include <cerrno>
 
-#include "store/directory/store_root.h"
 #include "store/directory/scan.h"
+#include "store/directory/store_root.h"
 
 namespace gpuidx::directory {
 
-Segment::Segment(Kind kind, std::string path) : kind_(kind), path_(std::move(path)) {
+DataFile::DataFile(Kind kind, std::string path) : kind_(kind), path_(std::move(path)) {
   // Opened rather than examined: NFS then renews what it has cached of the file.
   data_ = File::open_if_exists(path_);
   if (!data_) return;
-  const struct stat status = status_of(*data_);
+  const struct stat status = data_->status();
   size_ = status.st_size;
   index_head_ = read_head<IndexHead>(read_index(0, sizeof(IndexHead)));
   if (index_head_ && index_) {
-    const struct stat index_status = status_of(*index_);
+    const struct stat index_status = index_->status();
     index_size_ = index_status.st_size;
     is_unchanged_ =
         same_time(index_status.st_mtim, status.st_mtim) && index_head_->summary.end <= size_;
@@ -25,13 +25,13 @@ Segment::Segment(Kind kind, std::string path) : kind_(kind), path_(std::move(pat
   close();
 }
 
-bool Segment::is_outside(const Window& window) const {
+bool DataFile::is_outside(const Window& window) const {
   if (!is_unchanged_ || !index_head_) return false;
   const Summary& summary = index_head_->summary;
   return summary.end == size_ && summary.damaged_lines == 0 && !summary.touches(window);
 }
 
-std::vector<Block>& Segment::blocks() {
+std::vector<Block>& DataFile::blocks() {
   if (blocks_) return *blocks_;
   std::vector<Block>& blocks = blocks_.emplace();
   for (uint64_t covered = load_indexed_blocks(); covered < size_;) {
@@ -43,7 +43,7 @@ std::vector<Block>& Segment::blocks() {
   return blocks;
 }
 
-uint64_t Segment::load_indexed_blocks() {
+uint64_t DataFile::load_indexed_blocks() {
   uint64_t covered = 0;
   for (uint64_t position = sizeof(IndexHead); position < index_size_;) {
     const auto head = read_head<BlockHead>(read_index(position, sizeof(BlockHead)));
@@ -62,12 +62,12 @@ uint64_t Segment::load_indexed_blocks() {
   return covered;
 }
 
-Block Segment::scan(uint64_t begin, uint64_t end) {
+Block DataFile::scan(uint64_t begin, uint64_t end) {
   std::string bytes = scan_block(kind_, data(), begin, end).bytes();
   return {item_at<BlockHead>(bytes), 0, std::move(bytes)};
 }
 
-std::string Segment::column(Block& block, Column column) {
+std::string DataFile::column(Block& block, Column column) {
   if (block.scanned.empty()) {
     std::string bytes =
         read_index(block.position + block.head.offset_of(column), block.head.sizes[column]);
@@ -82,9 +82,9 @@ std::string Segment::column(Block& block, Column column) {
   return block.scanned.substr(block.head.offset_of(column), block.head.sizes[column]);
 }
 
-std::string Segment::read(uint64_t offset, size_t size) { return data().read_at(offset, size); }
+std::string DataFile::read(uint64_t offset, size_t size) { return data().read_at(offset, size); }
 
-bool Segment::has_whole_index() {
+bool DataFile::has_whole_index() {
   if (!is_unchanged_) return false;
   for (Block& block : blocks()) {
     for (int each = 0; each < kColumnCount; ++each) column(block, static_cast<Column>(each));
@@ -93,14 +93,14 @@ bool Segment::has_whole_index() {
   return true;
 }
 
-void Segment::close() {
+void DataFile::close() {
   data_.reset();
   index_.reset();
 }
 
-const File& Segment::data() { return data_ ? *data_ : data_.emplace(path_, O_RDONLY); }
+const File& DataFile::data() { return data_ ? *data_ : data_.emplace(path_, O_RDONLY); }
 
-std::string Segment::read_index(uint64_t position, size_t size) {
+std::string DataFile::read_index(uint64_t position, size_t size) {
   try {
     return (index_ ? *index_ : index_.emplace(index_path(path_), O_RDONLY)).read_at(position, size);
   } catch (const Error&) {

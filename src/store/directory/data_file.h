@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "store/directory/block.h"
 #include "base/file.h"
+#include "store/directory/block.h"
 
 namespace gpuidx::directory {
 
@@ -19,10 +19,10 @@ struct Block {
 
 // One data file as it was when opened, seen as blocks: the index's where it has sound ones, and
 // otherwise scanned from the lines. Its users cannot tell which.
-class Segment {
+class DataFile {
  public:
   // A file that has just been deleted is empty.
-  Segment(Kind kind, std::string path);
+  DataFile(Kind kind, std::string path);
 
   const std::string& path() const { return path_; }
 

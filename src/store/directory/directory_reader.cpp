@@ -35,8 +35,8 @@ std::optional<std::string> read_replaceable(const std::string& path) {
 
 class DirectoryReader : public Reader {
  public:
-  DirectoryReader(std::string top, WarningSink warn)
-      : top_(std::move(top)), warn_(std::move(warn)) {}
+  DirectoryReader(std::string root, WarningSink warn)
+      : root_(std::move(root)), warn_(std::move(warn)) {}
 
   void runs(const RunFilter& filter, Detail detail, const RunVisitor& visit) override {
     const auto read = detail == Detail::kBrief ? brief_run_from_json : run_from_json;
@@ -48,8 +48,8 @@ class DirectoryReader : public Reader {
           if (filter.matches(run)) visit(run);
         });
       }
-      const std::string dictionary = found.segment->column(*found.block, kDictionary);
-      const std::string rows = found.segment->column(*found.block, kRuns);
+      const std::string dictionary = found.file->column(*found.block, kDictionary);
+      const std::string rows = found.file->column(*found.block, kRuns);
       const RunDecoder decoder(dictionary, rows);
       for (const uint16_t row : found.rows) {
         decoder.read(row, run);
@@ -76,8 +76,8 @@ class DirectoryReader : public Reader {
   using FoundVisitor = std::function<void(const Found&)>;
 
   std::string open_kind(Kind kind) const {
-    const File top(top_, O_RDONLY | O_DIRECTORY);  // a missing store must not look empty
-    return kind_directory(top_, kind);
+    const File root(root_, O_RDONLY | O_DIRECTORY);  // a missing store must not look empty
+    return kind_directory(root_, kind);
   }
 
   void find(Kind kind, const Search& search, const FoundVisitor& visit) {
@@ -85,27 +85,28 @@ class DirectoryReader : public Reader {
     for (const std::string& month : list_months(directory)) {
       const Strings files = list_data_files(directory + "/" + month);
       if (can_pass_over(kind, month, files, search.window())) continue;
-      std::vector<Segment> segments;
-      segments.reserve(files.size());
-      for (const std::string& path : files) segments.emplace_back(kind, path);
-      find_in_month(segments, search, visit);
+      std::vector<DataFile> data_files;
+      data_files.reserve(files.size());
+      for (const std::string& path : files) data_files.emplace_back(kind, path);
+      find_in_month(data_files, search, visit);
     }
   }
 
-  void find_in_month(std::vector<Segment>& month, const Search& search, const FoundVisitor& visit) {
+  void find_in_month(std::vector<DataFile>& month, const Search& search,
+                     const FoundVisitor& visit) {
     std::vector<Found> found;
-    for (Segment& segment : month) {
-      if (segment.is_outside(search.window())) continue;
-      for (Block& block : segment.blocks()) {
-        if (block.head.summary.damaged_lines != 0) report_damage(segment, block);
-        Rows rows = search.rows_of(segment, block);
-        if (!rows.empty()) found.push_back({&segment, &block, std::move(rows)});
+    for (DataFile& file : month) {
+      if (file.is_outside(search.window())) continue;
+      for (Block& block : file.blocks()) {
+        if (block.head.summary.damaged_lines != 0) report_damage(file, block);
+        Rows rows = search.rows_of(file, block);
+        if (!rows.empty()) found.push_back({&file, &block, std::move(rows)});
       }
-      segment.close();
+      file.close();
     }
     drop_duplicates(month, found);
     for (size_t i = 0; i < found.size(); ++i) {
-      if (i > 0 && found[i - 1].segment != found[i].segment) found[i - 1].segment->close();
+      if (i > 0 && found[i - 1].file != found[i].file) found[i - 1].file->close();
       if (!found[i].rows.empty()) visit(found[i]);
     }
   }
@@ -113,19 +114,19 @@ class DirectoryReader : public Reader {
   // An Error from `take` means a damaged line. One from `use` is the caller's own.
   void read_lines(const Found& found, const std::function<void(std::string_view)>& take,
                   const std::function<void()>& use) {
-    Segment& segment = *found.segment;
-    const std::string lines = segment.column(*found.block, kLines);
+    DataFile& file = *found.file;
+    const std::string lines = file.column(*found.block, kLines);
     const Summary& summary = found.block->head.summary;
     const bool at_once = found.rows.size() >= kRowsWorthOneRead;
-    std::string bytes = at_once ? segment.read(summary.begin, summary.end - summary.begin) : "";
+    std::string bytes = at_once ? file.read(summary.begin, summary.end - summary.begin) : "";
     for (const uint16_t row : found.rows) {
       const auto line = item_at<RowLine>(lines, row);
-      if (!at_once) bytes = segment.read(summary.begin + line.offset, line.size);
+      if (!at_once) bytes = file.read(summary.begin + line.offset, line.size);
       const size_t first = at_once ? std::min<size_t>(line.offset, bytes.size()) : 0;
       try {
         take(std::string_view(bytes).substr(first, line.size));
       } catch (const Error& error) {
-        warn_of_line(segment.path(), summary.begin + line.offset, error.what());
+        warn_of_line(file.path(), summary.begin + line.offset, error.what());
         continue;
       }
       use();
@@ -139,7 +140,7 @@ class DirectoryReader : public Reader {
       const auto content = ends_with(name, ".json") ? read_replaceable(path) : std::nullopt;
       if (!content) continue;
       try {
-        read_entry(kind, *content);
+        read_index_row(kind, *content);
       } catch (const Error& error) {
         warn_of_line(path, 0, error.what());
         continue;
@@ -149,23 +150,23 @@ class DirectoryReader : public Reader {
     }
   }
 
-  void report_damage(Segment& segment, Block& block) {
-    const std::string damage = segment.column(block, kDamage);
+  void report_damage(DataFile& file, Block& block) {
+    const std::string damage = file.column(block, kDamage);
     for (Cursor in(damage); !in.at_end();) {
       const uint64_t offset = in.number();
-      warn_of_line(segment.path(), offset, in.text());
+      warn_of_line(file.path(), offset, in.text());
     }
   }
 
   void warn_of_line(const std::string& path, uint64_t offset, std::string_view reason) {
     if (warned_.size() > kMaxWarnings || !warned_.emplace(path, offset).second || !warn_) return;
     warn_(warned_.size() > kMaxWarnings
-              ? fmt::format("more lines in {} are damaged; gpuidx setup counts them", top_)
+              ? fmt::format("more lines in {} are damaged; gpuidx setup counts them", root_)
               : fmt::format("{}: the damaged line at offset {} is left out: {}", path, offset,
                             reason));
   }
 
-  std::string top_;
+  std::string root_;
   WarningSink warn_;
   std::set<std::pair<std::string, uint64_t>> warned_;
 };

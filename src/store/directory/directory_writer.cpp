@@ -3,8 +3,8 @@
 #include <map>
 
 #include "store/directory/appender.h"
-#include "store/directory/directory.h"
 #include "store/directory/data_file.h"
+#include "store/directory/directory.h"
 
 namespace gpuidx::directory {
 namespace {
@@ -18,27 +18,27 @@ struct IndexTally {
   uint64_t damaged_lines = 0;
 };
 
-void index_file(const Top& top, Kind kind, const std::string& path, bool rebuild,
+void index_file(const StoreRoot& root, Kind kind, const std::string& path, bool rebuild,
                 IndexTally& tally) {
   const std::optional<File> data = File::open_if_exists(path);
   if (!data) return;
   ++tally.files;
-  Segment segment(kind, path);
-  if (rebuild || !segment.has_whole_index()) {
+  DataFile file(kind, path);
+  if (rebuild || !file.has_whole_index()) {
     ++tally.indexed;
-    tally.damaged_lines += rebuild_index(top, kind, *data).damaged_lines;
+    tally.damaged_lines += rebuild_index(root, kind, *data).damaged_lines;
     return;
   }
-  for (const Block& block : segment.blocks()) {
+  for (const Block& block : file.blocks()) {
     tally.damaged_lines += block.head.summary.damaged_lines;
   }
 }
 
 // Nothing, and a rejection, for a record that readers would take for damage.
-std::optional<Entry> admit(const Record& record, Outcome& outcome) {
+std::optional<IndexRow> admit(const Record& record, Outcome& outcome) {
   try {
     if (record.json.find('\n') != std::string::npos) fail("it is more than one line");
-    return read_entry(record.kind, record.json);
+    return read_index_row(record.kind, record.json);
   } catch (const Error& error) {
     outcome = {Outcome::kRejected, error.what()};
     return std::nullopt;
@@ -50,13 +50,13 @@ class DirectoryWriter : public Writer {
   explicit DirectoryWriter(StoreOptions options) : options_(std::move(options)) {}
 
   std::vector<Outcome> write(const std::vector<Record>& records) override {
-    const Top top(options_);
+    const StoreRoot root(options_);
     uint64_t room = room_above_margin(options_.location, options_.keep_free);
     std::vector<Outcome> outcomes(records.size());
     std::map<Target, std::vector<NewLine>> batches;
     for (size_t i = 0; i < records.size(); ++i) {
       const Record& record = records[i];
-      std::optional<Entry> entry = admit(record, outcomes[i]);
+      std::optional<IndexRow> entry = admit(record, outcomes[i]);
       if (!entry) continue;
       // The mark takes no new room, and is how readers learn that there is none.
       if (record.kind != Kind::kMark && record.json.size() >= room) {
@@ -68,25 +68,25 @@ class DirectoryWriter : public Writer {
       }
       room -= std::min<uint64_t>(room, record.json.size());
       if (describes_present(record.kind)) {
-        replace(top, record, entry->id);
+        replace(root, record, entry->id);
       } else {
         std::vector<NewLine>& batch = batches[target_of(record, entry->span)];
         batch.push_back({record.json, std::move(*entry)});
       }
     }
-    for (const auto& [target, lines] : batches) append(top, target, lines);
+    for (const auto& [target, lines] : batches) append(root, target, lines);
     return outcomes;
   }
 
   Strings set_up(bool rebuild) override {
-    const Top top(options_);
-    top.make(kind_directory(options_.location, Kind::kRun));
+    const StoreRoot root(options_);
+    root.make(kind_directory(options_.location, Kind::kRun));
     IndexTally tally;
     for (const Kind kind : kLastingKinds) {
       const std::string directory = kind_directory(options_.location, kind);
       for (const std::string& month : list_months(directory)) {
         for (const std::string& path : list_data_files(directory + "/" + month)) {
-          index_file(top, kind, path, rebuild, tally);
+          index_file(root, kind, path, rebuild, tally);
         }
       }
     }
@@ -107,24 +107,24 @@ class DirectoryWriter : public Writer {
             is_short ? kShortSuffix : kDataSuffix};
   }
 
-  void append(const Top& top, const Target& target, const std::vector<NewLine>& lines) {
+  void append(const StoreRoot& root, const Target& target, const std::vector<NewLine>& lines) {
     // Taken out while in use, so that one that throws is gone.
     auto kept = appenders_.extract(target);
     Appender appender = kept && kept.mapped().can_continue()
                             ? std::move(kept.mapped())
                             : Appender(target.first, target.second);
-    appender.append(top, lines);
+    appender.append(root, lines);
     if (appenders_.size() == kMaxAppenders) appenders_.erase(appenders_.begin());
     appenders_.emplace(target, std::move(appender));
   }
 
-  void replace(const Top& top, const Record& record, const RowId& id) const {
+  void replace(const StoreRoot& root, const Record& record, const RowId& id) const {
     const std::string directory = kind_directory(options_.location, record.kind);
     const std::string path =
         fmt::format("{}/{:08x}{:08x}{:08x}.json", directory, id.words[0], id.words[1], id.words[2]);
-    top.make(directory);
+    root.make(directory);
     replace_file(path, record.json + "\n", kFileMode);
-    top.hand_over(path);
+    root.hand_over(path);
     File(path, O_RDONLY).sync();
   }
 

@@ -8,9 +8,9 @@ using Place = uint32_t;
 
 // For each id that was entered, its best copy so far. Open addressing, because a month can have a
 // million rows and a node for each would cost more than reading them.
-class Contest {
+class DuplicateTable {
  public:
-  explicit Contest(size_t ids) {
+  explicit DuplicateTable(size_t ids) {
     while ((size_t{1} << bits_) < 2 * ids) ++bits_;
     slots_.resize(size_t{1} << bits_);
   }
@@ -51,38 +51,38 @@ class Contest {
   std::vector<Slot> slots_;
 };
 
-Contest enter_ids(const std::vector<Found>& found) {
+DuplicateTable enter_ids(const std::vector<Found>& found) {
   size_t count = 0;
   for (const Found& each : found) count += each.rows.size();
-  Contest contest(count);
+  DuplicateTable table(count);
   for (size_t i = 0; i < found.size(); ++i) {
-    const auto& [segment, block, rows] = found[i];
-    const std::string ids = segment->column(*block, kIds);
-    for (const uint16_t row : rows) contest.enter(item_at<RowId>(ids, row));
-    if (i + 1 == found.size() || found[i + 1].segment != segment) segment->close();
+    const auto& [file, block, rows] = found[i];
+    const std::string ids = file->column(*block, kIds);
+    for (const uint16_t row : rows) table.enter(item_at<RowId>(ids, row));
+    if (i + 1 == found.size() || found[i + 1].file != file) file->close();
   }
-  return contest;
+  return table;
 }
 
 }  // namespace
 
-void drop_duplicates(std::vector<Segment>& month, std::vector<Found>& found) {
+void drop_duplicates(std::vector<DataFile>& month, std::vector<Found>& found) {
   if (found.empty()) return;
-  Contest contest = enter_ids(found);
+  DuplicateTable table = enter_ids(found);
   std::vector<Place> losers;
   std::vector<Place> first_places;  // of the blocks in `found`
   Place place = 0;
-  for (Segment& segment : month) {
-    for (Block& block : segment.blocks()) {
+  for (DataFile& file : month) {
+    for (Block& block : file.blocks()) {
       if (first_places.size() < found.size() && found[first_places.size()].block == &block) {
         first_places.push_back(place);
       }
-      const std::string ids = segment.column(block, kIds);
+      const std::string ids = file.column(block, kIds);
       for (uint32_t row = 0; row < block.head.rows; ++row) {
-        contest.offer(item_at<RowId>(ids, row), place++, losers);
+        table.offer(item_at<RowId>(ids, row), place++, losers);
       }
     }
-    segment.close();
+    file.close();
   }
   std::sort(losers.begin(), losers.end());
   for (size_t i = 0; i < found.size() && !losers.empty(); ++i) {

@@ -8,13 +8,13 @@ namespace gpuidx::directory {
 
 // Rows of one block.
 struct Found {
-  Segment* segment;
+  DataFile* file;
   Block* block;
   Rows rows;
 };
 
 // Takes out of `found`, which is in the order of `month`, each row that is outranked by a copy
 // anywhere in the month. The copy need not match the search itself.
-void drop_duplicates(std::vector<Segment>& month, std::vector<Found>& found);
+void drop_duplicates(std::vector<DataFile>& month, std::vector<Found>& found);
 
 }  // namespace gpuidx::directory

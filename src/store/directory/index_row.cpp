@@ -20,9 +20,9 @@ Strings hosts_of(const Run& run) {
   }
 }
 
-Entry entry_of_run(Run run) {
-  Entry entry{RowId::of(run.run_id, run.is_first_hand()), {run.start, run.end}, {}, {}};
-  auto& terms = entry.terms;
+IndexRow row_of_run(Run run) {
+  IndexRow row{RowId::of(run.run_id, run.is_first_hand()), {run.start, run.end}, {}, {}};
+  auto& terms = row.terms;
   for (const uint32_t id : {run.jobid, run.array_job_id.value_or(0), run.het_job_id}) {
     if (id != 0) terms.emplace_back(kJobTerms, term_of(id));
   }
@@ -38,25 +38,25 @@ Entry entry_of_run(Run run) {
   terms.emplace_back(kTagTerms, term_of(run.state));
   std::sort(terms.begin(), terms.end());
   terms.erase(std::unique(terms.begin(), terms.end()), terms.end());
-  entry.run = std::move(run);
-  return entry;
+  row.run = std::move(run);
+  return row;
 }
 
-Entry entry_of_other(const json::Value& record) {
+IndexRow row_of_other(const json::Value& record) {
   check_format(record);
   const std::string id = json::text(record, "record_id");
   if (id.empty()) fail("\"record_id\" is missing");
   json::text(record, "cluster");  // throws here rather than in a filter
-  Entry entry{RowId::of(id), span_of(record), {}, {}};
+  IndexRow row{RowId::of(id), span_of(record), {}, {}};
   if (const auto jobid = json::uint32(record, "jobid")) {
-    entry.terms.emplace_back(kJobTerms, term_of(*jobid));
+    row.terms.emplace_back(kJobTerms, term_of(*jobid));
   }
-  entry.terms.emplace_back(kNodeTerms, term_of(json::text(record, "node")));
+  row.terms.emplace_back(kNodeTerms, term_of(json::text(record, "node")));
   for (const auto& member : record.GetObject()) {
     const std::string_view name(member.name.GetString(), member.name.GetStringLength());
-    if (is_filled(member.value)) entry.terms.emplace_back(kTagTerms, term_of(name));
+    if (is_filled(member.value)) row.terms.emplace_back(kTagTerms, term_of(name));
   }
-  return entry;
+  return row;
 }
 
 }  // namespace
@@ -75,12 +75,12 @@ RowId RowId::of(std::string_view id, bool is_first_hand) {
            (checksum(id) & ~1U) | (is_first_hand ? 1 : 0)}};
 }
 
-Entry read_entry(Kind kind, std::string_view line) {
+IndexRow read_index_row(Kind kind, std::string_view line) {
   if (line.size() > kMaxLine) fail("it is longer than {} MiB", kMaxLine >> 20);
   const json::Document record = json::parse(line);
   const std::string expected(kind == Kind::kRun ? "" : kind_name(kind));
   if (json::text(record, "kind") != expected) fail("it is not a {} record", kind_name(kind));
-  return kind == Kind::kRun ? entry_of_run(brief_run_from_json(record)) : entry_of_other(record);
+  return kind == Kind::kRun ? row_of_run(brief_run_from_json(record)) : row_of_other(record);
 }
 
 }  // namespace gpuidx::directory

@@ -49,7 +49,7 @@ struct RowId {
 };
 
 // What the index keeps of one line.
-struct Entry {
+struct IndexRow {
   RowId id;
   Window span;
   std::vector<std::pair<Column, Term>> terms;
@@ -57,6 +57,6 @@ struct Entry {
 };
 
 // Throws Error unless the line is a record of this kind.
-Entry read_entry(Kind kind, std::string_view line);
+IndexRow read_index_row(Kind kind, std::string_view line);
 
 }  // namespace gpuidx::directory

@@ -9,7 +9,7 @@ void add_line(Kind kind, std::string_view line, BlockBuilder& block) {
   const std::string_view record = trim(without_bom(line));
   if (record.empty()) return block.skip(line);
   try {
-    block.add(line, record, read_entry(kind, record));
+    block.add(line, record, read_index_row(kind, record));
   } catch (const Error& error) {
     const bool is_torn = line.back() != '\n' && line.size() <= kMaxLine;
     if (!is_torn) block.add_damage(line, error.what());

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "store/directory/block.h"
 #include "base/file.h"
+#include "store/directory/block.h"
 
 namespace gpuidx::directory {
 

@@ -60,18 +60,18 @@ void Search::require(Column column, std::vector<Term> terms) {
   if (!terms.empty()) required_.emplace_back(column, std::move(terms));
 }
 
-Rows Search::rows_of(Segment& segment, Block& block) const {
+Rows Search::rows_of(DataFile& file, Block& block) const {
   const Summary summary = block.head.summary;
   if (!summary.touches(window_)) return {};
   RowSet wanted = RowSet().set();
   for (const auto& [column, terms] : required_) {
-    wanted &= rows_with(segment.column(block, column), terms);
+    wanted &= rows_with(file.column(block, column), terms);
     if (wanted.none()) return {};
   }
   const bool is_inside = window_.from <= summary.earliest && summary.latest <= window_.to;
   const Window window{RowLine::narrow(window_.from), RowLine::narrow(window_.to)};
-  const std::string lines = is_inside ? "" : segment.column(block, kLines);
-  const std::string ids = id_words_.empty() ? "" : segment.column(block, kIds);
+  const std::string lines = is_inside ? "" : file.column(block, kLines);
+  const std::string ids = id_words_.empty() ? "" : file.column(block, kIds);
   Rows rows;
   for (uint32_t row = 0; row < block.head.rows; ++row) {
     if (!wanted[row]) continue;

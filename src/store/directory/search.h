@@ -16,7 +16,7 @@ class Search {
   explicit Search(const RecordFilter& filter);
 
   const Window& window() const { return window_; }
-  Rows rows_of(Segment& segment, Block& block) const;
+  Rows rows_of(DataFile& file, Block& block) const;
 
  private:
   // A row must have one of the terms; no terms ask for nothing.

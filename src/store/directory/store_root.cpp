@@ -14,7 +14,7 @@ std::string parent_of(const std::string& path) {
   return slash == std::string::npos ? "." : path.substr(0, std::max<size_t>(slash, 1));
 }
 
-void create_top(const StoreOptions& options) {
+void create_root(const StoreOptions& options) {
   const std::string& path = options.location;
   make_directories(parent_of(path), 0755);
   if (options.world_readable) {
@@ -26,8 +26,8 @@ void create_top(const StoreOptions& options) {
 
 }  // namespace
 
-std::string kind_directory(const std::string& top, Kind kind) {
-  return fmt::format("{}/{}", top, kind_name(kind));
+std::string kind_directory(const std::string& root, Kind kind) {
+  return fmt::format("{}/{}", root, kind_name(kind));
 }
 
 std::string index_path(const std::string& data_path) {
@@ -50,18 +50,12 @@ Strings list_data_files(const std::string& month_directory) {
   return paths;
 }
 
-struct stat status_of(const File& file) {
-  struct stat status {};
-  if (fstat(file.descriptor(), &status) != 0) fail_errno("examine", file.path());
-  return status;
-}
-
 bool same_time(const timespec& a, const timespec& b) {
   return a.tv_sec == b.tv_sec && a.tv_nsec == b.tv_nsec;
 }
 
-Top::Top(const StoreOptions& options) : path_(options.location) {
-  if (access(path_.c_str(), F_OK) != 0) create_top(options);
+StoreRoot::StoreRoot(const StoreOptions& options) : path_(options.location) {
+  if (access(path_.c_str(), F_OK) != 0) create_root(options);
   if (stat(path_.c_str(), &status_) != 0) fail_errno("examine", path_);
   if (!S_ISDIR(status_.st_mode)) fail("the store {} is not a directory", path_);
   if (options.world_readable == false && (status_.st_mode & S_IRWXO) != 0) {
@@ -72,7 +66,7 @@ Top::Top(const StoreOptions& options) : path_(options.location) {
   }
 }
 
-void Top::make(const std::string& directory) const {
+void StoreRoot::make(const std::string& directory) const {
   for (size_t end = path_.size(); end != std::string::npos;) {
     end = directory.find('/', end + 1);
     const std::string step = directory.substr(0, end);
@@ -84,7 +78,7 @@ void Top::make(const std::string& directory) const {
   }
 }
 
-void Top::hand_over(const std::string& path) const {
+void StoreRoot::hand_over(const std::string& path) const {
   // Others can at most change the group, and a file system may refuse either.
   const uid_t owner = geteuid() == 0 ? status_.st_uid : geteuid();
   [[maybe_unused]] const int ignored = lchown(path.c_str(), owner, status_.st_gid);

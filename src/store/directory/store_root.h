@@ -4,8 +4,8 @@
 
 #include <string>
 
-#include "record/record.h"
 #include "base/file.h"
+#include "record/record.h"
 #include "store/store_options.h"
 
 namespace gpuidx::directory {
@@ -20,23 +20,22 @@ constexpr std::string_view kShortSuffix = ".short.ndjson";
 // Only the top directory's permissions keep anyone out.
 constexpr mode_t kFileMode = 0644;
 
-std::string kind_directory(const std::string& top, Kind kind);
+std::string kind_directory(const std::string& root, Kind kind);
 std::string index_path(const std::string& data_path);
 
 // The names of a kind's months, and the paths of a month's data files, both oldest first.
 Strings list_months(const std::string& kind_directory);
 Strings list_data_files(const std::string& month_directory);
 
-struct stat status_of(const File& file);
 bool same_time(const timespec& a, const timespec& b);
 
 // The store's top directory, as a writer sees it.
-class Top {
+class StoreRoot {
  public:
   // Creates it if need be, and closes it to others if the options say so.
-  explicit Top(const StoreOptions& options);
+  explicit StoreRoot(const StoreOptions& options);
 
-  // Creates a directory below the top, given by its whole path.
+  // Creates a directory below the root, given by its whole path.
   void make(const std::string& directory) const;
 
   // Gives what root made to the store's owner, who would otherwise be locked out of it.

@@ -21,8 +21,8 @@ class ElasticWriter : public Writer {
     documents.reserve(records.size());
     for (const Record& record : records) documents.push_back(to_document(record, job_index()));
     // Readers take a missing job index for an error, also before the first job has ended.
-    const bool has_mark = !records.empty() && records[0].kind == Kind::kMark;
-    std::vector<ItemResult> results = send(documents, has_mark);
+    const bool has_status = !records.empty() && records[0].kind == Kind::kMark;
+    std::vector<ItemResult> results = send(documents, has_status);
     replace_imported(records, documents, results);
     std::vector<Outcome> outcomes;
     outcomes.reserve(results.size());

@@ -9,9 +9,9 @@
 #include <ctime>
 
 #include "analysis/suspects/ranking.h"
-#include "bench/suspects/world.h"
 #include "base/error.h"
 #include "base/host_list.h"
+#include "bench/suspects/world.h"
 #include "record/run_json.h"
 
 namespace gpuidx::simulation {

@@ -2,10 +2,10 @@
 
 #include <map>
 
+#include "base/file.h"
 #include "record/census.h"
 #include "record/delivery_status.h"
 #include "record/usage.h"
-#include "base/file.h"
 #include "support/check.h"
 #include "support/cluster.h"
 #include "support/runs.h"
@@ -47,7 +47,7 @@ Record recipe_usage(uint32_t jobid, const char* user, uint32_t index, Time hour,
 
 // Returns the job index. Another store on the server, and another cluster in it, have an n1 too.
 std::string store_recipe_history() {
-  Mark mark;
+  DeliveryStatus mark;
   mark.cluster = "lab";
   mark.recording_since = mark.seen = kMarchFirst;
   mark.backlog = 7;

@@ -2,9 +2,9 @@
 
 #include <atomic>
 
-#include "spool/spool.h"
-#include "record/run_json.h"
 #include "base/file.h"
+#include "record/run_json.h"
+#include "spool/spool.h"
 #include "support/check.h"
 #include "support/delivered.h"
 #include "support/proxy.h"
@@ -25,7 +25,7 @@ struct Rig {
   Rig() {
     options.spool = scratch.path("spool");
     options.cluster = "lab";
-    options.keeps_mark = true;
+    options.keeps_status = true;
     options.store.location = proxy.url_for(index);
   }
 
@@ -40,15 +40,15 @@ struct Rig {
     }
   }
 
-  Mark measure() const {
-    Mark mark;
+  DeliveryStatus measure() const {
+    DeliveryStatus mark;
     spool::Spool(options.spool).measure(mark);
     return mark;
   }
 
   void wait_until_drained() const {
     wait_until("the spool is drained", [&] {
-      const Mark mark = measure();
+      const DeliveryStatus mark = measure();
       return mark.backlog + mark.gpu_backlog == 0;
     });
   }
@@ -305,10 +305,10 @@ Test(stored_delivery, the_spool_keeps_to_its_bound_and_off_the_margin_and_counts
     rig.start();
     rig.send(400);
     wait_until("every record waits or is counted as lost", [&] {
-      const Mark mark = rig.measure();
+      const DeliveryStatus mark = rig.measure();
       return mark.backlog + mark.dropped == 400;
     });
-    const Mark mark = rig.measure();
+    const DeliveryStatus mark = rig.measure();
     require_equal(mark.backlog > 50, !by_margin);
     require(std::stoi(output_of("cat " + rig.options.spool + "/new/* | wc -c")) <= 64 << 10,
             "over the bound");

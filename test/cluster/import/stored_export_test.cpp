@@ -61,7 +61,7 @@ Test(stored_export, filters_narrow_every_kind) {
   Run eves = make_run(2, kMarchFirst + kDay, kMarchFirst + 2 * kDay, "n2:1");
   eves.username = "eve";
   const Run adas = make_run(1, kMarchFirst, kMarchFirst + kHour, "n1:0");
-  Mark mark;
+  DeliveryStatus mark;
   mark.cluster = "lab";
   mark.recording_since = kMarchFirst;
   const std::vector<Record> records{

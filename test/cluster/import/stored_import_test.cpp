@@ -49,7 +49,7 @@ Test(stored_import, a_copy_neither_doubles_nor_blocks_a_run_with_indices) {
     Run task = make_run(9, kMarchFirst, kMarchFirst + 60, "n1:1");
     task.array_job_id = 5;
     task.array_task_id = 2;
-    Mark mark;
+    DeliveryStatus mark;
     mark.cluster = "lab";
     mark.recording_since = kMarchFirst;
     mark.seen = mark.delivered_through = kMarchFirst + kHour;

@@ -33,8 +33,8 @@ class CollectorCluster : public Cluster {
   }
 
   void start_collector(const std::string& node, const std::string& options = "") const {
-    test::output_of(fmt::format("{} {} {} {}", source_path("test/sandbox/collector"), path(),
-                                node, options));
+    test::output_of(
+        fmt::format("{} {} {} {}", source_path("test/sandbox/collector"), path(), node, options));
   }
 
   std::string collector_log(const std::string& node) const {

@@ -1,8 +1,8 @@
+#include "base/file.h"
 #include "record/delivery_status.h"
 #include "record/run_json.h"
 #include "store/elastic/client.h"
 #include "store/elastic/documents.h"
-#include "base/file.h"
 #include "store/writer.h"
 #include "support/check.h"
 #include "support/cluster.h"
@@ -211,7 +211,7 @@ Test(stored_reader, stock_documents_are_read_in_place_and_once) {
     require_equal(warnings.size(), 1);
     require_contains(warnings[0], "\"state\" is missing");
 
-    Mark mark;
+    DeliveryStatus mark;
     mark.cluster = "lab";
     mark.recording_since = kMarchFirst;
     store_records(index.url, {to_record(mark)});

@@ -118,7 +118,7 @@ Test(stored_tls, a_changed_password_is_picked_up_and_never_shown) {
   DeliveryOptions options;
   options.spool = gateway.path("spool");
   options.cluster = "lab";
-  options.keeps_mark = true;
+  options.keeps_status = true;
   options.store = gateway.door("basic", index);
   options.store.credentials_file =
       gateway.write_credentials("user=slurm\\npassword=first-secret\\n");

@@ -6,9 +6,6 @@
 namespace gpuidx::test {
 namespace {
 
-using cli::format_local_time;
-using cli::parse_local_time;
-
 void use_berlin_time() {
   setenv("TZ", "CET-1CEST,M3.5.0,M10.5.0/3", 1);
   unsetenv("SLURM_TIME_FORMAT");
@@ -43,13 +40,13 @@ Test(local_time, prints_as_sacct_does, .init = use_berlin_time) {
   require_equal(format_local_time(kMarchFirst - kDay, kMarchFirst), "Ystday 01:00");
   setenv("SLURM_TIME_FORMAT", "%s", 1);
   require_equal(format_local_time(kMarchFirst), "1772323200");
-  require_equal(cli::format_duration(3599), "00:59:59");
-  require_equal(cli::format_duration(90061), "1-01:01:01");
+  require_equal(format_duration(3599), "00:59:59");
+  require_equal(format_duration(90061), "1-01:01:01");
 }
 
 Test(local_time, the_day_that_summer_time_starts_has_23_hours, .init = use_berlin_time) {
   const Time noon = parse_local_time("2026-03-29T12:00");
-  require_equal(cli::local_midnight(noon, 1) - cli::local_midnight(noon), 23 * kHour);
+  require_equal(local_midnight(noon, 1) - local_midnight(noon), 23 * kHour);
 }
 
 }  // namespace gpuidx::test

@@ -5,6 +5,7 @@
 #include <csignal>
 
 #include "base/error.h"
+#include "cluster/slurm_conf.h"
 #include "support/check.h"
 
 namespace gpuidx::test {

@@ -6,8 +6,8 @@
 namespace gpuidx::test {
 
 Test(suspects_options, repairs_name_cards_nodes_or_the_selection) {
-  const Time first = cli::parse_local_time("2020-03-01");
-  const Time second = cli::parse_local_time("2020-03-02T03:14");
+  const Time first = parse_local_time("2020-03-01");
+  const Time second = parse_local_time("2020-03-02T03:14");
   const auto repairs =
       cli::parse_repairs(split_list("n1:0,2@2020-03-01,n[2,3]@2020-03-02T03:14"), {});
   require_equal(repairs.of({"n1", 0}), first);
@@ -25,7 +25,7 @@ Test(suspects_options, repairs_name_cards_nodes_or_the_selection) {
 }
 
 Test(suspects_options, the_drain_command_is_safe_or_absent) {
-  cli::Suspicion row;
+  Suspicion row;
   row.verdict = suspects::Verdict::kSuspect;
   row.cluster = "lab";
   row.node = "gpu-01.a";

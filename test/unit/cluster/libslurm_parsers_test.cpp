@@ -1,9 +1,9 @@
 // Our parsers against Slurm's own, which libslurm exports without declaring them.
 #include <random>
 
+#include "base/host_list.h"
 #include "base/local_time.h"
 #include "cluster/libslurm/values.h"
-#include "base/host_list.h"
 #include "record/run_filter.h"
 #include "support/check.h"
 
@@ -36,7 +36,7 @@ void require_same_time(const std::string& text) {
     before = now();
     theirs = slurm_parse_time(text.c_str(), 1);
   } while (now() != before);
-  require_equal(fmt::format("{} is {}", text, cli::parse_local_time(text, before)),
+  require_equal(fmt::format("{} is {}", text, parse_local_time(text, before)),
                 fmt::format("{} is {}", text, theirs));
 }
 

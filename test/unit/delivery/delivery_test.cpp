@@ -5,11 +5,11 @@
 #include <csignal>
 #include <set>
 
+#include "base/file.h"
 #include "delivery/plugin_options.h"
-#include "spool/spool.h"
 #include "delivery/stock_backlog.h"
 #include "record/run_json.h"
-#include "base/file.h"
+#include "spool/spool.h"
 #include "store/reader.h"
 #include "support/check.h"
 #include "support/delivered.h"
@@ -22,8 +22,8 @@ DeliveryOptions options_in(const Scratch& scratch) {
   return read_plugin_options({"lab", scratch.path(), "", "", false}).delivery;
 }
 
-Mark measure(const DeliveryOptions& options) {
-  Mark mark;
+DeliveryStatus measure(const DeliveryOptions& options) {
+  DeliveryStatus mark;
   spool::Spool(options.spool).measure(mark);
   return mark;
 }
@@ -142,7 +142,7 @@ Test(stock_backlog, both_releases_files_are_read_and_a_cut_one_gives_what_it_has
 
 Test(trouble, is_logged_once_then_as_a_reminder_then_on_recovery) {
   const LogLines log;
-  Trouble trouble(log.logger(), "records wait", "all well", 10);
+  FaultLog trouble(log.logger(), "records wait", "all well", 10);
   trouble.raise("blip", 100);
   trouble.clear(105);
   for (Time time = 1000; time < 2000; ++time) trouble.raise("down\x1b", time);

@@ -15,7 +15,7 @@ struct ParsedHistory {
                          const std::string& cluster = "lab") {
     setenv("TZ", zone, 1);
     tzset();
-    cli::HistorySink sink;
+    HistorySink sink;
     sink.record = [&](const Record& record, size_t /*line*/) {
       const Run& run = runs.emplace_back(record.run.value());
       lines.push_back(fmt::format("{} {} {} {} {}", run.run_id, job_label(run), run.state,
@@ -25,7 +25,7 @@ struct ParsedHistory {
       lines.push_back(fmt::format("{}: {}", line, reason));
     };
     sink.unfinished = [&] { lines.emplace_back("unfinished"); };
-    cli::HistoryParser parser(cluster, sink);
+    HistoryParser parser(cluster, sink);
     for (const std::string_view line : split(text, '\n')) parser.add_line(line);
     parser.finish();
   }

@@ -34,7 +34,7 @@ std::vector<int> placed(const node::Listing& listing, const Identities& cards) {
 
 }  // namespace
 
-Test(gpu_map, counts_the_gpu_lines_and_ignores_their_index) {
+Test(card_mapping, counts_the_gpu_lines_and_ignores_their_index) {
   const node::Listing listing = node::parse_listing(
       "slurmd: GRES_PARSABLE[gpu](1):t0|16|(null)|-1,0|/dev/nvidia7|HAS_FILE\n"
       "slurmd: Gres Name=mps Type=a Count=0 Index=3 ID=7565421 File=/dev/nvidia3 (null)\n"
@@ -46,7 +46,7 @@ Test(gpu_map, counts_the_gpu_lines_and_ignores_their_index) {
   require_equal(placed(listing, cards_with_minors({2, 3, 0, 1})), {1, 0, 2, 3});
 }
 
-Test(gpu_map, a_mig_instance_is_one_gpu_on_its_parent_card) {
+Test(card_mapping, a_mig_instance_is_one_gpu_on_its_parent_card) {
   const node::Listing listing = node::parse_listing(
       "Gres Name=shard Type=(null) Count=8 ID=1 Links=(null)\n"
       "Gres Name=gpu Count=1 File=/dev/nvidia1,/dev/nvidia-caps/nvidia-cap12\n"
@@ -59,7 +59,7 @@ Test(gpu_map, a_mig_instance_is_one_gpu_on_its_parent_card) {
   require(placements[1].is_partition && !placements[2].is_partition, "only MIG is a partition");
 }
 
-Test(gpu_map, refuses_a_listing_that_leaves_the_order_open) {
+Test(card_mapping, refuses_a_listing_that_leaves_the_order_open) {
   const auto refuses = [](const char* output, const char* cause) {
     require_error([&] { node::parse_listing(output); }, cause);
   };
@@ -70,12 +70,12 @@ Test(gpu_map, refuses_a_listing_that_leaves_the_order_open) {
   refuses("Gres Name=gpu Count=2 File=/dev/nvidia[0-4000000000]\n", "up to 1024");
 }
 
-Test(gpu_map, a_dead_card_puts_the_others_in_doubt_only_if_the_listing_skips_it) {
+Test(card_mapping, a_dead_card_puts_the_others_in_doubt_only_if_the_listing_skips_it) {
   require_equal(placed(listing_of({0, 1, 2}), cards_with_minors({0, -1, 2})), {0, -1, 2});
   require_equal(placed(listing_of({0, 2}), cards_with_minors({0, -1, 2})), {-1, -1});
 }
 
-Test(gpu_map, the_running_slurmd_keeps_its_numbers) {
+Test(card_mapping, the_running_slurmd_keeps_its_numbers) {
   const node::Listing first = listing_of({0, 1, 2, 3});
   require_equal(node::reconcile(first, listing_of({0, 2, 3})).files, first.files);
   require_equal(

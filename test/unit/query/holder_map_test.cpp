@@ -6,11 +6,11 @@
 namespace gpuidx::test {
 namespace {
 
-Strings map_states(const cli::GpuMap& map) {
+Strings map_states(const HolderMap& map) {
   Strings rows;
-  for (const cli::MapNode& node : map.nodes) {
+  for (const MapNode& node : map.nodes) {
     std::string& row = rows.emplace_back(node.name);
-    for (const cli::MapGpu& gpu : node.gpus) {
+    for (const MapGpu& gpu : node.gpus) {
       row += fmt::format(" {}{}{}", state_name(gpu.state), gpu.type.empty() ? "" : ":", gpu.type);
     }
   }
@@ -31,7 +31,7 @@ Test(gpu_map, a_hidden_job_never_looks_free) {
        job_view(2, {"n4"}, {"shard:1(1/4,0/4)"})},
       true);
   require_equal(
-      map_states(cli::make_gpu_map(live)),
+      map_states(make_holder_map(live)),
       {"n1 held:a in_use:b in_use:a free:b", "n2 unknown held unknown", "n3 in_use in_use",
        "n4 in_use free", "n5 unknown in_use", "n6 unknown unknown", "n10 down"});
 }
@@ -44,8 +44,8 @@ Test(gpu_map, a_past_run_without_indices_leaves_its_nodes_unknown) {
   elsewhere.cluster = "other";
   const LiveCluster inventory =
       live_cluster({node_view("n1", "gpu:a100:2", ""), node_view("n2", "gpu:1", "")}, {});
-  const cli::GpuMap map = cli::make_gpu_map(15, {make_run(1, 10, 20, "n1:1"), imported, elsewhere},
-                                            {{"lab", inventory.nodes}});
+  const HolderMap map = make_holder_map(15, {make_run(1, 10, 20, "n1:1"), imported, elsewhere},
+                                             {{"lab", inventory.nodes}});
   require_equal(map_states(map), {"n1 free:a100 held:a100", "n2 unknown", "n1 held:a100"});
 }
 

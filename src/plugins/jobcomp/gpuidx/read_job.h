@@ -2,8 +2,8 @@
 
 // Copies slurmctld's view of a job into plain values. Runs under the scheduler's job lock.
 
-#include "delivery/plugin_options.h"
 #include "base/json.h"
+#include "delivery/plugin_options.h"
 #include "record/run.h"
 
 #include "plugins/jobcomp/gpuidx/slurm_api.h"

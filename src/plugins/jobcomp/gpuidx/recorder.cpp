@@ -1,5 +1,5 @@
-#include "plugins/jobcomp/gpuidx/admin_comment.h"
 #include "base/error.h"
+#include "plugins/jobcomp/gpuidx/admin_comment.h"
 #include "record/run_json.h"
 
 #include "plugins/jobcomp/gpuidx/read_job.h"

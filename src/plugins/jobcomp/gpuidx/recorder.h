@@ -2,9 +2,9 @@
 
 #include <vector>
 
+#include "base/json.h"
 #include "delivery/plugin_options.h"
 #include "plugins/jobcomp/gpuidx/resize_memory.h"
-#include "base/json.h"
 
 #include "plugins/jobcomp/gpuidx/slurm_api.h"
 
@@ -27,7 +27,7 @@ class Recorder {
   json::Builder line_;  // kept, as allocating in slurmctld's heap is most of what a hook costs
   Delivery delivery_;
   ResizeMemory resizes_;
-  Trouble resizes_forgotten_;
+  FaultLog resizes_forgotten_;
   std::vector<uint64_t> ended_allocations_;
 };
 

@@ -1,9 +1,9 @@
 #include "plugins/jobcomp/gpuidx/resize_memory.h"
 
 #include "base/error.h"
+#include "base/file.h"
 #include "base/host_list.h"
 #include "record/run_json.h"
-#include "base/file.h"
 
 namespace gpuidx {
 

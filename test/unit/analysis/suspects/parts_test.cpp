@@ -12,7 +12,7 @@ namespace gpuidx::test {
 Test(suspects_parts, the_bet_is_fair) {
   const std::vector<float> chances = {0.25, 0.5, 0.125, 0.03125, 0.5, 0.25, 1, 0.0625};
   for (const bool is_rare : {false, true}) {
-    double over_stretches = 0;
+    double over_episodes = 0;
     double throughout = 0;
     for (unsigned failures = 0; failures < 1U << chances.size(); ++failures) {
       suspects::Payoffs payoffs;
@@ -22,12 +22,12 @@ Test(suspects_parts, the_bet_is_fair) {
         payoffs.push_back(fails ? 1 / chances[i] : 0);
         probability *= fails ? chances[i] : 1 - chances[i];
       }
-      over_stretches +=
-          probability * std::exp(suspects::evidence_over_all_stretches(payoffs, is_rare));
+      over_episodes +=
+          probability * std::exp(suspects::evidence_over_all_episodes(payoffs, is_rare));
       throughout += probability * std::exp(suspects::evidence_throughout(payoffs, is_rare));
     }
     require_near(throughout, 1, 1e-9);
-    require_near(over_stretches, 1, 1e-9);
+    require_near(over_episodes, 1, 1e-9);
   }
 }
 
@@ -35,10 +35,10 @@ Test(suspects_parts, huge_evidence_does_not_overflow) {
   suspects::Payoffs payoffs(5000, 500);
   payoffs.resize(9000, 0);
   // The boldest stake is 0.97; the search costs a few more units.
-  require_near(suspects::evidence_over_all_stretches(payoffs, false), 5000 * std::log(485.03), 20);
-  const suspects::Stretch stretch = suspects::worst_stretch(payoffs, false);
-  require_equal(std::pair(stretch.first, stretch.last), {0, 5000});
-  require(stretch.has_ended, "4000 passes show a recovery");
+  require_near(suspects::evidence_over_all_episodes(payoffs, false), 5000 * std::log(485.03), 20);
+  const suspects::Episode episode = suspects::worst_episode(payoffs, false);
+  require_equal(std::pair(episode.first, episode.last), {0, 5000});
+  require(episode.has_ended, "4000 passes show a recovery");
 }
 
 Test(suspects_parts, regression_recovers_known_odds) {

@@ -39,7 +39,7 @@ mode_t permissions_of(const std::string& path) {
 }
 
 Record mark_seen_at(Time seen) {
-  Mark mark;
+  DeliveryStatus mark;
   mark.cluster = "lab";
   mark.recording_since = kMarchFirst;
   mark.seen = seen;

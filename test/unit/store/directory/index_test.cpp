@@ -1,7 +1,7 @@
 #include <fcntl.h>
 
-#include "store/directory/store_root.h"
 #include "store/directory/data_file.h"
+#include "store/directory/store_root.h"
 #include "store/writer.h"
 #include "support/check.h"
 #include "support/odd_history.h"
@@ -37,7 +37,7 @@ struct OneFile {
   void damage_index(const std::string& bytes) const {
     const File file(index, O_WRONLY | O_TRUNC);
     file.write(bytes);
-    const timespec time = directory::status_of(File(data, O_RDONLY)).st_mtim;
+    const timespec time = File(data, O_RDONLY).status().st_mtim;
     const timespec times[] = {time, time};
     require(futimens(file.descriptor(), times) == 0, "cannot set the time");
   }
@@ -46,7 +46,7 @@ struct OneFile {
     return require_same_runs(*reader_of(scratch.path()), runs, filter, Detail::kBrief);
   }
 
-  bool is_indexed() const { return directory::Segment(Kind::kRun, data).has_whole_index(); }
+  bool is_indexed() const { return directory::DataFile(Kind::kRun, data).has_whole_index(); }
 
   Scratch scratch;
   std::unique_ptr<Writer> writer;
@@ -131,7 +131,7 @@ Test(directory_index, grows_across_blocks_and_rebuilds) {
     store.add(count);
     require(store.is_indexed(), "the writer leaves lines out of its index");
   }
-  require_equal(directory::Segment(Kind::kRun, store.data).blocks().size(), 2);
+  require_equal(directory::DataFile(Kind::kRun, store.data).blocks().size(), 2);
   RunFilter both_blocks;
   both_blocks.window = {kMarchFirst + 1000, kMarchFirst + 1030};
   require_equal(store.check(both_blocks), 36);

@@ -8,13 +8,13 @@
 
 #include "base/text.h"
 
-namespace gpuidx::cli {
+namespace gpuidx {
 
 // The columns and the delimiter of `sacct -P` output, also as a spreadsheet saves it again.
-class SacctLayout {
+class SacctColumns {
  public:
   // Nothing unless the line is a header with JobID or JobIDRaw.
-  static std::optional<SacctLayout> from_header(std::string_view line);
+  static std::optional<SacctColumns> from_header(std::string_view line);
 
   bool is_aligned() const { return delimiter_.empty(); }
   size_t width() const { return names_.size(); }
@@ -39,4 +39,4 @@ class SacctLayout {
   std::map<std::string, size_t, std::less<>> columns_;
 };
 
-}  // namespace gpuidx::cli
+}  // namespace gpuidx

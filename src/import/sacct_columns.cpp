@@ -1,8 +1,8 @@
-#include "import/sacct_layout.h"
+#include "import/sacct_columns.h"
 
 #include <cctype>
 
-namespace gpuidx::cli {
+namespace gpuidx {
 namespace {
 
 constexpr size_t kMaxHeaderBytes = 1 << 16;
@@ -57,9 +57,9 @@ Strings merged(Strings cells, size_t column, size_t extra, const std::string& de
 
 }  // namespace
 
-std::optional<SacctLayout> SacctLayout::from_header(std::string_view line) {
+std::optional<SacctColumns> SacctColumns::from_header(std::string_view line) {
   if (line.size() > kMaxHeaderBytes) return std::nullopt;
-  SacctLayout layout;
+  SacctColumns layout;
   layout.delimiter_ = delimiter_of(line);
   if (layout.is_aligned()) {
     const std::string words = " " + lower(line) + " ";
@@ -76,12 +76,12 @@ std::optional<SacctLayout> SacctLayout::from_header(std::string_view line) {
   return layout;
 }
 
-std::optional<size_t> SacctLayout::column(std::string_view name) const {
+std::optional<size_t> SacctColumns::column(std::string_view name) const {
   const auto found = columns_.find(name);
   return found != columns_.end() ? std::optional(found->second) : std::nullopt;
 }
 
-Strings SacctLayout::split_row(std::string_view line) const {
+Strings SacctColumns::split_row(std::string_view line) const {
   Strings cells;
   for (size_t end = 0; end != line.npos;) {
     std::string_view rest = line.substr(std::min(line.size(), line.find_first_not_of(' ')));
@@ -102,7 +102,7 @@ Strings SacctLayout::split_row(std::string_view line) const {
   return cells;
 }
 
-Strings SacctLayout::rejoin_lists(const Strings& cells) const {
+Strings SacctColumns::rejoin_lists(const Strings& cells) const {
   Strings joined;
   size_t excess = cells.size() - width();
   for (const std::string& cell : cells) {
@@ -117,7 +117,7 @@ Strings SacctLayout::rejoin_lists(const Strings& cells) const {
   return joined;
 }
 
-std::vector<size_t> SacctLayout::free_text_columns() const {
+std::vector<size_t> SacctColumns::free_text_columns() const {
   std::vector<size_t> columns;
   for (const auto& [name, column] : columns_) {
     if (contains(kFreeText, name) || (name == "partition" && delimiter_ == ","))
@@ -127,7 +127,7 @@ std::vector<size_t> SacctLayout::free_text_columns() const {
   return columns;
 }
 
-std::vector<Strings> SacctLayout::readings(Strings cells) const {
+std::vector<Strings> SacctColumns::readings(Strings cells) const {
   if (cells.size() < width() || cells.size() > width() + kMaxSurplusCells) return {};
   if (cells.size() > width() && delimiter_ == ",") cells = rejoin_lists(cells);
   if (cells.size() == width()) return {std::move(cells)};
@@ -151,4 +151,4 @@ std::vector<Strings> SacctLayout::readings(Strings cells) const {
   return readings;
 }
 
-}  // namespace gpuidx::cli
+}  // namespace gpuidx

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <map>
+
+#include "record/delivery_status.h"
+#include "store/reader.h"
+
+namespace gpuidx {
+
+// The senders' latest words; of all clusters if none is named.
+std::vector<DeliveryStatus> read_delivery_statuses(Reader& store, const NameSet& clusters = {});
+
+// Which times the store answers for. Read it before the runs, or one that is delivered in between
+// would be vouched for and not seen.
+class Coverage {
+ public:
+  // What became of a run, by the time of its end.
+  enum Fate {
+    kNoSender,     // its cluster's records are only ever imported
+    kNotRecorded,  // the plugin was not loaded
+    kDelivered,
+    kUnconfirmed,  // the sender has not reported since
+    kWaiting,      // it may be in the spool
+  };
+
+  Coverage(Reader& store, const NameSet& clusters);
+
+  Fate fate_of(const std::string& cluster, Time end) const;
+
+  // Whether every ended run that was under way at that time is in the store.
+  bool has_every_run_at(const std::string& cluster, Time time) const;
+
+  // What an answer about the window lacks, a sentence each.
+  Strings gaps_in(const Window& window) const;
+
+ private:
+  std::map<std::string, DeliveryStatus> senders_;  // by cluster
+};
+
+}  // namespace gpuidx

@@ -1,0 +1,44 @@
+#include "store/writer.h"
+
+#include "base/error.h"
+#include "store/directory/directory.h"
+#include "store/elastic/elastic.h"
+
+namespace gpuidx {
+
+std::unique_ptr<Writer> open_writer(const StoreOptions& options,
+                                    const std::atomic<bool>* cancelled) {
+  return options.is_directory() ? directory::open_writer(options)
+                                : elastic::open_writer(options, cancelled);
+}
+
+void require_stored(const std::vector<Outcome>& outcomes, const std::string& what) {
+  for (const Outcome& outcome : outcomes) {
+    if (outcome.verdict != Outcome::kStored) fail("{} not stored: {}", what, outcome.reason);
+  }
+}
+
+std::vector<Outcome> write_with_gpu_documents(Writer& writer, const std::vector<Record>& records,
+                                              std::string& gpu_fault) {
+  std::vector<Outcome> outcomes = writer.write(records);
+  std::vector<Record> stored;
+  for (size_t i = 0; i < records.size(); ++i) {
+    if (outcomes[i].verdict == Outcome::kStored && needs_gpu_documents(writer, records[i])) {
+      stored.emplace_back().run = records[i].run;
+    }
+  }
+  try {
+    if (!stored.empty()) require_stored(writer.write_gpu_documents(stored), "GPU documents were");
+  } catch (const Error& error) {
+    gpu_fault = error.what();
+  }
+  return outcomes;
+}
+
+bool needs_gpu_documents(const Writer& writer, const Record& record) {
+  if (!writer.keeps_gpu_documents() || !record.run) return false;
+  const GpuAllocation& holds = record.run->holds();
+  return std::any_of(holds.begin(), holds.end(), [](auto& hold) { return !hold.indices.empty(); });
+}
+
+}  // namespace gpuidx
