@@ -52,8 +52,8 @@ void require_whole(const json::Value& answer, const std::string& server) {
     fail("{} gave a partial answer, from {} of {} shards{}", server, successful, total,
          reason != nullptr ? ": " + describe_error(*reason) : "");
   }
-  if (json::boolean(answer, "timed_out").value_or(false) ||
-      json::boolean(answer, "terminated_early").value_or(false)) {
+  // "terminated_early" says nothing: servers set it when they skip work that no answer needs.
+  if (json::boolean(answer, "timed_out").value_or(false)) {
     fail("{} gave a partial answer: the search was cut short", server);
   }
 }

@@ -72,6 +72,20 @@ Test(stored_reader_faults, a_half_answer_is_an_error_or_made_up_for) {
   }
 }
 
+Test(stored_reader_faults, a_search_that_needed_no_more_hits_is_whole) {
+  const std::string url = new_index_url();
+  store_runs(url, two_runs());
+  Proxy proxy;
+  proxy.set_rule([](const Request& request) {
+    Answer answer = Proxy::forward(request);
+    replacing(R"("timed_out":false)", R"("timed_out":false,"terminated_early":true)")(answer);
+    return answer;
+  });
+  const auto reader = reader_of(proxy.url_for(url));
+  require_equal(require_same_runs(*reader, two_runs(), {}, Detail::kBrief), 2);
+  require_near(require_same_gpu_time(*reader, two_runs(), {}, kByNode), 1, 0);
+}
+
 Test(stored_reader_faults, a_shard_that_is_still_starting_is_waited_for) {
   const std::string url = new_index_url();
   store_runs(url, two_runs());
