@@ -4,6 +4,7 @@ gpuidx_node_LDADD = $(LDADD) -ldl
 
 libgpuidx_a_SOURCES += \
 	%D%/amdgpu.cpp \
+	%D%/best_effort.h \
 	%D%/card_mapping.cpp \
 	%D%/card_mapping.h \
 	%D%/collector.cpp \

@@ -1,8 +1,7 @@
 #include <unistd.h>
 
-#include "base/error.h"
-#include "base/file.h"
 #include "base/settings.h"
+#include "node/best_effort.h"
 #include "node/device.h"
 
 namespace gpuidx::node {
@@ -45,11 +44,7 @@ class AmdCard : public Device {
  private:
   // The driver refuses to read what a card lacks, or while it resets.
   std::string attribute(const std::string& name) const {
-    try {
-      return std::string(trim(read_file(directory_ + name).value_or("")));
-    } catch (const Error&) {
-      return "";
-    }
+    return std::string(trim(read_or_empty(directory_ + name)));
   }
 
   std::string directory_;

@@ -3,6 +3,7 @@
 #include <set>
 
 #include "base/error.h"
+#include "base/host_list.h"
 
 namespace gpuidx::node {
 namespace {
@@ -25,20 +26,6 @@ void add_listed_gpus(std::string_view line, Listing& listing) {
     fail("it lists {} GPUs with {} device files", count, files.size());
   }
   if (listing.files.size() > kMaxGpusPerNode) fail("it lists over {} GPUs", kMaxGpusPerNode);
-}
-
-// Unlike a host list, this keeps the order inside the brackets.
-void expand_range(std::string_view prefix, std::string_view range, std::string_view suffix,
-                  Strings& files) {
-  const std::string_view from = range.substr(0, range.find('-'));
-  const auto first = to_uint32(from);
-  const auto last = to_uint32(range.substr(range.find('-') + 1));
-  if (!first || !last || *last < *first || files.size() + (*last - *first) >= kMaxGpusPerNode) {
-    fail("'{:.40}' is not a range of up to {} device files", range, kMaxGpusPerNode);
-  }
-  for (uint64_t number = *first; number <= *last; ++number) {
-    files.push_back(fmt::format("{}{:0{}}{}", prefix, number, from.size(), suffix));
-  }
 }
 
 std::string device_name(const std::string& file) { return file.substr(file.rfind('/') + 1); }
@@ -68,19 +55,11 @@ Placement place(const Strings& files, const std::vector<std::optional<Identity>>
 }  // namespace
 
 Strings expand_device_files(std::string_view text) {
-  Strings files;
-  for (const std::string& item : split_list(text)) {
-    const size_t open = item.find('[');
-    const size_t close = item.find(']', open);
-    if (close == std::string::npos) {
-      files.push_back(item);
-      continue;
-    }
-    for (const std::string& range : split_list(item.substr(open + 1, close - open - 1))) {
-      expand_range(item.substr(0, open), range, item.substr(close + 1), files);
-    }
+  try {
+    return expand_hosts(text);
+  } catch (const Error&) {
+    fail("'{:.80}' is not a list of up to {} device files", text, kMaxGpusPerNode);
   }
-  return files;
 }
 
 Listing parse_listing(std::string_view output) {

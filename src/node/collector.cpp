@@ -1,7 +1,6 @@
 #include "node/collector.h"
 
 #include "base/error.h"
-#include "node/log.h"
 #include "node/steps.h"
 
 namespace gpuidx::node {
@@ -32,21 +31,20 @@ Collector::Collector(const NodeSettings& settings, Devices cards)
 
 void Collector::run_round(Time time) {
   round_.time = time;
-  round_.cards = poller_.poll(kCardPatience);
+  report_cards(std::exchange(round_.cards, poller_.poll(kCardPatience)));
   const Listing& listing = listing_.current(time, std::chrono::seconds(0));
   std::vector<std::optional<Identity>> identities;
   for (const Observation& card : round_.cards) identities.push_back(card.identity);
   round_.placements = place_gpus(listing, identities);
   try {
     round_.holds = book_.current(time, listing);
-    tell("jobs", "");
+    holds_fault_.clear();
   } catch (const Error& error) {
     round_.holds.clear();
-    tell("jobs", fmt::format("cannot tell who holds the GPUs: {}", error.what()));
+    holds_fault_.raise(error.what());
   }
-  find_users(round_);
-  report_cards(round_);
-  report_map(round_);
+  find_users();
+  report_placements();
   for (const Usage& closed : tracker_.advance(round_)) outbox_.send(closed);
   if (std::abs(time - published_at_) < settings_.refresh) return;
   outbox_.publish(tracker_.open_stretches());
@@ -55,61 +53,51 @@ void Collector::run_round(Time time) {
 
 void Collector::finish() { outbox_.finish(tracker_.open_stretches()); }
 
-void Collector::find_users(Round& round) {
+void Collector::find_users() {
   decltype(job_by_pid_) job_by_pid;
-  round.users.clear();
-  for (size_t card = 0; card < round.cards.size(); ++card) {
-    const std::optional<Reading>& reading = round.cards[card].reading;
+  round_.users.clear();
+  for (size_t card = 0; card < round_.cards.size(); ++card) {
+    const std::optional<Reading>& reading = round_.cards[card].reading;
     if (!reading) continue;
     for (const uint32_t pid : reading->pids) {
       const auto known = job_by_pid_.find(pid);
       const auto job = known != job_by_pid_.end() ? known->second : job_of_process("/proc", pid);
       job_by_pid[pid] = job;
-      if (job) round.users.emplace(*job, card);
+      if (job) round_.users.emplace(*job, card);
     }
   }
   job_by_pid_ = std::move(job_by_pid);
 }
 
-void Collector::report_cards(const Round& round) {
-  for (size_t position = 0; position < round.cards.size(); ++position) {
-    const Observation& card = round.cards[position];
+void Collector::report_cards(const std::vector<Observation>& before) {
+  for (size_t position = 0; position < round_.cards.size(); ++position) {
+    const Observation& card = round_.cards[position];
     const std::string name = card_name(card, position);
-    const std::string subject = fmt::format("card {}", position);
-    for (const uint32_t xid : card.xids)
-      tell("xid " + subject, fmt::format("Xid {} on {}", xid, name));
-    if (card.xids.empty()) tell("xid " + subject, "");
-    if (!card.reading) {
-      tell(subject, fmt::format("cannot read {}: {}", name, card.trouble));
-    } else if (told_.count(subject) != 0) {
-      tell(subject, name + " answers again");
+    for (const uint32_t xid : std::set(card.xids.begin(), card.xids.end())) {
+      const bool is_repeat = position < before.size() && contains(before[position].xids, xid);
+      if (!is_repeat) log(fmt::format("Xid {} on {}", xid, name));
     }
+    FaultLog& fault =
+        card_faults_.try_emplace(name, log_any, "cannot read " + name, name + " answers again")
+            .first->second;
+    card.reading ? fault.clear() : fault.raise(card.trouble);
   }
 }
 
-void Collector::report_map(const Round& round) {
-  for (uint32_t index = 0; index < round.placements.size(); ++index) {
-    const Placement& placement = round.placements[index];
+void Collector::report_placements() {
+  for (uint32_t index = 0; index < round_.placements.size(); ++index) {
+    const Placement& placement = round_.placements[index];
     const Gpu gpu{settings_.node, index};
-    if (!placement.card) {
-      tell(gpu.id(), fmt::format("unsure which card {} is: {}", gpu.label(), placement.doubt));
-      continue;
+    std::string text = fmt::format("unsure which card {} is: {}", gpu.label(), placement.doubt);
+    if (placement.card) {
+      const Observation& card = round_.cards[*placement.card];
+      const Identity identity = card.identity.value_or(Identity());
+      text = fmt::format("{} is {}{} ({})", gpu.label(), placement.is_partition ? "part of " : "",
+                         placement.device_file, card_name(card, *placement.card));
+      outbox_.note({settings_.site.cluster, gpu, round_.time, "node", identity.uuid,
+                    identity.pci_address, placement.device_file});
     }
-    const Observation& card = round.cards[*placement.card];
-    const Identity identity = card.identity.value_or(Identity());
-    tell(gpu.id(),
-         fmt::format("{} is {}{} ({})", gpu.label(), placement.is_partition ? "part of " : "",
-                     placement.device_file, card_name(card, *placement.card)));
-    outbox_.note({settings_.site.cluster, gpu, round.time, "node", identity.uuid,
-                  identity.pci_address, placement.device_file});
-  }
-}
-
-void Collector::tell(const std::string& subject, const std::string& text) {
-  if (text.empty()) {
-    told_.erase(subject);
-  } else if (std::exchange(told_[subject], text) != text) {
-    log(text);
+    if (std::exchange(placement_texts_[index], text) != text) log(text);
   }
 }
 

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "node/holds.h"
+#include "node/log.h"
 #include "node/outbox.h"
 #include "node/poller.h"
 #include "node/settings.h"
@@ -21,11 +22,9 @@ class Collector {
   void finish();
 
  private:
-  void find_users(Round& round);
-  void report_cards(const Round& round);
-  void report_map(const Round& round);
-  // Logs the text if it is news on its subject. An empty one clears the subject.
-  void tell(const std::string& subject, const std::string& text);
+  void find_users();
+  void report_cards(const std::vector<Observation>& before);
+  void report_placements();
 
   NodeSettings settings_;
   Poller poller_;
@@ -36,7 +35,9 @@ class Collector {
   Round round_;
   Time published_at_ = 0;
   std::map<uint32_t, std::optional<uint32_t>> job_by_pid_;
-  std::map<std::string, std::string> told_;
+  FaultLog holds_fault_{log_any, "cannot tell who holds the GPUs", "the GPUs' holders are known"};
+  std::map<std::string, FaultLog> card_faults_;      // by the card's name
+  std::map<uint32_t, std::string> placement_texts_;  // as last logged, by IDX
 };
 
 }  // namespace gpuidx::node

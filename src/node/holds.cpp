@@ -2,10 +2,8 @@
 
 #include <sys/stat.h>
 
-#include "base/error.h"
-#include "base/file.h"
 #include "base/settings.h"
-#include "node/log.h"
+#include "node/best_effort.h"
 #include "node/steps.h"
 
 namespace gpuidx::node {
@@ -61,37 +59,37 @@ Hold parse_hold(std::string_view text) {
 
 void HoldBook::read_files() {
   const Strings names = list_directory(places_.jobs);
-  for (auto entry = entries_.begin(); entry != entries_.end();) {
-    const bool is_gone = entry->second.hold.since != 0 && !contains(names, entry->first);
-    entry = is_gone ? entries_.erase(entry) : std::next(entry);
+  for (auto claims = claims_by_key_.begin(); claims != claims_by_key_.end();) {
+    const bool is_gone = claims->second.hold.since != 0 && !contains(names, claims->first);
+    claims = is_gone ? claims_by_key_.erase(claims) : std::next(claims);
   }
   for (const std::string& name : names) {
-    if (entries_.count(name) != 0) continue;
+    if (claims_by_key_.count(name) != 0) continue;
     std::optional<Hold> hold = read_hold(places_.jobs + "/" + name);
     if (!hold) continue;
     hold->key = name;
-    entries_[name].hold = *hold;
+    claims_by_key_[name].hold = *hold;
   }
 }
 
-HoldBook::JobClaims& HoldBook::entry_of(uint32_t jobid) {
-  for (auto& [key, entry] : entries_) {
-    if (entry.hold.jobid == jobid) return entry;
+HoldBook::JobClaims& HoldBook::claims_of(uint32_t jobid) {
+  for (auto& [key, claims] : claims_by_key_) {
+    if (claims.hold.jobid == jobid) return claims;
   }
   const std::string key = fmt::format("/{}", jobid);  // which no file is named
-  JobClaims& entry = entries_[key];
-  entry.hold.key = key;
-  entry.hold.jobid = jobid;
-  return entry;
+  JobClaims& claims = claims_by_key_[key];
+  claims.hold.key = key;
+  claims.hold.jobid = jobid;
+  return claims;
 }
 
 // For jobs that started before the Prolog was installed. And for all jobs where the GPUs are of
 // several types, since Slurm 24.11 tells the Prolog only those of one type.
 void HoldBook::search_steps(const Steps& steps, Time time, bool mixes_types) {
   Steps unknown = steps;
-  for (const auto& [key, entry] : entries_) {
-    const bool is_told = entry.hold.since != 0 && (!mixes_types || entry.hold.gpus.empty());
-    if (is_told || entry.is_all_found) unknown.erase(entry.hold.jobid);
+  for (const auto& [key, claims] : claims_by_key_) {
+    const bool is_told = claims.hold.since != 0 && (!mixes_types || claims.hold.gpus.empty());
+    if (is_told || claims.is_all_found) unknown.erase(claims.hold.jobid);
   }
   decltype(searches_) searches;
   for (const auto& [jobid, numbers] : unknown) {
@@ -111,32 +109,32 @@ void HoldBook::search_steps(const Steps& steps, Time time, bool mixes_types) {
     const auto search = searches_.find({process.jobid, process.step});
     if (search == searches_.end()) continue;
     search->second = kMaxSearches;
-    JobClaims& entry = entry_of(process.jobid);
-    if (entry.hold.username.empty()) entry.hold.username = process.username;
-    entry.found.insert(process.gpus.begin(), process.gpus.end());
-    entry.is_all_found |= process.step == kBatchStep;
+    JobClaims& claims = claims_of(process.jobid);
+    if (claims.hold.username.empty()) claims.hold.username = process.username;
+    claims.found.insert(process.gpus.begin(), process.gpus.end());
+    claims.is_all_found |= process.step == kBatchStep;
   }
 }
 
 // An environment cannot claim a GPU that the Prolog gave to another job.
-Hold HoldBook::whole_hold(const JobClaims& entry, bool allows_sharing) const {
-  std::set<uint32_t> gpus = entry.found;
-  for (const auto& [key, other] : entries_) {
-    if (allows_sharing || (!other.hold.has_steps && other.hold.since < entry.hold.since)) continue;
+Hold HoldBook::whole_hold(const JobClaims& claims, bool allows_sharing) const {
+  std::set<uint32_t> gpus = claims.found;
+  for (const auto& [key, other] : claims_by_key_) {
+    if (allows_sharing || (!other.hold.has_steps && other.hold.since < claims.hold.since)) continue;
     for (const uint32_t index : other.hold.gpus) gpus.erase(index);
   }
-  Hold hold = entry.hold;
+  Hold hold = claims.hold;
   gpus.insert(hold.gpus.begin(), hold.gpus.end());
   hold.gpus.assign(gpus.begin(), gpus.end());
   return hold;
 }
 
 // A job without any step may still hold its GPUs, as under salloc.
-bool HoldBook::is_over(const JobClaims& entry, const Steps& steps, bool allows_sharing) const {
-  const Hold& hold = entry.hold;
+bool HoldBook::is_over(const JobClaims& claims, const Steps& steps, bool allows_sharing) const {
+  const Hold& hold = claims.hold;
   const auto own = steps.find(hold.jobid);
-  if (own == steps.end() && (entry.had_lasting_step || hold.since == 0)) return true;
-  return std::any_of(entries_.begin(), entries_.end(), [&](const auto& other) {
+  if (own == steps.end() && (claims.had_lasting_step || hold.since == 0)) return true;
+  return std::any_of(claims_by_key_.begin(), claims_by_key_.end(), [&](const auto& other) {
     const Hold& later = other.second.hold;
     return later.since > hold.since &&
            (later.jobid == hold.jobid || (!allows_sharing && overlap(later.gpus, hold.gpus)));
@@ -149,19 +147,19 @@ std::vector<Hold> HoldBook::current(Time time, const Listing& listing) {
   const Steps steps = list_steps(places_.slurmd_spool, node_);
   search_steps(steps, time, listing.mixes_types);
   Strings ended;
-  for (auto& [key, entry] : entries_) {
-    const auto own = steps.find(entry.hold.jobid);
-    entry.hold.has_steps = own != steps.end();
-    entry.had_lasting_step |= entry.hold.has_steps && has_lasting_step(own->second);
-    if (is_over(entry, steps, listing.allows_sharing)) ended.push_back(key);
+  for (auto& [key, claims] : claims_by_key_) {
+    const auto own = steps.find(claims.hold.jobid);
+    claims.hold.has_steps = own != steps.end();
+    claims.had_lasting_step |= claims.hold.has_steps && has_lasting_step(own->second);
+    if (is_over(claims, steps, listing.allows_sharing)) ended.push_back(key);
   }
   for (const std::string& key : ended) {
-    if (entries_[key].hold.since != 0) remove_file(places_.jobs + "/" + key);
-    entries_.erase(key);
+    if (claims_by_key_[key].hold.since != 0) remove_file(places_.jobs + "/" + key);
+    claims_by_key_.erase(key);
   }
   std::vector<Hold> holds;
-  for (const auto& [key, entry] : entries_) {
-    Hold hold = whole_hold(entry, listing.allows_sharing);
+  for (const auto& [key, claims] : claims_by_key_) {
+    Hold hold = whole_hold(claims, listing.allows_sharing);
     if (!hold.gpus.empty()) holds.push_back(std::move(hold));
   }
   return holds;

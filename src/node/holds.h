@@ -51,14 +51,14 @@ class HoldBook {
   };
 
   void read_files();
-  JobClaims& entry_of(uint32_t jobid);
+  JobClaims& claims_of(uint32_t jobid);
   void search_steps(const Steps& steps, Time time, bool mixes_types);
-  Hold whole_hold(const JobClaims& entry, bool allows_sharing) const;
-  bool is_over(const JobClaims& entry, const Steps& steps, bool allows_sharing) const;
+  Hold whole_hold(const JobClaims& claims, bool allows_sharing) const;
+  bool is_over(const JobClaims& claims, const Steps& steps, bool allows_sharing) const;
 
   std::string node_;
   Places places_;
-  std::map<std::string, JobClaims> entries_;               // by key
+  std::map<std::string, JobClaims> claims_by_key_;
   std::map<std::pair<uint32_t, uint32_t>, int> searches_;  // for a job's step, among the processes
   Time searched_at_ = 0;
 };

@@ -3,6 +3,7 @@
 #include <cstdio>
 #include <string>
 
+#include "base/fault_log.h"
 #include "base/text.h"
 
 namespace gpuidx::node {
@@ -11,5 +12,7 @@ namespace gpuidx::node {
 inline void log(const std::string& message) {
   std::fputs(("gpuidx-node: " + printable(message) + "\n").c_str(), stderr);
 }
+
+inline void log_any(Severity, const std::string& message) { log(message); }
 
 }  // namespace gpuidx::node

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <future>
 #include <map>
 #include <memory>
 #include <vector>
@@ -17,9 +18,6 @@ class Outbox {
  public:
   // Sends the stretches that an earlier collector left open.
   explicit Outbox(const NodeSettings& settings);
-  Outbox(const Outbox&) = delete;
-  Outbox& operator=(const Outbox&) = delete;
-  ~Outbox();
 
   void send(const Usage& closed);
 
@@ -33,12 +31,18 @@ class Outbox {
   void finish(const std::vector<Usage>& open);
 
  private:
-  class DirectLine;
+  struct DirectLine;
+
+  // Past the spool, for records that would be stale after an outage. They are dropped if this
+  // write fails, or if the last one outlasts `patience`.
+  void write_directly(std::vector<Record> records, std::chrono::seconds patience);
 
   std::string open_path_;
   std::string cards_path_;
+  StoreOptions store_;
   Delivery delivery_;
   std::shared_ptr<DirectLine> direct_;
+  std::future<void> written_;
   std::map<uint32_t, Card> cards_;  // by IDX
   bool has_saved_stretches_ = true;
 };

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <climits>
+#include <cstring>
 
 #include "base/error.h"
 #include "base/options.h"
@@ -46,7 +47,7 @@ void print_node_help() {
 std::string short_host_name() {
   char name[HOST_NAME_MAX + 1] = {};
   gethostname(name, HOST_NAME_MAX);
-  return {name, std::string_view(name).substr(0, std::string_view(name).find('.')).size()};
+  return {name, std::strcspn(name, ".")};
 }
 
 // It goes into paths and a command line.
@@ -84,6 +85,8 @@ std::optional<NodeSettings> read_settings(const Strings& words) {
   settings.jobs_directory = arguments.value("jobs-dir").value_or("") + "/" + settings.node;
   settings.sysfs = arguments.value("sysfs").value_or("");
   settings.devices = expand_device_files(join(arguments.list("devices"), ","));
+  if (settings.devices.size() > kMaxGpusPerNode)
+    fail("--devices has over {} files", kMaxGpusPerNode);
   settings.period = arguments.whole_number("period");
   settings.refresh = arguments.whole_number("refresh");
   settings.given_store = arguments.value("store");

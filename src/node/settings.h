@@ -16,8 +16,8 @@ struct NodeSettings {
   std::string jobs_directory;  // this node's, where the Prolog leaves a file for each job
   std::string sysfs;
   Strings devices;  // by IDX; empty to ask slurmd
-  Time period = 1;
-  Time refresh = 60;
+  Time period = 0;
+  Time refresh = 0;
 
   // A path from slurm.conf, for this node.
   std::string slurmd_path(const std::string& lower_key, const std::string& fallback) const;

@@ -2,16 +2,13 @@
 
 #include <sys/stat.h>
 
-#include <cstdio>
-#include <thread>
-
-#include "base/error.h"
-#include "base/file.h"
 #include "base/subprocess.h"
-#include "node/log.h"
+#include "node/best_effort.h"
 
 namespace gpuidx::node {
 namespace {
+
+constexpr const char* kAdvice = ". Jobs stay unmeasured; see --node and --devices";
 
 // Changes whenever the file is written; empty if it does not exist.
 std::string file_version(const std::string& path) {
@@ -20,38 +17,29 @@ std::string file_version(const std::string& path) {
   return fmt::format("{}.{}", status.st_mtim.tv_sec, status.st_mtim.tv_nsec);
 }
 
-std::string run_slurmd(const std::string& node) {
-  // With systemd's INVOCATION_ID, slurmd would take our unit's cgroup for its own.
-  return run_program({{"slurmd", "-G", "-N", node}, {"INVOCATION_ID"}, true}, 120);
-}
-
 }  // namespace
 
 SlurmdListing::SlurmdListing(const NodeSettings& settings)
     : node_(settings.node),
       pid_file_(settings.slurmd_path("slurmdpidfile", "/var/run/slurmd.pid")),
       saved_path_(settings.state_directory + "/listing"),
-      is_given_(!settings.devices.empty()) {
+      is_given_(!settings.devices.empty()),
+      fault_(log_any, "cannot tell which card is which from `slurmd -G -N " + node_ + "`",
+             "slurmd lists its GPUs") {
   const std::string conf = settings.site.slurm ? settings.site.slurm->path : "";
   gres_conf_ = conf.substr(0, conf.rfind('/') + 1) + "gres.conf";
   for (const std::string& file : settings.devices) listing_.files.push_back({file});
 }
 
 const Listing& SlurmdListing::current(Time time, std::chrono::seconds patience) {
-  if (is_given_) return listing_;
-  if (!answer_.valid()) ask(time);
+  if (!is_given_ && !answer_.valid()) ask(time);
   if (!answer_.valid() || answer_.wait_for(patience) != std::future_status::ready) return listing_;
   try {
     accept(answer_.get());
-    last_error_.clear();
+    fault_.clear();
   } catch (const Error& error) {
     listing_ = first_listing().value_or(Listing());
-    if (listing_.files.empty() && std::exchange(last_error_, error.what()) != error.what()) {
-      log(
-          fmt::format("cannot tell which card is which from `slurmd -G -N {}`: {}. Jobs stay "
-                      "unmeasured; see --node and --devices",
-                      node_, last_error_));
-    }
+    if (listing_.files.empty()) fault_.raise(error.what() + std::string(kAdvice));
   }
   return listing_;
 }
@@ -65,10 +53,9 @@ void SlurmdListing::ask(Time time) {
   gres_version_ = gres;
   asked_at_ = time;
   if (const auto first = first_listing()) listing_ = *first;
-  // Not std::async, whose future would wait for a slurmd that is stuck in the driver.
-  std::packaged_task<std::string()> task([node = node_] { return run_slurmd(node); });
-  answer_ = task.get_future();
-  std::thread(std::move(task)).detach();
+  // With systemd's INVOCATION_ID, slurmd would take our unit's cgroup for its own.
+  const Program slurmd_g{{"slurmd", "-G", "-N", node_}, {"INVOCATION_ID"}, true};
+  answer_ = in_background([slurmd_g] { return run_program(slurmd_g, 120); });
 }
 
 // The first answer for each slurmd is saved, under the version of its pid file.
@@ -85,12 +72,7 @@ std::optional<Listing> SlurmdListing::first_listing() const {
 void SlurmdListing::accept(const std::string& output) {
   const std::optional<Listing> first = first_listing();
   listing_ = first ? reconcile(*first, parse_listing(output)) : parse_listing(output);
-  if (first || slurmd_version_.empty()) return;
-  try {
-    replace_file(saved_path_, slurmd_version_ + "\n" + output);
-  } catch (const Error& error) {
-    log(error.what());
-  }
+  if (!first && !slurmd_version_.empty()) save_or_log(saved_path_, slurmd_version_ + "\n" + output);
 }
 
 }  // namespace gpuidx::node

@@ -4,6 +4,7 @@
 #include <future>
 #include <string>
 
+#include "base/fault_log.h"
 #include "node/card_mapping.h"
 #include "node/settings.h"
 
@@ -27,13 +28,13 @@ class SlurmdListing {
   std::string gres_conf_;
   std::string saved_path_;
   bool is_given_;
+  FaultLog fault_;
 
   Listing listing_;
   std::future<std::string> answer_;
   std::string slurmd_version_;  // of the pid file and of gres.conf, when last asked
   std::string gres_version_;
   Time asked_at_ = 0;
-  std::string last_error_;
 };
 
 }  // namespace gpuidx::node

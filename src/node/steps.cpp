@@ -3,22 +3,12 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/error.h"
-#include "base/file.h"
+#include "node/best_effort.h"
 
 namespace gpuidx::node {
 namespace {
 
 constexpr int kMaxAncestors = 64;
-
-// Empty for a process that has gone, or is hidden from us.
-std::string process_file(const std::string& path) {
-  try {
-    return read_file(path).value_or("");
-  } catch (const Error&) {
-    return "";
-  }
-}
 
 std::string_view variable(std::string_view environment, const std::string& name) {
   for (const std::string_view entry : split(environment, '\0')) {
@@ -30,7 +20,7 @@ std::string_view variable(std::string_view environment, const std::string& name)
 // A step daemon calls itself "slurmstepd: [812.batch]". So may any user's process, but not as root.
 std::optional<StepProcess> step_served_by(const std::string& process) {
   constexpr std::string_view kTitle = "slurmstepd: [";
-  const std::string title = process_file(process + "/cmdline");
+  const std::string title = read_or_empty(process + "/cmdline");
   struct stat status {};
   if (!starts_with(title, kTitle) || stat((process + "/.").c_str(), &status) != 0 ||
       (status.st_uid != 0 && status.st_uid != geteuid())) {
@@ -48,7 +38,7 @@ std::optional<StepProcess> step_served_by(const std::string& process) {
 
 // The stat file reads "pid (name) state parent ...", with any text for a name.
 std::string parent_of(const std::string& process) {
-  const std::string stat = process_file(process + "/stat");
+  const std::string stat = read_or_empty(process + "/stat");
   const auto fields = split(std::string_view(stat).substr(stat.rfind(')') + 1), ' ');
   return fields.size() > 2 ? std::string(fields[2]) : "";
 }
@@ -86,7 +76,7 @@ std::vector<StepProcess> find_step_processes(const std::string& proc, const std:
     if (by_parent.count(parent) == 0) by_parent[parent] = step_served_by(proc + "/" + parent);
     std::optional<StepProcess> step = by_parent[parent];
     if (!step) continue;
-    const std::string environment = process_file(proc + "/" + pid + "/environ");
+    const std::string environment = read_or_empty(proc + "/" + pid + "/environ");
     if (variable(environment, "SLURMD_NODENAME") != node) continue;
     step->username = variable(environment, "SLURM_JOB_USER");
     // srun carries the batch host's SLURM_JOB_GPUS to the other nodes, where it is wrong.

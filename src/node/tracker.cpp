@@ -62,9 +62,8 @@ std::string find_obstacle(const Hold& hold, uint32_t index, const Round& round,
   return is_shared(hold, index, round) ? "shared" : "";
 }
 
-void close(const UsageAccumulator& stretch, std::vector<Usage>& closed) {
-  const Usage& heading = stretch.heading();
-  if (heading.end > heading.start || !heading.xids.empty()) closed.push_back(stretch.usage());
+void close(const UsageAccumulator& samples, std::vector<Usage>& closed) {
+  if (!samples.is_empty()) closed.push_back(samples.usage());
 }
 
 }  // namespace
@@ -84,12 +83,12 @@ Tracker::Track Tracker::open(const Hold& hold, uint32_t index, const Round& roun
 void Tracker::sample(Track& track, const Round& round) const {
   const Observation* card = track.card ? &round.cards[*track.card] : nullptr;
   if (card == nullptr || !track.obstacle.empty()) {
-    track.stretch.extend(round.time, track.obstacle);
+    track.samples.extend(round.time, track.obstacle);
   } else if (card->reading) {
     const bool is_late = round.time - last_round_ > period_ + kLateness;
-    track.stretch.add(is_late ? round.time - period_ : last_round_, round.time, *card->reading);
+    track.samples.add(is_late ? round.time - period_ : last_round_, round.time, *card->reading);
   } else {
-    track.stretch.extend(round.time, "unreadable");
+    track.samples.extend(round.time, "unreadable");
   }
 }
 
@@ -97,7 +96,7 @@ std::vector<Usage> Tracker::advance(const Round& round) {
   std::vector<Usage> closed;
   // Also for a job that has just ended: the Xid may be what ended it.
   for (auto& [key, track] : tracks_) {
-    if (track.card) track.stretch.add_xids(round.cards[*track.card].xids);
+    if (track.card) track.samples.add_xids(round.cards[*track.card].xids);
   }
   // A clock that was set, or a node that slept, ends every stretch where it was.
   const bool has_jumped = round.time < last_round_ || round.time - last_round_ > kMaxStretch / 4;
@@ -113,17 +112,17 @@ std::vector<Usage> Tracker::advance(const Round& round) {
           old->second.obstacle == track.obstacle) {
         track = std::move(tracks_.extract(old).mapped());
       }
-      if (round.time - track.stretch.heading().start > kMaxStretch) {
-        close(track.stretch, closed);
-        track.stretch = track.stretch.successor();
+      if (round.time - track.samples.start() > kMaxStretch) {
+        close(track.samples, closed);
+        track.samples = track.samples.successor();
       }
       sample(track, round);
       tracks.emplace(key, std::move(track));
     }
   }
   for (auto& [key, track] : tracks_) {
-    if (!has_jumped) track.stretch.extend(round.time);
-    close(track.stretch, closed);
+    if (!has_jumped) track.samples.extend(round.time);
+    close(track.samples, closed);
   }
   tracks_ = std::move(tracks);
   last_round_ = round.time;
@@ -132,7 +131,7 @@ std::vector<Usage> Tracker::advance(const Round& round) {
 
 std::vector<Usage> Tracker::open_stretches() const {
   std::vector<Usage> open;
-  for (const auto& [key, track] : tracks_) close(track.stretch, open);
+  for (const auto& [key, track] : tracks_) close(track.samples, open);
   return open;
 }
 

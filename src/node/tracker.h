@@ -34,7 +34,7 @@ class Tracker {
 
  private:
   struct Track {
-    UsageAccumulator stretch;
+    UsageAccumulator samples;
     std::optional<size_t> card;  // stays, since a job keeps its card even if Slurm renumbers
     std::string obstacle;        // why the card's figures are not this job's
   };

@@ -30,7 +30,7 @@ SampleSum sum_samples(const std::vector<int8_t>& seconds, size_t from, size_t to
 
 }  // namespace
 
-UsageAccumulator::UsageAccumulator(Usage heading) : usage_(std::move(heading)) {
+UsageAccumulator::UsageAccumulator(const Usage& heading) : heading_(heading), usage_(heading) {
   usage_.end = usage_.start;
 }
 
@@ -74,12 +74,7 @@ void UsageAccumulator::extend(Time to, const std::string& reason) {
 }
 
 UsageAccumulator UsageAccumulator::successor() const {
-  Usage heading;
-  heading.cluster = usage_.cluster;
-  heading.jobid = usage_.jobid;
-  heading.username = usage_.username;
-  heading.gpu = usage_.gpu;
-  heading.gpu_uuid = usage_.gpu_uuid;
+  Usage heading = heading_;
   heading.start = usage_.end;
   UsageAccumulator next(heading);
   next.energy_counter_ = energy_counter_;

@@ -9,13 +9,14 @@ namespace gpuidx::node {
 
 constexpr Time kMaxStretch = kHour;
 
-// Sums samples into one usage record.
+// Sums the samples of one stretch of observation into a usage record.
 class UsageAccumulator {
  public:
   // `heading` says whose it is, and when it starts.
-  explicit UsageAccumulator(Usage heading);
+  explicit UsageAccumulator(const Usage& heading);
 
-  const Usage& heading() const { return usage_; }
+  Time start() const { return usage_.start; }
+  bool is_empty() const { return usage_.end == usage_.start && usage_.xids.empty(); }
 
   // The reading stands for the time from `from`, or from the stretch's end if that is later.
   void add(Time from, Time to, const Reading& reading);
@@ -23,7 +24,7 @@ class UsageAccumulator {
   // Time without a reading.
   void extend(Time to, const std::string& reason = "");
 
-  // The stretch that goes on where this one ends.
+  // For the stretch that goes on where this one ends.
   UsageAccumulator successor() const;
 
   Usage usage() const;
@@ -31,6 +32,7 @@ class UsageAccumulator {
  private:
   void add_energy(Time from, Time to, const Reading& reading);
 
+  Usage heading_;
   Usage usage_;
   std::vector<int8_t> seconds_;           // the utilisation in each
   std::optional<double> energy_counter_;  // at usage_.end
