@@ -42,9 +42,9 @@ class SignalsBlocked {
 }  // namespace
 
 // What the threads share. Each holds it alive, in case it is left behind.
-class Delivery::Sender {
+class Delivery::Workers {
  public:
-  Sender(DeliveryOptions options, Logger log)
+  Workers(DeliveryOptions options, Logger log)
       : options_(std::move(options)),
         log_([this, log = std::move(log)](Severity severity, const std::string& message) {
           if (!stopping_) log(severity, message);  // a request that we cut off is no news
@@ -57,20 +57,20 @@ class Delivery::Sender {
   void send_records() {
     std::unique_ptr<Writer> writer;
     const QueueSender::Context context = context_for(writer, store_failing_, store_refusing_);
-    QueueSender fresh(QueueSender::Cargo::kNewRecords, context);
-    QueueSender put_off(QueueSender::Cargo::kRecordsPutOff, context);
+    QueueSender fresh(QueueSender::Queue::kNew, context);
+    QueueSender retries(QueueSender::Queue::kRetry, context);
     take_over_stock_backlog();
     while (!stopping_) {
       const bool is_busy = fresh.step();
-      if (!put_off.step() && !is_busy) pause(kLookPeriod);
+      if (!retries.step() && !is_busy) pause(kLookPeriod);
     }
   }
 
   // On a thread and a connection of their own, so that they can hang without delaying records.
-  void send_gpu_documents_and_mark() {
+  void send_gpu_documents_and_status() {
     std::unique_ptr<Writer> writer;
     const QueueSender::Context context = context_for(writer, gpus_failing_, gpus_failing_);
-    QueueSender gpus(QueueSender::Cargo::kGpuDocuments, context);
+    QueueSender gpus(QueueSender::Queue::kGpus, context);
     while (!stopping_) {
       publish_status(context);
       // In an outage they would only fail too, and say so a second time.
@@ -87,7 +87,7 @@ class Delivery::Sender {
   }
 
   // Runs one of the three loops above; nothing may escape a thread of the scheduler.
-  void run(void (Sender::*loop)()) noexcept {
+  void run(void (Workers::*loop)()) noexcept {
     for (bool again = true; again;) {
       try {
         try {
@@ -159,9 +159,9 @@ class Delivery::Sender {
   void publish_status(const QueueSender::Context& context) {
     if (options_.job_index_only) return;
     try {
-      if (publisher_.publish(context.writer())) mark_failing_.clear();
+      if (publisher_.publish(context.writer())) status_failing_.clear();
     } catch (const Error& error) {
-      if (!store_failing_.state().stands) mark_failing_.raise(error.what());
+      if (!store_failing_.state().stands) status_failing_.raise(error.what());
     }
   }
 
@@ -176,8 +176,8 @@ class Delivery::Sender {
                            "the refused records are stored", kGrace};
   FaultLog gpus_failing_{log_, "GPU documents wait in the spool, while job records are stored",
                          "GPU documents are stored again", kGrace};
-  FaultLog mark_failing_{log_, "the mark that gpuidx status reads cannot be stored",
-                         "the mark is stored again", kGrace};
+  FaultLog status_failing_{log_, "the mark that gpuidx status reads cannot be stored",
+                           "the mark is stored again", kGrace};
   FaultLog broken_{log_, "the sender starts over", ""};
   spool::StatusPublisher publisher_{
       spool_, options_.cluster, {&gpus_failing_, &store_refusing_, &store_failing_}};
@@ -189,12 +189,12 @@ class Delivery::Sender {
 
 Delivery::Delivery(DeliveryOptions options, Logger log) {
   options.store.needs_private_credentials = true;
-  sender_ = std::make_shared<Sender>(std::move(options), std::move(log));
+  workers_ = std::make_shared<Workers>(std::move(options), std::move(log));
   const SignalsBlocked blocked;
   try {
     for (const auto loop :
-         {&Sender::keep_spool, &Sender::send_records, &Sender::send_gpu_documents_and_mark}) {
-      threads_.emplace_back([sender = sender_, loop] { sender->run(loop); });
+         {&Workers::keep_spool, &Workers::send_records, &Workers::send_gpu_documents_and_status}) {
+      threads_.emplace_back([workers = workers_, loop] { workers->run(loop); });
     }
   } catch (...) {
     stop();
@@ -205,15 +205,15 @@ Delivery::Delivery(DeliveryOptions options, Logger log) {
 Delivery::~Delivery() { stop(); }
 
 void Delivery::stop() {
-  const bool all_ended = sender_->stop(threads_.size());
+  const bool all_ended = workers_->stop(threads_.size());
   for (std::thread& thread : threads_) all_ended ? thread.join() : thread.detach();
 }
 
-void Delivery::count_lost(const std::string& cause) { sender_->spool_writer().count_lost(cause); }
+void Delivery::count_lost(const std::string& cause) { workers_->spool_writer().count_lost(cause); }
 
 void Delivery::append(std::string_view json_line) noexcept {
   try {
-    sender_->spool_writer().add_record(json_line);
+    workers_->spool_writer().add_record(json_line);
   } catch (...) {
     return;  // counted already; only the log line failed
   }

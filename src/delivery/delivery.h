@@ -17,7 +17,7 @@ struct DeliveryOptions {
   StoreOptions store;
   uint64_t spool_max = uint64_t{2} << 30;
   bool keeps_status = false;
-  bool job_index_only = false;  // send no GPU documents and no mark
+  bool job_index_only = false;  // send no GPU documents and no status
 
   // If set, records are spooled and not sent, and this is given as the cause.
   std::string configuration_error;
@@ -44,11 +44,11 @@ class Delivery {
   void count_lost(const std::string& cause);
 
  private:
-  class Sender;
+  class Workers;
 
   void stop();
 
-  std::shared_ptr<Sender> sender_;
+  std::shared_ptr<Workers> workers_;
   std::vector<std::thread> threads_;
 };
 

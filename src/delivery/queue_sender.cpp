@@ -20,9 +20,9 @@ constexpr auto kLongestPause = 8s;
 // Each attempt at refused records writes them to the spool again.
 constexpr auto kLongestPauseWhenRefused = 30s;
 
-std::string queue_of(QueueSender::Cargo cargo, const Spool& spool) {
-  if (cargo == QueueSender::Cargo::kNewRecords) return spool.new_queue();
-  return cargo == QueueSender::Cargo::kRecordsPutOff ? spool.retry_queue() : spool.gpu_queue();
+std::string queue_of(QueueSender::Queue queue, const Spool& spool) {
+  if (queue == QueueSender::Queue::kNew) return spool.new_queue();
+  return queue == QueueSender::Queue::kRetry ? spool.retry_queue() : spool.gpu_queue();
 }
 
 // Less of the run than its job record, and all that its GPU documents need.
@@ -41,15 +41,15 @@ Record finish_record(std::string_view line, OwnerNames& names) {
   return to_record(std::move(run));
 }
 
-QueueSender::QueueSender(Cargo cargo, Context context)
-    : cargo_(cargo),
+QueueSender::QueueSender(Queue queue, Context context)
+    : queue_(queue),
       context_(std::move(context)),
-      source_(cargo == Cargo::kNewRecords      ? context_.spool_writer.new_queue
-              : cargo == Cargo::kRecordsPutOff ? context_.spool_writer.retry_queue
-                                               : context_.spool_writer.gpu_queue),
-      put_off_queue_(cargo == Cargo::kGpuDocuments ? context_.spool_writer.gpu_queue
-                                                   : context_.spool_writer.retry_queue),
-      reader_(queue_of(cargo, context_.spool),
+      source_(queue == Queue::kNew     ? context_.spool_writer.new_queue
+              : queue == Queue::kRetry ? context_.spool_writer.retry_queue
+                                       : context_.spool_writer.gpu_queue),
+      retry_queue_(queue == Queue::kGpus ? context_.spool_writer.gpu_queue
+                                         : context_.spool_writer.retry_queue),
+      reader_(queue_of(queue, context_.spool),
               [this](const std::string& place, uint64_t lost) { report_damage(place, lost); }) {}
 
 bool QueueSender::is_due() const {
@@ -67,8 +67,8 @@ bool QueueSender::step() {
     if (!batch) {
       appended_when_empty_ = appended;
       next_look_ = Clock::now() + kLookPeriod;
-      if (cargo_ != Cargo::kNewRecords) context_.store_refusing.clear();
-      if (cargo_ != Cargo::kRecordsPutOff && pause_ > 0ms) context_.store_failing.clear();
+      if (queue_ != Queue::kNew) context_.store_refusing.clear();
+      if (queue_ != Queue::kRetry && pause_ > 0ms) context_.store_failing.clear();
       pause_ = 0ms;
       return false;
     }
@@ -80,7 +80,7 @@ bool QueueSender::step() {
       return true;
     }
     // The next new records may fare better, and must not wait long to find out.
-    back_off(cargo_ == Cargo::kNewRecords ? kFirstPause : kLongestPauseWhenRefused);
+    back_off(queue_ == Queue::kNew ? kFirstPause : kLongestPauseWhenRefused);
   } catch (const std::exception& error) {
     context_.store_failing.raise(error.what());
     back_off(kLongestPause);
@@ -102,7 +102,7 @@ bool QueueSender::deliver(const Batch& batch) {
   }
 
   Writer& writer = context_.writer();
-  const bool sends_gpu_documents = cargo_ == Cargo::kGpuDocuments;
+  const bool sends_gpu_documents = queue_ == Queue::kGpus;
   const std::vector<Outcome> outcomes =
       sends_gpu_documents ? writer.write_gpu_documents(records) : writer.write(records);
   if (!sends_gpu_documents) context_.store_failing.clear();
@@ -111,7 +111,7 @@ bool QueueSender::deliver(const Batch& batch) {
   for (size_t i = 0; i < records.size(); ++i) {
     const Outcome& outcome = outcomes.at(i);
     if (outcome.verdict == Outcome::kRetry) {
-      put_off(*origins[i], outcome.reason);
+      retry_later(*origins[i], outcome.reason);
     } else if (outcome.verdict == Outcome::kRejected) {
       set_aside(*origins[i], records[i].json,
                 (sends_gpu_documents ? "GPU documents: " : "") + outcome.reason);
@@ -123,22 +123,22 @@ bool QueueSender::deliver(const Batch& batch) {
     }
   }
   // What moved to another queue must be on disk there before it leaves this one.
-  put_off_queue_.flush();
+  retry_queue_.flush();
   context_.spool_writer.gpu_queue.flush();
   return any_got_through;
 }
 
-void QueueSender::put_off(const Spooled& spooled, const std::string& reason) {
-  put_off_queue_.append(spooled.payload, spooled.time);
+void QueueSender::retry_later(const Spooled& spooled, const std::string& reason) {
+  retry_queue_.append(spooled.payload, spooled.time);
   context_.store_refusing.raise(reason);
 }
 
 void QueueSender::set_aside(const Spooled& spooled, const std::string& record,
                             const std::string& reason) {
-  const SetAside shelf = context_.spool.set_aside();
-  if (!set_aside_count_) set_aside_count_ = shelf.count();
-  if (*set_aside_count_ >= SetAside::kMaxRecords) return put_off(spooled, reason);
-  shelf.add(record, reason);
+  const SetAside rejected = context_.spool.set_aside();
+  if (!set_aside_count_) set_aside_count_ = rejected.count();
+  if (*set_aside_count_ >= SetAside::kMaxRecords) return retry_later(spooled, reason);
+  rejected.add(record, reason);
   ++*set_aside_count_;
   if (now() - set_aside_logged_ < FaultLog::kReminderPeriod) return;
   set_aside_logged_ = now();
@@ -147,14 +147,14 @@ void QueueSender::set_aside(const Spooled& spooled, const std::string& record,
 }
 
 void QueueSender::report_damage(const std::string& place, uint64_t records) const {
-  const bool sends_gpu_documents = cargo_ == Cargo::kGpuDocuments;
+  const bool sends_gpu_documents = queue_ == Queue::kGpus;
   const Losses losses =
       sends_gpu_documents ? context_.spool.lost_gpu_documents() : context_.spool.lost_records();
   if (!losses.count_once(place, records)) return;
   context_.log(Severity::kError,
                fmt::format("{}{} record(s) lost to damaged bytes in {}/{}",
                            sends_gpu_documents ? "the GPU documents of " : "", records,
-                           queue_of(cargo_, context_.spool), place.substr(0, place.rfind('-'))));
+                           queue_of(queue_, context_.spool), place.substr(0, place.rfind('-'))));
 }
 
 void QueueSender::back_off(std::chrono::milliseconds longest) {

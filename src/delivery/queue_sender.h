@@ -16,7 +16,7 @@ Record finish_record(std::string_view line, OwnerNames& names);
 // Drains one queue into the store, a batch at a time, and waits longer after each failure.
 class QueueSender {
  public:
-  enum class Cargo { kNewRecords, kRecordsPutOff, kGpuDocuments };
+  enum class Queue { kNew, kRetry, kGpus };
 
   struct Context {
     Spool spool;
@@ -27,7 +27,7 @@ class QueueSender {
     FaultLog& store_refusing;
   };
 
-  QueueSender(Cargo cargo, Context context);
+  QueueSender(Queue queue, Context context);
 
   // Delivers one batch if one is due. True if there may be more to do at once.
   bool step();
@@ -37,15 +37,15 @@ class QueueSender {
 
   bool is_due() const;
   bool deliver(const Batch& batch);
-  void put_off(const Spooled& spooled, const std::string& reason);
+  void retry_later(const Spooled& spooled, const std::string& reason);
   void set_aside(const Spooled& spooled, const std::string& record, const std::string& reason);
   void report_damage(const std::string& place, uint64_t records) const;
   void back_off(std::chrono::milliseconds longest);
 
-  const Cargo cargo_;
+  const Queue queue_;
   const Context context_;
   QueueWriter& source_;
-  QueueWriter& put_off_queue_;
+  QueueWriter& retry_queue_;
   QueueReader reader_;
   OwnerNames names_;
   std::minstd_rand jitter_{std::random_device()()};

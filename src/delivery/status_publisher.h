@@ -9,24 +9,24 @@
 
 namespace gpuidx::spool {
 
-// Keeps the sender's mark current: in the spool from one thread, and in the store from another.
+// Keeps the sender's status current: in the spool from one thread, and in the store from another.
 class StatusPublisher {
  public:
-  // `troubles` go from the least to the most serious.
-  StatusPublisher(Spool spool, const std::string& cluster, std::vector<const FaultLog*> troubles);
+  // `faults` go from the least to the most serious.
+  StatusPublisher(Spool spool, const std::string& cluster, std::vector<const FaultLog*> faults);
 
-  // Measures and saves the mark if that is due. `appended` changes with every new record.
+  // Measures and saves the status if that is due. `appended` changes with every new record.
   void renew(uint64_t appended);
 
-  // Stores the mark if it has changed since, and says whether it had. Throws Error.
+  // Stores the status if it has changed since, and says whether it had. Throws Error.
   bool publish(Writer& writer);
 
  private:
-  FaultLog::State worst_trouble() const;
+  FaultLog::State worst_fault() const;
 
   const Spool spool_;
-  const std::vector<const FaultLog*> troubles_;
-  DeliveryStatus working_;
+  const std::vector<const FaultLog*> faults_;
+  DeliveryStatus status_;
   uint64_t appended_ = 0;
   std::mutex mutex_;
   std::optional<DeliveryStatus> unpublished_;

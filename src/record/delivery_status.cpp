@@ -22,29 +22,29 @@ constexpr StatusField kStatusCounts[] = {
 
 }  // namespace
 
-void add_delivery_status_fields(json::Builder& out, const DeliveryStatus& mark) {
-  for (const auto& [key, member] : kStatusTimes) out.time_if(key, mark.*member);
-  for (const auto& [key, member] : kStatusCounts) out.integer(key, mark.*member);
-  out.boolean("gpu_documents_complete", mark.gpu_documents_complete());
-  out.text_if("last_error", mark.last_error).boolean("failing", mark.failing);
+void add_delivery_status_fields(json::Builder& out, const DeliveryStatus& status) {
+  for (const auto& [key, member] : kStatusTimes) out.time_if(key, status.*member);
+  for (const auto& [key, member] : kStatusCounts) out.integer(key, status.*member);
+  out.boolean("gpu_documents_complete", status.gpu_documents_complete());
+  out.text_if("last_error", status.last_error).boolean("failing", status.failing);
 }
 
-Record to_record(const DeliveryStatus& mark) {
-  RecordBuilder out(Kind::kMark, mark.cluster, "sender", mark.recording_since);
-  add_delivery_status_fields(out, mark);
+Record to_record(const DeliveryStatus& status) {
+  RecordBuilder out(Kind::kMark, status.cluster, "sender", status.recording_since);
+  add_delivery_status_fields(out, status);
   return out.finish_record();
 }
 
 DeliveryStatus delivery_status_from_json(const json::Value& record) {
-  DeliveryStatus mark;
-  mark.cluster = json::text(record, "cluster");
-  for (const auto& [key, member] : kStatusTimes) mark.*member = json::time(record, key);
+  DeliveryStatus status;
+  status.cluster = json::text(record, "cluster");
+  for (const auto& [key, member] : kStatusTimes) status.*member = json::time(record, key);
   for (const auto& [key, member] : kStatusCounts) {
-    mark.*member = json::integer(record, key).value_or(0);
+    status.*member = json::integer(record, key).value_or(0);
   }
-  mark.last_error = json::text(record, "last_error");
-  mark.failing = json::boolean(record, "failing").value_or(false);
-  return mark;
+  status.last_error = json::text(record, "last_error");
+  status.failing = json::boolean(record, "failing").value_or(false);
+  return status;
 }
 
 }  // namespace gpuidx

@@ -6,11 +6,11 @@
 
 namespace gpuidx {
 
-// How often a sender renews its mark, and the age at which readers stop trusting it.
+// How often a sender renews its status, and the age at which readers stop trusting it.
 constexpr Time kStatusPeriod = 30;
 constexpr Time kStatusMaxAge = 4 * kStatusPeriod;
 
-// What a cluster's sender last said of its own progress.
+// What a cluster's sender last said of its own progress. It is stored as the kind "mark".
 struct DeliveryStatus {
   std::string cluster;
   Time recording_since = 0;
@@ -31,9 +31,9 @@ struct DeliveryStatus {
 };
 
 // Adds the members other than cluster and @start.
-void add_delivery_status_fields(json::Builder& out, const DeliveryStatus& mark);
+void add_delivery_status_fields(json::Builder& out, const DeliveryStatus& status);
 
-Record to_record(const DeliveryStatus& mark);
+Record to_record(const DeliveryStatus& status);
 DeliveryStatus delivery_status_from_json(const json::Value& record);
 
 }  // namespace gpuidx

@@ -27,7 +27,7 @@ struct Frame {
 // Replaces `bytes`, whose room a caller can reuse.
 void encode(const Frame& frame, std::string& bytes);
 
-// A stretch of a segment: one frame, or damaged bytes.
+// A part of a segment: one frame, or damaged bytes.
 struct Piece {
   size_t size = 0;
   std::optional<Frame> frame;

@@ -20,15 +20,15 @@ std::optional<Batch> QueueReader::take(size_t bytes) {
     known = exists ? std::next(known) : watches_.erase(known);
   }
   // One unreadable segment must not hold back the others.
-  std::string trouble;
+  std::string failure;
   for (const std::string& name : names) {
     try {
       if (std::optional<Batch> batch = take_from(name, bytes)) return batch;
     } catch (const Error& error) {
-      trouble = error.what();
+      failure = error.what();
     }
   }
-  if (!trouble.empty()) throw Error(trouble);
+  if (!failure.empty()) throw Error(failure);
   return std::nullopt;
 }
 

@@ -18,7 +18,7 @@ constexpr Time kMaxSegmentAge = 10 * kMinute;
 
 }  // namespace
 
-struct QueueWriter::Segment {
+struct QueueWriter::OpenSegment {
   File file;
   Time opened = now();
   std::atomic<Time> renewed{opened};
@@ -27,7 +27,8 @@ struct QueueWriter::Segment {
   uint64_t flushed_size = 0;
   std::string bytes;  // of the latest frame
 
-  explicit Segment(const std::string& path) : file(path, O_WRONLY | O_CREAT | O_EXCL | O_APPEND) {}
+  explicit OpenSegment(const std::string& path)
+      : file(path, O_WRONLY | O_CREAT | O_EXCL | O_APPEND) {}
 
   bool is_leased() const { return std::abs(now() - renewed) < kLease; }
 
@@ -76,9 +77,9 @@ QueueWriter::~QueueWriter() {
   }
 }
 
-std::shared_ptr<QueueWriter::Segment> QueueWriter::open_segment() const {
+std::shared_ptr<QueueWriter::OpenSegment> QueueWriter::new_segment() const {
   make_directories(queue_);
-  return std::make_shared<Segment>(queue_ + "/" + new_segment_name());
+  return std::make_shared<OpenSegment>(queue_ + "/" + new_segment_name());
 }
 
 void QueueWriter::append(std::string_view payload, Time time) {
@@ -87,11 +88,11 @@ void QueueWriter::append(std::string_view payload, Time time) {
          kMaxPayload >> 20);
   }
   const std::lock_guard lock(append_mutex_);
-  if (!open_) open_ = open_segment();
+  if (!open_) open_ = new_segment();
   open_->write(payload, time);
   // Checked after the write, since the process may have been stopped just before it.
   if (!open_->is_leased()) {
-    open_ = open_segment();
+    open_ = new_segment();
     open_->write(payload, time);
   }
   ++appended_;
@@ -100,12 +101,12 @@ void QueueWriter::append(std::string_view payload, Time time) {
 void QueueWriter::flush() {
   const std::lock_guard flushing(flush_mutex_);
   std::unique_lock lock(append_mutex_);
-  const std::shared_ptr<Segment> segment = open_;
+  const std::shared_ptr<OpenSegment> segment = open_;
   lock.unlock();
   if (segment) segment->flush();
 }
 
-void QueueWriter::replace_segment(std::shared_ptr<Segment> next) {
+void QueueWriter::replace_segment(std::shared_ptr<OpenSegment> next) {
   const std::lock_guard flushing(flush_mutex_);
   std::unique_lock lock(append_mutex_);
   std::swap(open_, next);
@@ -117,15 +118,15 @@ void QueueWriter::replace_segment(std::shared_ptr<Segment> next) {
 
 void QueueWriter::maintain(bool stay_open) {
   std::unique_lock lock(append_mutex_);
-  const std::shared_ptr<Segment> segment = open_;
+  const std::shared_ptr<OpenSegment> segment = open_;
   lock.unlock();
   const bool is_spent =
       segment && (!segment->renew() || segment->size >= segment_bytes_ ||
                   (segment->size > 0 && now() - segment->opened > kMaxSegmentAge));
   if (is_spent || (!segment && stay_open)) {
-    std::shared_ptr<Segment> next;
+    std::shared_ptr<OpenSegment> next;
     try {
-      if (stay_open) next = open_segment();
+      if (stay_open) next = new_segment();
     } catch (const Error&) {
       replace_segment(nullptr);  // on a full disk, sealing is what frees the space
       throw;

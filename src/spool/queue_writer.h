@@ -32,17 +32,17 @@ class QueueWriter {
   uint64_t appended() const { return appended_; }
 
  private:
-  struct Segment;
+  struct OpenSegment;
 
-  std::shared_ptr<Segment> open_segment() const;
-  void replace_segment(std::shared_ptr<Segment> next);
+  std::shared_ptr<OpenSegment> new_segment() const;
+  void replace_segment(std::shared_ptr<OpenSegment> next);
 
   const std::string queue_;
   const uint64_t segment_bytes_;
   std::atomic<uint64_t> appended_{0};
   std::mutex append_mutex_;
   std::mutex flush_mutex_;  // taken first
-  std::shared_ptr<Segment> open_;
+  std::shared_ptr<OpenSegment> open_;
 };
 
 }  // namespace gpuidx::spool

@@ -15,8 +15,8 @@ class Spool {
 
   const std::string& directory() const { return directory_; }
 
-  // A record moves from the first queue to the second if the store put it off, so that later ones
-  // keep flowing, and to the third once it is stored and lacks only its GPU documents.
+  // A record moves from the first queue to the second if it has to be tried again, so that later
+  // ones keep flowing, and to the third once it is stored and lacks only its GPU documents.
   std::string new_queue() const { return directory_ + "/new"; }
   std::string retry_queue() const { return directory_ + "/retry"; }
   std::string gpu_queue() const { return directory_ + "/gpus"; }
@@ -27,10 +27,10 @@ class Spool {
 
   // What the sender last noted of itself; nothing if that is missing or cannot be read.
   std::optional<DeliveryStatus> load_status() const;
-  void save_status(const DeliveryStatus& mark) const;
+  void save_status(const DeliveryStatus& status) const;
 
-  // Brings the mark's counts and delivered_through up to date, from the files.
-  void measure(DeliveryStatus& mark) const;
+  // Brings the status's counts and delivered_through up to date, from the files.
+  void measure(DeliveryStatus& status) const;
 
  private:
   std::string directory_;

@@ -113,9 +113,9 @@ void SpoolWriter::measure_room() {
   gpu_room_ += std::min(gpu_part(disk), gpu_part(bound_) - used_for_gpus) - gpu_room_before;
 
   // Well clear of the limit, or a spool that hovers at it would fill the log.
-  const auto is_clear = [&](const FaultLog& trouble, int64_t room) {
+  const auto is_clear = [&](const FaultLog& fault, int64_t room) {
     return room > static_cast<int64_t>(std::min(bound_, kMaxSegmentBytes) / 16) &&
-           now() - trouble.state().time > kIdleMeasurePeriod;
+           now() - fault.state().time > kIdleMeasurePeriod;
   };
   if (is_clear(losing_records_, record_room_)) losing_records_.clear();
   if (is_clear(losing_gpu_work_, gpu_room_)) losing_gpu_work_.clear();

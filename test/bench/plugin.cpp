@@ -136,9 +136,9 @@ double drain_ours() {
   fill_spool(cluster, kBacklog);
   const double seconds = seconds_for([&] {
     cluster.act("start slurmctld");
-    for (DeliveryStatus mark;; std::this_thread::sleep_for(std::chrono::milliseconds(20))) {
-      spool::Spool(cluster.path("state/gpuidx/spool")).measure(mark);
-      if (mark.backlog + mark.gpu_backlog == 0) return;
+    for (DeliveryStatus status;; std::this_thread::sleep_for(std::chrono::milliseconds(20))) {
+      spool::Spool(cluster.path("state/gpuidx/spool")).measure(status);
+      if (status.backlog + status.gpu_backlog == 0) return;
     }
   });
   refresh_opensearch();

@@ -41,15 +41,15 @@ struct Rig {
   }
 
   DeliveryStatus measure() const {
-    DeliveryStatus mark;
-    spool::Spool(options.spool).measure(mark);
-    return mark;
+    DeliveryStatus measured;
+    spool::Spool(options.spool).measure(measured);
+    return measured;
   }
 
   void wait_until_drained() const {
     wait_until("the spool is drained", [&] {
-      const DeliveryStatus mark = measure();
-      return mark.backlog + mark.gpu_backlog == 0;
+      const DeliveryStatus measured = measure();
+      return measured.backlog + measured.gpu_backlog == 0;
     });
   }
 
@@ -305,24 +305,24 @@ Test(stored_delivery, the_spool_keeps_to_its_bound_and_off_the_margin_and_counts
     rig.start();
     rig.send(400);
     wait_until("every record waits or is counted as lost", [&] {
-      const DeliveryStatus mark = rig.measure();
-      return mark.backlog + mark.dropped == 400;
+      const DeliveryStatus measured = rig.measure();
+      return measured.backlog + measured.dropped == 400;
     });
-    const DeliveryStatus mark = rig.measure();
-    require_equal(mark.backlog > 50, !by_margin);
+    const DeliveryStatus measured = rig.measure();
+    require_equal(measured.backlog > 50, !by_margin);
     require(std::stoi(output_of("cat " + rig.options.spool + "/new/* | wc -c")) <= 64 << 10,
             "over the bound");
     require_equal(rig.log.count(by_margin ? "(keep_free)" : "(spool_max)"), 1);
     const Result status = rig.command("status");
     require_equal(status.status, 2);
-    require_contains(status.out, fmt::format("{} record(s) were lost", mark.dropped));
+    require_contains(status.out, fmt::format("{} record(s) were lost", measured.dropped));
     if (by_margin) continue;
 
     rig.proxy.up();
     rig.wait_until_drained();
     // The oldest are kept. A late one may be too: each measuring returns what was claimed to spare.
     require_equal(query_jobs(rig.index, "map(.jobid) | [length, (unique | length), sort[50]]"),
-                  fmt::format("[{0},{0},51]", mark.backlog));
+                  fmt::format("[{0},{0},51]", measured.backlog));
     wait_until("there is room again", [&] {
       rig.send(1, "later");
       return query_jobs(rig.index, "any(.job_name == \"later\")") == "true";

@@ -23,9 +23,9 @@ DeliveryOptions options_in(const Scratch& scratch) {
 }
 
 DeliveryStatus measure(const DeliveryOptions& options) {
-  DeliveryStatus mark;
-  spool::Spool(options.spool).measure(mark);
-  return mark;
+  DeliveryStatus status;
+  spool::Spool(options.spool).measure(status);
+  return status;
 }
 
 std::vector<Run> stored_runs(const DeliveryOptions& options) {
@@ -140,14 +140,14 @@ Test(stock_backlog, both_releases_files_are_read_and_a_cut_one_gives_what_it_has
   }
 }
 
-Test(trouble, is_logged_once_then_as_a_reminder_then_on_recovery) {
+Test(fault_log, is_logged_once_then_as_a_reminder_then_on_recovery) {
   const LogLines log;
-  FaultLog trouble(log.logger(), "records wait", "all well", 10);
-  trouble.raise("blip", 100);
-  trouble.clear(105);
-  for (Time time = 1000; time < 2000; ++time) trouble.raise("down\x1b", time);
-  trouble.clear(2000);
-  trouble.clear(2001);
+  FaultLog fault(log.logger(), "records wait", "all well", 10);
+  fault.raise("blip", 100);
+  fault.clear(105);
+  for (Time time = 1000; time < 2000; ++time) fault.raise("down\x1b", time);
+  fault.clear(2000);
+  fault.clear(2001);
   require_equal(log.lines(),
                 {"records wait: down\\x1b", "records wait, still, after 15 minutes: down\\x1b",
                  "all well after 1000 s"});

@@ -13,7 +13,7 @@ ResizeMemory::ResizeMemory(std::string directory) : directory_(std::move(directo
       if (const auto job = to_uint32(name)) jobs_.insert(*job);
     }
   } catch (const Error&) {
-    return;  // the spool beside it has the same trouble, and reports it
+    return;  // the spool beside it fails too, and reports it
   }
 }
 
