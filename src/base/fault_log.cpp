@@ -19,7 +19,9 @@ void FaultLog::raise(const std::string& cause, Time time) {
   if (since_ == 0) since_ = time;
   if (state_.stands ? time - logged_ < kReminderPeriod : time - since_ < grace_) return;
   const std::string lasting =
-      state_.stands ? fmt::format(", still, after {} minutes", (time - since_) / kMinute) : "";
+      state_.stands && !recovery_.empty()
+          ? fmt::format(", still, after {} minutes", (time - since_) / kMinute)
+          : "";
   log_(Severity::kError, fmt::format("{}{}: {}", effect_, lasting, state_.cause));
   state_.stands = true;
   logged_ = time;

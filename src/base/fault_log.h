@@ -17,7 +17,8 @@ class FaultLog {
  public:
   static constexpr Time kReminderPeriod = 15 * kMinute;
 
-  // A fault that passes within `grace` is not logged.
+  // A fault that passes within `grace` is not logged. One without a `recovery` is an event, which
+  // is not said to last.
   FaultLog(Logger log, std::string effect, std::string recovery, Time grace = 0);
 
   void raise(const std::string& cause, Time time = now());

@@ -15,7 +15,6 @@ namespace gpuidx {
 namespace {
 
 using namespace std::chrono_literals;
-using spool::QueueSender;
 
 // The sender looks rather than being woken, which spares the hook a system call.
 constexpr auto kLookPeriod = 100ms;
@@ -49,8 +48,8 @@ class Delivery::Workers {
         log_([this, log = std::move(log)](Severity severity, const std::string& message) {
           if (!stopping_) log(severity, message);  // a request that we cut off is no news
         }),
-        spool_(options_.spool),
-        spool_writer_(options_, log_) {}
+        spool_writer_(spool::Spool(options_.spool), options_.spool_max, options_.store.keep_free,
+                      log_) {}
 
   spool::SpoolWriter& spool_writer() { return spool_writer_; }
 
@@ -128,7 +127,7 @@ class Delivery::Workers {
       if (!writer) writer = open_writer(options_.store, &stopping_);
       return *writer;
     };
-    return {spool_, spool_writer_, open, log_, failing, refusing};
+    return {spool_writer_, open, !options_.job_index_only, log_, failing, refusing};
   }
 
   void take_over_stock_backlog() {
@@ -168,7 +167,6 @@ class Delivery::Workers {
   std::atomic<bool> stopping_{false};
   const DeliveryOptions options_;
   const Logger log_;
-  const spool::Spool spool_;
   spool::SpoolWriter spool_writer_;
 
   FaultLog store_failing_{log_, "records wait in the spool", "the store takes records again"};
@@ -179,8 +177,8 @@ class Delivery::Workers {
   FaultLog status_failing_{log_, "the mark that gpuidx status reads cannot be stored",
                            "the mark is stored again", kGrace};
   FaultLog broken_{log_, "the sender starts over", ""};
-  spool::StatusPublisher publisher_{
-      spool_, options_.cluster, {&gpus_failing_, &store_refusing_, &store_failing_}};
+  StatusPublisher publisher_{
+      spool_writer_.spool, options_.cluster, {&gpus_failing_, &store_refusing_, &store_failing_}};
 
   std::mutex mutex_;
   std::condition_variable changed_;

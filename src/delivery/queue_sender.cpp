@@ -3,10 +3,12 @@
 #include "base/error.h"
 #include "record/run_json.h"
 
-namespace gpuidx::spool {
+namespace gpuidx {
 namespace {
 
 using namespace std::chrono_literals;
+using spool::Batch;
+using spool::Spooled;
 
 // With the derived fields added, a batch of this size still goes in one request.
 constexpr size_t kBatchBytes = 640000;
@@ -19,17 +21,6 @@ constexpr auto kLongestPause = 8s;
 
 // Each attempt at refused records writes them to the spool again.
 constexpr auto kLongestPauseWhenRefused = 30s;
-
-std::string queue_of(QueueSender::Queue queue, const Spool& spool) {
-  if (queue == QueueSender::Queue::kNew) return spool.new_queue();
-  return queue == QueueSender::Queue::kRetry ? spool.retry_queue() : spool.gpu_queue();
-}
-
-// Less of the run than its job record, and all that its GPU documents need.
-std::string gpu_work(Run run) {
-  run.carried.clear();
-  return run_facts_json(run);
-}
 
 }  // namespace
 
@@ -44,22 +35,17 @@ Record finish_record(std::string_view line, OwnerNames& names) {
 QueueSender::QueueSender(Queue queue, Context context)
     : queue_(queue),
       context_(std::move(context)),
-      source_(queue == Queue::kNew     ? context_.spool_writer.new_queue
-              : queue == Queue::kRetry ? context_.spool_writer.retry_queue
-                                       : context_.spool_writer.gpu_queue),
-      retry_queue_(queue == Queue::kGpus ? context_.spool_writer.gpu_queue
-                                         : context_.spool_writer.retry_queue),
-      reader_(queue_of(queue, context_.spool),
+      source_(queue == Queue::kNew     ? spool_writer_.new_queue
+              : queue == Queue::kRetry ? spool_writer_.retry_queue
+                                       : spool_writer_.gpu_queue),
+      retry_queue_(queue == Queue::kGpus ? spool_writer_.gpu_queue : spool_writer_.retry_queue),
+      reader_(source_.directory(),
               [this](const std::string& place, uint64_t lost) { report_damage(place, lost); }) {}
 
-bool QueueSender::is_due() const {
-  const auto current = Clock::now();
-  return current >= not_before_ &&
-         (current >= next_look_ || source_.appended() != appended_when_empty_);
-}
-
 bool QueueSender::step() {
-  if (!is_due()) return false;
+  const bool may_have_more =
+      Clock::now() >= next_look_ || source_.appended() != appended_when_empty_;
+  if (!may_have_more || Clock::now() < not_before_) return false;
   try {
     context_.writer();
     const uint64_t appended = source_.appended();
@@ -117,15 +103,19 @@ bool QueueSender::deliver(const Batch& batch) {
                 (sends_gpu_documents ? "GPU documents: " : "") + outcome.reason);
     } else {
       any_got_through = true;
-      if (!sends_gpu_documents && needs_gpu_documents(writer, records[i])) {
-        context_.spool_writer.add_gpu_work(gpu_work(std::move(*records[i].run)), origins[i]->time);
-      }
+      if (!sends_gpu_documents) queue_gpu_documents(writer, records[i], origins[i]->time);
     }
   }
   // What moved to another queue must be on disk there before it leaves this one.
   retry_queue_.flush();
-  context_.spool_writer.gpu_queue.flush();
+  spool_writer_.gpu_queue.flush();
   return any_got_through;
+}
+
+void QueueSender::queue_gpu_documents(const Writer& writer, Record& record, Time time) {
+  if (!context_.wants_gpu_documents || !needs_gpu_documents(writer, record)) return;
+  record.run->carried.clear();  // GPU documents have none of these
+  spool_writer_.add_gpu_work(run_facts_json(*record.run), time);
 }
 
 void QueueSender::retry_later(const Spooled& spooled, const std::string& reason) {
@@ -135,26 +125,23 @@ void QueueSender::retry_later(const Spooled& spooled, const std::string& reason)
 
 void QueueSender::set_aside(const Spooled& spooled, const std::string& record,
                             const std::string& reason) {
-  const SetAside rejected = context_.spool.set_aside();
+  const spool::SetAside rejected = spool_writer_.spool.set_aside();
   if (!set_aside_count_) set_aside_count_ = rejected.count();
-  if (*set_aside_count_ >= SetAside::kMaxRecords) return retry_later(spooled, reason);
+  if (*set_aside_count_ >= spool::SetAside::kMaxRecords) return retry_later(spooled, reason);
   rejected.add(record, reason);
   ++*set_aside_count_;
-  if (now() - set_aside_logged_ < FaultLog::kReminderPeriod) return;
-  set_aside_logged_ = now();
-  context_.log(Severity::kError,
-               "a record was set aside, see gpuidx status --set-aside: " + printable(reason));
+  setting_aside_.raise(reason);
 }
 
 void QueueSender::report_damage(const std::string& place, uint64_t records) const {
   const bool sends_gpu_documents = queue_ == Queue::kGpus;
-  const Losses losses =
-      sends_gpu_documents ? context_.spool.lost_gpu_documents() : context_.spool.lost_records();
+  const spool::Losses losses = sends_gpu_documents ? spool_writer_.spool.lost_gpu_documents()
+                                                   : spool_writer_.spool.lost_records();
   if (!losses.count_once(place, records)) return;
   context_.log(Severity::kError,
                fmt::format("{}{} record(s) lost to damaged bytes in {}/{}",
                            sends_gpu_documents ? "the GPU documents of " : "", records,
-                           queue_of(queue_, context_.spool), place.substr(0, place.rfind('-'))));
+                           source_.directory(), place.substr(0, place.rfind('-'))));
 }
 
 void QueueSender::back_off(std::chrono::milliseconds longest) {
@@ -162,4 +149,4 @@ void QueueSender::back_off(std::chrono::milliseconds longest) {
   not_before_ = Clock::now() + pause_ / 2 + pause_ * (jitter_() % 51) / 100;
 }
 
-}  // namespace gpuidx::spool
+}  // namespace gpuidx

@@ -8,10 +8,14 @@
 #include "spool/spool_writer.h"
 #include "store/writer.h"
 
-namespace gpuidx::spool {
+namespace gpuidx {
 
 // Reads a spooled line into the record to store, adding names and derived fields. Throws Error.
 Record finish_record(std::string_view line, OwnerNames& names);
+
+namespace spool {
+using gpuidx::finish_record;
+}
 
 // Drains one queue into the store, a batch at a time, and waits longer after each failure.
 class QueueSender {
@@ -19,9 +23,9 @@ class QueueSender {
   enum class Queue { kNew, kRetry, kGpus };
 
   struct Context {
-    Spool spool;
-    SpoolWriter& spool_writer;
+    spool::SpoolWriter& spool_writer;
     std::function<Writer&()> writer;  // throws if the configuration is wrong
+    bool wants_gpu_documents;
     Logger log;
     FaultLog& store_failing;
     FaultLog& store_refusing;
@@ -35,18 +39,20 @@ class QueueSender {
  private:
   using Clock = std::chrono::steady_clock;
 
-  bool is_due() const;
-  bool deliver(const Batch& batch);
-  void retry_later(const Spooled& spooled, const std::string& reason);
-  void set_aside(const Spooled& spooled, const std::string& record, const std::string& reason);
+  bool deliver(const spool::Batch& batch);
+  void queue_gpu_documents(const Writer& writer, Record& record, Time time);
+  void retry_later(const spool::Spooled& spooled, const std::string& reason);
+  void set_aside(const spool::Spooled& spooled, const std::string& record,
+                 const std::string& reason);
   void report_damage(const std::string& place, uint64_t records) const;
   void back_off(std::chrono::milliseconds longest);
 
   const Queue queue_;
   const Context context_;
-  QueueWriter& source_;
-  QueueWriter& retry_queue_;
-  QueueReader reader_;
+  spool::SpoolWriter& spool_writer_ = context_.spool_writer;
+  spool::QueueWriter& source_;
+  spool::QueueWriter& retry_queue_;
+  spool::QueueReader reader_;
   OwnerNames names_;
   std::minstd_rand jitter_{std::random_device()()};
   std::chrono::milliseconds pause_{0};
@@ -54,7 +60,8 @@ class QueueSender {
   Clock::time_point next_look_;
   uint64_t appended_when_empty_ = 0;
   std::optional<size_t> set_aside_count_;  // counted once in a batch that needs it
-  Time set_aside_logged_ = 0;
+  FaultLog setting_aside_{context_.log, "a record was set aside, see gpuidx status --set-aside",
+                          ""};
 };
 
-}  // namespace gpuidx::spool
+}  // namespace gpuidx

@@ -4,7 +4,7 @@
 
 #include "base/error.h"
 
-namespace gpuidx::spool {
+namespace gpuidx {
 namespace {
 
 // How often the status is renewed while it has something new to say.
@@ -12,7 +12,7 @@ constexpr Time kBusyPeriod = 2;
 
 }  // namespace
 
-StatusPublisher::StatusPublisher(Spool spool, const std::string& cluster,
+StatusPublisher::StatusPublisher(spool::Spool spool, const std::string& cluster,
                                  std::vector<const FaultLog*> faults)
     : spool_(std::move(spool)),
       faults_(std::move(faults)),
@@ -67,4 +67,4 @@ bool StatusPublisher::publish(Writer& writer) {
   return true;
 }
 
-}  // namespace gpuidx::spool
+}  // namespace gpuidx

@@ -7,13 +7,14 @@
 #include "spool/spool.h"
 #include "store/writer.h"
 
-namespace gpuidx::spool {
+namespace gpuidx {
 
 // Keeps the sender's status current: in the spool from one thread, and in the store from another.
 class StatusPublisher {
  public:
   // `faults` go from the least to the most serious.
-  StatusPublisher(Spool spool, const std::string& cluster, std::vector<const FaultLog*> faults);
+  StatusPublisher(spool::Spool spool, const std::string& cluster,
+                  std::vector<const FaultLog*> faults);
 
   // Measures and saves the status if that is due. `appended` changes with every new record.
   void renew(uint64_t appended);
@@ -24,7 +25,7 @@ class StatusPublisher {
  private:
   FaultLog::State worst_fault() const;
 
-  const Spool spool_;
+  const spool::Spool spool_;
   const std::vector<const FaultLog*> faults_;
   DeliveryStatus status_;
   uint64_t appended_ = 0;
@@ -32,4 +33,4 @@ class StatusPublisher {
   std::optional<DeliveryStatus> unpublished_;
 };
 
-}  // namespace gpuidx::spool
+}  // namespace gpuidx

@@ -15,19 +15,16 @@ Losses::Total Losses::read(const std::string& name) const {
   return {to_uint32(words[0]).value_or(1), parse_utc(words[1]).value_or(0)};
 }
 
-void Losses::write(const std::string& name, uint64_t records) const {
-  make_directories(directory_);
-  replace_file(directory_ + "/" + name, fmt::format("{} {}\n", records, format_utc(now())));
-}
-
 bool Losses::count_once(const std::string& name, uint64_t records) const {
   if (read(name).records != 0) return false;
-  write(name, records);
+  add(name, records);
   return true;
 }
 
 void Losses::add(const std::string& name, uint64_t records) const {
-  write(name, read(name).records + records);
+  make_directories(directory_);
+  replace_file(directory_ + "/" + name,
+               fmt::format("{} {}\n", read(name).records + records, format_utc(now())));
 }
 
 Losses::Total Losses::total() const {

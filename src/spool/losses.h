@@ -29,7 +29,6 @@ class Losses {
 
  private:
   Total read(const std::string& name) const;
-  void write(const std::string& name, uint64_t records) const;
 
   std::string directory_;
 };

@@ -86,7 +86,8 @@ std::optional<Batch> QueueReader::take_from(const std::string& name, size_t byte
   if (finished) {
     const bool is_torn = batch.end.offset > start.offset && !read_tail(*segment).sealed;
     if (is_torn) on_damage_(name + "-end", count_torn(segment->read_at(start.offset, bytes)));
-    remove_segment(segment->path());
+    remove_file(segment->path());
+    remove_position(segment->path());
   }
   return std::nullopt;
 }

@@ -49,7 +49,7 @@ struct QueueWriter::OpenSegment {
     const uint64_t written = size;
     if (written == flushed_size) return;
     file.sync();
-    if (flushed_size == 0) sync_directory(file.path().substr(0, file.path().rfind('/')));
+    if (flushed_size == 0) sync_directory(parent_of(file.path()));
     flushed_size = written;
   }
 
@@ -82,6 +82,11 @@ std::shared_ptr<QueueWriter::OpenSegment> QueueWriter::new_segment() const {
   return std::make_shared<OpenSegment>(queue_ + "/" + new_segment_name());
 }
 
+std::shared_ptr<QueueWriter::OpenSegment> QueueWriter::current_segment() {
+  const std::lock_guard lock(append_mutex_);
+  return open_;
+}
+
 void QueueWriter::append(std::string_view payload, Time time) {
   if (payload.empty() || payload.size() > kMaxPayload) {
     fail("a record of {} bytes cannot be spooled; the limit is {} MiB", payload.size(),
@@ -100,10 +105,7 @@ void QueueWriter::append(std::string_view payload, Time time) {
 
 void QueueWriter::flush() {
   const std::lock_guard flushing(flush_mutex_);
-  std::unique_lock lock(append_mutex_);
-  const std::shared_ptr<OpenSegment> segment = open_;
-  lock.unlock();
-  if (segment) segment->flush();
+  if (const auto segment = current_segment()) segment->flush();
 }
 
 void QueueWriter::replace_segment(std::shared_ptr<OpenSegment> next) {
@@ -117,9 +119,7 @@ void QueueWriter::replace_segment(std::shared_ptr<OpenSegment> next) {
 }
 
 void QueueWriter::maintain(bool stay_open) {
-  std::unique_lock lock(append_mutex_);
-  const std::shared_ptr<OpenSegment> segment = open_;
-  lock.unlock();
+  const std::shared_ptr<OpenSegment> segment = current_segment();
   const bool is_spent =
       segment && (!segment->renew() || segment->size >= segment_bytes_ ||
                   (segment->size > 0 && now() - segment->opened > kMaxSegmentAge));

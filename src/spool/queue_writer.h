@@ -28,6 +28,8 @@ class QueueWriter {
   // or old. With `stay_open`, it opens the next one, so that append() does not have to.
   void maintain(bool stay_open);
 
+  const std::string& directory() const { return queue_; }
+
   // Changes with every append, which lets a reader in this process notice one without I/O.
   uint64_t appended() const { return appended_; }
 
@@ -35,6 +37,7 @@ class QueueWriter {
   struct OpenSegment;
 
   std::shared_ptr<OpenSegment> new_segment() const;
+  std::shared_ptr<OpenSegment> current_segment();
   void replace_segment(std::shared_ptr<OpenSegment> next);
 
   const std::string queue_;

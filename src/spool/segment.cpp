@@ -28,26 +28,23 @@ const std::string& own_process_space() {
   return kSpace;
 }
 
-// Visits the whole frames among the bytes, until `visit` returns false.
-template <typename Visitor>
-void for_each_frame(std::string_view bytes, Visitor visit) {
+// Drops the bytes up to the end of their first whole frame, and gives that.
+std::optional<Frame> take_frame(std::string_view& bytes) {
   while (const std::optional<Piece> piece = next_piece(bytes, true)) {
-    if (piece->frame && !visit(*piece->frame)) return;
     bytes.remove_prefix(piece->size);
+    if (piece->frame) return piece->frame;
   }
+  return std::nullopt;
 }
 
 Time time_of_first_frame(const File& segment, uint64_t offset) {
-  std::optional<Time> time;
-  for (size_t size = 4096; !time && size <= 4 * kMaxPayload; size *= 4) {
+  for (size_t size = 4096; size <= 4 * kMaxPayload; size *= 4) {
     const std::string bytes = segment.read_at(offset, size);
-    for_each_frame(bytes, [&](const Frame& frame) {
-      time = frame.time;
-      return false;
-    });
+    std::string_view rest = bytes;
+    if (const std::optional<Frame> frame = take_frame(rest)) return frame->time;
     if (bytes.size() < size) break;
   }
-  return time.value_or(now());
+  return now();
 }
 
 }  // namespace
@@ -71,15 +68,11 @@ Author author_of(const std::string& segment_name) {
 }
 
 Position load_position(const std::string& segment_path) {
-  Position position;
   const std::string saved = read_file(segment_path + kPositionSuffix).value_or("");
-  for_each_frame(saved, [&](const Frame& frame) {
-    if (const auto offset = to_integer(frame.payload); offset >= 0) {
-      position = {static_cast<uint64_t>(*offset), frame.number};
-    }
-    return false;
-  });
-  return position;
+  std::string_view rest = saved;
+  const std::optional<Frame> frame = take_frame(rest);
+  const auto offset = frame ? to_integer(frame->payload) : std::nullopt;
+  return offset >= 0 ? Position{static_cast<uint64_t>(*offset), frame->number} : Position{};
 }
 
 void save_position(const std::string& segment_path, const Position& position) {
@@ -92,27 +85,21 @@ void remove_position(const std::string& segment_path) {
   remove_file(segment_path + kPositionSuffix);
 }
 
-void remove_segment(const std::string& segment_path) {
-  remove_file(segment_path);
-  remove_position(segment_path);
-}
-
 Tail read_tail(const File& segment) {
   const uint64_t size = segment.size();
   std::optional<Tail> tail;
   for (uint64_t length = 2048; !tail && length <= 8 * kMaxPayload; length *= 4) {
     const std::string bytes = segment.read_at(size - std::min(size, length), length);
-    for_each_frame(bytes, [&](const Frame& frame) {
-      tail = Tail{frame.number + (frame.is_seal() ? 0 : 1), frame.is_seal()};
-      return true;
-    });
+    std::string_view rest = bytes;
+    while (const std::optional<Frame> frame = take_frame(rest)) {
+      tail = Tail{frame->number + (frame->is_seal() ? 0 : 1), frame->is_seal()};
+    }
     if (length >= size) break;
   }
   return tail.value_or(Tail{});
 }
 
-Backlog measure_backlog(const std::string& queue) {
-  Backlog backlog;
+Backlog measure_backlog(const std::string& queue, Backlog backlog) {
   for (const std::string& name : list_segments(queue)) {
     // In this order, a segment that is removed meanwhile is not taken for an undelivered one.
     const Position position = load_position(queue + "/" + name);

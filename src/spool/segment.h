@@ -4,7 +4,6 @@
 
 #include <optional>
 #include <string>
-#include <vector>
 
 #include "base/file.h"
 #include "spool/framing.h"
@@ -16,6 +15,8 @@ namespace gpuidx::spool {
 // lock, or the hosts' clocks to agree.
 constexpr Time kLease = 2 * kMinute;
 constexpr Time kAbandoned = 10 * kMinute;
+
+inline std::string parent_of(const std::string& path) { return path.substr(0, path.rfind('/')); }
 
 // Names the time, this running kernel and this process.
 std::string new_segment_name();
@@ -38,9 +39,7 @@ struct Position {
 // The start of the segment if none is saved, or if it is damaged: sending again is harmless.
 Position load_position(const std::string& segment_path);
 void save_position(const std::string& segment_path, const Position& position);
-
 void remove_position(const std::string& segment_path);
-void remove_segment(const std::string& segment_path);
 
 struct Tail {
   uint64_t records = 0;  // ever written to the segment
@@ -52,7 +51,8 @@ struct Backlog {
   int64_t records = 0;
   Time oldest = 0;
 };
-Backlog measure_backlog(const std::string& queue);
+// Adds what waits in the queue to `backlog`.
+Backlog measure_backlog(const std::string& queue, Backlog backlog = {});
 
 // What the files in a directory take of their file system.
 uint64_t bytes_in(const std::string& directory);

@@ -32,14 +32,10 @@ void Spool::save_status(const DeliveryStatus& status) const {
 void Spool::measure(DeliveryStatus& status) const {
   const Time started = now();
   // In the order in which records move, so that none is missed on its way.
-  const Backlog fresh = measure_backlog(new_queue());
-  const Backlog put_off = measure_backlog(retry_queue());
+  const Backlog waiting = measure_backlog(retry_queue(), measure_backlog(new_queue()));
   status.gpu_backlog = measure_backlog(gpu_queue()).records;
-  status.backlog = fresh.records + put_off.records;
-  status.oldest_waiting = fresh.oldest;
-  if (fresh.records == 0 || (put_off.records > 0 && put_off.oldest < fresh.oldest)) {
-    status.oldest_waiting = put_off.oldest;
-  }
+  status.backlog = waiting.records;
+  status.oldest_waiting = waiting.oldest;
   status.delivered_through = (status.backlog > 0 ? status.oldest_waiting : started) - kHookDelay;
 
   status.set_aside = static_cast<int64_t>(set_aside().count());

@@ -1,8 +1,6 @@
 // Slurm's entry points. Slurm calls them one at a time, and no exception may leave one.
 
-#include <memory>
-
-#include "base/text.h"
+#include <utility>
 
 #include "plugins/jobcomp/gpuidx/recorder.h"
 
@@ -11,7 +9,6 @@ namespace {
 
 // A plain pointer, so that exit() does not destroy it under a thread that is still in a hook.
 Recorder* recorder = nullptr;
-PluginSettings* settings_in_use = nullptr;
 
 void write_log(Severity severity, const std::string& message) {
   if (severity == Severity::kError) {
@@ -34,22 +31,16 @@ int shielded(Action action) noexcept {
   return SLURM_SUCCESS;
 }
 
-void stop() {
-  delete std::exchange(recorder, nullptr);
-  delete std::exchange(settings_in_use, nullptr);
-}
+void stop() { delete std::exchange(recorder, nullptr); }
 
 // Also called at each reconfigure and log rotation, which mostly change nothing.
 void configure() {
-  auto settings = std::make_unique<PluginSettings>(
-      PluginSettings{text(slurm_conf.cluster_name), text(slurm_conf.state_save_location),
-                     text(slurm_conf.job_comp_loc), text(slurm_conf.job_comp_params),
-                     (slurm_conf.private_data & (PRIVATE_DATA_JOBS | PRIVATE_DATA_USAGE)) != 0});
-  if (recorder != nullptr && *settings == *settings_in_use) return;
-  auto next = std::make_unique<Recorder>(read_plugin_options(*settings), write_log);
-  stop();
-  recorder = next.release();
-  settings_in_use = settings.release();
+  const PluginSettings settings{
+      text(slurm_conf.cluster_name), text(slurm_conf.state_save_location),
+      text(slurm_conf.job_comp_loc), text(slurm_conf.job_comp_params),
+      (slurm_conf.private_data & (PRIVATE_DATA_JOBS | PRIVATE_DATA_USAGE)) != 0};
+  if (recorder != nullptr && settings == recorder->settings()) return;
+  delete std::exchange(recorder, new Recorder(settings, write_log));
 }
 
 }  // namespace

@@ -20,8 +20,9 @@ void set_admin_comment(job_record_t& job, const Run& run) {
 
 }  // namespace
 
-Recorder::Recorder(PluginOptions options, const Logger& log)
-    : options_(std::move(options)),
+Recorder::Recorder(const PluginSettings& settings, const Logger& log)
+    : settings_(settings),
+      options_(read_plugin_options(settings)),
       delivery_(options_.delivery, log),
       resizes_(options_.resized_jobs),
       resizes_forgotten_(log, "resized jobs cannot be remembered",

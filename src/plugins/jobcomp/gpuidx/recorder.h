@@ -13,7 +13,9 @@ namespace gpuidx::slurm {
 // Turns each call of the end hook into one line of the spool.
 class Recorder {
  public:
-  Recorder(PluginOptions options, const Logger& log);
+  Recorder(const PluginSettings& settings, const Logger& log);
+
+  const PluginSettings& settings() const { return settings_; }
 
   // Whatever goes wrong is counted and logged.
   void record(job_record_t& job);
@@ -23,6 +25,7 @@ class Recorder {
   bool is_repeat(const job_record_t& job, const Run& run);
   void add_gpus_and_start(const job_record_t& job, Run& run) const;
 
+  const PluginSettings settings_;
   const PluginOptions options_;
   json::Builder line_;  // kept, as allocating in slurmctld's heap is most of what a hook costs
   Delivery delivery_;
