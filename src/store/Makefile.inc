@@ -1,4 +1,5 @@
 libgpuidx_a_SOURCES += \
+	%D%/backends.h \
 	%D%/directory/appender.cpp \
 	%D%/directory/appender.h \
 	%D%/directory/block.cpp \
@@ -6,7 +7,6 @@ libgpuidx_a_SOURCES += \
 	%D%/directory/bytes.h \
 	%D%/directory/data_file.cpp \
 	%D%/directory/data_file.h \
-	%D%/directory/directory.h \
 	%D%/directory/directory_reader.cpp \
 	%D%/directory/directory_writer.cpp \
 	%D%/directory/duplicates.cpp \
@@ -15,8 +15,6 @@ libgpuidx_a_SOURCES += \
 	%D%/directory/index_row.h \
 	%D%/directory/run_codec.cpp \
 	%D%/directory/run_codec.h \
-	%D%/directory/scan.cpp \
-	%D%/directory/scan.h \
 	%D%/directory/search.cpp \
 	%D%/directory/search.h \
 	%D%/directory/store_root.cpp \
@@ -33,7 +31,6 @@ libgpuidx_a_SOURCES += \
 	%D%/elastic/credentials.h \
 	%D%/elastic/documents.cpp \
 	%D%/elastic/documents.h \
-	%D%/elastic/elastic.h \
 	%D%/elastic/gpu_sums.cpp \
 	%D%/elastic/gpu_sums.h \
 	%D%/elastic/gpu_sums_coverage.cpp \

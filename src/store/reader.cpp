@@ -1,10 +1,19 @@
 #include "store/reader.h"
 
-#include "store/directory/directory.h"
-#include "store/elastic/elastic.h"
+#include "store/backends.h"
 
 namespace gpuidx {
 namespace {
+
+constexpr size_t kMaxWarnings = 10;
+
+// Tells each warning once, and `rest` in place of those past the limit.
+WarningSink limited(WarningSink warn, const std::string& rest) {
+  return [warn = std::move(warn), rest, told = NameSet()](const std::string& message) mutable {
+    if (told.size() > kMaxWarnings || !told.insert(message).second || !warn) return;
+    warn(told.size() > kMaxWarnings ? rest : message);
+  };
+}
 
 // A visitor has no other way to end a scan.
 template <typename Scan>
@@ -21,8 +30,12 @@ bool finds_any(const Scan& scan) {
 }  // namespace
 
 std::unique_ptr<Reader> open_reader(const StoreOptions& options, WarningSink warn) {
-  return options.is_directory() ? directory::open_reader(options, std::move(warn))
-                                : elastic::open_reader(options, std::move(warn));
+  if (!options.is_directory()) {
+    return elastic::open_reader(options, limited(std::move(warn), "more documents are left out"));
+  }
+  const std::string rest =
+      "more lines in " + options.location + " are damaged; gpuidx setup counts them";
+  return directory::open_reader(options, limited(std::move(warn), rest));
 }
 
 bool has_any_run(Reader& store, const RunFilter& filter) {

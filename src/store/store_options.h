@@ -22,7 +22,7 @@ struct StoreOptions {
   bool verify_tls = true;
   int timeout_seconds = 30;
   std::optional<uint64_t> keep_free;
-  // Whether a new directory store is world-readable. One that exists keeps its top's permissions
+  // Whether a new directory store is world-readable. One that exists keeps its permissions
   // unless this is set to false.
   std::optional<bool> world_readable;
 

@@ -1,8 +1,7 @@
 #include "store/writer.h"
 
 #include "base/error.h"
-#include "store/directory/directory.h"
-#include "store/elastic/elastic.h"
+#include "store/backends.h"
 
 namespace gpuidx {
 

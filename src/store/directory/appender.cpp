@@ -3,8 +3,6 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include "store/directory/scan.h"
-
 namespace gpuidx::directory {
 namespace {
 
@@ -14,23 +12,11 @@ constexpr uint64_t kMaxFileSize = 64 << 20;
 // Root may be writing in a directory that another account owns.
 constexpr int kWriteOwnFile = O_WRONLY | O_NOFOLLOW;
 
-// An index that bears its data file's modification time was made for the file as it is.
-void stamp(const File& index, const timespec& data_time) {
-  const timespec times[] = {{0, UTIME_OMIT}, data_time};
-  if (futimens(index.descriptor(), times) != 0) fail_errno("set the time of", index.path());
-}
-
 void write_at(const File& file, uint64_t position, std::string_view bytes) {
   if (lseek(file.descriptor(), static_cast<off_t>(position), SEEK_SET) < 0) {
     fail_errno("seek in", file.path());
   }
   file.write(bytes);
-}
-
-std::string index_head_for(const Summary& summary) {
-  IndexHead head;
-  head.summary = summary;
-  return write_head(head);
 }
 
 }  // namespace
@@ -58,8 +44,8 @@ void Appender::append(const StoreRoot& root, const std::vector<NewLine>& lines) 
   const uint64_t position = last_block_position_;
   std::string blocks;
   std::string_view rest = text;
-  for (const auto& [json, entry] : lines) {
-    last_block_.add(rest.substr(0, json.size() + 1), rest.substr(0, json.size()), entry);
+  for (const auto& [json, row] : lines) {
+    last_block_.add(rest.substr(0, json.size() + 1), rest.substr(0, json.size()), row);
     rest.remove_prefix(json.size() + 1);
     if (!last_block_.is_full()) continue;
     blocks += last_block_.bytes();
@@ -100,25 +86,8 @@ void Appender::write_index(const StoreRoot& root, const std::string& blocks,
   Summary whole = summary_;
   whole.extend(last_block_.summary());
   write_at(index, position, blocks);
-  write_at(index, 0, index_head_for(whole));
+  write_at(index, 0, write_head(IndexHead{0, kIndexVersion, whole}));
   stamp(index, written_);
-}
-
-Summary rebuild_index(const StoreRoot& root, Kind kind, const File& data) {
-  const struct stat status = data.status();
-  Summary whole;
-  std::string blocks;
-  for (;;) {
-    const BlockBuilder block = scan_block(kind, data, whole.end, status.st_size);
-    if (block.summary().end == whole.end) break;
-    whole.extend(block.summary());
-    blocks += block.bytes();
-  }
-  const std::string path = index_path(data.path());
-  replace_file(path, index_head_for(whole) + blocks, status.st_mode & 0666);
-  stamp(File(path, O_RDONLY | O_NOFOLLOW), status.st_mtim);
-  root.hand_over(path);
-  return whole;
 }
 
 }  // namespace gpuidx::directory

@@ -10,7 +10,7 @@ namespace gpuidx::directory {
 
 struct NewLine {
   std::string_view json;
-  IndexRow entry;
+  IndexRow row;
 };
 
 // One writer's own data file and its index. Neither is held open between batches.
@@ -37,8 +37,5 @@ class Appender {
   BlockBuilder last_block_{0};
   uint64_t last_block_position_ = sizeof(IndexHead);
 };
-
-// Makes a data file's index from its lines. Returns the summary of the whole file.
-Summary rebuild_index(const StoreRoot& root, Kind kind, const File& data);
 
 }  // namespace gpuidx::directory

@@ -23,17 +23,17 @@ uint64_t BlockHead::offset_of(Column column) const {
 
 BlockBuilder::BlockBuilder(uint64_t begin) { head_.summary.begin = head_.summary.end = begin; }
 
-void BlockBuilder::add(std::string_view line, std::string_view record, const IndexRow& entry) {
+void BlockBuilder::add(std::string_view line, std::string_view record, const IndexRow& row) {
   Summary& summary = head_.summary;
   const uint64_t offset = summary.end - summary.begin + (record.data() - line.data());
-  columns_[kIds] += bytes_of(entry.id);
+  columns_[kIds] += bytes_of(row.id);
   columns_[kLines] +=
       bytes_of(RowLine{static_cast<uint32_t>(offset), static_cast<uint32_t>(record.size()),
-                       RowLine::narrow(entry.span.from), RowLine::narrow(entry.span.to)});
-  for (const auto& [column, term] : entry.terms) columns_[column] += bytes_of(term | head_.rows);
-  if (entry.run) encoder_.add(*entry.run, columns_[kDictionary], columns_[kRuns]);
-  summary.earliest = std::min(summary.earliest, entry.span.from);
-  summary.latest = std::max(summary.latest, entry.span.to);
+                       RowLine::narrow(row.span.from), RowLine::narrow(row.span.to)});
+  for (const auto& [column, term] : row.terms) columns_[column] += bytes_of(term | head_.rows);
+  if (row.run) encoder_.add(*row.run, columns_[kDictionary], columns_[kRuns]);
+  summary.earliest = std::min(summary.earliest, row.span.from);
+  summary.latest = std::max(summary.latest, row.span.to);
   ++head_.rows;
   skip(line);
 }

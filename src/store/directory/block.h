@@ -14,7 +14,7 @@ namespace gpuidx::directory {
 
 constexpr uint32_t kIndexVersion = 1;
 
-// What is known of a stretch of a data file without reading further.
+// What is known of a part of a data file without reading further.
 struct Summary {
   uint64_t begin = 0;
   uint64_t end = 0;
@@ -83,7 +83,7 @@ class BlockBuilder {
   explicit BlockBuilder(uint64_t begin);
 
   // `line` is as it stands in the file, with its line end; `record` is the part of it to parse.
-  void add(std::string_view line, std::string_view record, const IndexRow& entry);
+  void add(std::string_view line, std::string_view record, const IndexRow& row);
   void add_damage(std::string_view line, std::string_view reason);
   void skip(std::string_view bytes);
 

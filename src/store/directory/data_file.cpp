@@ -2,25 +2,60 @@
 
 #include <fcntl.h>
 
-#include <cerrno>
-
-#include "store/directory/scan.h"
-#include "store/directory/store_root.h"
-
 namespace gpuidx::directory {
+namespace {
+
+constexpr size_t kScanStep = 256 << 10;
+
+void add_line(Kind kind, std::string_view line, BlockBuilder& block) {
+  const std::string_view record = trim(without_bom(line));
+  if (record.empty()) return block.skip(line);
+  try {
+    block.add(line, record, read_index_row(kind, record));
+  } catch (const Error& error) {
+    const bool is_torn = line.back() != '\n' && line.size() <= kMaxLine;
+    if (!is_torn) block.add_damage(line, error.what());
+  }
+}
+
+// Makes the block that starts at `begin`, from the file's bytes before `end`. A torn last line is
+// left out, so the block may cover nothing.
+BlockBuilder scan_block(Kind kind, const File& data, uint64_t begin, uint64_t end) {
+  BlockBuilder block(begin);
+  std::string unread;
+  for (uint64_t next = begin; !block.is_full();) {
+    const std::string more = data.read_at(next, std::min<uint64_t>(kScanStep, end - next));
+    if (more.empty() || unread.size() > kMaxLine + 1) {
+      add_line(kind, unread, block);
+      break;
+    }
+    next += more.size();
+    size_t searched = unread.size();
+    unread += more;
+    size_t first = 0;
+    while (!block.is_full() && (searched = unread.find('\n', searched)) != std::string::npos) {
+      add_line(kind, std::string_view(unread).substr(first, ++searched - first), block);
+      first = searched;
+    }
+    unread.erase(0, first);
+  }
+  return block;
+}
+
+}  // namespace
 
 DataFile::DataFile(Kind kind, std::string path) : kind_(kind), path_(std::move(path)) {
   // Opened rather than examined: NFS then renews what it has cached of the file.
   data_ = File::open_if_exists(path_);
   if (!data_) return;
-  const struct stat status = data_->status();
-  size_ = status.st_size;
+  status_ = data_->status();
+  size_ = status_.st_size;
   index_head_ = read_head<IndexHead>(read_index(0, sizeof(IndexHead)));
   if (index_head_ && index_) {
     const struct stat index_status = index_->status();
     index_size_ = index_status.st_size;
     is_unchanged_ =
-        same_time(index_status.st_mtim, status.st_mtim) && index_head_->summary.end <= size_;
+        same_time(index_status.st_mtim, status_.st_mtim) && index_head_->summary.end <= size_;
   }
   close();
 }
@@ -91,6 +126,24 @@ bool DataFile::has_whole_index() {
     if (!block.scanned.empty()) return false;
   }
   return true;
+}
+
+void DataFile::rebuild_index(const StoreRoot& root) {
+  index_size_ = 0;
+  blocks_.reset();
+  std::string bytes;
+  for (const Block& block : blocks()) bytes += block.scanned;
+  const std::string path = index_path(path_);
+  replace_file(path, write_head(IndexHead{0, kIndexVersion, summary()}) + bytes,
+               status_.st_mode & 0666);
+  stamp(File(path, O_RDONLY | O_NOFOLLOW), status_.st_mtim);
+  root.hand_over(path);
+}
+
+Summary DataFile::summary() {
+  Summary whole;
+  for (const Block& block : blocks()) whole.extend(block.head.summary);
+  return whole;
 }
 
 void DataFile::close() {

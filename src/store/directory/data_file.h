@@ -1,13 +1,11 @@
 #pragma once
 
-#include <sys/stat.h>
-
 #include <optional>
 #include <string>
 #include <vector>
 
-#include "base/file.h"
 #include "store/directory/block.h"
+#include "store/directory/store_root.h"
 
 namespace gpuidx::directory {
 
@@ -29,12 +27,15 @@ class DataFile {
   // True only if the index shows that nothing here is in the window, or damaged.
   bool is_outside(const Window& window) const;
 
+  bool exists() const { return status_.st_mode != 0; }
+  Summary summary();
   std::vector<Block>& blocks();
   std::string column(Block& block, Column column);
   std::string read(uint64_t offset, size_t size);
 
   // Whether the index covers all of the file and every byte of it is sound.
   bool has_whole_index();
+  void rebuild_index(const StoreRoot& root);
 
   // A month may have thousands of files. They are opened again when needed.
   void close();
@@ -47,6 +48,7 @@ class DataFile {
 
   Kind kind_;
   std::string path_;
+  struct stat status_ {};
   uint64_t size_ = 0;
   std::optional<File> data_;
   std::optional<File> index_;

@@ -1,7 +1,7 @@
 #include <fcntl.h>
 
 #include "record/run_json.h"
-#include "store/directory/directory.h"
+#include "store/backends.h"
 #include "store/directory/duplicates.h"
 #include "store/directory/store_root.h"
 #include "store/record_filter.h"
@@ -9,7 +9,6 @@
 namespace gpuidx::directory {
 namespace {
 
-constexpr size_t kMaxWarnings = 10;
 // Below these numbers of rows in a block, fetching their lines one by one is the cheaper way.
 constexpr size_t kRowsWorthDecoding = 6;
 constexpr size_t kRowsWorthOneRead = 128;
@@ -159,16 +158,11 @@ class DirectoryReader : public Reader {
   }
 
   void warn_of_line(const std::string& path, uint64_t offset, std::string_view reason) {
-    if (warned_.size() > kMaxWarnings || !warned_.emplace(path, offset).second || !warn_) return;
-    warn_(warned_.size() > kMaxWarnings
-              ? fmt::format("more lines in {} are damaged; gpuidx setup counts them", root_)
-              : fmt::format("{}: the damaged line at offset {} is left out: {}", path, offset,
-                            reason));
+    warn_(fmt::format("{}: the damaged line at offset {} is left out: {}", path, offset, reason));
   }
 
   std::string root_;
   WarningSink warn_;
-  std::set<std::pair<std::string, uint64_t>> warned_;
 };
 
 }  // namespace

@@ -2,37 +2,15 @@
 
 #include <map>
 
+#include "store/backends.h"
 #include "store/directory/appender.h"
 #include "store/directory/data_file.h"
-#include "store/directory/directory.h"
 
 namespace gpuidx::directory {
 namespace {
 
 // Each holds a block in memory. An import in no order of time needs one for every month.
 constexpr size_t kMaxAppenders = 240;
-
-struct IndexTally {
-  size_t files = 0;
-  size_t indexed = 0;
-  uint64_t damaged_lines = 0;
-};
-
-void index_file(const StoreRoot& root, Kind kind, const std::string& path, bool rebuild,
-                IndexTally& tally) {
-  const std::optional<File> data = File::open_if_exists(path);
-  if (!data) return;
-  ++tally.files;
-  DataFile file(kind, path);
-  if (rebuild || !file.has_whole_index()) {
-    ++tally.indexed;
-    tally.damaged_lines += rebuild_index(root, kind, *data).damaged_lines;
-    return;
-  }
-  for (const Block& block : file.blocks()) {
-    tally.damaged_lines += block.head.summary.damaged_lines;
-  }
-}
 
 // Nothing, and a rejection, for a record that readers would take for damage.
 std::optional<IndexRow> admit(const Record& record, Outcome& outcome) {
@@ -56,8 +34,8 @@ class DirectoryWriter : public Writer {
     std::map<Target, std::vector<NewLine>> batches;
     for (size_t i = 0; i < records.size(); ++i) {
       const Record& record = records[i];
-      std::optional<IndexRow> entry = admit(record, outcomes[i]);
-      if (!entry) continue;
+      std::optional<IndexRow> row = admit(record, outcomes[i]);
+      if (!row) continue;
       // The mark takes no new room, and is how readers learn that there is none.
       if (record.kind != Kind::kMark && record.json.size() >= room) {
         outcomes[i] = {Outcome::kRetry,
@@ -68,10 +46,10 @@ class DirectoryWriter : public Writer {
       }
       room -= std::min<uint64_t>(room, record.json.size());
       if (describes_present(record.kind)) {
-        replace(root, record, entry->id);
+        replace(root, record, row->id);
       } else {
-        std::vector<NewLine>& batch = batches[target_of(record, entry->span)];
-        batch.push_back({record.json, std::move(*entry)});
+        std::vector<NewLine>& batch = batches[target_of(record, row->span)];
+        batch.push_back({record.json, std::move(*row)});
       }
     }
     for (const auto& [target, lines] : batches) append(root, target, lines);
@@ -81,19 +59,28 @@ class DirectoryWriter : public Writer {
   Strings set_up(bool rebuild) override {
     const StoreRoot root(options_);
     root.make(kind_directory(options_.location, Kind::kRun));
-    IndexTally tally;
+    size_t files = 0;
+    size_t indexed = 0;
+    uint64_t damaged_lines = 0;
     for (const Kind kind : kLastingKinds) {
       const std::string directory = kind_directory(options_.location, kind);
       for (const std::string& month : list_months(directory)) {
         for (const std::string& path : list_data_files(directory + "/" + month)) {
-          index_file(root, kind, path, rebuild, tally);
+          DataFile file(kind, path);
+          if (!file.exists()) continue;
+          ++files;
+          if (rebuild || !file.has_whole_index()) {
+            file.rebuild_index(root);
+            ++indexed;
+          }
+          damaged_lines += file.summary().damaged_lines;
         }
       }
     }
     Strings steps{fmt::format("directory {}: ready", options_.location),
-                  fmt::format("index: made for {} of {} files", tally.indexed, tally.files)};
-    if (tally.damaged_lines != 0) {
-      steps.push_back(fmt::format("damaged lines, left out of answers: {}", tally.damaged_lines));
+                  fmt::format("index: made for {} of {} files", indexed, files)};
+    if (damaged_lines != 0) {
+      steps.push_back(fmt::format("damaged lines, left out of answers: {}", damaged_lines));
     }
     return steps;
   }

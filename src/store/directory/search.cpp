@@ -5,15 +5,11 @@
 namespace gpuidx::directory {
 namespace {
 
+using directory::term_of;
 using RowSet = std::bitset<kRowsPerBlock>;
 
-template <typename Items>
-std::vector<Term> terms_of(const Items& items) {
-  std::vector<Term> terms;
-  terms.reserve(items.size());
-  for (const auto& item : items) terms.push_back(term_of(item));
-  return terms;
-}
+Term term_of(const JobSelector& job) { return term_of(job.id); }
+Term term_of(const Gpu& gpu) { return term_of(gpu.node, gpu.index); }
 
 // Called for every term in the store. One unsigned comparison, which is easy to predict, turns away
 // most of them.
@@ -33,31 +29,28 @@ RowSet rows_with(std::string_view column, const std::vector<Term>& terms) {
 
 }  // namespace
 
+template <typename Items>
+void Search::require(Column column, const Items& items) {
+  if (items.empty()) return;
+  std::vector<Term>& terms = required_.emplace_back(column, std::vector<Term>()).second;
+  for (const auto& item : items) terms.push_back(term_of(item));
+  std::sort(terms.begin(), terms.end());
+}
+
 Search::Search(const RunFilter& filter) : window_(filter.window) {
-  std::vector<Term> jobs;
-  jobs.reserve(filter.jobs.size());
-  for (const JobSelector& job : filter.jobs) jobs.push_back(term_of(job.id));
-  std::vector<Term> gpus;
-  gpus.reserve(filter.gpus.size());
-  for (const Gpu& gpu : filter.gpus) gpus.push_back(term_of(gpu.node, gpu.index));
-  require(kJobTerms, std::move(jobs));
-  require(kGpuTerms, std::move(gpus));
-  require(kNodeTerms, terms_of(filter.nodes));
-  require(kUserTerms, terms_of(filter.users));
-  require(kTagTerms, terms_of(filter.states));
+  require(kJobTerms, filter.jobs);
+  require(kGpuTerms, filter.gpus);
+  require(kNodeTerms, filter.nodes);
+  require(kUserTerms, filter.users);
+  require(kTagTerms, filter.states);
   for (const std::string& id : filter.run_ids) id_words_.push_back(RowId::of(id).words[0]);
   std::sort(id_words_.begin(), id_words_.end());
 }
 
 Search::Search(const RecordFilter& filter) : window_(filter.window) {
-  require(kJobTerms, terms_of(filter.jobids));
-  require(kNodeTerms, terms_of(filter.nodes));
-  if (!filter.having.empty()) require(kTagTerms, {term_of(filter.having)});
-}
-
-void Search::require(Column column, std::vector<Term> terms) {
-  std::sort(terms.begin(), terms.end());
-  if (!terms.empty()) required_.emplace_back(column, std::move(terms));
+  require(kJobTerms, filter.jobids);
+  require(kNodeTerms, filter.nodes);
+  if (!filter.having.empty()) require(kTagTerms, Strings{filter.having});
 }
 
 Rows Search::rows_of(DataFile& file, Block& block) const {

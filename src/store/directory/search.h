@@ -19,8 +19,9 @@ class Search {
   Rows rows_of(DataFile& file, Block& block) const;
 
  private:
-  // A row must have one of the terms; no terms ask for nothing.
-  void require(Column column, std::vector<Term> terms);
+  // A row must have the term of one of the items; no items ask for nothing.
+  template <typename Items>
+  void require(Column column, const Items& items);
 
   Window window_;
   std::vector<std::pair<Column, std::vector<Term>>> required_;

@@ -50,6 +50,11 @@ Strings list_data_files(const std::string& month_directory) {
   return paths;
 }
 
+void stamp(const File& index, const timespec& data_time) {
+  const timespec times[] = {{0, UTIME_OMIT}, data_time};
+  if (futimens(index.descriptor(), times) != 0) fail_errno("set the time of", index.path());
+}
+
 bool same_time(const timespec& a, const timespec& b) {
   return a.tv_sec == b.tv_sec && a.tv_nsec == b.tv_nsec;
 }
@@ -71,7 +76,7 @@ void StoreRoot::make(const std::string& directory) const {
     end = directory.find('/', end + 1);
     const std::string step = directory.substr(0, end);
     if (access(step.c_str(), F_OK) == 0) continue;
-    // Whoever may write to the top may write below it.
+    // Whoever may write to the store's root may write below it.
     make_directories(step, (status_.st_mode & ALLPERMS) | 0755);
     hand_over(step);
     sync_directory(parent_of(step));

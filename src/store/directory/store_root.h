@@ -17,7 +17,7 @@ constexpr std::string_view kDataSuffix = ".ndjson";
 // name lets a reader pass over earlier months without opening any.
 constexpr std::string_view kShortSuffix = ".short.ndjson";
 
-// Only the top directory's permissions keep anyone out.
+// Only the store root's permissions keep anyone out.
 constexpr mode_t kFileMode = 0644;
 
 std::string kind_directory(const std::string& root, Kind kind);
@@ -27,9 +27,11 @@ std::string index_path(const std::string& data_path);
 Strings list_months(const std::string& kind_directory);
 Strings list_data_files(const std::string& month_directory);
 
+// An index that bears its data file's modification time was made for the file as it is.
+void stamp(const File& index, const timespec& data_time);
 bool same_time(const timespec& a, const timespec& b);
 
-// The store's top directory, as a writer sees it.
+// The store's own directory, as a writer sees it.
 class StoreRoot {
  public:
   // Creates it if need be, and closes it to others if the options say so.

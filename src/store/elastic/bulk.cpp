@@ -13,6 +13,8 @@ constexpr int kMaxRefusalsInARow = 24;
 // No real limit is lower, so a 413 for less says nothing about the document.
 constexpr size_t kSmallestLimit = 16384;
 
+constexpr size_t kActionBytes = 32;  // of an action line without its id, or a little more
+
 std::string bulk_lines(const Document& document) {
   return fmt::format("{{\"{}\":{{\"_id\":{}}}}}\n{}\n", document.overwrites ? "index" : "create",
                      json::quote(document.id), document.json);
@@ -31,37 +33,24 @@ ItemResult judge_refusal(const Reply& refusal, const Document& document) {
 
 }  // namespace
 
-size_t bulk_size(const Document& document) {
-  constexpr size_t kActionBytes = 32;
-  return kActionBytes + document.id.size() + document.json.size();
-}
-
-std::vector<ItemResult> BulkSender::send(const std::vector<Document>& documents) {
-  std::vector<ItemResult> results(documents.size());
+void BulkSender::send(const std::function<void(const Add&)>& produce) {
   // The index goes in the URL, since a proxy or a role may allow nothing else.
-  std::map<std::string_view, Items> by_index;
-  for (size_t i = 0; i < documents.size(); ++i) {
-    by_index[documents[i].index].push_back({&documents[i], &results[i]});
-  }
+  std::map<std::string, std::pair<Items, size_t>> by_index;
   refusals_in_a_row_ = 0;
-  for (const auto& [index, items] : by_index) send_to_index(items);
-  return results;
-}
-
-void BulkSender::send_to_index(const Items& items) {
-  for (auto first = items.begin(), end = first; first != items.end(); first = end) {
-    size_t bytes = 0;
-    do {
-      bytes += bulk_size(*end++->document);
-    } while (end != items.end() && bytes + bulk_size(*end->document) <= request_bytes_);
-    send_request({first, end});
-  }
+  produce([&](Document document, ResultSink tell) {
+    auto& [items, bytes] = by_index[document.index];
+    const size_t size = kActionBytes + document.id.size() + document.json.size();
+    if (!items.empty() && bytes + size > request_bytes_) send_request(std::exchange(items, {}));
+    bytes = items.empty() ? size : bytes + size;
+    items.push_back({std::move(document), std::move(tell)});
+  });
+  for (const auto& [index, waiting] : by_index) send_request(waiting.first);
 }
 
 void BulkSender::send_request(const Items& items) {
   std::string body;
-  for (const Item& item : items) body += bulk_lines(*item.document);
-  const Document& first = *items[0].document;
+  for (const Item& item : items) body += bulk_lines(item.document);
+  const Document& first = items[0].document;
   const Reply reply = client_.request(
       "POST",
       fmt::format(
@@ -79,7 +68,7 @@ void BulkSender::send_request(const Items& items) {
     isolate(items, reply);
   } else {
     const std::vector<ItemResult> results = judge_bulk_reply(reply.parsed(), items.size());
-    for (size_t i = 0; i < items.size(); ++i) *items[i].result = results[i];
+    for (size_t i = 0; i < items.size(); ++i) items[i].tell(results[i]);
     refusals_in_a_row_ = 0;
     request_bytes_ = std::min(kMaxRequestBytes, request_bytes_ + request_bytes_ / 32);
   }
@@ -87,9 +76,9 @@ void BulkSender::send_request(const Items& items) {
 
 void BulkSender::isolate(const Items& items, const Reply& refusal) {
   if (items.size() == 1) {
-    *items[0].result = judge_refusal(refusal, *items[0].document);
-    if (items[0].result->outcome.verdict == Outcome::kRejected) refusals_in_a_row_ = 0;
-    return;
+    const ItemResult result = judge_refusal(refusal, items[0].document);
+    if (result.outcome.verdict == Outcome::kRejected) refusals_in_a_row_ = 0;
+    return items[0].tell(result);
   }
   if (++refusals_in_a_row_ > kMaxRefusalsInARow) throw Error(refusal.describe());
   const auto middle = items.begin() + static_cast<ptrdiff_t>(items.size() / 2);
@@ -98,21 +87,17 @@ void BulkSender::isolate(const Items& items, const Reply& refusal) {
 }
 
 void BulkSender::send_alone(const Item& item) {
-  const Document& document = *item.document;
+  const Document& document = item.document;
   const Reply reply = client_.request(
       "POST",
       fmt::format("/{}/_doc/{}?op_type={}&{}", url_escape(document.index), url_escape(document.id),
                   document.overwrites ? "index" : "create", parameters(document)),
       document.json);
-  if (reply.status == 400 || reply.status == 413) {
-    *item.result = judge_refusal(reply, document);
-  } else if (reply.status == 409) {
-    *item.result = judge_item(reply.status, json::parse(reply.body));
-  } else {
-    const json::Document answer = reply.parsed();
-    if (json::find(answer, "result") == nullptr) fail("{} without a result", reply.describe());
-    *item.result = judge_item(reply.status, answer);
+  if (reply.status == 400 || reply.status == 413) return item.tell(judge_refusal(reply, document));
+  if (reply.status != 409 && json::find(reply.parsed(), "result") == nullptr) {
+    fail("{} without a result", reply.describe());
   }
+  item.tell(judge_item(reply.status, json::parse(reply.body)));
 }
 
 std::string BulkSender::parameters(const Document& document) const {

@@ -8,28 +8,28 @@
 
 namespace gpuidx::elastic {
 
-// What a document adds to a request, or a little more.
-size_t bulk_size(const Document& document);
-
 // Sends documents in requests that the server will take.
 class BulkSender {
  public:
-  // Under nginx's default limit of 1 MiB.
-  static constexpr size_t kMaxRequestBytes = 1000000;
+  using ResultSink = std::function<void(const ItemResult&)>;
+  using Add = std::function<void(Document, ResultSink)>;
 
   explicit BulkSender(Client& client) : client_(client) {}
 
-  // One result for each document. Throws Error if the server as a whole fails.
-  std::vector<ItemResult> send(const std::vector<Document>& documents);
+  // Sends what `produce` adds, a request at a time, and tells each document's result to its sink.
+  // Throws Error if the server as a whole fails.
+  void send(const std::function<void(const Add&)>& produce);
 
  private:
+  // Under nginx's default limit of 1 MiB.
+  static constexpr size_t kMaxRequestBytes = 1000000;
+
   struct Item {
-    const Document* document;
-    ItemResult* result;
+    Document document;
+    ResultSink tell;
   };
   using Items = std::vector<Item>;
 
-  void send_to_index(const Items& items);
   void send_request(const Items& items);
   void isolate(const Items& items, const Reply& refusal);
   void send_alone(const Item& item);

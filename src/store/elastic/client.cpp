@@ -32,19 +32,13 @@ bool server_is_at_fault(const Reply& reply) {
   return reply.status >= 500 || (reply.status < 400 && !looks_like_json(reply));
 }
 
-class Headers {
- public:
-  void add(const std::string& line) {
-    curl_slist* longer = curl_slist_append(list_.get(), line.c_str());
-    if (longer == nullptr) throw std::bad_alloc();
-    if (!list_) list_.reset(longer);
-  }
+using Headers = std::unique_ptr<curl_slist, decltype(&curl_slist_free_all)>;
 
-  curl_slist* get() const { return list_.get(); }
-
- private:
-  std::unique_ptr<curl_slist, decltype(&curl_slist_free_all)> list_{nullptr, curl_slist_free_all};
-};
+void add_header(Headers& headers, const std::string& line) {
+  curl_slist* longer = curl_slist_append(headers.get(), line.c_str());
+  if (longer == nullptr) throw std::bad_alloc();
+  if (!headers) headers.reset(longer);
+}
 
 struct Request {
   const char* method;
@@ -93,7 +87,7 @@ struct Client::State {
 
   void set_authorization(const Server& server, Headers& headers) {
     const Credentials used = credentials.value_or(Credentials{server.user, server.password, ""});
-    if (!used.api_key.empty()) headers.add("Authorization: ApiKey " + used.api_key);
+    if (!used.api_key.empty()) add_header(headers, "Authorization: ApiKey " + used.api_key);
     set_if_given(CURLOPT_USERNAME, used.user);
     set_if_given(CURLOPT_PASSWORD, used.password);
   }
@@ -115,9 +109,9 @@ struct Client::State {
   Reply ask(const Server& server, const Request& request) {
     Reply reply;
     reply.server = server.base_url;
-    Headers headers;
-    headers.add("Expect:");  // a server that ignores 100-continue costs a second a request
-    headers.add(fmt::format("Content-Type: {}", request.content_type));
+    Headers headers(nullptr, curl_slist_free_all);
+    add_header(headers, "Expect:");  // a server that ignores 100-continue costs a second a request
+    add_header(headers, fmt::format("Content-Type: {}", request.content_type));
     curl_easy_reset(easy.get());
     error_text[0] = '\0';
     set_connection();

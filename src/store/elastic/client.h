@@ -17,6 +17,9 @@ struct Reply {
   std::string server;  // the base URL that answered
 
   bool is_ok() const { return status >= 200 && status < 300; }
+  bool is(long code, std::string_view cause) const {
+    return status == code && body.find(cause) != std::string::npos;
+  }
 
   // The body of a success. Throws Error for any other status, or a body that is no JSON object.
   json::Document parsed() const;

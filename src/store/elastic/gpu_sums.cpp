@@ -47,7 +47,7 @@ std::optional<Selection> select_exactly(const RunFilter& filter, const Grouping&
   if (!filter.except_run_ids.empty()) unwanted.push_back(text_in("run_id", filter.except_run_ids));
   both.push_back(none_of(unwanted));
   return Selection{all_of({is_own(), all_of(both)}),
-                   all_of({text_is("job_index", jobs.indices()), all_of(both)})};
+                   all_of({text_in("job_index", {jobs.indices()}), all_of(both)})};
 }
 
 // What gpu_tres says of a run, if that is whole GPUs and nothing else.
@@ -60,7 +60,7 @@ std::optional<GpuAllocation> whole_gpus_in(const std::string& tres) {
   }
 }
 
-Clause is_whole_gpu() { return all_of({text_is("gres", "gpu"), number_is("share", 1)}); }
+Clause is_whole_gpu() { return all_of({text_in("gres", {"gpu"}), number_is("share", 1)}); }
 
 class Summer {
  public:
@@ -108,11 +108,7 @@ class Summer {
     NameSet plain;
     RecordSums result;
     PeriodSums sums{"", kNoExtent, {field}};
-    const std::string survey =
-        fmt::format(R"({{"gpus":{{"sum":{{"field":"gpu_count"}}}},)"
-                    R"("ids":{{"value_count":{{"field":"gpu_ids.keyword"}}}},{}}})",
-                    kExtentAggregations);
-    jobs_.group(query, {field}, survey, [&](const json::Value& bucket) {
+    jobs_.group(query, {field}, fmt::format("{{{}}}", kSurvey), [&](const json::Value& bucket) {
       const std::string tres = json::text(part_of(bucket, "key"), field);
       const auto allocation = whole_gpus_in(tres);
       const double gpus = metric(bucket, "gpus");

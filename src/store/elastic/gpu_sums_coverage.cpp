@@ -69,9 +69,8 @@ std::optional<Coverage> find_coverage(const Search& jobs, const Clause& job_quer
 
   Window extent = kNoExtent;
   const std::string aggregations =
-      R"("gpus":{"sum":{"field":"gpu_count"}},"ids":{"value_count":{"field":"gpu_ids.keyword"}},)"
       R"("jobid":{"weighted_avg":{"value":{"field":"jobid"},"weight":{"field":"gpu_count"}}},)" +
-      std::string(kExtentAggregations);
+      std::string(kSurvey);
   for_each_day(jobs, job_query, aggregations, [&](Time start, const json::Value& bucket) {
     const double count = metric(bucket, "gpus");
     days[start].of_records = {count, count * metric(bucket, "jobid")};

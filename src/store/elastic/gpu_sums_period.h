@@ -31,8 +31,10 @@ struct PeriodSums {
   void run(const Search& search, const Grouping& grouping, const Visitor& visit) const;
 };
 
-// The aggregations that widen_extent reads, as members of a JSON object.
-constexpr std::string_view kExtentAggregations =
+// Aggregations over job records, as members of a JSON object: their GPUs, those of them that have
+// indices, and what widen_extent reads.
+constexpr std::string_view kSurvey =
+    R"("gpus":{"sum":{"field":"gpu_count"}},"ids":{"value_count":{"field":"gpu_ids.keyword"}},)"
     R"("first":{"min":{"field":"@start"}},"last":{"max":{"field":"@end"}})";
 constexpr Window kNoExtent{kEndOfTime, 0};
 

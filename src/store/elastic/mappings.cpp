@@ -60,10 +60,6 @@ std::string own_template() {
   return out.finish();
 }
 
-bool is_refused_with(const Reply& reply, const char* cause) {
-  return reply.status == 400 && reply.body.find(cause) != std::string::npos;
-}
-
 }  // namespace
 
 std::string map_job_index(Client& client) {
@@ -74,10 +70,10 @@ std::string map_job_index(Client& client) {
       client.request("PUT", "/" + url_escape(index) + "/_mapping", fields.finish());
   if (mapped.status == 404) {
     const Reply created = client.request("PUT", "/" + url_escape(index), new_job_index());
-    if (!is_refused_with(created, "resource_already_exists")) created.parsed();
+    if (!created.is(400, "resource_already_exists")) created.parsed();
     return "created the job index " + index;
   }
-  if (is_refused_with(mapped, "mapper [") || is_refused_with(mapped, "[enabled]")) {
+  if (mapped.is(400, "mapper [") || mapped.is(400, "[enabled]")) {
     return "the job index " + index + " has mapped the GPU fields already, and keeps them so";
   }
   mapped.parsed();
@@ -87,7 +83,7 @@ std::string map_job_index(Client& client) {
 std::string install_template(Client& client, bool replace) {
   const Reply reply = client.request(
       "PUT", fmt::format("/_index_template/gpuidx?create={}", !replace), own_template());
-  if (replace || !is_refused_with(reply, "already exists")) reply.parsed();
+  if (replace || !reply.is(400, "already exists")) reply.parsed();
   return "installed the index template gpuidx";
 }
 

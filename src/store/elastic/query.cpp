@@ -34,10 +34,6 @@ Clause exists(std::string_view field) {
   return json::Builder().object().object("exists").text("field", field).finish();
 }
 
-Clause text_is(std::string_view field, std::string_view name) {
-  return json::Builder().object().object("term").text(keyword_of(field), name).finish();
-}
-
 Clause text_in(std::string_view field, const NameSet& names) {
   json::Builder out;
   out.object().object("terms");

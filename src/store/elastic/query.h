@@ -21,7 +21,6 @@ Clause any_of(const Clauses& clauses);
 Clause none_of(const Clauses& clauses);
 
 Clause exists(std::string_view field);
-Clause text_is(std::string_view field, std::string_view name);
 Clause text_in(std::string_view field, const NameSet& names);
 Clause number_in(std::string_view field, const std::set<uint32_t>& numbers);
 Clause number_is(std::string_view field, double number);

@@ -1,20 +1,17 @@
 #include "record/run_json.h"
+#include "store/backends.h"
 #include "store/elastic/documents.h"
-#include "store/elastic/elastic.h"
 #include "store/elastic/gpu_sums.h"
 #include "store/elastic/reader_runs.h"
-#include "store/elastic/run_query.h"
 #include "store/record_filter.h"
 
 namespace gpuidx::elastic {
 namespace {
 
-constexpr size_t kMaxDistinctWarnings = 10;
-
 Clause record_query(Kind kind, const RecordFilter& filter, const std::string& job_index) {
-  Clauses clauses{text_is("job_index", job_index), text_is("kind", kind_name(kind)),
-                  touching(filter.window), text_maybe_in("cluster", filter.clusters),
-                  text_maybe_in("node", filter.nodes)};
+  Clauses clauses{text_in("job_index", {job_index}),
+                  text_in("kind", {std::string(kind_name(kind))}), touching(filter.window),
+                  text_maybe_in("cluster", filter.clusters), text_maybe_in("node", filter.nodes)};
   if (!filter.jobids.empty() && filter.jobids.size() <= kMaxTerms) {
     clauses.push_back(number_in("jobid", filter.jobids));
   }
@@ -54,21 +51,17 @@ class ElasticReader : public Reader {
     try {
       search.scroll(record_query(kind, filter, jobs_.indices()), kUnsorted, take);
     } catch (const Refusal& refusal) {
-      if (has_begun || (!refusal.lacks_index && refusal.status != 403)) throw;
-      if (!refusal.lacks_index) {
-        warn(fmt::format("{} records are left out: {}", kind_name(kind), refusal.what()));
-      }
+      if (has_begun) throw;
+      if (refusal.reply.is(404, "index_not_found_exception")) return;
+      if (refusal.reply.status != 403) throw;
+      warn_(fmt::format("{} records are left out: {}", kind_name(kind), refusal.what()));
     }
   }
 
  private:
   void scan(const RunFilter& filter, const RunQuery& query, Detail detail,
             const RunVisitor& visit) {
-    RunScan scan(
-        jobs_, filter, detail, visit, [this](const std::string& message) { warn(message); },
-        [this] { return unnamed_cluster(); });
-    scan.own_records(query.own);
-    scan.stock_documents(query.stock);
+    RunScan{jobs_, filter, detail, visit, warn_, [this] { return unnamed_cluster(); }}.run(query);
   }
 
   bool admits(const RecordFilter& filter, const json::Value& hit) {
@@ -77,8 +70,7 @@ class ElasticReader : public Reader {
       check_format(record);
       return matches(filter, record);
     } catch (const Error& error) {
-      warn(fmt::format("document {} of {} is left out: {}", json::text(hit, "_id"),
-                       json::text(hit, "_index"), error.what()));
+      warn_(left_out(hit, error));
       return false;
     }
   }
@@ -89,21 +81,15 @@ class ElasticReader : public Reader {
     records(Kind::kMark, {},
             [&](const json::Value& mark) { clusters.insert(json::text(mark, "cluster")); });
     if (clusters.size() > 1) {
-      warn(fmt::format("{} serves several clusters, so stock documents that name none have none",
-                       jobs_.indices()));
+      warn_(fmt::format("{} serves several clusters, so stock documents that name none have none",
+                        jobs_.indices()));
     }
     return clusters.size() == 1 ? *clusters.begin() : "";
-  }
-
-  void warn(const std::string& message) {
-    if (warned_.size() > kMaxDistinctWarnings || !warned_.insert(message).second || !warn_) return;
-    warn_(warned_.size() > kMaxDistinctWarnings ? "more documents are left out" : message);
   }
 
   Client client_;
   Search jobs_;
   WarningSink warn_;
-  NameSet warned_;
 };
 
 }  // namespace

@@ -14,9 +14,7 @@ constexpr int kShardRetries = 8;
 constexpr std::chrono::milliseconds kShardPause(250);
 
 bool lacks_shards(const Reply& reply) {
-  return reply.status == 503 &&
-         reply.body.find("search_phase_execution_exception") != std::string::npos &&
-         reply.body.find("too_many_buckets") == std::string::npos;
+  return reply.is(503, "search_phase_execution_exception") && !reply.is(503, "too_many_buckets");
 }
 
 // A server keeps only 500 scrolls open, so each is given back, also after an error.
@@ -79,10 +77,7 @@ json::Document Search::post(const std::string& path, const std::string& body) co
     reply = client_.request("POST", path, body);
   }
   if (!reply.is_ok()) {
-    const bool lacks_index =
-        reply.status == 404 && reply.body.find("index_not_found_exception") != std::string::npos;
-    throw Refusal(fmt::format("cannot search {}: {}", indices_, reply.describe()), reply.status,
-                  lacks_index);
+    throw Refusal(fmt::format("cannot search {}: {}", indices_, reply.describe()), reply);
   }
   json::Document answer = reply.parsed();
   require_whole(answer, reply.server);

@@ -12,11 +12,9 @@ namespace gpuidx::elastic {
 // The server answered, but not with a result.
 class Refusal : public Error {
  public:
-  Refusal(const std::string& message, long status, bool lacks_index)
-      : Error(message), status(status), lacks_index(lacks_index) {}
+  Refusal(const std::string& message, Reply reply) : Error(message), reply(std::move(reply)) {}
 
-  long status;
-  bool lacks_index;
+  Reply reply;
 };
 
 // The member that an answer must have. Throws Error without it.

@@ -1,8 +1,8 @@
-#include <set>
+#include <map>
 
 #include "base/error.h"
+#include "store/backends.h"
 #include "store/elastic/bulk.h"
-#include "store/elastic/elastic.h"
 #include "store/elastic/mappings.h"
 
 namespace gpuidx::elastic {
@@ -17,16 +17,30 @@ class ElasticWriter : public Writer {
       : client_(options, cancelled), bulk_(client_) {}
 
   std::vector<Outcome> write(const std::vector<Record>& records) override {
-    std::vector<Document> documents;
-    documents.reserve(records.size());
-    for (const Record& record : records) documents.push_back(to_document(record, job_index()));
+    std::vector<Outcome> outcomes(records.size());
+    std::map<std::string, size_t> blocked;  // first-hand runs whose ids the index has
     // Readers take a missing job index for an error, also before the first job has ended.
     const bool has_status = !records.empty() && records[0].kind == Kind::kMark;
-    std::vector<ItemResult> results = send(documents, has_status);
-    replace_imported(records, documents, results);
-    std::vector<Outcome> outcomes;
-    outcomes.reserve(results.size());
-    for (ItemResult& result : results) outcomes.push_back(std::move(result.outcome));
+    const auto create = [&](const BulkSender::Add& add) {
+      for (size_t i = 0; i < records.size(); ++i) {
+        const Record& record = records[i];
+        add(to_document(record, job_index()), [&, i](const ItemResult& result) {
+          outcomes[i] = result.outcome;
+          if (result.existed && record.run && record.run->is_first_hand()) {
+            blocked.emplace(record.id, i);
+          }
+        });
+      }
+    };
+    send(create, has_status);
+    if (blocked.empty()) return outcomes;
+    send([&](const BulkSender::Add& add) {
+      for (const std::string& id : imported_among(blocked)) {
+        const size_t i = blocked.at(id);
+        add({job_index(), id, records[i].json, true},
+            [&, i](const ItemResult& result) { outcomes[i] = result.outcome; });
+      }
+    });
     return outcomes;
   }
 
@@ -34,30 +48,18 @@ class ElasticWriter : public Writer {
 
   std::vector<Outcome> write_gpu_documents(const std::vector<Record>& records) override {
     std::vector<Outcome> outcomes(records.size());
-    std::vector<Document> documents;
-    std::vector<Outcome*> owners;
-    size_t bytes = 0;
-    const auto flush = [&] {
-      const std::vector<ItemResult> results = send(documents);
-      for (size_t i = 0; i < results.size(); ++i) {
-        // A run is sent again while any of its documents may yet succeed.
-        const bool is_news = results[i].outcome.verdict != Outcome::kStored;
-        if (is_news && owners[i]->verdict != Outcome::kRetry) *owners[i] = results[i].outcome;
+    send([&](const BulkSender::Add& add) {
+      for (size_t i = 0; i < records.size(); ++i) {
+        if (!records[i].run) continue;
+        const auto tell = [&outcome = outcomes[i]](const ItemResult& result) {
+          // A run is sent again while any of its documents may yet succeed.
+          const bool is_news = result.outcome.verdict != Outcome::kStored;
+          if (is_news && outcome.verdict != Outcome::kRetry) outcome = result.outcome;
+        };
+        for_each_gpu_document(*records[i].run, job_index(),
+                              [&](Document document) { add(std::move(document), tell); });
       }
-      documents.clear();
-      owners.clear();
-      bytes = 0;
-    };
-    for (size_t i = 0; i < records.size(); ++i) {
-      if (!records[i].run) continue;
-      for_each_gpu_document(*records[i].run, job_index(), [&](Document document) {
-        if (bytes + bulk_size(document) > BulkSender::kMaxRequestBytes) flush();
-        bytes += bulk_size(document);
-        documents.push_back(std::move(document));
-        owners.push_back(&outcomes[i]);
-      });
-    }
-    flush();
+    });
     return outcomes;
   }
 
@@ -76,29 +78,33 @@ class ElasticWriter : public Writer {
  private:
   const std::string& job_index() const { return client_.address().job_index; }
 
-  std::vector<ItemResult> send(const std::vector<Document>& documents,
-                               bool needs_job_index = false) {
-    std::set<Time*> due;
-    if (needs_job_index && now() - job_index_mapped_ > kRemapPeriod) due.insert(&job_index_mapped_);
-    for (const Document& document : documents) {
-      Time& prepared = document.index == job_index() ? job_index_mapped_ : template_installed_;
-      if (now() - prepared > kRemapPeriod) due.insert(&prepared);
-      written_indices_.insert(document.index);
-    }
-    for (const Time* prepared : due) {
+  void send(const std::function<void(const BulkSender::Add&)>& produce,
+            bool needs_job_index = false) {
+    std::set<Time*> tried;
+    const auto prepare = [&](bool is_job_index) {
+      Time& last = is_job_index ? job_index_mapped_ : template_installed_;
+      if (now() - last <= kRemapPeriod || !tried.insert(&last).second) return;
       try {
-        prepared == &job_index_mapped_ ? map_job_index(client_) : install_template(client_, false);
+        is_job_index ? map_job_index(client_) : install_template(client_, false);
       } catch (const Error&) {
-        continue;  // the role may not allow it, and dynamic mapping serves too
+        // The role may not allow it, and dynamic mapping serves too.
       }
-    }
-    std::vector<ItemResult> results = bulk_.send(documents);
-    for (Time* prepared : due) *prepared = now();
-    return results;
+    };
+    if (needs_job_index) prepare(true);
+    bulk_.send([&](const BulkSender::Add& add) {
+      produce([&](Document document, BulkSender::ResultSink tell) {
+        prepare(document.index == job_index());
+        written_indices_.insert(document.index);
+        add(std::move(document), std::move(tell));
+      });
+    });
+    for (Time* last : tried) *last = now();
   }
 
   // The ids among these that the job index holds as imported runs. None if we may not read it.
-  NameSet imported_among(const Strings& ids) {
+  NameSet imported_among(const std::map<std::string, size_t>& blocked) {
+    Strings ids;
+    for (const auto& [id, position] : blocked) ids.push_back(id);
     const Reply reply =
         client_.request("POST", "/" + url_escape(job_index()) + "/_mget?_source=source",
                         json::Builder().object().texts("ids", ids).finish());
@@ -112,29 +118,6 @@ class ElasticWriter : public Writer {
       if (!stored.is_first_hand()) imported.insert(json::text(found, "_id"));
     }
     return imported;
-  }
-
-  void replace_imported(const std::vector<Record>& records, const std::vector<Document>& documents,
-                        std::vector<ItemResult>& results) {
-    std::vector<size_t> blocked;
-    Strings ids;
-    for (size_t i = 0; i < records.size(); ++i) {
-      if (!results[i].existed || !records[i].run || !records[i].run->is_first_hand()) continue;
-      blocked.push_back(i);
-      ids.push_back(records[i].id);
-    }
-    if (ids.empty()) return;
-    NameSet imported = imported_among(ids);
-    std::vector<Document> replacements;
-    std::vector<ItemResult*> owners;
-    for (const size_t i : blocked) {
-      if (imported.erase(records[i].id) == 0) continue;
-      replacements.push_back(documents[i]);
-      replacements.back().overwrites = true;
-      owners.push_back(&results[i]);
-    }
-    const std::vector<ItemResult> replaced = bulk_.send(replacements);
-    for (size_t i = 0; i < replaced.size(); ++i) *owners[i] = replaced[i];
   }
 
   Client client_;
