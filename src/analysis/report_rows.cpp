@@ -133,13 +133,11 @@ bool divides_capacity(const std::set<Dimension>& by, const RunFilter& filter) {
                                     Dimension::kQos, Dimension::kState}) {
     if (by.count(dimension) != 0) return false;
   }
-  for (const NameSet* names : {&filter.users, &filter.groups, &filter.accounts, &filter.partitions,
-                               &filter.qos, &filter.job_names, &filter.states}) {
-    if (!names->empty()) return false;
-  }
+  RunFilter of_jobs = filter;
+  of_jobs.gpu_types.clear();
   const bool by_index = by.count(Dimension::kGpu) != 0 || !filter.gpus.empty();
   const bool by_type = by.count(Dimension::kType) != 0 || !filter.gpu_types.empty();
-  return filter.jobs.empty() && !(by_index && by_type);
+  return !of_jobs.picks_runs() && !(by_index && by_type);
 }
 
 Grouping refined(Grouping grouping, const CapacityHistory& capacity) {

@@ -181,12 +181,6 @@ std::vector<HeldGpu> UsageIndex::gpus_of(const Run& run) const {
   return held;
 }
 
-UsedTime UsageIndex::used_time(const Run& run, const Window& window) const {
-  UsedTime sum;
-  for (const HeldGpu& held : gpus_of(run)) sum += held.used_time(window);
-  return sum;
-}
-
 std::vector<Run> UsageIndex::runs_missing_from(const std::vector<Run>& runs) const {
   std::set<Job> known;
   for (const Run& run : runs) known.insert({run.cluster, run.jobid});

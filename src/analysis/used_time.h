@@ -65,9 +65,6 @@ class UsageIndex {
   // records.
   std::vector<HeldGpu> gpus_of(const Run& run) const;
 
-  // The sum over gpus_of.
-  UsedTime used_time(const Run& run, const Window& window = {}) const;
-
   // Stand-ins, without state or run_id, for the jobs that have records but none of these runs.
   std::vector<Run> runs_missing_from(const std::vector<Run>& runs) const;
 

@@ -10,10 +10,7 @@ namespace {
 
 constexpr size_t kMaxDigits = 18;  // fits an int64
 
-std::string padded(int64_t number, size_t width) {
-  std::string digits = std::to_string(number);
-  return digits.size() < width ? digits.insert(0, width - digits.size(), '0') : digits;
-}
+std::string padded(int64_t number, size_t width) { return fmt::format("{:0{}}", number, width); }
 
 // "01-03,7" gives 01, 02, 03, 7.
 Strings expand_ranges(std::string_view ranges, size_t room) {

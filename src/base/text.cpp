@@ -1,6 +1,7 @@
 #include "base/text.h"
 
 #include <fmt/core.h>
+#include <fmt/ranges.h>
 #include <utf8cpp/utf8.h>
 
 #include <cctype>
@@ -122,12 +123,7 @@ Strings split_list(std::string_view text) {
 }
 
 std::string join(const Strings& pieces, std::string_view separator) {
-  std::string joined;
-  for (const std::string& piece : pieces) {
-    if (&piece != &pieces.front()) joined += separator;
-    joined += piece;
-  }
-  return joined;
+  return fmt::format("{}", fmt::join(pieces, separator));
 }
 
 std::optional<int64_t> to_integer(std::string_view text) { return to_number<int64_t>(text); }

@@ -37,8 +37,6 @@ libgpuidx_a_SOURCES += \
 	%D%/report/maps.h \
 	%D%/report/page.cpp \
 	%D%/report/page.h \
-	%D%/suspects/page_rows.cpp \
-	%D%/suspects/page_rows.h \
 	%D%/suspects/repairs.cpp \
 	%D%/suspects/repairs.h \
 	%D%/suspects/timeline.cpp \

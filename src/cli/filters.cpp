@@ -68,11 +68,15 @@ Options filter_options() {
          };
 }
 
+NameSet read_clusters(const Arguments& arguments) {
+  const NameSet names = either_case(arguments.list("clusters"));
+  return names.count("all") + names.count("-1") != 0 ? NameSet() : names;
+}
+
 RunFilter read_filter(const Arguments& arguments, Time default_start) {
   RunFilter filter;
   filter.window = read_window(arguments, default_start);
-  filter.clusters = either_case(arguments.list("clusters"));
-  if (filter.clusters.count("all") + filter.clusters.count("-1") != 0) filter.clusters.clear();
+  filter.clusters = read_clusters(arguments);
   filter.users = name_set(arguments.list("user"));
   filter.groups = name_set(arguments.list("group"));
   filter.accounts = either_case(arguments.list("accounts"));

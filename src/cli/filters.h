@@ -16,6 +16,9 @@ Options filter_options();
 // Just -S, -E and -M, for commands that take no other filter.
 Options window_options();
 
+// Those of -M; none stands for all.
+NameSet read_clusters(const Arguments& arguments);
+
 // Options that the command does not have select everything. Without -S the window starts at
 // `default_start`, or covers all history if -j is given; without -E it ends now.
 RunFilter read_filter(const Arguments& arguments, Time default_start);

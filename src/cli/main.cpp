@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "cli/command.h"
+#include "cli/output/watch.h"
 #include "delivery/plugin_options.h"
 
 namespace gpuidx::cli {
@@ -65,7 +66,7 @@ int dispatch(Strings words) {
     if (*command.operands == '\0' && !arguments.operands().empty()) {
       fail("{} takes only options, but was given '{}'", command.name, arguments.operands()[0]);
     }
-    return command.run(arguments);
+    return watch(arguments, [&] { return command.run(arguments); });
   }
   fail("unknown command '{}'; gpuidx --help lists the commands",
        words[0].substr(0, words[0].find('=')));

@@ -1,7 +1,5 @@
 #include "cluster/accounting.h"
 
-#include <unistd.h>
-
 #include <cmath>
 #include <cstdlib>
 #include <map>
@@ -77,18 +75,21 @@ void add_allocation(RunResources& resources, const Run& run) {
   keep_largest(resources.memory_bytes, tres_amount(tres.GetString(), "mem"));
 }
 
-std::vector<Strings> ask_sstat(const SlurmConf& conf, const std::string& jobid) {
+void add_running_steps(const SlurmConf& conf, const Run& run, RunResources& resources) {
+  const std::string jobid = std::to_string(run.jobid);
   const std::string output =
       run_program({{"sstat", "--allsteps", "--noheader", "--parsable2", "--noconvert",
                     "--format=JobID,TRESUsageInTot", "--jobs", jobid},
                    {"SLURM_CONF=" + conf.path}},
                   slurm_timeout_seconds());
-  std::vector<Strings> rows;
+
   for (const std::string_view line : split(output, '\n')) {
     const auto cells = split(line, '|');
-    if (cells.size() == 2) rows.emplace_back(cells.begin(), cells.end());
+    if (cells.size() != 2) continue;
+    // The id of an array or a heterogeneous job also brings the steps of its other parts.
+    const std::string_view owner = cells[0].substr(0, cells[0].find('.'));
+    if (owner == jobid || owner == job_label(run)) add_step_usage(resources, cells[1]);
   }
-  return rows;
 }
 
 }  // namespace
@@ -119,8 +120,6 @@ std::vector<RunResources> run_resources(const SlurmConf& conf, const std::vector
   std::map<std::string, RunResources*> by_run_id;
   std::set<uint32_t> jobids;
   for (size_t i = 0; i < runs.size(); ++i) {
-    all[i].run_id = runs[i].run_id;
-    all[i].jobid = runs[i].jobid;
     add_allocation(all[i], runs[i]);
     by_run_id[runs[i].run_id] = &all[i];
     jobids.insert(runs[i].jobid);
@@ -140,13 +139,7 @@ std::vector<RunResources> run_resources(const SlurmConf& conf, const std::vector
   const std::string gatherer = lower(conf.get("jobacctgathertype"));
   if (gatherer.empty() || ends_with(gatherer, "none")) return all;
   for (size_t i = 0; i < runs.size(); ++i) {
-    if (!runs[i].is_live()) continue;
-    const std::string jobid = std::to_string(runs[i].jobid);
-    for (const Strings& row : ask_sstat(conf, jobid)) {
-      // The id of an array or a heterogeneous job also brings the steps of its other parts.
-      const std::string owner = row[0].substr(0, row[0].find('.'));
-      if (owner == jobid || owner == job_label(runs[i])) add_step_usage(all[i], row[1]);
-    }
+    if (runs[i].is_live()) add_running_steps(conf, runs[i], all[i]);
   }
   return all;
 }

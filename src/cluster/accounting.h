@@ -20,8 +20,6 @@ std::vector<Run> accounted_runs(const SlurmConf& conf, const Window& window);
 
 // What one run was given and what its steps used. What Slurm did not gather is absent.
 struct RunResources {
-  std::string run_id;
-  uint32_t jobid = 0;
   std::optional<uint32_t> cpus;
   std::optional<int64_t> memory_bytes;  // over all its nodes
   std::optional<double> cpu_seconds;    // user and system, of all steps

@@ -10,8 +10,8 @@ namespace {
 // A loss cannot be mended, so it stops raising the level, though it stays counted.
 constexpr Time kLossIsNewsFor = kDay;
 
-Time oldest_age(const DeliveryStatus& mark, Time current) {
-  return mark.backlog > 0 ? std::max<Time>(0, current - mark.oldest_waiting) : 0;
+Time oldest_age(const DeliveryStatus& sender, Time current) {
+  return sender.backlog > 0 ? std::max<Time>(0, current - sender.oldest_waiting) : 0;
 }
 
 struct Metric {
@@ -22,19 +22,19 @@ struct Metric {
 
 constexpr Metric kMetrics[] = {
     {"backlog_records", "Records waiting in the spool",
-     [](const DeliveryStatus& mark, Time) { return mark.backlog; }},
+     [](const DeliveryStatus& sender, Time) { return sender.backlog; }},
     {"oldest_record_age_seconds", "Age of the oldest waiting record", oldest_age},
     {"set_aside_records", "Records that the store rejected",
-     [](const DeliveryStatus& mark, Time) { return mark.set_aside; }},
+     [](const DeliveryStatus& sender, Time) { return sender.set_aside; }},
     {"dropped_records", "Records lost to damage or lack of room",
-     [](const DeliveryStatus& mark, Time) { return mark.dropped; }},
+     [](const DeliveryStatus& sender, Time) { return sender.dropped; }},
     {"gpu_backlog_runs", "Runs whose GPU documents wait",
-     [](const DeliveryStatus& mark, Time) { return mark.gpu_backlog; }},
+     [](const DeliveryStatus& sender, Time) { return sender.gpu_backlog; }},
     {"gpu_dropped_runs", "Runs whose GPU documents need a rebuild",
-     [](const DeliveryStatus& mark, Time) { return mark.gpu_dropped; }},
+     [](const DeliveryStatus& sender, Time) { return sender.gpu_dropped; }},
     {"mark_age_seconds", "Time since the sender last reported",
-     [](const DeliveryStatus& mark, Time current) {
-       return std::max<Time>(0, current - mark.seen);
+     [](const DeliveryStatus& sender, Time current) {
+       return std::max<Time>(0, current - sender.seen);
      }},
 };
 
@@ -53,72 +53,72 @@ void Health::add_problem(Level problem_level, std::string problem) {
 }
 
 void judge(Health& health, const AgeLimits& limits, Time current) {
-  const DeliveryStatus& mark = health.mark;
-  if (current - mark.seen > kStatusMaxAge) {
+  const DeliveryStatus& sender = health.sender;
+  if (current - sender.seen > kStatusMaxAge) {
     health.add_problem(Level::kCritical,
-                       "the sender has not reported since " + format_local_time(mark.seen));
+                       "the sender has not reported since " + format_local_time(sender.seen));
   }
-  if (mark.dropped > 0 && current - mark.last_dropped < kLossIsNewsFor) {
+  if (sender.dropped > 0 && current - sender.last_dropped < kLossIsNewsFor) {
     health.add_problem(
         Level::kCritical,
-        fmt::format("{} record(s) were lost; gpuidx verify names them", mark.dropped));
+        fmt::format("{} record(s) were lost; gpuidx verify names them", sender.dropped));
   }
-  if (const Time age = oldest_age(mark, current);
-      mark.backlog > 0 && age >= std::min(limits.warning, limits.critical)) {
+  if (const Time age = oldest_age(sender, current);
+      sender.backlog > 0 && age >= std::min(limits.warning, limits.critical)) {
     health.add_problem(age >= limits.critical ? Level::kCritical : Level::kWarning,
                        "the oldest record has waited " + format_duration(age));
   }
-  if (mark.failing) health.add_problem(Level::kWarning, "sending fails: " + mark.last_error);
-  if (mark.set_aside > 0) {
-    health.add_problem(Level::kWarning,
-                       fmt::format("{} record(s) are set aside; see --set-aside", mark.set_aside));
+  if (sender.failing) health.add_problem(Level::kWarning, "sending fails: " + sender.last_error);
+  if (sender.set_aside > 0) {
+    health.add_problem(Level::kWarning, fmt::format("{} record(s) are set aside; see --set-aside",
+                                                    sender.set_aside));
   }
-  if (mark.gpu_dropped > 0) {
-    health.add_problem(
-        Level::kWarning,
-        fmt::format("{} run(s) lack GPU documents; run gpuidx setup --rebuild", mark.gpu_dropped));
+  if (sender.gpu_dropped > 0) {
+    health.add_problem(Level::kWarning,
+                       fmt::format("{} run(s) lack GPU documents; run gpuidx setup --rebuild",
+                                   sender.gpu_dropped));
   }
 }
 
 std::string health_to_text(const Health& health, Time current) {
-  const DeliveryStatus& mark = health.mark;
+  const DeliveryStatus& sender = health.sender;
   std::string text =
       fmt::format("{}{}\n", upper(level_name(health.level)),
-                  printable((mark.cluster.empty() ? "" : " " + mark.cluster) +
+                  printable((sender.cluster.empty() ? "" : " " + sender.cluster) +
                             (health.problems.empty() ? "" : ": ") + join(health.problems, "; ")));
   if (!health.has_status) return text;
   const auto add = [&](const char* label, const std::string& value) {
     text += fmt::format("  {:<19}{}\n", label, printable(value));
   };
-  add("Backlog", mark.backlog == 0 ? "0"
-                                   : fmt::format("{}, the oldest for {}", mark.backlog,
-                                                 format_duration(oldest_age(mark, current))));
-  add("Set aside", std::to_string(mark.set_aside));
-  add("Lost", mark.dropped == 0 ? "0"
-                                : fmt::format("{}, last at {}", mark.dropped,
-                                              format_local_time(mark.last_dropped)));
+  add("Backlog", sender.backlog == 0 ? "0"
+                                     : fmt::format("{}, the oldest for {}", sender.backlog,
+                                                   format_duration(oldest_age(sender, current))));
+  add("Set aside", std::to_string(sender.set_aside));
+  add("Lost", sender.dropped == 0 ? "0"
+                                  : fmt::format("{}, last at {}", sender.dropped,
+                                                format_local_time(sender.last_dropped)));
   add("GPU documents",
-      mark.gpu_documents_complete()
+      sender.gpu_documents_complete()
           ? "complete"
-          : fmt::format("{} run(s) waiting, {} left out", mark.gpu_backlog, mark.gpu_dropped));
-  add("Last error", mark.last_error.empty()
+          : fmt::format("{} run(s) waiting, {} left out", sender.gpu_backlog, sender.gpu_dropped));
+  add("Last error", sender.last_error.empty()
                         ? "none"
-                        : format_local_time(mark.last_error_time) + " " + mark.last_error);
-  add("Recording since", format_local_time(mark.recording_since));
-  add("Delivered through", format_local_time(mark.delivered_through));
-  add("Sender seen", format_local_time(mark.seen) +
+                        : format_local_time(sender.last_error_time) + " " + sender.last_error);
+  add("Recording since", format_local_time(sender.recording_since));
+  add("Delivered through", format_local_time(sender.delivered_through));
+  add("Sender seen", format_local_time(sender.seen) +
                          (health.from_spool ? " (read from the spool)" : " (read from the store)"));
   return text;
 }
 
 std::string health_to_json(const Health& health, Time current) {
   json::Builder out;
-  out.object().text_if("cluster", health.mark.cluster).text("status", level_name(health.level));
+  out.object().text_if("cluster", health.sender.cluster).text("status", level_name(health.level));
   out.texts("problems", health.problems);
   if (health.has_status) {
     out.text("read_from", health.from_spool ? "spool" : "store");
-    out.integer("oldest_age_seconds", oldest_age(health.mark, current));
-    add_delivery_status_fields(out, health.mark);
+    out.integer("oldest_age_seconds", oldest_age(health.sender, current));
+    add_delivery_status_fields(out, health.sender);
   }
   return out.finish();
 }
@@ -131,7 +131,7 @@ std::string health_to_prometheus(const std::vector<Health>& clusters, Time curre
   const auto add_sample = [&](const char* name, const Health& health, int64_t value) {
     // Once control codes are spelled out, JSON and Prometheus escape alike.
     text += fmt::format("gpuidx_{}{{cluster={}}} {}\n", name,
-                        json::quote(printable(health.mark.cluster)), value);
+                        json::quote(printable(health.sender.cluster)), value);
   };
   add_heading("status", "0 ok, 1 warning, 2 critical, 3 unknown");
   for (const Health& health : clusters)
@@ -139,7 +139,7 @@ std::string health_to_prometheus(const std::vector<Health>& clusters, Time curre
   for (const Metric& metric : kMetrics) {
     add_heading(metric.name, metric.help);
     for (const Health& health : clusters) {
-      if (health.has_status) add_sample(metric.name, health, metric.value(health.mark, current));
+      if (health.has_status) add_sample(metric.name, health, metric.value(health.sender, current));
     }
   }
   return text;

@@ -14,7 +14,7 @@ std::string level_name(Level level);
 
 // How delivery stands for one cluster.
 struct Health {
-  DeliveryStatus mark;
+  DeliveryStatus sender;
   bool has_status = true;   // false if nothing is known of the sender
   bool from_spool = false;  // counted just now, rather than read from the store
   Level level = Level::kOk;
@@ -29,7 +29,7 @@ struct AgeLimits {
   Time critical = 0;
 };
 
-// Adds the problems that the mark shows.
+// Adds the problems that the sender reports.
 void judge(Health& health, const AgeLimits& limits, Time current);
 
 std::string health_to_text(const Health& health, Time current);

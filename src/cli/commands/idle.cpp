@@ -193,7 +193,7 @@ std::vector<IdleRun> rank_idle(const Arguments& arguments, const MeasuredRuns& f
   return runs;
 }
 
-int show_idle(const Arguments& arguments) {
+int run_idle(const Arguments& arguments) {
   const std::vector<IdleKey> keys = read_idle_keys(arguments);
   Table table = idle_table(arguments, keys);
   if (table.listed_fields()) return 0;
@@ -228,9 +228,7 @@ const Registration kIdle({
             {"running", "", nullptr, "only running jobs with a GPU that is idle now"},
             {"all", "", nullptr, "also list the runs without idle time, and the unmeasured"}} +
         filter_options() + table_options() + watch_options() + store_options(),
-    [](const Arguments& arguments) {
-      return watch(arguments, [&] { return show_idle(arguments); });
-    },
+    run_idle,
     "Times are GPU time within the window. A GPU is idle below 5% utilisation, as sampled by\n"
     "gpuidx-node. Time without samples is unmeasured, never idle.",
 });

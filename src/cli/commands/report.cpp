@@ -59,31 +59,31 @@ std::string report_bar(const Report& report, const ReportRow& row, double longes
   return bar;
 }
 
-std::vector<Column> columns_with_bar(const ReportColumns& layout) {
-  std::vector<Column> columns = layout.columns();
-  columns.push_back({"Bar"});
-  return columns;
+std::vector<Column> columns_with_bar(const ReportColumns& columns) {
+  std::vector<Column> all = columns.columns();
+  all.push_back({"Bar"});
+  return all;
 }
 
-void print_report_table(const Arguments& arguments, const ReportColumns& layout,
+void print_report_table(const Arguments& arguments, const ReportColumns& columns,
                         const Report& report, bool for_people) {
   const bool is_decorated = for_people && !arguments.has("noheader");
-  Strings shown = layout.telling_columns(report);
+  Strings shown = columns.telling_columns(report);
   if (is_decorated) shown.emplace_back("Bar");
-  Table table(arguments, columns_with_bar(layout), join(shown, ","));
+  Table table(arguments, columns_with_bar(columns), join(shown, ","));
   double longest = 0;
   for (const ReportRow& row : report.rows) longest = std::max(longest, row.gpu_seconds);
   for (const ReportRow& row : report.rows) {
-    Strings cells = layout.cells(report, row, for_people);
+    Strings cells = columns.cells(report, row, for_people);
     cells.push_back(table.shows("Bar") ? report_bar(report, row, longest) : "");
     table.add(cells);
   }
   if (is_decorated && report.rows.size() > 1 && !arguments.has("format")) {
-    Strings cells = layout.total_cells(report);
+    Strings cells = columns.total_cells(report);
     cells.emplace_back();
     table.add(cells);
   }
-  if (is_decorated) fmt::print("{}\n", layout.title(report));
+  if (is_decorated) fmt::print("{}\n", columns.title(report));
   table.print();
 }
 
@@ -95,11 +95,11 @@ void write_page(const std::string& path, const std::string& page) {
   if (std::fclose(file) != 0 || !is_written) fail_errno("write", path);
 }
 
-int show_report(const Arguments& arguments) {
-  const ReportColumns layout(arguments.list("by"),
-                             parse_time_unit(arguments.value("time").value_or(
-                                 arguments.has("html") ? "hours" : "minutes")));
-  const Table asked(arguments, columns_with_bar(layout));
+int run_report(const Arguments& arguments) {
+  const ReportColumns columns(arguments.list("by"),
+                              parse_time_unit(arguments.value("time").value_or(
+                                  arguments.has("html") ? "hours" : "minutes")));
+  const Table asked(arguments, columns_with_bar(columns));
   if (asked.listed_fields()) return 0;
   if (arguments.has("html") && (arguments.has("json") || !asked.is_for_people())) {
     fail("--html cannot be combined with --json, --csv or -P");
@@ -107,34 +107,30 @@ int show_report(const Arguments& arguments) {
   const ReportOperands operands = read_report_operands(arguments);
   RunQuery query(read_site(arguments), read_report_filter(arguments, operands));
   // A window without a start would otherwise be cut into every day since 1970.
-  if (query.filter().window.from == 0 && (layout.is_by_calendar() || arguments.has("html"))) {
+  if (query.filter().window.from == 0 && (columns.is_by_calendar() || arguments.has("html"))) {
     query.start_at_first_run();
   } else {
     query.refuse_unknown_names();
   }
-  const Grouping grouping = layout.grouping(query.filter().window);
+  const Grouping grouping = columns.grouping(query.filter().window);
   const bool shows_usage =
       asked.shows("Used") || asked.shows("Unused") || asked.shows("Unmeasured");
   Reporter reporter(query, shows_usage && !arguments.has("no-usage"));
 
   if (arguments.has("html")) {
-    write_page(operands.page, report_page(reporter, layout));
+    write_page(operands.page, report_page(reporter, columns));
     return 0;
   }
 
   const Report report = std::move(reporter.reports({grouping})[0]);
   if (arguments.has("json")) {
     print_json_array(report.rows,
-                     [&](const ReportRow& row) { return layout.to_json(report, row); });
+                     [&](const ReportRow& row) { return columns.to_json(report, row); });
   } else {
-    print_report_table(arguments, layout, report, asked.is_for_people());
+    print_report_table(arguments, columns, report, asked.is_for_people());
   }
   for (const std::string& caveat : report_caveats(report)) warn(caveat);
   return 0;
-}
-
-int run_report(const Arguments& arguments) {
-  return watch(arguments, [&] { return show_report(arguments); });
 }
 
 const Registration kReport({

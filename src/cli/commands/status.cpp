@@ -34,10 +34,10 @@ std::vector<Health> gather_health(const Arguments& arguments, SiteConfig site) {
   const Strings wanted = arguments.list("clusters");
   std::vector<Health> clusters;
   if (const auto spool = visible_spool(arguments, site)) {
-    std::optional<DeliveryStatus> mark = spool->load_status();
-    if (mark && (wanted.empty() || contains(wanted, mark->cluster))) {
-      spool->measure(*mark);
-      clusters.push_back({*mark, true, true, Level::kOk, {}});
+    std::optional<DeliveryStatus> sender = spool->load_status();
+    if (sender && (wanted.empty() || contains(wanted, sender->cluster))) {
+      spool->measure(*sender);
+      clusters.push_back({*sender, true, true, Level::kOk, {}});
     }
   }
   const bool has_own = !clusters.empty();
@@ -46,10 +46,10 @@ std::vector<Health> gather_health(const Arguments& arguments, SiteConfig site) {
     site.store.timeout_seconds = std::min(site.store.timeout_seconds, kStatusTimeout);
     const auto store =
         open_reader(site.store, [&](const std::string& text) { store_error = text; });
-    for (const DeliveryStatus& mark :
+    for (const DeliveryStatus& sender :
          read_delivery_statuses(*store, {wanted.begin(), wanted.end()})) {
-      if (!has_own || mark.cluster != clusters[0].mark.cluster) {
-        clusters.push_back({mark, true, false, Level::kOk, {}});
+      if (!has_own || sender.cluster != clusters[0].sender.cluster) {
+        clusters.push_back({sender, true, false, Level::kOk, {}});
       }
     }
   } catch (const Error& error) {

@@ -1,5 +1,7 @@
 #include <cmath>
 
+#include <fmt/ranges.h>
+
 #include "base/error.h"
 #include "base/local_time.h"
 #include "cli/command.h"
@@ -55,9 +57,7 @@ std::string held_name(const HeldGpu& held) {
 }
 
 std::string xid_list(const GpuFigures& figures) {
-  Strings xids;
-  for (const uint32_t xid : figures.xids) xids.push_back(std::to_string(xid));
-  return join(xids, ",");
+  return fmt::format("{}", fmt::join(figures.xids, ","));
 }
 
 Strings usage_row(const Run& run, const HeldGpu& held) {
@@ -202,7 +202,7 @@ void print_usage_json(const std::vector<RunUsage>& usages) {
   array.finish();
 }
 
-int show_usage(const Arguments& arguments) {
+int run_usage(const Arguments& arguments) {
   Table table = usage_table(arguments, true);
   if (table.listed_fields()) return 0;
   const RunFilter filter = read_filter(arguments, local_midnight(now()));
@@ -240,9 +240,7 @@ const Registration kUsage({
      {"usage -j 812 --watch", "follow it while it runs"},
      {"usage -u ada -P -o JobID,GPU,Mean", "ada's jobs of today, for a script"}},
     filter_options() + table_options() + watch_options() + store_options(),
-    [](const Arguments& arguments) {
-      return watch(arguments, [&] { return show_usage(arguments); });
-    },
+    run_usage,
     "The figures cover each run whole, and come from gpuidx-node. Without it, Slurm's "
     "gres/gpuutil\n"
     "is shown, which is a peak. Without -j or -S, the runs since midnight are shown.",

@@ -24,8 +24,7 @@ struct WhoScope {
     }
     for (const std::string& word : words) add(word);
     if (arguments.has("gpu")) add_gpus(join(arguments.list("gpu"), ","));
-    for (const std::string& name : arguments.list("clusters")) clusters.insert(lower(name));
-    if (clusters.count("all") != 0) clusters.clear();
+    clusters = read_clusters(arguments);
   }
 
   bool is_everything() const { return nodes.empty() && gpus.empty(); }
@@ -189,7 +188,8 @@ void narrow(HolderMap& map, const WhoScope& scope) {
   warn(message);
 }
 
-int show_who(const Arguments& arguments) {
+int run_who(const Arguments& arguments) {
+  if (make_who_table(arguments).listed_fields()) return 0;
   const WhoScope scope(arguments);
   const auto at = arguments.value("at");
   WhoAnswer answer =
@@ -206,11 +206,6 @@ int show_who(const Arguments& arguments) {
   if (!wants_list) fmt::print("\n");
   print_gpu_list(arguments, answer.map, answer.cards);
   return 0;
-}
-
-int run_who(const Arguments& arguments) {
-  if (make_who_table(arguments).listed_fields()) return 0;
-  return watch(arguments, [&] { return show_who(arguments); });
 }
 
 const Registration kWho({

@@ -126,7 +126,8 @@ std::string section(std::string_view id, std::string_view title, std::string_vie
                      html);
 }
 
-std::string table(const std::vector<Column>& columns, const std::vector<Strings>& rows) {
+std::string table(const Table& content) {
+  const std::vector<Column> columns = content.shown_columns();
   const auto row_of = [&](const char* tag, const Strings& cells) {
     constexpr const char* kClasses[] = {"", "number", "whole"};  // in the order of Column::Content
     std::string row;
@@ -138,7 +139,7 @@ std::string table(const std::vector<Column>& columns, const std::vector<Strings>
   Strings names;
   for (const Column& column : columns) names.push_back(column.name);
   std::string lines = row_of("th", names);
-  for (const Strings& cells : rows) lines += row_of("td", cells);
+  for (const Strings& cells : content.rows()) lines += row_of("td", cells);
   return element("div", "scroll", element("table", "", lines));
 }
 

@@ -19,7 +19,7 @@ std::string element(std::string_view name, std::string_view classes, std::string
 
 std::string paragraph(std::string_view text);
 std::string section(std::string_view id, std::string_view title, std::string_view html);
-std::string table(const std::vector<Column>& columns, const std::vector<Strings>& rows);
+std::string table(const Table& content);
 std::string page(std::string_view title, std::string_view html);
 
 // 0.25, 12.5 or 12,345.

@@ -130,9 +130,15 @@ void Table::add(const Strings& cells) {
   for (const Field& field : fields_) row.push_back(printable(cells.at(field.column)));
 }
 
+std::vector<Column> Table::shown_columns() const {
+  std::vector<Column> shown;
+  for (const Field& field : fields_) shown.push_back(columns_[field.column]);
+  return shown;
+}
+
 void Table::print() const {
   Strings header;
-  for (const Field& field : fields_) header.push_back(columns_[field.column].name);
+  for (const Column& column : shown_columns()) header.push_back(column.name);
   if (style_ == Style::kAligned) return print_aligned(header);
   if (has_header_) print_separated(header);
   for (const Strings& row : rows_) print_separated(row);

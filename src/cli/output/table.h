@@ -28,6 +28,10 @@ class Table {
   Table(const Arguments& arguments, std::vector<Column> columns,
         const std::string& default_format = "");
 
+  // One that no option shapes.
+  Table(std::vector<Column> columns, const std::string& format)
+      : Table({{}, {}}, std::move(columns), format) {}
+
   // With -e, prints the columns' names and returns true: the command is then done.
   bool listed_fields() const;
 
@@ -40,6 +44,10 @@ class Table {
   // One cell for each of the columns given to the constructor.
   void add(const Strings& cells);
   void print() const;
+
+  // What is shown, for a page.
+  std::vector<Column> shown_columns() const;
+  const std::vector<Strings>& rows() const { return rows_; }
 
  private:
   enum class Style { kAligned, kDelimited, kCsv };

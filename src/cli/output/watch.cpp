@@ -20,7 +20,8 @@ Options watch_options() {
 }
 
 int watch(const Arguments& arguments, const std::function<int()>& show) {
-  if (!arguments.has("watch") && !arguments.has("interval")) return show();
+  const bool repeats = arguments.has("watch") || arguments.has("interval");
+  if (!repeats || arguments.has("helpformat")) return show();
   const std::chrono::duration<double> interval(arguments.number("interval"));
   const bool is_terminal = isatty(STDOUT_FILENO) != 0;
   // Held back until a round is complete, so that the old screen stands while the store is asked.

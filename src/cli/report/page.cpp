@@ -3,10 +3,10 @@
 #include <fmt/core.h>
 
 #include "base/local_time.h"
-#include "cli/command.h"
+#include "base/warnings.h"
 #include "cli/output/html.h"
 #include "cli/report/maps.h"
-#include "cli/suspects/page_rows.h"
+#include "cli/suspects/words.h"
 
 namespace gpuidx::cli {
 namespace {
@@ -139,10 +139,30 @@ std::string top_chart(const Report& report, std::string GpuTime::*name) {
                          "GPU hours");
 }
 
-std::string suspect_ranking(const SuspectRows& ranking) {
+// The filter's window and clusters choose the runs that are compared, and the rest chooses rows.
+SuspectAnswer rank_suspects(RunQuery& runs) {
+  SuspectQuery query;
+  query.filter = runs.filter();
+  query.filter.states.clear();
+  return search_for_suspects(runs.store(), query);
+}
+
+Outlined outlined(const SuspectAnswer& answer) {
+  Outlined units;
+  for (const Suspicion& row : answer.rows) {
+    if (row.verdict == suspects::Verdict::kSuspect)
+      units.emplace(row.cluster, row.index ? row.gpu().id() : row.node);
+  }
+  return units;
+}
+
+std::string suspect_ranking(const SuspectAnswer& answer) {
   std::string text;
-  for (const std::string& sentence : ranking.sentences) text += html::paragraph(sentence);
-  return ranking.rows.empty() ? text : text + html::table(ranking.columns, ranking.rows);
+  for (const std::string& sentence : summarise(answer)) text += html::paragraph(sentence);
+  for (const std::string& sentence : shortcomings(answer)) text += html::paragraph(sentence);
+  Table table(suspect_columns(), usual_suspect_format(answer) + ",Jobs");
+  for (const Suspicion& row : answer.rows) table.add(suspect_cells(row));
+  return answer.rows.empty() ? text : text + html::table(table);
 }
 
 std::string holders_now(const Reporter& reporter, const Outlined& suspects) {
@@ -159,27 +179,15 @@ std::string holders_now(const Reporter& reporter, const Outlined& suspects) {
                            holder_map_html(map, suspects));
 }
 
-std::string asked_table(const Report& report, const ReportColumns& layout) {
-  const std::vector<Column> all = layout.columns();
-  const Strings telling = layout.telling_columns(report);
-  const auto keep_telling = [&](const auto& items) {
-    std::decay_t<decltype(items)> kept;
-    for (size_t i = 0; i < all.size(); ++i) {
-      if (contains(telling, all[i].name)) kept.push_back(items[i]);
-    }
-    return kept;
-  };
-  std::vector<Strings> rows;
-  for (size_t i = 0; i < std::min(report.rows.size(), kMaxPageRows); ++i) {
-    rows.push_back(keep_telling(layout.cells(report, report.rows[i], true)));
-  }
-  std::string cut;
-  if (rows.size() < report.rows.size()) {
-    cut = html::paragraph(
-        fmt::format("The first {} of {} rows; --csv gives all.", rows.size(), report.rows.size()));
-  }
-  rows.push_back(keep_telling(layout.total_cells(report)));
-  return html::section("table", layout.title(report), cut + html::table(keep_telling(all), rows));
+std::string asked_table(const Report& report, const ReportColumns& columns) {
+  Table table(columns.columns(), join(columns.telling_columns(report), ","));
+  const size_t shown = std::min(report.rows.size(), kMaxPageRows);
+  for (size_t i = 0; i < shown; ++i) table.add(columns.cells(report, report.rows[i], true));
+  table.add(columns.total_cells(report));
+  const std::string cut = html::paragraph(
+      fmt::format("The first {} of {} rows; --csv gives all.", shown, report.rows.size()));
+  return html::section("table", columns.title(report),
+                       (shown < report.rows.size() ? cut : "") + html::table(table));
 }
 
 std::string caveat_list(const Report& by_type) {
@@ -197,23 +205,24 @@ std::string caveat_list(const Report& by_type) {
 
 }  // namespace
 
-std::string report_page(Reporter& reporter, const ReportColumns& layout) {
+std::string report_page(Reporter& reporter, const ReportColumns& columns) {
   const Window window = reporter.query().filter().window;
   const std::vector<Time> whole{window.from, window.to};
   const TimeAxis axis = time_axis(window);
   enum { kAsked, kOverTime, kByType, kByUser, kByAccount, kByGpu };
-  const std::vector<Report> reports = reporter.reports({layout.grouping(window),
+  const std::vector<Report> reports = reporter.reports({columns.grouping(window),
                                                         {{Dimension::kType}, axis.edges},
                                                         {{Dimension::kType}, whole},
                                                         {{Dimension::kUser}, whole},
                                                         {{Dimension::kAccount}, whole},
                                                         {{Dimension::kGpu}, whole}});
-  const SuspectRows ranking = suspect_rows(reporter.query().store(), reporter.query().filter());
+  const SuspectAnswer ranking = rank_suspects(reporter.query());
+  const Outlined suspects = outlined(ranking);
 
   std::string body = html::paragraph(fmt::format(
       "{} to {}, made by gpuidx at {} ({})", format_local_time(window.from),
       format_local_time(window.to), format_local_time(now()), format_local(now(), "%Z")));
-  body += page_tiles(reports[kByType].total, reports[kByUser].rows.size(), ranking.suspects.size());
+  body += page_tiles(reports[kByType].total, reports[kByUser].rows.size(), suspects.size());
   body += caveat_list(reports[kByType]);
   if (reports[kByType].rows.empty()) {
     body +=
@@ -231,11 +240,11 @@ std::string report_page(Reporter& reporter, const ReportColumns& layout) {
                           top_chart(reports[kByAccount], &GpuTime::account)));
   }
   body += html::section("suspects", "GPUs that may make jobs fail", suspect_ranking(ranking));
-  body += holders_now(reporter, ranking.suspects);
-  body += html::section("load", "How much of the window each GPU was held",
-                        html::paragraph("Numbers are Slurm's IDX.") +
-                            load_map_html(reports[kByGpu], ranking.suspects));
-  return html::page("GPU report", body + asked_table(reports[kAsked], layout));
+  body += holders_now(reporter, suspects);
+  body += html::section(
+      "load", "How much of the window each GPU was held",
+      html::paragraph("Numbers are Slurm's IDX.") + load_map_html(reports[kByGpu], suspects));
+  return html::page("GPU report", body + asked_table(reports[kAsked], columns));
 }
 
 }  // namespace gpuidx::cli

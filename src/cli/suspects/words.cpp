@@ -1,6 +1,7 @@
 #include "cli/suspects/words.h"
 
 #include <fmt/core.h>
+#include <fmt/ranges.h>
 
 #include <cmath>
 
@@ -87,9 +88,7 @@ std::string xids_line(const Suspicion& row) {
 std::string xids_cell(const Suspicion& row) {
   std::set<uint32_t> xids;
   for (const XidSighting& seen : row.xids) xids.insert(seen.xid);
-  Strings pieces;
-  for (const uint32_t xid : xids) pieces.push_back(std::to_string(xid));
-  return join(pieces, ",");
+  return fmt::format("{}", fmt::join(xids, ","));
 }
 
 std::string shortcoming_of(const suspects::Ranking& ranking) {

@@ -153,7 +153,7 @@ void print_gpu_grid(const HolderMap& map) {
   for (size_t index = 0; index < widest; ++index) {
     format += "," + columns.emplace_back(Column{std::to_string(index)}).name;
   }
-  Table grid(Arguments({}, {}), columns, format);
+  Table grid(columns, format);
   std::map<MapGpu::State, size_t> counts;
   for (const MapNode& node : map.nodes) {
     Strings cells = {node.cluster, node.name, node.state, types_of(node)};
@@ -184,8 +184,7 @@ void print_gpu_holders(const HolderMap& map) {
   std::sort(ordered.begin(), ordered.end(), [&](const auto& a, const auto& b) {
     return natural_less(job_label(map.runs[a.first]), job_label(map.runs[b.first]));
   });
-  Table table(Arguments({}, {}),
-              {{"Cluster"}, {"JobID"}, {"User"}, {"GPUs", Column::kNumber}, {"Start"}, {"JobName"}},
+  Table table({{"Cluster"}, {"JobID"}, {"User"}, {"GPUs", Column::kNumber}, {"Start"}, {"JobName"}},
               spans_clusters(map) ? "all" : "JobID,User,GPUs,Start,JobName");
   for (const auto& [position, gpus] : ordered) {
     const Run& run = map.runs[position];

@@ -51,6 +51,12 @@ std::vector<double> hours_of(const UsedTime& time) {
   return {time.used / kHour, time.idle / kHour, time.unmeasured / kHour};
 }
 
+UsedTime used_time(const UsageIndex& index, const Run& run, const Window& window = {}) {
+  UsedTime sum;
+  for (const HeldGpu& held : index.gpus_of(run)) sum += held.used_time(window);
+  return sum;
+}
+
 }  // namespace
 
 Test(idleness, tells_the_patterns_apart) {
@@ -83,9 +89,9 @@ Test(idleness, what_is_not_measured_is_neither_used_nor_idle) {
   Usage elsewhere = hour_of(1, 1, 3600);
   elsewhere.cluster = "other";
   const UsageIndex index = index_of({hour_of(0, 0, 900), untold, elsewhere, hour_of(2, 0, 3600)});
-  require_equal(hours_of(index.used_time(run)), {0.75, 0.25, 3});
+  require_equal(hours_of(used_time(index, run)), {0.75, 0.25, 3});
   run.gpu_alloc->at(0).share = 0.25;
-  require_equal(hours_of(index.used_time(run)), {0, 0, 1});
+  require_equal(hours_of(used_time(index, run)), {0, 0, 1});
   require_equal(figures_of(index.gpus_of(run)[0]).unmeasured, "shared");
 }
 
@@ -93,9 +99,9 @@ Test(idleness, a_run_without_indices_takes_them_from_its_records) {
   Run run = run_of_hours(1, "n1:0");
   const UsageIndex index = index_of({hour_of(3, 0, 3600)});
   run.gpu_alloc = allocation_from_tres("gres/gpu=3");
-  require_equal(hours_of(index.used_time(run)), {0, 1, 2});
+  require_equal(hours_of(used_time(index, run)), {0, 1, 2});
   run.gpu_alloc.reset();
-  require_equal(hours_of(index.used_time(run)), {0, 1, 0});
+  require_equal(hours_of(used_time(index, run)), {0, 1, 0});
 }
 
 Test(idleness, a_second_counts_once_however_often_it_was_reported) {
@@ -103,7 +109,7 @@ Test(idleness, a_second_counts_once_however_often_it_was_reported) {
   latest.end = latest.start + 600;
   latest.sampled_seconds = 600;
   const UsageIndex index = index_of({latest, hour_of(0, 0, 1800), hour_of(0, 0, 1800)});
-  require_equal(hours_of(index.used_time(run_of_hours(1, "n1:0"))), {0.5, 0.5, 0});
+  require_equal(hours_of(used_time(index, run_of_hours(1, "n1:0"))), {0.5, 0.5, 0});
 }
 
 Test(idleness, a_timeline_splits_a_record_between_two_runs) {
@@ -113,8 +119,8 @@ Test(idleness, a_timeline_splits_a_record_between_two_runs) {
   const UsageIndex index = index_of({usage});
   const Run before = make_run(7, kMarchFirst, kMarchFirst + 1800, "n1:0");
   const Run after = make_run(7, kMarchFirst + 1800, kMarchFirst + 2 * kHour, "n1:0");
-  require_equal(hours_of(index.used_time(before)), {0.25, 0.25, 0});
-  require_equal(hours_of(index.used_time(after)), {0.5, 0, 1});
+  require_equal(hours_of(used_time(index, before)), {0.25, 0.25, 0});
+  require_equal(hours_of(used_time(index, after)), {0.5, 0, 1});
   require_equal(figures_of(index.gpus_of(before)[0]).util_mean, 40);
   require_equal(cli::draw_timeline(timeline_of(index.gpus_of(before)[0], 4)), "..▇▇");
   require_equal(cli::draw_timeline(timeline_of(index.gpus_of(after)[0], 3)), "▇??");
@@ -133,8 +139,8 @@ Test(idleness, windows_add_up_to_the_records_totals) {
     for (int i = round % 13; i > 0; --i) usage.util_timeline.push_back(random() % 12 - 1);
     const UsageIndex index = index_of({usage_from_json(json::parse(to_record(usage).json))});
     const Time cut = kMarchFirst + random() % 3600;
-    UsedTime sum = index.used_time(run, {0, cut});
-    sum += index.used_time(run, {cut, kEndOfTime});
+    UsedTime sum = used_time(index, run, {0, cut});
+    sum += used_time(index, run, {cut, kEndOfTime});
     require_near(sum.idle, idle, 1e-6);
     require_near(sum.used, sampled - idle, 1e-6);
     require_near(sum.held(), 3600, 1e-6);
@@ -151,7 +157,7 @@ Test(idleness, slurms_peak_stands_in_only_where_nothing_was_measured) {
 
 Test(idleness, advice_is_given_only_for_waste) {
   const Run run = run_of_hours(2, "n1:0");
-  RunResources resources{"", 7, 16, int64_t{64} << 30, std::nullopt, std::nullopt, {}, {}};
+  RunResources resources{16, int64_t{64} << 30, std::nullopt, std::nullopt, {}, {}};
   require_equal(cli::advise(run, idleness_from({"bb"}), resources), {});
   resources.cpu_seconds = 14 * 7200;
   resources.peak_memory_bytes = int64_t{50} << 30;

@@ -19,7 +19,7 @@ Strings map_states(const HolderMap& map) {
 
 }  // namespace
 
-Test(gpu_map, a_hidden_job_never_looks_free) {
+Test(holder_map, a_hidden_job_never_looks_free) {
   const LiveCluster live = live_cluster(
       {node_view("n1", "gpu:a:2,gpu:b:2", "gpu:a:2(IDX:0,2),gpu:b:1(IDX:1)"),
        node_view("n2", "gpu:3", "gpu:2"), node_view("n3", "gpu:2", "gpu:2"),
@@ -36,7 +36,7 @@ Test(gpu_map, a_hidden_job_never_looks_free) {
        "n4 in_use free", "n5 unknown in_use", "n6 unknown unknown", "n10 down"});
 }
 
-Test(gpu_map, a_past_run_without_indices_leaves_its_nodes_unknown) {
+Test(holder_map, a_past_run_without_indices_leaves_its_nodes_unknown) {
   Run imported = make_run(2, 10, 20, "");
   imported.nodes = "n2";
   imported.gpu_alloc.reset();
@@ -45,7 +45,7 @@ Test(gpu_map, a_past_run_without_indices_leaves_its_nodes_unknown) {
   const LiveCluster inventory =
       live_cluster({node_view("n1", "gpu:a100:2", ""), node_view("n2", "gpu:1", "")}, {});
   const HolderMap map = make_holder_map(15, {make_run(1, 10, 20, "n1:1"), imported, elsewhere},
-                                             {{"lab", inventory.nodes}});
+                                        {{"lab", inventory.nodes}});
   require_equal(map_states(map), {"n1 free:a100 held:a100", "n2 unknown", "n1 held:a100"});
 }
 
