@@ -134,8 +134,12 @@ double Arguments::number(const std::string& name) const {
 
 int64_t Arguments::whole_number(const std::string& name) const {
   const std::string text = value(name).value_or("");
-  if (!to_integer(text)) fail("--{} must be a whole number, not '{}'", name, text);
-  return static_cast<int64_t>(number(name));
+  const auto [least, most] = find(name)->range;
+  const std::optional<int64_t> number = to_integer(text);
+  if (!number || *number < least || *number > most) {
+    fail("--{} must be a whole number from {:.9g} to {:.9g}, not '{}'", name, least, most, text);
+  }
+  return *number;
 }
 
 }  // namespace gpuidx

@@ -13,10 +13,6 @@ namespace gpuidx {
 // Reads a spooled line into the record to store, adding names and derived fields. Throws Error.
 Record finish_record(std::string_view line, OwnerNames& names);
 
-namespace spool {
-using gpuidx::finish_record;
-}
-
 // Drains one queue into the store, a batch at a time, and waits longer after each failure.
 class QueueSender {
  public:

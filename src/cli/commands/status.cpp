@@ -122,7 +122,7 @@ int list_set_aside(const Arguments& arguments) {
 Outcome send_again(const spool::Rejection& rejection, Writer& writer, OwnerNames& names) {
   std::vector<Record> records;
   try {
-    records.push_back(spool::finish_record(rejection.record, names));
+    records.push_back(finish_record(rejection.record, names));
   } catch (const Error& error) {
     return {Outcome::kRejected, error.what()};
   }
