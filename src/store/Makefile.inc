@@ -2,6 +2,8 @@ libgpuidx_a_SOURCES += \
 	%D%/backends.h \
 	%D%/directory/appender.cpp \
 	%D%/directory/appender.h \
+	%D%/directory/as_owner.cpp \
+	%D%/directory/as_owner.h \
 	%D%/directory/block.cpp \
 	%D%/directory/block.h \
 	%D%/directory/bytes.h \

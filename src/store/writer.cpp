@@ -1,7 +1,11 @@
 #include "store/writer.h"
 
+#include <fcntl.h>
+
 #include "base/error.h"
+#include "base/file.h"
 #include "store/backends.h"
+#include "store/directory/as_owner.h"
 
 namespace gpuidx {
 
@@ -9,6 +13,17 @@ std::unique_ptr<Writer> open_writer(const StoreOptions& options,
                                     const std::atomic<bool>* cancelled) {
   return options.is_directory() ? directory::open_writer(options)
                                 : elastic::open_writer(options, cancelled);
+}
+
+bool can_write_directory_store(const std::string& location) {
+  const directory::AsOwner as_owner(location);
+  try {
+    // By trying, because access() would answer for root.
+    remove_file(File(location + "/." + unique_name(), O_WRONLY | O_CREAT | O_EXCL).path());
+    return true;
+  } catch (const Error&) {
+    return false;
+  }
 }
 
 void require_stored(const std::vector<Outcome>& outcomes, const std::string& what) {

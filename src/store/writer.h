@@ -50,6 +50,9 @@ class Writer {
 std::unique_ptr<Writer> open_writer(const StoreOptions& options,
                                     const std::atomic<bool>* cancelled = nullptr);
 
+// Whether the directory exists and a writer may create files in it. Root writes as its owner.
+bool can_write_directory_store(const std::string& location);
+
 // Throws Error, "<what> not stored: <the first reason>", unless all were.
 void require_stored(const std::vector<Outcome>& outcomes, const std::string& what);
 

@@ -9,7 +9,7 @@ namespace {
 // Bounds what a reader has to checksum when it meets a file between its data and its index.
 constexpr uint64_t kMaxFileSize = 64 << 20;
 
-// Root may be writing in a directory that another account owns.
+// Other accounts may be allowed to write in the same directory.
 constexpr int kWriteOwnFile = O_WRONLY | O_NOFOLLOW;
 
 void write_at(const File& file, uint64_t position, std::string_view bytes) {
@@ -55,7 +55,7 @@ void Appender::append(const StoreRoot& root, const std::vector<NewLine>& lines) 
   }
   if (last_block_.summary().end != summary_.end) blocks += last_block_.bytes();
   try {
-    write_index(root, blocks, position);
+    write_index(blocks, position);
   } catch (const Error&) {
     // The records are safe, and readers scan what the index lacks.
   }
@@ -73,16 +73,11 @@ void Appender::write_lines(const StoreRoot& root, const std::string& text) {
     throw;
   }
   written_ = data.status().st_mtim;
-  if (is_new) {
-    root.hand_over(path_);
-    sync_directory(directory_);
-  }
+  if (is_new) sync_directory(directory_);
 }
 
-void Appender::write_index(const StoreRoot& root, const std::string& blocks,
-                           uint64_t position) const {
+void Appender::write_index(const std::string& blocks, uint64_t position) const {
   const File index(index_path(path_), kWriteOwnFile | O_CREAT, kFileMode);
-  if (index.size() == 0) root.hand_over(index.path());
   Summary whole = summary_;
   whole.extend(last_block_.summary());
   write_at(index, position, blocks);

@@ -28,7 +28,7 @@ class Appender {
 
  private:
   void write_lines(const StoreRoot& root, const std::string& text);
-  void write_index(const StoreRoot& root, const std::string& blocks, uint64_t position) const;
+  void write_index(const std::string& blocks, uint64_t position) const;
 
   std::string directory_;
   std::string path_;

@@ -128,7 +128,7 @@ bool DataFile::has_whole_index() {
   return true;
 }
 
-void DataFile::rebuild_index(const StoreRoot& root) {
+void DataFile::rebuild_index() {
   index_size_ = 0;
   blocks_.reset();
   std::string bytes;
@@ -137,7 +137,6 @@ void DataFile::rebuild_index(const StoreRoot& root) {
   replace_file(path, write_head(IndexHead{0, kIndexVersion, summary()}) + bytes,
                status_.st_mode & 0666);
   stamp(File(path, O_RDONLY | O_NOFOLLOW), status_.st_mtim);
-  root.hand_over(path);
 }
 
 Summary DataFile::summary() {

@@ -35,7 +35,7 @@ class DataFile {
 
   // Whether the index covers all of the file and every byte of it is sound.
   bool has_whole_index();
-  void rebuild_index(const StoreRoot& root);
+  void rebuild_index();
 
   // A month may have thousands of files. They are opened again when needed.
   void close();

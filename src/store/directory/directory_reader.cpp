@@ -1,4 +1,5 @@
 #include <fcntl.h>
+#include <unistd.h>
 
 #include "record/run_json.h"
 #include "store/backends.h"
@@ -74,13 +75,16 @@ class DirectoryReader : public Reader {
  private:
   using FoundVisitor = std::function<void(const Found&)>;
 
-  std::string open_kind(Kind kind) const {
+  // Root stays root where that will do: the owner may be unable to reach a copy of the store.
+  std::string open_kind(Kind kind, std::optional<AsOwner>& as_owner) const {
+    if (access(root_.c_str(), R_OK | X_OK) != 0) as_owner.emplace(root_);
     const File root(root_, O_RDONLY | O_DIRECTORY);  // a missing store must not look empty
     return kind_directory(root_, kind);
   }
 
   void find(Kind kind, const Search& search, const FoundVisitor& visit) {
-    const std::string directory = open_kind(kind);
+    std::optional<AsOwner> as_owner;
+    const std::string directory = open_kind(kind, as_owner);
     for (const std::string& month : list_months(directory)) {
       const Strings files = list_data_files(directory + "/" + month);
       if (can_pass_over(kind, month, files, search.window())) continue;
@@ -133,7 +137,8 @@ class DirectoryReader : public Reader {
   }
 
   void present_records(Kind kind, const RecordFilter& filter, const RecordVisitor& visit) {
-    const std::string directory = open_kind(kind);
+    std::optional<AsOwner> as_owner;
+    const std::string directory = open_kind(kind, as_owner);
     for (const std::string& name : list_directory(directory)) {
       const std::string path = directory + "/" + name;
       const auto content = ends_with(name, ".json") ? read_replaceable(path) : std::nullopt;

@@ -70,7 +70,7 @@ class DirectoryWriter : public Writer {
           if (!file.exists()) continue;
           ++files;
           if (rebuild || !file.has_whole_index()) {
-            file.rebuild_index(root);
+            file.rebuild_index();
             ++indexed;
           }
           damaged_lines += file.summary().damaged_lines;
@@ -111,7 +111,6 @@ class DirectoryWriter : public Writer {
         fmt::format("{}/{:08x}{:08x}{:08x}.json", directory, id.words[0], id.words[1], id.words[2]);
     root.make(directory);
     replace_file(path, record.json + "\n", kFileMode);
-    root.hand_over(path);
     File(path, O_RDONLY).sync();
   }
 

@@ -9,19 +9,21 @@
 namespace gpuidx::directory {
 namespace {
 
-std::string parent_of(const std::string& path) {
-  const size_t slash = path.rfind('/', path.find_last_not_of('/'));
-  return slash == std::string::npos ? "." : path.substr(0, std::max<size_t>(slash, 1));
+bool is_missing(const std::string& path) {
+  struct stat status {};
+  return stat(path.c_str(), &status) != 0 && errno == ENOENT;
 }
 
-void create_root(const StoreOptions& options) {
+const std::string& create_if_missing(const StoreOptions& options) {
   const std::string& path = options.location;
+  if (!is_missing(path)) return path;
   make_directories(parent_of(path), 0755);
   if (options.world_readable) {
     make_directories(path, *options.world_readable ? 0755 : 0700);
   } else if (mkdir(path.c_str(), 0777) != 0 && errno != EEXIST) {
     fail_errno("create", path);
   }
+  return path;
 }
 
 }  // namespace
@@ -59,9 +61,11 @@ bool same_time(const timespec& a, const timespec& b) {
   return a.tv_sec == b.tv_sec && a.tv_nsec == b.tv_nsec;
 }
 
-StoreRoot::StoreRoot(const StoreOptions& options) : path_(options.location) {
-  if (access(path_.c_str(), F_OK) != 0) create_root(options);
-  if (stat(path_.c_str(), &status_) != 0) fail_errno("examine", path_);
+StoreRoot::StoreRoot(const StoreOptions& options)
+    : path_(create_if_missing(options)), as_owner_(path_) {
+  if (stat(path_.c_str(), &status_) != 0) {
+    fail_errno(geteuid() == 0 ? "reach, as its owner, the store" : "examine", path_);
+  }
   if (!S_ISDIR(status_.st_mode)) fail("the store {} is not a directory", path_);
   if (options.world_readable == false && (status_.st_mode & S_IRWXO) != 0) {
     status_.st_mode &= ~S_IRWXO;
@@ -75,18 +79,12 @@ void StoreRoot::make(const std::string& directory) const {
   for (size_t end = path_.size(); end != std::string::npos;) {
     end = directory.find('/', end + 1);
     const std::string step = directory.substr(0, end);
-    if (access(step.c_str(), F_OK) == 0) continue;
+    if (!is_missing(step)) continue;
     // Whoever may write to the store's root may write below it.
     make_directories(step, (status_.st_mode & ALLPERMS) | 0755);
-    hand_over(step);
+    [[maybe_unused]] const int may_be_refused = lchown(step.c_str(), -1, status_.st_gid);
     sync_directory(parent_of(step));
   }
-}
-
-void StoreRoot::hand_over(const std::string& path) const {
-  // Others can at most change the group, and a file system may refuse either.
-  const uid_t owner = geteuid() == 0 ? status_.st_uid : geteuid();
-  [[maybe_unused]] const int ignored = lchown(path.c_str(), owner, status_.st_gid);
 }
 
 }  // namespace gpuidx::directory

@@ -6,6 +6,7 @@
 
 #include "base/file.h"
 #include "record/record.h"
+#include "store/directory/as_owner.h"
 #include "store/store_options.h"
 
 namespace gpuidx::directory {
@@ -31,7 +32,7 @@ Strings list_data_files(const std::string& month_directory);
 void stamp(const File& index, const timespec& data_time);
 bool same_time(const timespec& a, const timespec& b);
 
-// The store's own directory, as a writer sees it.
+// The store's own directory, as a writer sees it. Root acts as its owner while this lives.
 class StoreRoot {
  public:
   // Creates it if need be, and closes it to others if the options say so.
@@ -40,11 +41,9 @@ class StoreRoot {
   // Creates a directory below the root, given by its whole path.
   void make(const std::string& directory) const;
 
-  // Gives what root made to the store's owner, who would otherwise be locked out of it.
-  void hand_over(const std::string& path) const;
-
  private:
   std::string path_;
+  AsOwner as_owner_;
   struct stat status_ {};
 };
 

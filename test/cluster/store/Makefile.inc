@@ -1,4 +1,5 @@
 cluster_tests_SOURCES += \
+	%D%/owner_test.cpp \
 	%D%/stored_reader_faults_test.cpp \
 	%D%/stored_reader_test.cpp \
 	%D%/tls_test.cpp
