@@ -50,6 +50,8 @@ libgpuidx_a_SOURCES += \
 	%D%/elastic/run_query.h \
 	%D%/elastic/search.cpp \
 	%D%/elastic/search.h \
+	%D%/elastic/stored_copies.cpp \
+	%D%/elastic/stored_copies.h \
 	%D%/elastic/writer.cpp \
 	%D%/reader.cpp \
 	%D%/reader.h \

@@ -37,9 +37,8 @@ std::vector<Outcome> write_with_gpu_documents(Writer& writer, const std::vector<
   std::vector<Outcome> outcomes = writer.write(records);
   std::vector<Record> stored;
   for (size_t i = 0; i < records.size(); ++i) {
-    if (outcomes[i].verdict == Outcome::kStored && needs_gpu_documents(writer, records[i])) {
-      stored.emplace_back().run = records[i].run;
-    }
+    if (outcomes[i].verdict != Outcome::kStored || outcomes[i].is_outranked) continue;
+    if (needs_gpu_documents(writer, records[i])) stored.emplace_back().run = records[i].run;
   }
   try {
     if (!stored.empty()) require_stored(writer.write_gpu_documents(stored), "GPU documents were");

@@ -19,6 +19,7 @@ struct Outcome {
   };
   Verdict verdict = kStored;
   std::string reason;
+  bool is_outranked = false;  // stored as another copy, so this one must get no GPU documents
 };
 
 // Not safe to share between threads; open one for each.
@@ -27,8 +28,9 @@ class Writer {
   virtual ~Writer() = default;
 
   // One outcome for each record, and what is stored is durable. Writing a record again is
-  // harmless, and a first-hand run replaces an imported one. Throws Error if the store as a whole
-  // failed; any of the records may then have been stored.
+  // harmless. Any run replaces an imported copy, GPU documents included; nothing replaces a
+  // first-hand run. Throws Error if the store as a whole failed; any of the records may then have
+  // been stored.
   virtual std::vector<Outcome> write(const std::vector<Record>& records) = 0;
 
   // Whether the store keeps a document for each run and GPU. They are a second, separate write,

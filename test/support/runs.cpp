@@ -39,17 +39,13 @@ Run make_run(uint32_t jobid, Time start, Time end, const std::string& gpus) {
 
 void store_batch(Writer& writer, const std::vector<Record>& batch) {
   for (int attempt = 1;; ++attempt) {
-    bool is_stored = true;
-    for (const auto& outcomes : {writer.write(batch), writer.write_gpu_documents(batch)}) {
-      for (const Outcome& outcome : outcomes) {
-        if (outcome.verdict == Outcome::kStored) continue;
-        if (outcome.verdict == Outcome::kRejected || attempt == kAttempts) {
-          fail("not stored: {}", outcome.reason);
-        }
-        is_stored = false;
-      }
+    std::string fault;
+    for (const Outcome& outcome : write_with_gpu_documents(writer, batch, fault)) {
+      if (outcome.verdict == Outcome::kRejected) fail("not stored: {}", outcome.reason);
+      if (outcome.verdict == Outcome::kRetry) fault = outcome.reason;
     }
-    if (is_stored) return;
+    if (fault.empty()) return;
+    if (attempt == kAttempts) fail("not stored: {}", fault);
   }
 }
 

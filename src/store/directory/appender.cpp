@@ -36,6 +36,11 @@ bool Appender::can_continue() const {
          static_cast<uint64_t>(data.st_size) == size && same_time(data.st_mtim, written_);
 }
 
+bool Appender::is_last() const {
+  const Strings paths = list_data_files(directory_);
+  return !paths.empty() && paths.back() == path_;
+}
+
 void Appender::append(const StoreRoot& root, const std::vector<NewLine>& lines) {
   std::string text;
   for (const NewLine& line : lines) text.append(line.json) += '\n';

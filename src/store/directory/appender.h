@@ -22,6 +22,9 @@ class Appender {
   // False once the file is large, or someone else has changed or deleted it or its index.
   bool can_continue() const;
 
+  // Whether its file is the last of its month, so that readers take its lines for the latest.
+  bool is_last() const;
+
   // Returns once the lines are durable. After an Error the appender must not be used again, as
   // its file may end in a torn line.
   void append(const StoreRoot& root, const std::vector<NewLine>& lines);

@@ -22,6 +22,7 @@ class DataFile {
   // A file that has just been deleted is empty.
   DataFile(Kind kind, std::string path);
 
+  Kind kind() const { return kind_; }
   const std::string& path() const { return path_; }
 
   // True only if the index shows that nothing here is in the window, or damaged.

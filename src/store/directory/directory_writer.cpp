@@ -95,11 +95,15 @@ class DirectoryWriter : public Writer {
   }
 
   void append(const StoreRoot& root, const Target& target, const std::vector<NewLine>& lines) {
+    const bool has_imported = std::any_of(lines.begin(), lines.end(), [](const NewLine& line) {
+      return line.row.run && !line.row.run->is_first_hand();
+    });
     // Taken out while in use, so that one that throws is gone.
     auto kept = appenders_.extract(target);
-    Appender appender = kept && kept.mapped().can_continue()
-                            ? std::move(kept.mapped())
-                            : Appender(target.first, target.second);
+    const bool continues =
+        kept && kept.mapped().can_continue() && (!has_imported || kept.mapped().is_last());
+    Appender appender =
+        continues ? std::move(kept.mapped()) : Appender(target.first, target.second);
     appender.append(root, lines);
     if (appenders_.size() == kMaxAppenders) appenders_.erase(appenders_.begin());
     appenders_.emplace(target, std::move(appender));

@@ -10,7 +10,7 @@ using Place = uint32_t;
 // million rows and a node for each would cost more than reading them.
 class DuplicateTable {
  public:
-  explicit DuplicateTable(size_t ids) {
+  DuplicateTable(Kind kind, size_t ids) : later_replaces_(kind == Kind::kRun) {
     while ((size_t{1} << bits_) < 2 * ids) ++bits_;
     slots_.resize(size_t{1} << bits_);
   }
@@ -23,7 +23,7 @@ class DuplicateTable {
     if (slot.place == kFree) return;
     if (slot.place == kUnclaimed) {
       slot = {id, place};
-    } else if (id.is_first_hand() && !slot.id.is_first_hand()) {
+    } else if (later_replaces_ && !slot.id.is_first_hand()) {
       losers.push_back(std::exchange(slot, {id, place}).place);
     } else {
       losers.push_back(place);
@@ -47,14 +47,15 @@ class DuplicateTable {
     return slots_[at];
   }
 
-  int bits_ = 13;  // sparse for few ids, so that most offers end at a free slot
+  bool later_replaces_;  // a copy that is not first-hand; other records never change
+  int bits_ = 13;        // sparse for few ids, so that most offers end at a free slot
   std::vector<Slot> slots_;
 };
 
 DuplicateTable enter_ids(const std::vector<Found>& found) {
   size_t count = 0;
   for (const Found& each : found) count += each.rows.size();
-  DuplicateTable table(count);
+  DuplicateTable table(found[0].file->kind(), count);
   for (size_t i = 0; i < found.size(); ++i) {
     const auto& [file, block, rows] = found[i];
     const std::string ids = file->column(*block, kIds);

@@ -15,9 +15,17 @@ constexpr size_t kSmallestLimit = 16384;
 
 constexpr size_t kActionBytes = 32;  // of an action line without its id, or a little more
 
+// In the order of Document::Action.
+constexpr const char* kActionNames[] = {"create", "index", "delete"};
+
 std::string bulk_lines(const Document& document) {
-  return fmt::format("{{\"{}\":{{\"_id\":{}}}}}\n{}\n", document.overwrites ? "index" : "create",
-                     json::quote(document.id), document.json);
+  const auto& expected = document.expected;
+  return fmt::format("{{\"{}\":{{\"_id\":{}{}}}}}\n{}{}", kActionNames[document.action],
+                     json::quote(document.id),
+                     expected ? fmt::format(R"(,"if_seq_no":{},"if_primary_term":{})",
+                                            expected->seq_no, expected->primary_term)
+                              : "",
+                     document.json, document.action == Document::kDelete ? "" : "\n");
 }
 
 ItemResult judge_refusal(const Reply& refusal, const Document& document) {
@@ -58,7 +66,7 @@ void BulkSender::send_request(const Items& items) {
           url_escape(first.index), parameters(first)),
       body, "application/x-ndjson");
 
-  if (reply.status == 403) {
+  if (reply.status == 403 && first.action != Document::kDelete) {
     // A role made for the stock plugin may allow single documents only.
     for (const Item& item : items) send_alone(item);
   } else if (reply.status == 400 || reply.status == 413) {
@@ -88,11 +96,14 @@ void BulkSender::isolate(const Items& items, const Reply& refusal) {
 
 void BulkSender::send_alone(const Item& item) {
   const Document& document = item.document;
-  const Reply reply = client_.request(
-      "POST",
+  std::string path =
       fmt::format("/{}/_doc/{}?op_type={}&{}", url_escape(document.index), url_escape(document.id),
-                  document.overwrites ? "index" : "create", parameters(document)),
-      document.json);
+                  kActionNames[document.action], parameters(document));
+  if (const auto& expected = document.expected) {
+    path +=
+        fmt::format("&if_seq_no={}&if_primary_term={}", expected->seq_no, expected->primary_term);
+  }
+  const Reply reply = client_.request("POST", path, document.json);
   if (reply.status == 400 || reply.status == 413) return item.tell(judge_refusal(reply, document));
   if (reply.status != 409 && json::find(reply.parsed(), "result") == nullptr) {
     fail("{} without a result", reply.describe());
@@ -104,7 +115,7 @@ std::string BulkSender::parameters(const Document& document) const {
   const Address& address = client_.address();
   // The server would wait a minute for a missing shard, which is longer than we wait for it.
   std::string text = "timeout=5s";
-  if (document.index == address.job_index && !address.pipeline.empty()) {
+  if (document.is_job_record && !address.pipeline.empty()) {
     text += "&pipeline=" + url_escape(address.pipeline);
   }
   return text;

@@ -10,6 +10,7 @@ namespace gpuidx::elastic {
 struct ItemResult {
   Outcome outcome;
   bool existed = false;
+  std::string index = {};  // where it existed, which is never an alias
 };
 
 // Judges one document by its status and by the object that may hold its "error". Only errors

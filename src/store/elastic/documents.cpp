@@ -17,6 +17,7 @@ std::string run_members(const Run& run, const std::string& job_index) {
   out.text_if("account", run.account).text_if("partition", run.partition).text_if("qos", run.qos);
   out.text_if("reservation_name", run.reservation_name).text("state", run.state);
   out.text_if("exit_code", run.exit_code).text_if("failed_node", run.failed_node);
+  if (!run.is_first_hand()) out.text("source", run.source);
   out.time_if("@start", run.start).time_if("@end", run.end);
   out.integer("gpu_count", static_cast<int64_t>(gpu_count(run.holds())));
   return out.finish().substr(1);
@@ -25,7 +26,8 @@ std::string run_members(const Run& run, const std::string& job_index) {
 }  // namespace
 
 Document to_document(const Record& record, const std::string& job_index) {
-  if (record.kind == Kind::kRun) return {job_index, record.id, record.json, false};
+  if (record.kind == Kind::kRun)
+    return {job_index, record.id, record.json, Document::kCreate, true};
   json::Builder out;
   out.object().text("job_index", job_index);
   const json::Document fields = json::parse(record.json);
@@ -34,7 +36,14 @@ Document to_document(const Record& record, const std::string& job_index) {
   }
   return {record.kind == Kind::kUsage ? std::string(kUsageIndexPrefix) + utc_month(record.time, '.')
                                       : std::string(kStateIndex),
-          job_index + ":" + record.id, out.finish(), describes_present(record.kind)};
+          job_index + ":" + record.id, out.finish(),
+          describes_present(record.kind) ? Document::kOverwrite : Document::kCreate};
+}
+
+bool is_first_hand(const json::Value& record) {
+  Run run;
+  run.source = json::text(record, "source");
+  return run.is_first_hand();
 }
 
 void for_each_gpu_document(const Run& run, const std::string& job_index,
@@ -52,7 +61,7 @@ void for_each_gpu_document(const Run& run, const std::string& job_index,
           out.number("gpu_seconds", share * static_cast<double>(run.elapsed())).finish();
       json.back() = ',';
       visit({index, fmt::format("{}:{}:{}:{}", job_index, run.cluster, run.run_id, gpu_id),
-             json + common, false});
+             json + common});
     }
   }
 }

@@ -15,13 +15,24 @@ constexpr std::string_view kStateIndex = "gpuidx-state";         // all other ki
 
 // One item of a bulk request.
 struct Document {
+  enum Action { kCreate, kOverwrite, kDelete };
+  struct Version {
+    int64_t seq_no;
+    int64_t primary_term;
+  };
+
   std::string index;
   std::string id;
   std::string json;
-  bool overwrites = false;
+  Action action = kCreate;
+  bool is_job_record = false;
+  std::optional<Version> expected = {};  // overwrites only that version
 };
 
 Document to_document(const Record& record, const std::string& job_index);
+
+// Of a stored job record, by its "source" alone.
+bool is_first_hand(const json::Value& record);
 
 // One for each GPU whose index is known, made one at a time: a run may hold 100,000.
 void for_each_gpu_document(const Run& run, const std::string& job_index,

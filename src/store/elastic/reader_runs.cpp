@@ -3,6 +3,7 @@
 #include <map>
 
 #include "record/run_json.h"
+#include "store/elastic/documents.h"
 
 namespace gpuidx::elastic {
 namespace {
@@ -24,19 +25,17 @@ std::map<std::string, std::string> best_indices(const Search& jobs, const NameSe
   std::map<std::string, std::pair<bool, std::string>> best;
   const auto take = [&](const Hits& hits) {
     for (const json::Value& hit : hits) {
-      Run copy;
-      copy.source = json::text(part_of(hit, "_source"), "source");
-      // The names that a rollover gives sort by age.
-      const std::pair rank(!copy.is_first_hand(), json::text(hit, "_index"));
-      auto& known = best.try_emplace(json::text(hit, "_id"), rank).first->second;
-      known = std::min(known, rank);
+      const std::pair copy(is_first_hand(part_of(hit, "_source")), json::text(hit, "_index"));
+      auto& known = best.try_emplace(json::text(hit, "_id"), copy).first->second;
+      // The first first-hand copy, or the last. The names that a rollover gives sort by age.
+      known = copy.first && known.first ? std::min(known, copy) : std::max(known, copy);
     }
   };
   if (!run_ids.empty()) {
     jobs.scroll(id_in(run_ids), fmt::format(R"({},"_source":["source"])", kUnsorted), take);
   }
   std::map<std::string, std::string> indices;
-  for (const auto& [id, rank] : best) indices.emplace(id, rank.second);
+  for (const auto& [id, copy] : best) indices.emplace(id, copy.second);
   return indices;
 }
 

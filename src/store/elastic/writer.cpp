@@ -1,15 +1,34 @@
 #include <map>
+#include <set>
 
 #include "base/error.h"
+#include "record/run_json.h"
 #include "store/backends.h"
 #include "store/elastic/bulk.h"
 #include "store/elastic/mappings.h"
+#include "store/elastic/stored_copies.h"
 
 namespace gpuidx::elastic {
 namespace {
 
 // A rollover or a deleted index loses the mappings.
 constexpr Time kRemapPeriod = kHour;
+
+using Positions = std::vector<size_t>;
+
+// For each record, the position of the one that counts among the copies of its run in the batch.
+Positions best_copies(const std::vector<Record>& records) {
+  std::map<std::string_view, size_t> best;
+  for (size_t i = 0; i < records.size(); ++i) {
+    if (!records[i].run) continue;
+    size_t& known = best.try_emplace(records[i].id, i).first->second;
+    if (!records[known].run->is_first_hand()) known = i;
+  }
+  Positions positions(records.size());
+  for (size_t i = 0; i < records.size(); ++i)
+    positions[i] = records[i].run ? best[records[i].id] : i;
+  return positions;
+}
 
 class ElasticWriter : public Writer {
  public:
@@ -18,29 +37,28 @@ class ElasticWriter : public Writer {
 
   std::vector<Outcome> write(const std::vector<Record>& records) override {
     std::vector<Outcome> outcomes(records.size());
-    std::map<std::string, size_t> blocked;  // first-hand runs whose ids the index has
-    // Readers take a missing job index for an error, also before the first job has ended.
-    const bool has_status = !records.empty() && records[0].kind == Kind::kMark;
+    const Positions best = best_copies(records);
+    std::map<std::string, Positions> blocked;  // runs, by the index that has their ids
     const auto create = [&](const BulkSender::Add& add) {
       for (size_t i = 0; i < records.size(); ++i) {
-        const Record& record = records[i];
-        add(to_document(record, job_index()), [&, i](const ItemResult& result) {
+        if (best[i] != i) continue;
+        add(to_document(records[i], job_index()), [&, i](const ItemResult& result) {
           outcomes[i] = result.outcome;
-          if (result.existed && record.run && record.run->is_first_hand()) {
-            blocked.emplace(record.id, i);
-          }
+          if (!result.existed || !records[i].run) return;
+          blocked[result.index.empty() ? job_index() : result.index].push_back(i);
         });
       }
     };
-    send(create, has_status);
-    if (blocked.empty()) return outcomes;
-    send([&](const BulkSender::Add& add) {
-      for (const std::string& id : imported_among(blocked)) {
-        const size_t i = blocked.at(id);
-        add({job_index(), id, records[i].json, true},
-            [&, i](const ItemResult& result) { outcomes[i] = result.outcome; });
-      }
-    });
+    // Readers take a missing job index for an error, also before the first job has ended.
+    send(create, !records.empty() && records[0].kind == Kind::kMark);
+    for (const auto& [index, positions] : blocked)
+      replace_imported(index, positions, records, outcomes);
+    for (size_t i = 0; i < records.size(); ++i) {
+      if (best[i] == i) continue;
+      const Outcome& better = outcomes[best[i]];
+      outcomes[i] = better.verdict == Outcome::kStored ? Outcome{Outcome::kStored, "", true}
+                                                       : Outcome{Outcome::kRetry, better.reason};
+    }
     return outcomes;
   }
 
@@ -93,7 +111,7 @@ class ElasticWriter : public Writer {
     if (needs_job_index) prepare(true);
     bulk_.send([&](const BulkSender::Add& add) {
       produce([&](Document document, BulkSender::ResultSink tell) {
-        prepare(document.index == job_index());
+        prepare(document.is_job_record);
         written_indices_.insert(document.index);
         add(std::move(document), std::move(tell));
       });
@@ -101,23 +119,51 @@ class ElasticWriter : public Writer {
     for (Time* last : tried) *last = now();
   }
 
-  // The ids among these that the job index holds as imported runs. None if we may not read it.
-  NameSet imported_among(const std::map<std::string, size_t>& blocked) {
+  void replace_imported(const std::string& index, const Positions& blocked,
+                        const std::vector<Record>& records, std::vector<Outcome>& outcomes) {
+    const Outcome changing{Outcome::kRetry, "the stored copy is changing, or cannot be read now"};
     Strings ids;
-    for (const auto& [id, position] : blocked) ids.push_back(id);
-    const Reply reply =
-        client_.request("POST", "/" + url_escape(job_index()) + "/_mget?_source=source",
-                        json::Builder().object().texts("ids", ids).finish());
-    if (reply.status >= 400 && reply.status < 500 && reply.status != 429) return {};
-    NameSet imported;
-    const json::Document answer = reply.parsed();
-    for (const json::Value& found : json::array(answer, "docs")) {
-      const json::Value* fields = json::find(found, "_source");
-      Run stored;
-      if (fields != nullptr) stored.source = json::text(*fields, "source");
-      if (!stored.is_first_hand()) imported.insert(json::text(found, "_id"));
+    for (const size_t i : blocked) ids.push_back(records[i].id);
+    std::vector<StoredCopy> copies = fetch_copies(client_, index, ids);
+    std::map<size_t, StoredCopy> outdated;
+    for (size_t k = 0; k < copies.size(); ++k) {
+      const size_t i = blocked[k];
+      if (copies[k].standing == StoredCopy::kUnknown) {
+        outcomes[i] = changing;
+      } else if (copies[k].standing == StoredCopy::kStays) {
+        outcomes[i].is_outranked = !records[i].run->is_first_hand();
+      } else if (!copies[k].run || run_to_json(*copies[k].run) != records[i].json) {
+        outdated.emplace(i, std::move(copies[k]));
+      }
     }
-    return imported;
+    // First, because only the old record tells which they are.
+    delete_gpu_documents(outdated);
+    send([&](const BulkSender::Add& add) {
+      for (const auto& [i, copy] : outdated) {
+        Document document = to_document(records[i], job_index());
+        document.index = index;
+        document.action = Document::kOverwrite;
+        document.expected = copy.version;
+        add(std::move(document), [&, &outcome = outcomes[i]](const ItemResult& result) {
+          outcome = result.existed ? changing : result.outcome;
+        });
+      }
+    });
+  }
+
+  void delete_gpu_documents(const std::map<size_t, StoredCopy>& copies) {
+    try {
+      send([&](const BulkSender::Add& add) {
+        for (const auto& [position, copy] : copies) {
+          if (!copy.run) continue;
+          for_each_gpu_document(*copy.run, job_index(), [&](const Document& old) {
+            add({old.index, old.id, "", Document::kDelete}, [](const ItemResult& /*result*/) {});
+          });
+        }
+      });
+    } catch (const Error&) {
+      // They never hold back a job record, and our readers do not use those of imported runs.
+    }
   }
 
   Client client_;

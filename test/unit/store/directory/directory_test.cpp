@@ -76,6 +76,19 @@ Test(directory, the_first_first_hand_copy_wins) {
   require_same_runs(*reader, {}, only_the_losers, Detail::kBrief);
 }
 
+Test(directory, the_import_written_last_wins_whichever_writer_began_first) {
+  const Scratch scratch;
+  const std::unique_ptr<Writer> writers[] = {open_writer(options_at(scratch.path())),
+                                             open_writer(options_at(scratch.path()))};
+  Run run = run_numbered(1);
+  run.source = "sacct";
+  for (const int writer : {0, 1, 0, 0}) {
+    ++run.end;
+    writers[writer]->write({to_record(run)});
+    require_same_runs(*reader_of(scratch.path()), {run}, {}, Detail::kBrief);
+  }
+}
+
 Test(directory, a_line_cut_at_any_byte_is_dropped_silently) {
   const Scratch scratch;
   const std::string last = line_of(2);
