@@ -11,14 +11,31 @@
 namespace gpuidx::elastic {
 namespace {
 
-using Url = std::unique_ptr<CURLU, decltype(&curl_url_cleanup)>;
 using CurlText = std::unique_ptr<char, decltype(&curl_free)>;
 
-std::string url_part(const Url& url, CURLUPart part, unsigned flags = 0) {
-  char* text = nullptr;
-  curl_url_get(url.get(), part, &text, flags);
-  const CurlText owner(text, curl_free);
-  return text != nullptr ? text : "";
+std::string url_unescape(const std::string& text) {
+  const CurlText plain(curl_easy_unescape(nullptr, text.c_str(), 0, nullptr), curl_free);
+  if (!plain) throw std::bad_alloc();
+  return plain.get();
+}
+
+// Takes the first `separator`, and all that follows, off the text. Returns what followed.
+std::string cut_at(std::string& text, char separator) {
+  const size_t at = text.find(separator);
+  if (at == std::string::npos) return "";
+  std::string rest = text.substr(at + 1);
+  text.resize(at);
+  return rest;
+}
+
+// name[:port] or [IPv6][:port]
+bool is_host_and_port(std::string_view text) {
+  const bool is_ipv6 = starts_with(text, "[");
+  const size_t end = is_ipv6 ? text.find(']') + 1 : std::min(text.find(':'), text.size());
+  const std::string_view port = text.substr(end);
+  const bool is_port = port.size() <= 1 || to_uint32(port.substr(1)).value_or(UINT32_MAX) <= 65535;
+  return end > 0 && is_port && (port.empty() || port[0] == ':') &&
+         text.substr(0, end).find_first_of("!$&'()*+,;=\"<>\\^`{}") == std::string_view::npos;
 }
 
 // A password with a stray slash ends up in the path, so no message repeats any part of the URL.
@@ -49,18 +66,26 @@ std::string take_index(std::string& path) {
   return index;
 }
 
-void add_url(Address& address, const std::string& text) {
-  const Url url(curl_url(), curl_url_cleanup);
-  const std::string whole = text.find("://") == std::string::npos ? "http://" + text : text;
-  if (curl_url_set(url.get(), CURLUPART_URL, whole.c_str(), CURLU_NON_SUPPORT_SCHEME) !=
-      CURLUE_OK) {
-    fail("it is neither a directory nor a URL like http://host:9200/slurm/_doc");
-  }
-  const std::string scheme = url_part(url, CURLUPART_SCHEME);
+// By hand, because libcurl takes URLs apart only from 7.62 on, and RHEL 8 has 7.61.
+void add_url(Address& address, const std::string& url) {
+  const size_t scheme_end = url.find("://");
+  const bool has_scheme = scheme_end != std::string::npos;
+  const std::string scheme = has_scheme ? lower(url.substr(0, scheme_end)) : "http";
   if (scheme != "http" && scheme != "https") fail("the scheme must be http or https");
-  std::string path = url_part(url, CURLUPART_PATH);
-  if (contains(path + url_part(url, CURLUPART_QUERY) + url_part(url, CURLUPART_FRAGMENT), '@')) {
-    fail("write / ? # and @ in a password as %2F %3F %23 and %40");
+  std::string host = url.substr(has_scheme ? scheme_end + 3 : 0);
+  std::string user;
+  if (const size_t at = host.rfind('@'); at != std::string::npos) {
+    if (host.find_first_of("/?#@") < at)
+      fail("write / ? # and @ in a password as %2F %3F %23 and %40");
+    user = host.substr(0, at);
+    host.erase(0, at + 1);
+  }
+  const std::string password = cut_at(user, ':');
+  cut_at(host, '#');
+  std::string query = cut_at(host, '?');
+  std::string path = cut_at(host, '/');
+  if (!is_host_and_port(host) || contains(url, ' ') || url != printable(url)) {
+    fail("it is neither a directory nor a URL like http://host:9200/slurm/_doc");
   }
   const std::string index = take_index(path);
   if (!address.servers.empty() && index != address.job_index) {
@@ -68,15 +93,13 @@ void add_url(Address& address, const std::string& text) {
   }
   address.job_index = index;
 
-  const std::string query = url_part(url, CURLUPART_QUERY, CURLU_URLDECODE);
+  std::replace(query.begin(), query.end(), '+', ' ');
   for (const std::string_view parameter : split(query, '&')) {
-    if (starts_with(parameter, "pipeline=")) address.pipeline = parameter.substr(9);
+    if (!starts_with(parameter, "pipeline=")) continue;
+    address.pipeline = url_unescape(std::string(parameter.substr(9)));
   }
-  const std::string port = url_part(url, CURLUPART_PORT);
-  address.servers.push_back({fmt::format("{}://{}{}{}", scheme, url_part(url, CURLUPART_HOST),
-                                         port.empty() ? "" : ":" + port, path),
-                             url_part(url, CURLUPART_USER, CURLU_URLDECODE),
-                             url_part(url, CURLUPART_PASSWORD, CURLU_URLDECODE)});
+  address.servers.push_back(
+      {scheme + "://" + host + path, url_unescape(user), url_unescape(password)});
 }
 
 }  // namespace

@@ -95,9 +95,11 @@ struct Client::State {
   // The multi interface, because curl_easy_perform cannot be interrupted promptly.
   CURLcode transfer() {
     curl_multi_add_handle(multi.get(), easy.get());
+    // Without a socket, as while a name is looked up, curl_multi_wait would not wait at all.
+    curl_waitfd none{CURL_SOCKET_BAD, 0, 0};
     for (int running = 1; !is_cancelled() &&
                           curl_multi_perform(multi.get(), &running) == CURLM_OK && running != 0;) {
-      curl_multi_poll(multi.get(), nullptr, 0, kCancelCheckMilliseconds, nullptr);
+      curl_multi_wait(multi.get(), &none, 1, kCancelCheckMilliseconds, nullptr);
     }
     int left = 0;
     const CURLMsg* message = curl_multi_info_read(multi.get(), &left);

@@ -12,6 +12,8 @@ Test(address, reads_what_sites_have_in_job_comp_loc) {
       {"HTTPS://es/slurm/jobcomp/", "https://es", "slurm"},
       {"https://proxy/search/v1/slurm/_doc", "https://proxy/search/v1", "slurm"},
       {"http://[::1]:9200/jobcomp/_doc", "http://[::1]:9200", "jobcomp"},
+      {"http://[::1]/slurm?refresh=true#top", "http://[::1]", "slurm"},
+      {"ada@es.example.org//slurm//_doc", "http://es.example.org", "slurm"},
   };
   for (const Strings& each : cases) {
     const elastic::Address address = elastic::parse_address(each[0]);
@@ -33,6 +35,14 @@ Test(address, errors_name_the_cause_and_never_the_password) {
       {"http://ada:12/hunter2@es/slurm", "in a password"},
       {"http://ada:hunter2@es/Slurm", "lower case"},
       {"http://ada:hunter2@a/one,b/two", "different indices"},
+      {"http://ada:hunter2@es:65536/slurm", "neither a directory nor a URL"},
+      {"http://ada:hunter2@[::1/slurm", "neither a directory nor a URL"},
+      {"http://ada:hunter2@[::1]9200/slurm", "neither a directory nor a URL"},
+      {"http://ada:hunter2@/slurm", "neither a directory nor a URL"},
+      {"http://ada:hunter2@e s/slurm", "neither a directory nor a URL"},
+      {"http://ada:hunter2@es/a\r\nb/slurm", "neither a directory nor a URL"},
+      {"http://ada:hunter2#@es/slurm", "in a password"},
+      {"http://ada:hunter2@x@es/slurm", "in a password"},
       {"history", "names no index"},
   };
   for (const auto& [location, cause] : cases) {
