@@ -7,6 +7,8 @@ libgpuidx_a_SOURCES += \
 	%D%/best_effort.h \
 	%D%/card_mapping.cpp \
 	%D%/card_mapping.h \
+	%D%/card_search.cpp \
+	%D%/card_search.h \
 	%D%/collector.cpp \
 	%D%/collector.h \
 	%D%/device.h \
@@ -19,12 +21,12 @@ libgpuidx_a_SOURCES += \
 	%D%/outbox.h \
 	%D%/poller.cpp \
 	%D%/poller.h \
+	%D%/processes.cpp \
+	%D%/processes.h \
 	%D%/settings.cpp \
 	%D%/settings.h \
 	%D%/slurmd_listing.cpp \
 	%D%/slurmd_listing.h \
-	%D%/steps.cpp \
-	%D%/steps.h \
 	%D%/tracker.cpp \
 	%D%/tracker.h \
 	%D%/usage_accumulator.cpp \

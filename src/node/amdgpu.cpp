@@ -1,5 +1,7 @@
 #include <unistd.h>
 
+#include <map>
+
 #include "base/settings.h"
 #include "node/best_effort.h"
 #include "node/device.h"
@@ -7,19 +9,30 @@
 namespace gpuidx::node {
 namespace {
 
+bool is_present(const std::string& path) { return access(path.c_str(), F_OK) == 0; }
+
+// By lower-case key.
+std::map<std::string, std::string> read_uevent(const std::string& device) {
+  const Settings lines = parse_settings_file(read_or_empty(device + "/uevent"));
+  return {lines.begin(), lines.end()};
+}
+
 class AmdCard : public Device {
  public:
   explicit AmdCard(std::string directory) : directory_(std::move(directory)) {}
 
   Identity identify() override {
-    Identity identity{attribute("unique_id"), "", list_directory(directory_ + "drm")};
-    for (const auto& [key, value] : parse_settings_file(attribute("uevent"))) {
-      if (key == "pci_slot_name") identity.pci_address = value;
-    }
+    auto uevent = read_uevent(directory_);
+    Identity identity{attribute("unique_id"), uevent["pci_slot_name"],
+                      list_directory(directory_ + "drm")};
+    // Without its id, the card would be taken for a replacement.
+    if (identity.uuid.empty() && is_present(directory_ + "unique_id"))
+      fail("cannot read {}unique_id", directory_);
+    // An MI250 or MI250X is two GPUs. One tells the power of both, so neither's own is known.
+    if (uevent["pci_id"] == "1002:7408" || uevent["pci_id"] == "1002:740C") return identity;
     for (const std::string& monitor : list_directory(directory_ + "hwmon")) {
-      for (const char* name : {"/power1_input", "/power1_average"}) {
-        const std::string file = "hwmon/" + monitor + name;
-        if (access((directory_ + file).c_str(), F_OK) == 0) power_file_ = file;
+      for (const char* name : {"/power1_average", "/power1_input"}) {
+        power_files_.push_back("hwmon/" + monitor + name);
       }
     }
     return identity;
@@ -30,14 +43,16 @@ class AmdCard : public Device {
     const std::string partition = attribute("current_compute_partition");
     reading.is_partitioned = ends_with(partition, "PX") && partition != "SPX";
     if (reading.is_partitioned) return reading;
-    reading.util = to_uint32(attribute("gpu_busy_percent"));
-    if (!reading.util) fail("cannot read {}gpu_busy_percent", directory_);
     reading.memory_used = to_integer(attribute("mem_info_vram_used"));
     reading.memory_total = to_integer(attribute("mem_info_vram_total"));
-    if (power_file_.empty()) return reading;
-    if (const auto microwatts = to_integer(attribute(power_file_))) {
-      reading.watts = static_cast<double>(*microwatts) / 1e6;
+    // Only an idle card is suspended. Its sensors then refuse, as in a reset, or wake it up.
+    if (attribute("power/runtime_status") == "suspended") {
+      reading.util = 0;
+      return reading;
     }
+    reading.util = to_uint32(attribute("gpu_busy_percent"));
+    if (!reading.util) fail("cannot read {}gpu_busy_percent", directory_);
+    reading.watts = read_watts();
     return reading;
   }
 
@@ -47,24 +62,58 @@ class AmdCard : public Device {
     return std::string(trim(read_or_empty(directory_ + name)));
   }
 
+  // A card that is awake draws something, so 0 stands for no figure.
+  std::optional<double> read_watts() const {
+    for (const std::string& file : power_files_) {
+      const int64_t microwatts = to_integer(attribute(file)).value_or(0);
+      if (microwatts > 0) return static_cast<double>(microwatts) / 1e6;
+    }
+    return std::nullopt;
+  }
+
   std::string directory_;
-  std::string power_file_;
+  Strings power_files_;
 };
+
+// A display controller or an accelerator of AMD's that no other driver has taken.
+bool bus_has_amd_gpu(const std::string& sysfs) {
+  const std::string bus = sysfs + "/bus/pci/devices/";
+  const Strings devices = list_directory(bus);
+  return std::any_of(devices.begin(), devices.end(), [&](const std::string& device) {
+    auto uevent = read_uevent(bus + device);
+    return starts_with(uevent["pci_id"], "1002:") &&
+           contains(Strings{"30000", "38000", "120000"}, uevent["pci_class"]) &&
+           contains(Strings{"", "amdgpu"}, uevent["driver"]);
+  });
+}
 
 }  // namespace
 
-Devices find_amd_cards(const std::string& sysfs) {
+Devices find_amd_cards(const std::string& sysfs, Strings& known) {
   const std::string drm = sysfs + "/class/drm";
   Devices cards;
   for (const std::string& name : list_directory(drm)) {
     const std::string directory = fmt::format("{}/{}/device/", drm, name);
-    if (starts_with(name, "renderD") &&
-        access((directory + "gpu_busy_percent").c_str(), F_OK) == 0) {
+    if (starts_with(name, "renderD") && !contains(known, name) &&
+        is_present(directory + "gpu_busy_percent")) {
       cards.push_back(std::make_unique<AmdCard>(directory));
+      known.push_back(name);
     }
   }
-  if (cards.empty()) fail("no card under {}", drm);
-  return cards;
+  if (!known.empty()) return cards;
+  if (bus_has_amd_gpu(sysfs))
+    throw DriverNotReady("a card is on the bus, but not yet under " + drm);
+  fail("no card under {}", drm);
+}
+
+// They hang from platform devices, which have no sensors and do not name their card.
+Strings find_amd_partitions(const std::string& sysfs) {
+  Strings names;
+  for (const std::string& name : list_directory(sysfs + "/class/drm")) {
+    auto uevent = read_uevent(fmt::format("{}/class/drm/{}/device", sysfs, name));
+    if (starts_with(uevent["modalias"], "platform:amdgpu_xcp")) names.push_back(name);
+  }
+  return names;
 }
 
 }  // namespace gpuidx::node

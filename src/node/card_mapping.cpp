@@ -30,12 +30,13 @@ void add_listed_gpus(std::string_view line, Listing& listing) {
 
 std::string device_name(const std::string& file) { return file.substr(file.rfind('/') + 1); }
 
-Placement place(const Strings& files, const std::vector<std::optional<Identity>>& identities) {
+Placement place(const Strings& files, const std::vector<std::optional<Identity>>& identities,
+                const Strings& partitions) {
   Placement placement;
   std::set<size_t> cards;
   for (const std::string& file : files) {
     const std::string name = device_name(file);
-    placement.is_partition |= starts_with(name, "nvidia-cap");
+    placement.is_partition |= starts_with(name, "nvidia-cap") || contains(partitions, name);
     for (size_t card = 0; card < identities.size(); ++card) {
       if (!identities[card] || !contains(identities[card]->device_names, name)) continue;
       if (cards.insert(card).second) placement.device_file = file;
@@ -43,6 +44,8 @@ Placement place(const Strings& files, const std::vector<std::optional<Identity>>
   }
   if (cards.size() == 1) {
     placement.card = *cards.begin();
+  } else if (placement.is_partition) {
+    placement.doubt = join(files, ",") + " is part of a card that the driver does not name";
   } else if (files.empty()) {
     placement.doubt = "the GPUs are listed differently than when slurmd started; restart slurmd";
   } else {
@@ -65,19 +68,14 @@ Strings expand_device_files(std::string_view text) {
 Listing parse_listing(std::string_view output) {
   Listing listing;
   listing.allows_sharing = false;
-  std::set<std::string> types;
   for (const std::string_view line : split(output, '\n')) {
     if (line.find("Gres Name=") == std::string_view::npos) continue;
     const std::string padded = " " + std::string(line);
     const std::string_view name = listed_value(padded, "Name");
-    if (name == "gpu") {
-      add_listed_gpus(padded, listing);
-      types.emplace(listed_value(padded, "Type"));
-    }
+    if (name == "gpu") add_listed_gpus(padded, listing);
     const bool is_share = name == "shard" || name == "mps";
     if (is_share && listed_value(padded, "Count") != "0") listing.allows_sharing = true;
   }
-  listing.mixes_types = types.size() > 1;
   if (listing.files.empty()) fail("it lists no GPU with a device file");
   const std::set<Strings> distinct(listing.files.begin(), listing.files.end());
   if (distinct.size() < listing.files.size()) fail("it lists a device file twice");
@@ -91,8 +89,7 @@ Listing reconcile(const Listing& first, const Listing& fresh) {
     return next != first.files.end();
   });
   Listing agreed{has_only_lost ? first.files : fresh.files,
-                 first.allows_sharing || fresh.allows_sharing,
-                 first.mixes_types || fresh.mixes_types};
+                 first.allows_sharing || fresh.allows_sharing};
   for (size_t index = 0; index < agreed.files.size(); ++index) {
     if (index >= first.files.size() || first.files[index] != agreed.files[index]) {
       agreed.files[index].clear();
@@ -102,11 +99,13 @@ Listing reconcile(const Listing& first, const Listing& fresh) {
 }
 
 std::vector<Placement> place_gpus(const Listing& listing,
-                                  const std::vector<std::optional<Identity>>& identities) {
+                                  const std::vector<std::optional<Identity>>& identities,
+                                  const Strings& partitions) {
   std::vector<Placement> placements;
   bool all_are_placed = true;
   for (const Strings& files : listing.files) {
-    all_are_placed &= placements.emplace_back(place(files, identities)).card.has_value();
+    all_are_placed &=
+        placements.emplace_back(place(files, identities, partitions)).card.has_value();
   }
   // Autodetection skips a dead card and numbers the rest anew, which the running slurmd has not.
   if (all_are_placed && contains(identities, std::nullopt)) {

@@ -12,9 +12,7 @@ namespace gpuidx::node {
 // Slurm's GPUs on this node.
 struct Listing {
   std::vector<Strings> files;  // the device files of each, by IDX
-  // These two are true until a listing says otherwise.
-  bool allows_sharing = true;  // shards or MPS are configured
-  bool mixes_types = true;
+  bool allows_sharing = true;  // shards or MPS are configured, or may be
 };
 
 constexpr size_t kMaxGpusPerNode = 1024;
@@ -37,8 +35,10 @@ struct Placement {
   std::string doubt;          // why there is no card
 };
 
-// By IDX. An identity is absent for a card that has never answered.
+// By IDX. An identity is absent for a card that has never answered. `partitions` are the
+// names of device files that are parts of some card.
 std::vector<Placement> place_gpus(const Listing& listing,
-                                  const std::vector<std::optional<Identity>>& identities);
+                                  const std::vector<std::optional<Identity>>& identities,
+                                  const Strings& partitions = {});
 
 }  // namespace gpuidx::node

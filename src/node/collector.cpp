@@ -1,7 +1,7 @@
 #include "node/collector.h"
 
 #include "base/error.h"
-#include "node/steps.h"
+#include "node/processes.h"
 
 namespace gpuidx::node {
 namespace {
@@ -17,27 +17,29 @@ std::string card_name(const Observation& card, size_t position) {
 
 }  // namespace
 
-Collector::Collector(const NodeSettings& settings, Devices cards)
+Collector::Collector(const NodeSettings& settings, CardSearch search, Devices cards)
     : settings_(settings),
-      poller_(std::move(cards)),
+      search_(std::move(search)),
       listing_(settings),
       book_(settings.node,
             {settings.jobs_directory, settings.slurmd_path("slurmdspooldir", "/var/spool/slurmd")}),
       tracker_(settings.site.cluster, settings.node, settings.period),
       outbox_(settings) {
+  poller_.add(std::move(cards));
   listing_.current(now(), kFirstPatience);
   poller_.poll(kFirstPatience);
 }
 
 void Collector::run_round(Time time) {
   round_.time = time;
+  poller_.add(search_.find_new(time));
   report_cards(std::exchange(round_.cards, poller_.poll(kCardPatience)));
   const Listing& listing = listing_.current(time, std::chrono::seconds(0));
   std::vector<std::optional<Identity>> identities;
   for (const Observation& card : round_.cards) identities.push_back(card.identity);
-  round_.placements = place_gpus(listing, identities);
+  round_.placements = place_gpus(listing, identities, search_.partitions());
   try {
-    round_.holds = book_.current(time, listing);
+    round_.holds = book_.current(listing.allows_sharing);
     holds_fault_.clear();
   } catch (const Error& error) {
     round_.holds.clear();

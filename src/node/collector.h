@@ -3,6 +3,7 @@
 #include <map>
 #include <string>
 
+#include "node/card_search.h"
 #include "node/holds.h"
 #include "node/log.h"
 #include "node/outbox.h"
@@ -16,7 +17,8 @@ namespace gpuidx::node {
 // The daemon, less its clock and its signals.
 class Collector {
  public:
-  Collector(const NodeSettings& settings, Devices cards);
+  // `cards` are those that the search has found so far.
+  Collector(const NodeSettings& settings, CardSearch search, Devices cards);
 
   void run_round(Time time);
   void finish();
@@ -27,6 +29,7 @@ class Collector {
   void report_placements();
 
   NodeSettings settings_;
+  CardSearch search_;
   Poller poller_;
   SlurmdListing listing_;
   HoldBook book_;

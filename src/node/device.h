@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "base/error.h"
 #include "base/text.h"
 
 namespace gpuidx::node {
@@ -41,8 +42,20 @@ class Device {
 
 using Devices = std::vector<std::unique_ptr<Device>>;
 
-// These throw Error, saying what is missing, rather than find no card.
-Devices find_nvidia_cards();
-Devices find_amd_cards(const std::string& sysfs);
+// There is a driver, or a card that wants one, but they have not met yet.
+class DriverNotReady : public Error {
+ public:
+  using Error::Error;
+};
+
+// Throws Error, saying what is missing, rather than find no card.
+Devices find_nvidia_cards(const std::string& sysfs);
+
+// Those whose render nodes are not among the `known`, which it extends. Throws Error if there are
+// none at all.
+Devices find_amd_cards(const std::string& sysfs, Strings& known);
+
+// The render nodes of compute partitions. A card's first partition has the card's own instead.
+Strings find_amd_partitions(const std::string& sysfs);
 
 }  // namespace gpuidx::node

@@ -2,19 +2,31 @@
 
 #include <sys/stat.h>
 
+#include <set>
+
 #include "base/settings.h"
 #include "node/best_effort.h"
-#include "node/steps.h"
 
 namespace gpuidx::node {
 namespace {
 
-// A step's socket is there a moment before its first process.
-constexpr int kMaxSearches = 4;
-constexpr Time kSearchPause = 3;
+// Slurm's numbers for the two steps that last as long as their job.
+constexpr uint32_t kBatchStep = 0xfffffffb;
+constexpr uint32_t kExternStep = 0xfffffffc;
 
-bool has_lasting_step(const std::set<uint32_t>& steps) {
-  return steps.count(kBatchStep) + steps.count(kExternStep) != 0;
+// The steps on this node by job, from the socket that each keeps in SlurmdSpoolDir. Unlike cgroups,
+// these are there under every ProctrackType.
+std::map<uint32_t, std::set<uint32_t>> list_steps(const std::string& spool,
+                                                  const std::string& node) {
+  std::map<uint32_t, std::set<uint32_t>> steps;
+  for (const std::string& name : list_directory(spool)) {
+    if (!starts_with(name, node + "_")) continue;
+    const auto parts = split(std::string_view(name).substr(node.size() + 1), '.');
+    const auto jobid = parts.size() >= 2 ? to_uint32(parts[0]) : std::nullopt;
+    const auto step = jobid ? to_uint32(parts[1]) : std::nullopt;
+    if (jobid && step) steps[*jobid].insert(*step);
+  }
+  return steps;
 }
 
 bool overlap(const Indices& a, const Indices& b) {
@@ -32,7 +44,7 @@ std::optional<Hold> read_hold(const std::string& path) {
   } catch (const Error& error) {
     log(fmt::format("ignoring {}: {}", path, error.what()));
   }
-  hold.since = std::max<int64_t>(1, status.st_mtim.tv_sec * 1'000'000'000 + status.st_mtim.tv_nsec);
+  hold.since = status.st_mtim.tv_sec * 1'000'000'000 + status.st_mtim.tv_nsec;
   return hold;
 }
 
@@ -58,111 +70,43 @@ Hold parse_hold(std::string_view text) {
 }
 
 void HoldBook::read_files() {
-  const Strings names = list_directory(places_.jobs);
-  for (auto claims = claims_by_key_.begin(); claims != claims_by_key_.end();) {
-    const bool is_gone = claims->second.hold.since != 0 && !contains(names, claims->first);
-    claims = is_gone ? claims_by_key_.erase(claims) : std::next(claims);
-  }
-  for (const std::string& name : names) {
-    if (claims_by_key_.count(name) != 0) continue;
-    std::optional<Hold> hold = read_hold(places_.jobs + "/" + name);
+  std::map<std::string, Hold> holds;
+  for (const std::string& name : list_directory(places_.jobs)) {
+    const auto known = holds_.find(name);
+    auto hold = known != holds_.end() ? known->second : read_hold(places_.jobs + "/" + name);
     if (!hold) continue;
     hold->key = name;
-    claims_by_key_[name].hold = *hold;
+    holds.emplace(name, std::move(*hold));
   }
-}
-
-HoldBook::JobClaims& HoldBook::claims_of(uint32_t jobid) {
-  for (auto& [key, claims] : claims_by_key_) {
-    if (claims.hold.jobid == jobid) return claims;
-  }
-  const std::string key = fmt::format("/{}", jobid);  // which no file is named
-  JobClaims& claims = claims_by_key_[key];
-  claims.hold.key = key;
-  claims.hold.jobid = jobid;
-  return claims;
-}
-
-// For jobs that started before the Prolog was installed. And for all jobs where the GPUs are of
-// several types, since Slurm 24.11 tells the Prolog only those of one type.
-void HoldBook::search_steps(const Steps& steps, Time time, bool mixes_types) {
-  Steps unknown = steps;
-  for (const auto& [key, claims] : claims_by_key_) {
-    const bool is_told = claims.hold.since != 0 && (!mixes_types || claims.hold.gpus.empty());
-    if (is_told || claims.is_all_found) unknown.erase(claims.hold.jobid);
-  }
-  decltype(searches_) searches;
-  for (const auto& [jobid, numbers] : unknown) {
-    for (const uint32_t step : numbers) {
-      if (step != kExternStep) searches[{jobid, step}] = searches_[{jobid, step}];
-    }
-  }
-  searches_ = std::move(searches);
-  const auto is_open = [](const auto& search) { return search.second < kMaxSearches; };
-  if (std::abs(time - searched_at_) < kSearchPause ||
-      std::none_of(searches_.begin(), searches_.end(), is_open)) {
-    return;
-  }
-  searched_at_ = time;
-  for (auto& [step, count] : searches_) ++count;
-  for (const StepProcess& process : find_step_processes(places_.proc, node_)) {
-    const auto search = searches_.find({process.jobid, process.step});
-    if (search == searches_.end()) continue;
-    search->second = kMaxSearches;
-    JobClaims& claims = claims_of(process.jobid);
-    if (claims.hold.username.empty()) claims.hold.username = process.username;
-    claims.found.insert(process.gpus.begin(), process.gpus.end());
-    claims.is_all_found |= process.step == kBatchStep;
-  }
-}
-
-// An environment cannot claim a GPU that the Prolog gave to another job.
-Hold HoldBook::whole_hold(const JobClaims& claims, bool allows_sharing) const {
-  std::set<uint32_t> gpus = claims.found;
-  for (const auto& [key, other] : claims_by_key_) {
-    if (allows_sharing || (!other.hold.has_steps && other.hold.since < claims.hold.since)) continue;
-    for (const uint32_t index : other.hold.gpus) gpus.erase(index);
-  }
-  Hold hold = claims.hold;
-  gpus.insert(hold.gpus.begin(), hold.gpus.end());
-  hold.gpus.assign(gpus.begin(), gpus.end());
-  return hold;
+  holds_ = std::move(holds);
 }
 
 // A job without any step may still hold its GPUs, as under salloc.
-bool HoldBook::is_over(const JobClaims& claims, const Steps& steps, bool allows_sharing) const {
-  const Hold& hold = claims.hold;
-  const auto own = steps.find(hold.jobid);
-  if (own == steps.end() && (claims.had_lasting_step || hold.since == 0)) return true;
-  return std::any_of(claims_by_key_.begin(), claims_by_key_.end(), [&](const auto& other) {
-    const Hold& later = other.second.hold;
+bool HoldBook::is_over(const Hold& hold, bool allows_sharing) const {
+  if (!hold.has_steps && hold.had_lasting_step) return true;
+  return std::any_of(holds_.begin(), holds_.end(), [&](const auto& other) {
+    const Hold& later = other.second;
     return later.since > hold.since &&
            (later.jobid == hold.jobid || (!allows_sharing && overlap(later.gpus, hold.gpus)));
   });
 }
 
-std::vector<Hold> HoldBook::current(Time time, const Listing& listing) {
+std::vector<Hold> HoldBook::current(bool allows_sharing) {
   // Files first: the steps of a job's earlier run are gone by the time of its next Prolog.
   read_files();
-  const Steps steps = list_steps(places_.slurmd_spool, node_);
-  search_steps(steps, time, listing.mixes_types);
-  Strings ended;
-  for (auto& [key, claims] : claims_by_key_) {
-    const auto own = steps.find(claims.hold.jobid);
-    claims.hold.has_steps = own != steps.end();
-    claims.had_lasting_step |= claims.hold.has_steps && has_lasting_step(own->second);
-    if (is_over(claims, steps, listing.allows_sharing)) ended.push_back(key);
+  auto steps = list_steps(places_.slurmd_spool, node_);
+  std::vector<Hold> held;
+  for (auto& [key, hold] : holds_) {
+    const std::set<uint32_t>& own = steps[hold.jobid];
+    hold.has_steps = !own.empty();
+    hold.had_lasting_step |= contains(own, kBatchStep) || contains(own, kExternStep);
+    if (is_over(hold, allows_sharing)) {
+      remove_file(places_.jobs + "/" + key);
+    } else if (!hold.gpus.empty()) {
+      held.push_back(hold);
+    }
   }
-  for (const std::string& key : ended) {
-    if (claims_by_key_[key].hold.since != 0) remove_file(places_.jobs + "/" + key);
-    claims_by_key_.erase(key);
-  }
-  std::vector<Hold> holds;
-  for (const auto& [key, claims] : claims_by_key_) {
-    Hold hold = whole_hold(claims, listing.allows_sharing);
-    if (!hold.gpus.empty()) holds.push_back(std::move(hold));
-  }
-  return holds;
+  return held;
 }
 
 }  // namespace gpuidx::node

@@ -14,22 +14,6 @@ namespace {
 
 constexpr int kNoDriver = 3;
 
-Devices find_cards(const std::string& sysfs) {
-  Devices cards;
-  Strings absences;
-  const auto look = [&](const char* maker, const auto& find) {
-    try {
-      for (auto& card : find()) cards.push_back(std::move(card));
-    } catch (const Error& error) {
-      absences.push_back(fmt::format("{}: {}", maker, error.what()));
-    }
-  };
-  look("NVIDIA", find_nvidia_cards);
-  look("AMD", [&] { return find_amd_cards(sysfs); });
-  if (cards.empty()) log("no GPU driver, so nothing to measure. " + join(absences, "; "));
-  return cards;
-}
-
 File lock_state(const std::string& directory) {
   make_directories(directory);
   File lock(directory + "/lock", O_WRONLY | O_CREAT);
@@ -58,14 +42,22 @@ int run_daemon(NodeSettings settings) {
   // Before the driver's library starts threads, which inherit the mask.
   sigprocmask(SIG_BLOCK, &signals, nullptr);
   std::signal(SIGPIPE, SIG_IGN);
-  Devices cards = find_cards(settings.sysfs);
-  if (cards.empty()) return kNoDriver;
+  CardSearch search(settings.sysfs);
+  Devices cards = search.find_new(now());
+  if (cards.empty() && !search.awaits_driver()) {
+    log("no GPU driver, so nothing to measure. " + search.absences());
+    return kNoDriver;
+  }
+  if (search.awaits_driver()) log("waiting for a GPU driver. " + search.absences());
+  while (cards.empty()) {
+    if (!sleep_until_round(1, signals)) return 0;
+    cards = search.find_new(now());
+  }
   find_site(settings);
-  if (settings.site.slurm) setenv("SLURM_CONF", settings.site.slurm->path.c_str(), 1);
   const File lock = lock_state(settings.state_directory);
   log(fmt::format("measuring {} cards of {} for {}", cards.size(), settings.node,
                   settings.site.store.shown()));
-  Collector collector(settings, std::move(cards));
+  Collector collector(settings, std::move(search), std::move(cards));
   while (const auto time = sleep_until_round(settings.period, signals)) collector.run_round(*time);
   collector.finish();
   return 0;

@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "base/error.h"
+#include "node/best_effort.h"
 #include "node/device.h"
 #include "node/nvml_abi.h"
 
@@ -13,11 +13,17 @@ namespace {
 constexpr size_t kMaxXidsAtOnce = 64;
 constexpr unsigned kMaxProcesses = 256;
 
-// Never unloaded: a thread may be stuck inside it.
+// Never unloaded once it has found cards: a thread may be stuck inside it.
 class NvmlLibrary {
  public:
   NvmlLibrary() : library_(dlopen("libnvidia-ml.so.1", RTLD_NOW)) {
     if (library_ == nullptr) fail("{}", dlerror());
+  }
+
+  // So that the next try finds a library that was upgraded to match the driver.
+  void unload() const {
+    call("nvmlShutdown");
+    dlclose(library_);
   }
 
   // A function that an older driver lacks is one that it does not support.
@@ -48,9 +54,31 @@ class NvmlLibrary {
   void* library_;
 };
 
+// The driver has a line such as "gpu1/gi2/access 156" for each MIG instance that a card could have.
+Strings mig_device_names(const std::string& sysfs, unsigned minor) {
+  const std::string table = read_or_empty(sysfs + "/../proc/driver/nvidia-caps/mig-minors");
+  const std::string card = fmt::format("gpu{}/", minor);
+  Strings names;
+  for (const std::string_view line : split(table, '\n')) {
+    if (starts_with(line, card))
+      names.push_back(fmt::format("nvidia-cap{}", line.substr(line.find(' ') + 1)));
+  }
+  return names;
+}
+
+// As on a node without GPUs that shares its image with those that have some.
+bool bus_lacks_nvidia(const std::string& sysfs) {
+  const std::string bus = sysfs + "/bus/pci/devices/";
+  const Strings devices = list_directory(bus);
+  return !devices.empty() && std::none_of(devices.begin(), devices.end(), [&](const auto& device) {
+    return starts_with(read_or_empty(bus + device + "/vendor"), "0x10de");
+  });
+}
+
 class NvidiaCard : public Device {
  public:
-  NvidiaCard(NvmlLibrary library, unsigned position) : nvml_(library), position_(position) {}
+  NvidiaCard(NvmlLibrary library, unsigned position, std::string sysfs)
+      : nvml_(library), position_(position), sysfs_(std::move(sysfs)) {}
 
   Identity identify() override {
     char uuid[nvml::kUuidSize + 1] = {};
@@ -58,7 +86,8 @@ class NvidiaCard : public Device {
     nvml_.require("nvmlDeviceGetHandleByIndex_v2", position_, &handle_);
     nvml_.require("nvmlDeviceGetUUID", handle_, &uuid[0], nvml::kUuidSize);
     nvml_.require("nvmlDeviceGetMinorNumber", handle_, &minor);
-    Identity identity{uuid, "", {fmt::format("nvidia{}", minor)}};
+    Identity identity{uuid, "", mig_device_names(sysfs_, minor)};
+    identity.device_names.push_back(fmt::format("nvidia{}", minor));
     if (nvml::PciInfo pci{}; nvml_.succeeds("nvmlDeviceGetPciInfo_v3", handle_, &pci)) {
       identity.pci_address = fmt::format("{:04x}:{:02x}:{:02x}.0", pci.domain, pci.bus, pci.device);
     }
@@ -82,8 +111,9 @@ class NvidiaCard : public Device {
     }
     read_memory(reading);
     read_energy(reading);
-    // A process that comes or goes changes the memory in use.
-    if (std::exchange(last_memory_, reading.memory_used) != reading.memory_used) list_processes();
+    // A process that comes or goes changes the memory in use, where the card tells that.
+    if (!reading.memory_used || reading.memory_used != last_memory_) list_processes();
+    last_memory_ = reading.memory_used;
     reading.pids = pids_;
     return reading;
   }
@@ -137,6 +167,7 @@ class NvidiaCard : public Device {
 
   NvmlLibrary nvml_;
   unsigned position_;  // NVML's own number, which is neither Slurm's IDX nor the minor
+  std::string sysfs_;
   nvml::Handle handle_ = nullptr;
   nvml::EventSet events_ = nullptr;
   bool has_events_ = false;
@@ -146,14 +177,21 @@ class NvidiaCard : public Device {
 
 }  // namespace
 
-Devices find_nvidia_cards() {
+Devices find_nvidia_cards(const std::string& sysfs) {
   const NvmlLibrary library;
   unsigned count = 0;
-  library.require("nvmlInit_v2");
-  library.require("nvmlDeviceGetCount_v2", &count);
-  if (count == 0) fail("the driver knows no card");
+  try {
+    library.require("nvmlInit_v2");
+    library.require("nvmlDeviceGetCount_v2", &count);
+    if (count == 0) fail("the driver knows no card");
+  } catch (const Error& error) {
+    library.unload();
+    if (bus_lacks_nvidia(sysfs)) throw;
+    throw DriverNotReady(error.what());
+  }
   Devices cards;
-  for (unsigned i = 0; i < count; ++i) cards.push_back(std::make_unique<NvidiaCard>(library, i));
+  for (unsigned i = 0; i < count; ++i)
+    cards.push_back(std::make_unique<NvidiaCard>(library, i, sysfs));
   return cards;
 }
 

@@ -1,6 +1,7 @@
 #include "node/poller.h"
 
 #include <condition_variable>
+#include <deque>
 #include <mutex>
 #include <thread>
 #include <utility>
@@ -16,18 +17,21 @@ struct Poller::State {
   std::mutex mutex;
   std::condition_variable asked;
   std::condition_variable answered;
-  std::vector<Slot> slots;
+  std::deque<Slot> slots;  // which stay in place when more come
   uint64_t round = 0;
   size_t awaited = 0;
   bool stopping = false;
 };
 
-Poller::Poller(Devices cards) : state_(std::make_shared<State>()) {
-  state_->slots.resize(cards.size());
-  for (size_t position = 0; position < cards.size(); ++position) {
-    std::thread([state = state_, position, card = std::move(cards[position])] {
+Poller::Poller() : state_(std::make_shared<State>()) {}
+
+void Poller::add(Devices cards) {
+  const std::lock_guard lock(state_->mutex);
+  for (std::unique_ptr<Device>& card : cards) {
+    std::thread([state = state_, position = state_->slots.size(), card = std::move(card)] {
       serve(*state, position, *card);
     }).detach();
+    state_->slots.emplace_back();
   }
 }
 
@@ -38,7 +42,6 @@ Poller::~Poller() {
 }
 
 void Poller::serve(State& state, size_t position, Device& card) {
-  State::Slot& slot = state.slots[position];
   const auto unlocked = [](std::unique_lock<std::mutex>& lock, auto call) {
     lock.unlock();
     auto result = call();
@@ -46,6 +49,7 @@ void Poller::serve(State& state, size_t position, Device& card) {
     return result;
   };
   for (std::unique_lock lock(state.mutex);;) {
+    State::Slot& slot = state.slots[position];
     state.asked.wait(lock, [&] { return state.stopping || slot.asked_in != 0; });
     if (state.stopping) return;
     Observation& seen = slot.seen;

@@ -21,13 +21,16 @@ struct Observation {
 // Reads each card on a thread of its own, since a call into a sick driver may never return.
 class Poller {
  public:
-  explicit Poller(Devices cards);
+  Poller();
   Poller(const Poller&) = delete;
   Poller& operator=(const Poller&) = delete;
   // Leaves behind a thread that is stuck.
   ~Poller();
 
-  // One for each card. A card that outlasts `patience` is not waited for again until it answers.
+  void add(Devices cards);
+
+  // One for each card, in the order added. A card that outlasts `patience` is not waited for again
+  // until it answers.
   std::vector<Observation> poll(std::chrono::milliseconds patience);
 
  private:

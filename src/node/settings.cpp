@@ -32,7 +32,8 @@ Options node_options() {
       {"state-dir", "", "DIR", "for the spool and the saved state", "/var/lib/gpuidx-node"},
       {"jobs-dir", "", "DIR", "where the hook notes jobs, as in its GPUIDX_JOBS_DIR",
        "/run/gpuidx-node"},
-      {"sysfs", "", "DIR", "where to look for AMD cards", "/sys"},
+      {"sysfs", "", "DIR", "where to look for cards; the driver's files are in proc beside it",
+       "/sys"},
       {"version", "V", nullptr, "print the version"},
       {"help", "h", nullptr, "print this help"},
   };

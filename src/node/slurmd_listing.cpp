@@ -1,6 +1,12 @@
 #include "node/slurmd_listing.h"
 
 #include <sys/stat.h>
+#include <unistd.h>
+
+#include <array>
+#include <climits>
+#include <cstdlib>
+#include <mutex>
 
 #include "base/subprocess.h"
 #include "node/best_effort.h"
@@ -8,6 +14,7 @@
 namespace gpuidx::node {
 namespace {
 
+constexpr int kSlurmdSeconds = 120;
 constexpr const char* kAdvice = ". Jobs stay unmeasured; see --node and --devices";
 
 // Changes whenever the file is written; empty if it does not exist.
@@ -17,54 +24,99 @@ std::string file_version(const std::string& path) {
   return fmt::format("{}.{}", status.st_mtim.tv_sec, status.st_mtim.tv_nsec);
 }
 
+std::string beside(const std::string& file, const std::string& name) {
+  return file.substr(0, file.rfind('/') + 1) + name;
+}
+
+// Makes in `mirror` a slurm.conf that is the site's but for its spool directory, and returns its
+// path. Slurm looks for its other files beside it, so those are linked there.
+std::string mirror_configuration(const std::string& slurm_conf, const std::string& mirror) {
+  std::array<char, PATH_MAX> site{};
+  if (realpath(beside(slurm_conf, ".").c_str(), site.data()) == nullptr)
+    fail_errno("find", slurm_conf);
+  make_directories(mirror);
+  for (const std::string& name : list_directory(mirror)) remove_file(mirror + "/" + name);
+  for (const std::string& name : list_directory(site.data())) {
+    const std::string link = mirror + "/" + name;
+    if (symlink(fmt::format("{}/{}", site.data(), name).c_str(), link.c_str()) != 0)
+      fail_errno("create", link);
+  }
+  const std::string name = slurm_conf.substr(slurm_conf.rfind('/') + 1);
+  replace_file(mirror + "/" + name,
+               fmt::format("Include {}/{}\nSlurmdSpoolDir=\"{}\"\n", site.data(), name, mirror));
+  return mirror + "/" + name;
+}
+
+// `slurmd -G` prints only after part of a real start. Left alone, it would set up cgroups and
+// reset their limits, replace the socket of auth/slurm, and write to slurmd's log and spool.
+std::string list_gres(const std::string& node, const std::string& slurm_conf,
+                      const std::string& mirror) {
+  static std::mutex one_at_a_time;
+  const std::lock_guard lock(one_at_a_time);
+  const std::string conf = mirror_configuration(slurm_conf, mirror);
+  // Before 24.05 cgroups cannot be disabled, but v1's plugin does nothing until it is used.
+  const std::string version = run_program({{"slurmd", "-V"}}, kSlurmdSeconds);
+  const bool can_disable = !natural_less(version.substr(version.find(' ') + 1), "24");
+  replace_file(beside(conf, "cgroup.conf"),
+               fmt::format("CgroupPlugin={}\n", can_disable ? "disabled" : "cgroup/v1"));
+  // Without -D, Slurm 24.11.0 to 24.11.2 detach and print nothing.
+  return run_program({{"slurmd", "-G", "-D", "-L", "/dev/null", "-N", node},
+                      {"SLURM_CONF=" + conf, "SLURM_CONFIG_FETCH=1"},
+                      true},
+                     kSlurmdSeconds);
+}
+
 }  // namespace
 
 SlurmdListing::SlurmdListing(const NodeSettings& settings)
     : node_(settings.node),
-      pid_file_(settings.slurmd_path("slurmdpidfile", "/var/run/slurmd.pid")),
-      saved_path_(settings.state_directory + "/listing"),
+      slurm_conf_(settings.site.slurm ? settings.site.slurm->path : ""),
+      state_directory_(settings.state_directory),
+      slurmd_("/proc", node_, settings.slurmd_path("slurmdpidfile", "/var/run/slurmd.pid")),
       is_given_(!settings.devices.empty()),
       fault_(log_any, "cannot tell which card is which from `slurmd -G -N " + node_ + "`",
              "slurmd lists its GPUs") {
-  const std::string conf = settings.site.slurm ? settings.site.slurm->path : "";
-  gres_conf_ = conf.substr(0, conf.rfind('/') + 1) + "gres.conf";
   for (const std::string& file : settings.devices) listing_.files.push_back({file});
 }
 
 const Listing& SlurmdListing::current(Time time, std::chrono::seconds patience) {
-  if (!is_given_ && !answer_.valid()) ask(time);
-  if (!answer_.valid() || answer_.wait_for(patience) != std::future_status::ready) return listing_;
+  if (is_given_) return listing_;
   try {
-    accept(answer_.get());
-    fault_.clear();
+    ask_if_due(time);
+    if (answer_.valid() && answer_.wait_for(patience) == std::future_status::ready) {
+      accept(answer_.get());
+      fault_.clear();
+    }
   } catch (const Error& error) {
-    listing_ = first_listing().value_or(Listing());
     if (listing_.files.empty()) fault_.raise(error.what() + std::string(kAdvice));
   }
   return listing_;
 }
 
-void SlurmdListing::ask(Time time) {
-  const std::string slurmd = file_version(pid_file_);
-  const std::string gres = file_version(gres_conf_);
-  const bool retries = listing_.files.empty() && time - asked_at_ >= kMinute;
-  if (!retries && slurmd == slurmd_version_ && gres == gres_version_) return;
-  slurmd_version_ = slurmd;
+void SlurmdListing::ask_if_due(Time time) {
+  const std::string& start = slurmd_.latest_start();
+  const std::string gres = file_version(beside(slurm_conf_, "gres.conf"));
+  const bool retries =
+      listing_.files.empty() && !answer_.valid() && std::abs(time - asked_at_) >= kMinute;
+  if (!retries && start == slurmd_start_ && gres == gres_version_) return;
+  slurmd_start_ = start;
   gres_version_ = gres;
   asked_at_ = time;
-  if (const auto first = first_listing()) listing_ = *first;
-  // With systemd's INVOCATION_ID, slurmd would take our unit's cgroup for its own.
-  const Program slurmd_g{{"slurmd", "-G", "-N", node_}, {"INVOCATION_ID"}, true};
-  answer_ = in_background([slurmd_g] { return run_program(slurmd_g, 120); });
+  // A new slurmd may number the cards anew, so the last one's list must not serve meanwhile.
+  listing_ = first_listing().value_or(Listing());
+  answer_ = in_background([node = node_, conf = slurm_conf_, mirror = state_directory_ + "/slurm"] {
+    return list_gres(node, conf, mirror);
+  });
 }
 
-// The first answer for each slurmd is saved, under the version of its pid file.
+// The first answer for each slurmd is saved, under its start.
 std::optional<Listing> SlurmdListing::first_listing() const {
+  const std::string path = state_directory_ + "/listing";
   try {
-    const std::string saved = read_file(saved_path_).value_or("");
-    if (starts_with(saved, slurmd_version_ + "\n")) return parse_listing(saved);
+    const std::string saved = read_file(path).value_or("");
+    if (starts_with(saved, slurmd_start_ + "\n")) return parse_listing(saved);
   } catch (const Error& error) {
-    log(fmt::format("ignoring {}: {}", saved_path_, error.what()));
+    log(fmt::format("ignoring {}: {}", path, error.what()));
   }
   return std::nullopt;
 }
@@ -72,7 +124,8 @@ std::optional<Listing> SlurmdListing::first_listing() const {
 void SlurmdListing::accept(const std::string& output) {
   const std::optional<Listing> first = first_listing();
   listing_ = first ? reconcile(*first, parse_listing(output)) : parse_listing(output);
-  if (!first && !slurmd_version_.empty()) save_or_log(saved_path_, slurmd_version_ + "\n" + output);
+  if (first || slurmd_start_.empty()) return;
+  save_or_log(state_directory_ + "/listing", slurmd_start_ + "\n" + output);
 }
 
 }  // namespace gpuidx::node

@@ -6,6 +6,7 @@
 
 #include "base/fault_log.h"
 #include "node/card_mapping.h"
+#include "node/processes.h"
 #include "node/settings.h"
 
 namespace gpuidx::node {
@@ -19,20 +20,20 @@ class SlurmdListing {
   const Listing& current(Time time, std::chrono::seconds patience);
 
  private:
-  void ask(Time time);
+  void ask_if_due(Time time);
   void accept(const std::string& output);
   std::optional<Listing> first_listing() const;
 
   std::string node_;
-  std::string pid_file_;
-  std::string gres_conf_;
-  std::string saved_path_;
+  std::string slurm_conf_;
+  std::string state_directory_;
+  SlurmdWatch slurmd_;
   bool is_given_;
   FaultLog fault_;
 
   Listing listing_;
   std::future<std::string> answer_;
-  std::string slurmd_version_;  // of the pid file and of gres.conf, when last asked
+  std::string slurmd_start_;  // these two as when last asked
   std::string gres_version_;
   Time asked_at_ = 0;
 };

@@ -2,11 +2,12 @@
  * directory $GPUIDX_FAKE_GPUS describes:
  *
  *   cards    a line for each card, in PCI order: MINOR UUID
- *   loadN    what /dev/nvidiaN is doing: PERCENT MEBIBYTES WATTS [hung|lost|mig|old]
+ *   loadN    what /dev/nvidiaN is doing: PERCENT MEBIBYTES WATTS [hung|lost|mig|old|unified]
  *   pidN     the process that is on it
  *   xidN     an Xid that it raises once
  *
- * An "old" card has no energy counter. A card without a load file is idle, at 50 W. */
+ * An "old" card has no energy counter, and a "unified" one, like a GB10, no memory query. A card
+ * without a load file is idle, at 50 W. Without the file `cards`, the driver is not loaded. */
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -111,6 +112,7 @@ int nvmlDeviceGetMemoryInfo_v2(struct card* card, uint64_t* memory) {
   unsigned version;
   memcpy(&version, memory, sizeof version);
   if (version != 0x02000028) return WRONG_VERSION;
+  if (is(card, "unified")) return NOT_SUPPORTED;
   memory[1] = (uint64_t)40 << 30;
   memory[2] = 0;
   memory[4] = (uint64_t)card->mebibytes << 20;

@@ -114,6 +114,7 @@ Test(stored_usage, the_collector_says_why_it_cannot_work) {
       "GPUIDX_CONF=/dev/null GPUIDX_STORE= SLURM_CONF={0} GPUIDX_FAKE_GPUS={1} LD_LIBRARY_PATH={1} "
       "timeout 60 {2} --sysfs {1} --state-dir {1}/state --jobs-dir {1}/jobs",
       conf, scratch.path(), stage_path("sbin/gpuidx-node"));
+  scratch.write("bus/pci/devices/0000:00:00.0/vendor", "0x8086\n");
   const Result without_driver = run(start);
   require_equal(without_driver.status, 3);
   require_contains(without_driver.err, "no GPU driver");

@@ -57,6 +57,11 @@ class CollectorCluster : public Cluster {
     }
   }
 
+  void wait_for_log(const std::string& node, const std::string& text) const {
+    wait_until("the collector logs " + text,
+               [&] { return collector_log(node).find(text) != std::string::npos; });
+  }
+
   void expect_cards(const std::string& job, const std::string& expected,
                     int line = __builtin_LINE()) const {
     expect("usage -j " + job, R"jq(map("\(.gpu_index) \(.gpu_uuid) \(.util_max)") | join(", "))jq",
@@ -94,20 +99,28 @@ Test(collector, finds_the_right_card_without_autodetection) {
   cluster.put("odd", "load0", "0 0 50 mig");
   cluster.up();
 
-  // Older than the collector and its Prolog, and counting from 0 as under ConstrainDevices.
-  const std::string old = cluster.submit(
-      "-w mixed --gres=gpu:b:1", "echo $$ >old.pid; exec env CUDA_VISIBLE_DEVICES=0 sleep 600");
-  wait_until("its Prolog has run", [&] { return !cluster.prolog_gpus(old).empty(); });
-  require_equal(cluster.prolog_gpus(old).at("mixed"), "2");
   cluster.wait_for_directory_store();
   for (const char* node : {"mixed", "amd", "odd"}) cluster.start_collector(node);
-  const std::string rest = cluster.start_job("-w mixed --gres=gpu:3");
+  // Slurm 24.11 tells the Prolog only the GPUs of one type.
+  const std::string all = cluster.start_job("-w mixed --gres=gpu:4");
+  cluster.expect("usage -j " + all, "map(.util_max // .unmeasured)",
+                 cluster.prolog_gpus(all).at("mixed") == "2,3"
+                     ? R"(["unobserved","unobserved",20,40])"
+                     : "[10,30,20,40]");
+  cluster.release(all);
+  // It counts from 0, as under ConstrainDevices.
+  const std::string first = cluster.submit(
+      "-w mixed --gres=gpu:b:1", "echo $$ >first.pid; exec env CUDA_VISIBLE_DEVICES=0 sleep 600");
+  wait_until("its Prolog has run", [&] { return !cluster.prolog_gpus(first).empty(); });
+  require_equal(cluster.prolog_gpus(first).at("mixed"), "2");
+  std::string rest = cluster.start_job("-w mixed --gres=gpu:a:2");
+  rest += "," + cluster.start_job("-w mixed --gres=gpu:b:1");
   const std::string odd = cluster.start_job("-w odd --gres=gpu:2");
   // It never starts a process on its node.
   const std::string bare = cluster.output_of(
       "salloc --no-shell -w amd --gres=gpu:1 2>&1 | grep -oP 'Granted job allocation \\K[0-9]+'");
 
-  cluster.expect_cards(old, "2 GPU-m1 20");
+  cluster.expect_cards(first, "2 GPU-m1 20");
   cluster.expect_cards(rest, "0 GPU-m0 10, 1 GPU-m2 30, 3 GPU-m3 40");
   cluster.expect_cards(bare, "0 id129 29");
   cluster.expect("usage -j " + bare,
@@ -118,9 +131,9 @@ Test(collector, finds_the_right_card_without_autodetection) {
   require_contains(cluster.collector_log("odd"), "unsure which card odd:1 is");
 
   // Where nothing confines it, a job may follow CUDA's numbers onto a neighbour's card.
-  cluster.put("mixed", "pid2", cluster.output_of("cat old.pid"));
+  cluster.put("mixed", "pid2", cluster.output_of("cat first.pid"));
   cluster.put("mixed", "load2", "99 2000 100");
-  cluster.expect(fmt::format("usage -j {},{}", old, rest), "map([.unmeasured, .util_max])",
+  cluster.expect(fmt::format("usage -j {},{}", first, rest), "map([.unmeasured, .util_max])",
                  R"([["misplaced",20],[null,10],["misplaced",30],[null,40]])");
 
   // A card is swapped while the collector is down; the others get no new record.
@@ -177,6 +190,119 @@ Test(collector, finds_the_right_card_with_autodetection_and_outlives_sick_ones) 
   cluster.expect(fmt::format("usage -j {},{}", first, second),
                  "map([.unmeasured, .idle_seconds, .xids])",
                  R"([["unreadable",0,null],[null,0,null],["unreadable",0,[79]],[null,0,null]])");
+}
+
+Test(collector, believes_nothing_in_a_jobs_environment) {
+  const CollectorCluster cluster;
+  cluster.add_node("forge", "gpu:a:2,gpu:b:2",
+                   {"Name=gpu Type=a File=%d/nvidia[0-1]", "Name=gpu Type=b File=%d/nvidia[2-3]"});
+  cluster.up();
+  const auto forge = [&](const std::string& options, const std::string& gpus) {
+    std::string job =
+        cluster.submit(options,
+                       fmt::format("exec env SLURM_JOB_GPUS={} SLURM_JOB_USER=daemon sh -c 'touch "
+                                   "forged-$SLURM_JOB_ID; exec sleep 600'",
+                                   gpus),
+                       "nobody");
+    wait_until("it has forged", [&] { return cluster.run("test -e forged-" + job).status == 0; });
+    return job;
+  };
+  forge("--gres=gpu:a:1", "0,1");  // older than the hook, so no Prolog has told of it
+  cluster.wait_for_directory_store();
+  cluster.start_collector("forge");
+  cluster.act("stop collector-forge");
+  const std::string forger = forge("--gres=gpu:b:1", "1,2,3");
+  const std::string honest = cluster.start_job("--gres=gpu:a:1");
+  cluster.start_collector("forge");
+  cluster.expect("usage -j " + honest, "map([.gpu_index, .sampled_seconds >= 4])", "[[1,true]]");
+  cluster.act("stop collector-forge");
+  require_equal(
+      lines_of(cluster.output_of(
+          R"jq(gpuidx export | jq -r 'select(.kind == "usage") | "\(.jobid) \(.username) \(.gpu_index) \(.unmeasured)"' | sort -u)jq")),
+      {forger + " nobody 2 null", honest + " root 1 null"});
+}
+
+Test(collector, waits_for_the_driver_and_follows_a_slurmd_without_a_pid_file) {
+  const CollectorCluster cluster;
+  cluster.add_node("boot", "gpu:2", {"Name=gpu File=%d/nvidia0", "Name=gpu File=%d/nvidia1"});
+  cluster.set("SlurmdPidFile", cluster.path("absent/slurmd.pid"));  // as under --systemd
+  cluster.put("boot", "bus/pci/devices/0000:10:00.0/vendor", "0x10de\n");
+  cluster.up();
+  cluster.wait_for_directory_store();
+  cluster.start_collector("boot");
+  cluster.wait_for_log("boot", "nvmlInit_v2 failed");
+  cluster.put_shuffled_cards("boot");
+  const std::string before = cluster.start_job("--gres=gpu:1");
+  cluster.expect_cards(before, "0 GPU-m0 10");
+  cluster.release(before);
+  cluster.wait_until_no_jobs();
+
+  // The running slurmd has not read this, and the next one has.
+  cluster.output_of("sed -i s/nvidia0/nvidia2/ ../gres.conf");
+  cluster.wait_for_log("boot", "restart slurmd");
+  cluster.act("stop slurmd-boot");
+  cluster.act("start slurmd-boot");
+  cluster.wait_for_log("boot", "nvidia2 (GPU-m2");
+  cluster.expect_cards(cluster.start_job("--gres=gpu:1"), "0 GPU-m2 30");
+}
+
+Test(collector, keeps_slurmd_g_away_from_the_running_slurmds_things) {
+  const CollectorCluster cluster;
+  cluster.add_gpu_node("calm", 1);
+  cluster.up();
+  cluster.wait_for_directory_store();
+  // A slurmd that turned to the site's cgroup plugin would now fail.
+  cluster.output_of("echo CgroupPlugin=cgroup/absent >../cgroup.conf");
+  require(cluster.run("slurmd -G -D -N calm").status != 0, "a plain slurmd -G fails");
+  cluster.act("stop slurmd-calm");
+  const std::string traces =
+      "stat -c '%n %y' ../cgroup.conf ../slurm.conf ../log/slurmd-calm.log ../spool/calm "
+      "../spool/calm/*";
+  const std::string before = cluster.output_of(traces);
+  cluster.start_collector("calm");
+  cluster.wait_for_log("calm", "nvidia0 (GPU-calm-0");
+  require_equal(cluster.output_of(traces), before);
+}
+
+Test(collector, knows_parts_of_cards_and_cards_that_tell_no_memory) {
+  const CollectorCluster cluster;
+  cluster.output_of(
+      "for name in nvidia-cap147 nvidia-cap156 renderD129; do ln -s /dev/null ../dev/$name; done");
+  cluster.add_node("mig", "gpu:3",
+                   {"Name=gpu File=%d/nvidia0", "Name=gpu File=%d/nvidia-cap147",
+                    "Name=gpu File=%d/nvidia-cap156"});
+  cluster.put("mig", "cards", "1 GPU-cut\n0 GPU-whole\n");
+  cluster.put("mig", "load0", "40 0 30 unified");
+  cluster.put("mig", "load1", "0 0 50 mig");
+  cluster.put("proc", "driver/nvidia-caps/mig-minors",
+              "config 1\nmonitor 2\ngpu0/gi1/access 12\ngpu0/gi2/access 21\ngpu1/gi1/access 147\n"
+              "gpu1/gi1/ci0/access 148\ngpu1/gi2/access 156\ngpu10/gi1/access 1362\n");
+  // An MI300 in two partitions.
+  cluster.add_node("amd", "gpu:2", {"Name=gpu File=%d/renderD128", "Name=gpu File=%d/renderD129"});
+  put_amd_card(cluster, 128, 50);
+  cluster.put("amd", "class/drm/renderD128/device/current_compute_partition", "DPX\n");
+  cluster.put("amd", "class/drm/renderD129/device/uevent", "MODALIAS=platform:amdgpu_xcp_0\n");
+  cluster.up();
+  cluster.wait_for_directory_store();
+  for (const char* node : {"mig", "amd"}) cluster.start_collector(node);
+  const std::string whole = cluster.start_job("-w mig --gres=gpu:1");
+  const std::string slices =
+      cluster.submit("-w mig --gres=gpu:2", "echo $$ >slices.pid; exec sleep 600");
+  const std::string halves = cluster.start_job("-w amd --gres=gpu:2");
+  cluster.expect(fmt::format("usage -j {},{}", slices, halves),
+                 "map([.unmeasured, .util_max]) | unique", R"([["partitioned",null]])");
+  cluster.expect("usage -j " + whole, "map([.util_max, .mem_max_bytes, .mem_total_bytes])",
+                 "[[40,null,null]]");
+  const std::string cards =
+      R"jq(gpuidx export | jq -r 'select(.kind == "card" and .node == "mig") | "\(.gpu_index) \(.gpu_uuid) \(.pci_address)"' | sort)jq";
+  wait_until("the cards are stored",
+             [&] { return lines_of(cluster.output_of(cards)).size() >= 3; });
+  require_equal(lines_of(cluster.output_of(cards)),
+                {"0 GPU-whole 0000:20:00.0", "1 GPU-cut 0000:10:00.0", "2 GPU-cut 0000:10:00.0"});
+
+  // No change in memory announces a process on such a card.
+  cluster.put("mig", "pid0", cluster.output_of("cat slices.pid"));
+  cluster.expect("usage -j " + whole, "map(.unmeasured)", R"(["misplaced"])");
 }
 
 Test(collector, follows_jobs_through_their_lives) {

@@ -42,7 +42,6 @@ Test(card_mapping, counts_the_gpu_lines_and_ignores_their_index) {
       "Gres Name=gpu Type=b Count=3 Index=0 ID=7696487 File=/dev/nvidia[2,0-1] Links=(null)\n");
   require_equal(listing.files, listing_of({3, 2, 0, 1}).files);
   require_equal(listing.allows_sharing, false);
-  require_equal(listing.mixes_types, true);
   require_equal(placed(listing, cards_with_minors({2, 3, 0, 1})), {1, 0, 2, 3});
 }
 
@@ -53,7 +52,6 @@ Test(card_mapping, a_mig_instance_is_one_gpu_on_its_parent_card) {
       "Gres Name=gpu Count=1 File=/dev/nvidia1,/dev/nvidia-caps/nvidia-cap21\n"
       "Gres Name=gpu Count=1 File=/dev/nvidia0\n");
   require_equal(listing.allows_sharing, true);
-  require_equal(listing.mixes_types, false);
   require_equal(placed(listing, cards_with_minors({0, 1})), {1, 1, 0});
   const auto placements = node::place_gpus(listing, cards_with_minors({0, 1}));
   require(placements[1].is_partition && !placements[2].is_partition, "only MIG is a partition");

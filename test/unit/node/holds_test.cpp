@@ -10,12 +10,10 @@
 namespace gpuidx::test {
 namespace {
 
-using namespace std::string_literals;
-
 // A node named n1, as its files show it.
 struct NodeFiles {
   Scratch scratch;
-  node::HoldBook book{"n1", {scratch.path("jobs/n1"), scratch.path("spool"), scratch.path("proc")}};
+  node::HoldBook book{"n1", {scratch.path("jobs/n1"), scratch.path("spool")}};
   Time time = 1000;
 
   Result hook(const char* context, int job, const std::string& gpus) const {
@@ -32,16 +30,9 @@ struct NodeFiles {
     utimensat(AT_FDCWD, path.c_str(), stamps, 0);
   }
 
-  void add_step(int pid, const std::string& title, const std::string& environment) const {
-    scratch.write(fmt::format("proc/{}/cmdline", pid), title + '\0');
-    scratch.write(fmt::format("proc/{}/stat", pid + 1),
-                  fmt::format("{} (a) b) S {} 0", pid + 1, pid));
-    scratch.write(fmt::format("proc/{}/environ", pid + 1), environment);
-  }
-
   Strings holds(bool allows_sharing = false) {
     Strings shown;
-    for (const node::Hold& hold : book.current(time += 10, {{}, allows_sharing, true})) {
+    for (const node::Hold& hold : book.current(allows_sharing)) {
       shown.push_back(fmt::format("{}:{}", hold.jobid, format_indices(hold.gpus)));
     }
     return shown;
@@ -85,30 +76,6 @@ Test(holds, a_missed_epilog_is_made_up_for) {
   require_equal(node.holds(true), {"2:1", "3:2", "4:2"});
   require_equal(node.holds(false), {"2:1", "4:2"});
   require_equal(list_directory(node.scratch.path("jobs/n1")), {"2.1", "4.1"});
-}
-
-Test(holds, a_job_older_than_the_prolog_is_found_by_its_steps) {
-  NodeFiles node;
-  const std::string batch = node.scratch.write("spool/n1_5.4294967291", "");
-  node.add_step(100, "slurmstepd: [5.batch]",
-                "SLURMD_NODENAME=n1\0CUDA_VISIBLE_DEVICES=0,1\0SLURM_JOB_GPUS=2,3\0"s);
-  node.scratch.write("spool/n1_6.0", "");
-  node.add_step(200, "slurmstepd: [6.0]",
-                "SLURMD_NODENAME=n1\0SLURM_JOB_GPUS=0\0SLURM_STEP_GPUS=1\0"s);
-  node.add_step(300, "slurmstepd: [6.0]", "SLURMD_NODENAME=n2\0SLURM_STEP_GPUS=0\0"s);
-  node.add_step(400, "slurmstepd: [9.batch]", "SLURMD_NODENAME=n1\0SLURM_JOB_GPUS=0\0"s);
-  require_equal(node.holds(), {"5:2-3", "6:1"});
-  remove_file(batch);
-  require_equal(node.holds(), {"6:1"});
-}
-
-Test(holds, steps_add_the_gpus_that_the_prolog_left_out_but_not_a_neighbours) {
-  NodeFiles node;
-  node.add_file(5, "3");
-  node.add_file(6, "2");
-  node.scratch.write("spool/n1_5.4294967291", "");
-  node.add_step(100, "slurmstepd: [5.batch]", "SLURMD_NODENAME=n1\0SLURM_JOB_GPUS=0,2,3\0"s);
-  require_equal(node.holds(), {"5:0,3", "6:2"});
 }
 
 Test(holds, only_uuids_name_cards) {

@@ -1,0 +1,87 @@
+#include "node/card_search.h"
+#include "support/check.h"
+#include "support/shell.h"
+
+namespace gpuidx::test {
+namespace {
+
+struct AmdSysfs {
+  Scratch scratch;
+  Strings known;
+
+  void put(const std::string& file, const std::string& text, int render = 128) const {
+    scratch.write(fmt::format("class/drm/renderD{}/device/{}", render, file), text + "\n");
+  }
+
+  // A directory fails to be read, as the driver's files do with EBUSY or EOPNOTSUPP.
+  void refuse(const std::string& file) const {
+    output_of(fmt::format("rm -f {0}; mkdir -p {0}",
+                          scratch.path("class/drm/renderD128/device/" + file)));
+  }
+
+  std::unique_ptr<node::Device> card(const std::string& pci_id) {
+    put("uevent", "DRIVER=amdgpu\nPCI_ID=1002:" + pci_id);
+    put("gpu_busy_percent", "80");
+    put("hwmon/hwmon1/power1_average", "500000000");
+    put("hwmon/hwmon1/power1_input", "300000000");
+    known.clear();
+    auto found = std::move(node::find_amd_cards(scratch.path(), known).at(0));
+    found->identify();
+    return found;
+  }
+};
+
+}  // namespace
+
+Test(amdgpu, neither_half_of_an_mi250_has_a_power_of_its_own) {
+  AmdSysfs sysfs;
+  for (const char* two_dies : {"7408", "740C"}) {
+    const node::Reading reading = sysfs.card(two_dies)->read();
+    require_equal(reading.util, 80);
+    require_equal(reading.watts, std::nullopt);
+  }
+  require_equal(sysfs.card("740F")->read().watts, 500);  // an MI210
+}
+
+Test(amdgpu, a_power_of_nothing_is_unknown) {
+  AmdSysfs sysfs;
+  const auto card = sysfs.card("74A1");
+  sysfs.refuse("hwmon/hwmon1/power1_average");
+  require_equal(card->read().watts, 300);
+  sysfs.put("hwmon/hwmon1/power1_input", "0");
+  require_equal(card->read().watts, std::nullopt);
+}
+
+Test(amdgpu, a_card_that_refuses_is_idle_only_if_it_is_suspended) {
+  AmdSysfs sysfs;
+  const auto card = sysfs.card("744C");
+  sysfs.refuse("gpu_busy_percent");
+  sysfs.refuse("unique_id");
+  sysfs.put("power/runtime_status", "active");
+  require_error([&] { card->read(); }, "gpu_busy_percent");
+  require_error([&] { card->identify(); }, "unique_id");
+  sysfs.put("power/runtime_status", "suspended");
+  require_equal(card->read().util, 0);
+  require_equal(card->read().watts, std::nullopt);
+}
+
+Test(amdgpu, cards_are_awaited_and_found_as_their_driver_brings_them_up) {
+  const AmdSysfs sysfs;
+  const auto put_on_bus = [&](const char* slot, const char* uevent) {
+    sysfs.scratch.write(fmt::format("bus/pci/devices/{}/uevent", slot), uevent);
+  };
+  put_on_bus("a", "PCI_CLASS=40300\nPCI_ID=1002:AB30\n");
+  put_on_bus("b", "DRIVER=vfio-pci\nPCI_CLASS=38000\nPCI_ID=1002:740C\n");
+  node::CardSearch search(sysfs.scratch.path());
+  require_equal(search.find_new(kHour).size(), 0);
+  require_equal(search.awaits_driver(), false);
+  put_on_bus("c", "PCI_CLASS=120000\nPCI_ID=1002:74A1\n");
+  require_equal(search.find_new(2 * kHour).size(), 0);
+  require_equal(search.awaits_driver(), true);
+  for (const int render : {128, 129}) {
+    sysfs.put("gpu_busy_percent", "0", render);
+    require_equal(search.find_new(render * kHour).size(), 1);
+  }
+}
+
+}  // namespace gpuidx::test
