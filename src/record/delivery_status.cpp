@@ -22,11 +22,32 @@ constexpr StatusField kStatusCounts[] = {
 
 }  // namespace
 
+void DeliveryStatus::add_not_recording(Window window) {
+  std::vector<Window>& all = not_recording;
+  all.push_back({std::min(window.from, window.to), std::max(window.from, window.to)});
+  std::sort(all.begin(), all.end(), [](Window a, Window b) { return a.from < b.from; });
+  while (all.size() > 1) {
+    const auto space_before = [](auto later) { return later->from - std::prev(later)->to; };
+    auto closest = all.begin() + 1;
+    for (auto each = closest; each != all.end(); ++each) {
+      if (space_before(each) < space_before(closest)) closest = each;
+    }
+    if (space_before(closest) > 0 && all.size() <= kMaxWindows) return;
+    std::prev(closest)->to = std::max(std::prev(closest)->to, closest->to);
+    all.erase(closest);
+  }
+}
+
 void add_delivery_status_fields(json::Builder& out, const DeliveryStatus& status) {
   for (const auto& [key, member] : kStatusTimes) out.time_if(key, status.*member);
   for (const auto& [key, member] : kStatusCounts) out.integer(key, status.*member);
   out.boolean("gpu_documents_complete", status.gpu_documents_complete());
   out.text_if("last_error", status.last_error).boolean("failing", status.failing);
+  out.array("not_recording");
+  for (const Window& window : status.not_recording) {
+    out.object().time_if("@start", window.from).time_if("@end", window.to).end();
+  }
+  out.end();
 }
 
 Record to_record(const DeliveryStatus& status) {
@@ -44,6 +65,10 @@ DeliveryStatus delivery_status_from_json(const json::Value& record) {
   }
   status.last_error = json::text(record, "last_error");
   status.failing = json::boolean(record, "failing").value_or(false);
+  for (const json::Value& window : json::array(record, "not_recording")) {
+    const Time end = json::time(window, "@end");
+    status.add_not_recording({json::time(window, "@start"), end != 0 ? end : kEndOfTime});
+  }
   return status;
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include "record/record.h"
 
@@ -14,6 +15,9 @@ constexpr Time kStatusMaxAge = 4 * kStatusPeriod;
 struct DeliveryStatus {
   std::string cluster;
   Time recording_since = 0;
+  // When slurmctld may have run without the plugin since, oldest first. Runs that ended in one of
+  // these may be missing.
+  std::vector<Window> not_recording;
   Time seen = 0;
   Time delivered_through = 0;  // every run that ended earlier is stored, set aside or dropped
   int64_t backlog = 0;
@@ -26,6 +30,10 @@ struct DeliveryStatus {
   std::string last_error;
   Time last_error_time = 0;
   bool failing = false;  // last_error still stands
+
+  // Past kMaxWindows, the closest two become one, which only ever adds to what is unknown.
+  static constexpr size_t kMaxWindows = 64;
+  void add_not_recording(Window window);
 
   bool gpu_documents_complete() const { return gpu_backlog == 0 && gpu_dropped == 0; }
 };

@@ -1,2 +1,3 @@
 unit_tests_SOURCES += \
-	%D%/delivery_test.cpp
+	%D%/delivery_test.cpp \
+	%D%/status_test.cpp
