@@ -39,20 +39,22 @@ QueueSender::QueueSender(Queue queue, Context context)
               : queue == Queue::kRetry ? spool_writer_.retry_queue
                                        : spool_writer_.gpu_queue),
       retry_queue_(queue == Queue::kGpus ? spool_writer_.gpu_queue : spool_writer_.retry_queue),
-      reader_(source_.directory(),
-              [this](const std::string& place, uint64_t lost) { report_damage(place, lost); }) {}
+      reader_(
+          source_.directory(),
+          [this](const std::string& place, uint64_t lost) { report_damage(place, lost); },
+          environment_) {}
 
 bool QueueSender::step() {
   const bool may_have_more =
-      Clock::now() >= next_look_ || source_.appended() != appended_when_empty_;
-  if (!may_have_more || Clock::now() < not_before_) return false;
+      environment_.steady_now() >= next_look_ || source_.appended() != appended_when_empty_;
+  if (!may_have_more || environment_.steady_now() < not_before_) return false;
   try {
     context_.writer();
     const uint64_t appended = source_.appended();
     const std::optional<Batch> batch = reader_.take(kBatchBytes);
     if (!batch) {
       appended_when_empty_ = appended;
-      next_look_ = Clock::now() + kLookPeriod;
+      next_look_ = environment_.steady_now() + kLookPeriod;
       if (queue_ != Queue::kNew) context_.store_refusing.clear();
       if (queue_ != Queue::kRetry && pause_ > 0ms) context_.store_failing.clear();
       pause_ = 0ms;
@@ -146,7 +148,7 @@ void QueueSender::report_damage(const std::string& place, uint64_t records) cons
 
 void QueueSender::back_off(std::chrono::milliseconds longest) {
   pause_ = std::min(longest, std::max<std::chrono::milliseconds>(kFirstPause, pause_ * 2));
-  not_before_ = Clock::now() + pause_ / 2 + pause_ * (jitter_() % 51) / 100;
+  not_before_ = environment_.steady_now() + pause_ / 2 + pause_ * (jitter_() % 51) / 100;
 }
 
 }  // namespace gpuidx

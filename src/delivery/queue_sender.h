@@ -33,8 +33,6 @@ class QueueSender {
   bool step();
 
  private:
-  using Clock = std::chrono::steady_clock;
-
   bool deliver(const spool::Batch& batch);
   void queue_gpu_documents(const Writer& writer, Record& record, Time time);
   void retry_later(const spool::Spooled& spooled, const std::string& reason);
@@ -46,14 +44,15 @@ class QueueSender {
   const Queue queue_;
   const Context context_;
   spool::SpoolWriter& spool_writer_ = context_.spool_writer;
+  const spool::Environment& environment_ = spool_writer_.spool.environment();
   spool::QueueWriter& source_;
   spool::QueueWriter& retry_queue_;
   spool::QueueReader reader_;
   OwnerNames names_;
   std::minstd_rand jitter_{std::random_device()()};
   std::chrono::milliseconds pause_{0};
-  Clock::time_point not_before_;
-  Clock::time_point next_look_;
+  spool::Environment::Instant not_before_;
+  spool::Environment::Instant next_look_;
   uint64_t appended_when_empty_ = 0;
   std::optional<size_t> set_aside_count_;  // counted once in a batch that needs it
   FaultLog setting_aside_{context_.log, "a record was set aside, see gpuidx status --set-aside",

@@ -1,4 +1,6 @@
 libgpuidx_a_SOURCES += \
+	%D%/environment.cpp \
+	%D%/environment.h \
 	%D%/framing.cpp \
 	%D%/framing.h \
 	%D%/losses.cpp \

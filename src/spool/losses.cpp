@@ -10,7 +10,7 @@ Losses::Total Losses::read(const std::string& name) const {
   const std::optional<std::string> text = read_file(directory_ + "/" + name);
   if (!text) return {};
   const auto words = split(trim(*text), ' ');
-  // A file that a power cut emptied still stands for a loss.
+  // A damaged file still stands for a loss.
   if (words.size() != 2) return {1, 0};
   return {to_uint32(words[0]).value_or(1), parse_utc(words[1]).value_or(0)};
 }
@@ -22,9 +22,9 @@ bool Losses::count_once(const std::string& name, uint64_t records) const {
 }
 
 void Losses::add(const std::string& name, uint64_t records) const {
-  make_directories(directory_);
-  replace_file(directory_ + "/" + name,
-               fmt::format("{} {}\n", read(name).records + records, format_utc(now())));
+  environment_.replace_durably(
+      directory_ + "/" + name,
+      fmt::format("{} {}\n", read(name).records + records, format_utc(now())));
 }
 
 Losses::Total Losses::total() const {

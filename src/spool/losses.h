@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <string>
 
-#include "base/utc.h"
+#include "spool/environment.h"
 
 namespace gpuidx::spool {
 
@@ -11,7 +11,8 @@ namespace gpuidx::spool {
 // several processes share.
 class Losses {
  public:
-  explicit Losses(std::string directory) : directory_(std::move(directory)) {}
+  Losses(std::string directory, const Environment& environment)
+      : directory_(std::move(directory)), environment_(environment) {}
 
   // For a loss with a name of its own, such as a damaged place. False if it was counted already.
   bool count_once(const std::string& name, uint64_t records) const;
@@ -31,6 +32,7 @@ class Losses {
   Total read(const std::string& name) const;
 
   std::string directory_;
+  const Environment& environment_;
 };
 
 }  // namespace gpuidx::spool

@@ -6,10 +6,8 @@
 
 namespace gpuidx::spool {
 
-QueueReader::QueueReader(std::string queue, DamageSink on_damage, Time abandoned_after)
-    : queue_(std::move(queue)),
-      on_damage_(std::move(on_damage)),
-      abandoned_after_(abandoned_after) {}
+QueueReader::QueueReader(std::string queue, DamageSink on_damage, const Environment& environment)
+    : queue_(std::move(queue)), on_damage_(std::move(on_damage)), environment_(environment) {}
 
 std::optional<Batch> QueueReader::take(size_t bytes) {
   const Strings names = list_segments(queue_);
@@ -55,9 +53,9 @@ bool QueueReader::is_finished(const std::string& name, const File& segment) {
   const struct stat status = segment.status();
   const std::string state = fmt::format("{} {}", status.st_size, status.st_mtime);
   Watch& known = watches_[name];
-  const auto current = std::chrono::steady_clock::now();
+  const auto current = environment_.steady_now();
   if (std::exchange(known.last_state, state) != state) known.unchanged_since = current;
-  return current - known.unchanged_since >= abandoned_after_;
+  return current - known.unchanged_since >= std::chrono::seconds(kAbandoned);
 }
 
 std::optional<Batch> QueueReader::take_from(const std::string& name, size_t bytes) {

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <chrono>
 #include <functional>
 #include <map>
 #include <optional>
@@ -30,7 +29,8 @@ class QueueReader {
   // Told of records lost to damage. The same place may be reported again.
   using DamageSink = std::function<void(const std::string& place, uint64_t records)>;
 
-  QueueReader(std::string queue, DamageSink on_damage, Time abandoned_after = kAbandoned);
+  QueueReader(std::string queue, DamageSink on_damage,
+              const Environment& environment = Environment::real());
 
   // The oldest records not yet committed, about `bytes` of them; nothing if there are none. It
   // removes the segments that it finds finished and delivered.
@@ -42,7 +42,7 @@ class QueueReader {
   struct Watch {
     Position position;
     std::string last_state;
-    std::chrono::steady_clock::time_point unchanged_since;
+    Environment::Instant unchanged_since;
   };
 
   Position settle_position(const std::string& name);
@@ -52,7 +52,7 @@ class QueueReader {
 
   std::string queue_;
   DamageSink on_damage_;
-  std::chrono::seconds abandoned_after_;
+  const Environment& environment_;
   std::map<std::string, Watch> watches_;
 };
 

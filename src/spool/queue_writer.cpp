@@ -19,18 +19,19 @@ constexpr Time kMaxSegmentAge = 10 * kMinute;
 }  // namespace
 
 struct QueueWriter::OpenSegment {
+  const Environment& environment;
   File file;
-  Time opened = now();
+  Time opened = environment.now();
   std::atomic<Time> renewed{opened};
   std::atomic<uint64_t> size{0};
   std::atomic<uint64_t> records{0};
-  uint64_t flushed_size = 0;
+  std::atomic<uint64_t> flushed_size{0};
   std::string bytes;  // of the latest frame
 
-  explicit OpenSegment(const std::string& path)
-      : file(path, O_WRONLY | O_CREAT | O_EXCL | O_APPEND) {}
+  OpenSegment(const std::string& path, const Environment& surroundings)
+      : environment(surroundings), file(path, O_WRONLY | O_CREAT | O_EXCL | O_APPEND) {}
 
-  bool is_leased() const { return std::abs(now() - renewed) < kLease; }
+  bool is_leased() const { return std::abs(environment.now() - renewed) < kLease; }
 
   void write(std::string_view payload, Time time) {
     encode({records, time, payload}, bytes);
@@ -48,8 +49,8 @@ struct QueueWriter::OpenSegment {
   void flush() {
     const uint64_t written = size;
     if (written == flushed_size) return;
-    file.sync();
-    if (flushed_size == 0) sync_directory(parent_of(file.path()));
+    environment.sync(file);
+    if (flushed_size == 0) environment.sync_name(file.path());
     flushed_size = written;
   }
 
@@ -58,16 +59,16 @@ struct QueueWriter::OpenSegment {
     struct stat status {};
     if (!is_leased() || fstat(file.descriptor(), &status) != 0 || status.st_nlink == 0)
       return false;
-    if (std::abs(now() - renewed) < kRenewAfter) return true;
-    const Time asked = now();
-    if (futimens(file.descriptor(), nullptr) != 0 || !is_leased()) return false;
+    if (std::abs(environment.now() - renewed) < kRenewAfter) return true;
+    const Time asked = environment.now();
+    if (!environment.touch(file) || !is_leased()) return false;
     renewed = asked;
     return true;
   }
 };
 
-QueueWriter::QueueWriter(std::string queue, uint64_t segment_bytes)
-    : queue_(std::move(queue)), segment_bytes_(segment_bytes) {}
+QueueWriter::QueueWriter(std::string queue, uint64_t segment_bytes, const Environment& environment)
+    : queue_(std::move(queue)), segment_bytes_(segment_bytes), environment_(environment) {}
 
 QueueWriter::~QueueWriter() {
   try {
@@ -79,7 +80,7 @@ QueueWriter::~QueueWriter() {
 
 std::shared_ptr<QueueWriter::OpenSegment> QueueWriter::new_segment() const {
   make_directories(queue_);
-  return std::make_shared<OpenSegment>(queue_ + "/" + new_segment_name());
+  return std::make_shared<OpenSegment>(queue_ + "/" + new_segment_name(), environment_);
 }
 
 std::shared_ptr<QueueWriter::OpenSegment> QueueWriter::current_segment() {
@@ -94,18 +95,30 @@ void QueueWriter::append(std::string_view payload, Time time) {
   }
   const std::lock_guard lock(append_mutex_);
   if (!open_) open_ = new_segment();
+  const uint64_t size_before = open_->size;
   open_->write(payload, time);
   // Checked after the write, since the process may have been stopped just before it.
   if (!open_->is_leased()) {
+    if (open_->flushed_size < size_before) has_unflushed_ = true;
     open_ = new_segment();
     open_->write(payload, time);
   }
   ++appended_;
 }
 
+void QueueWriter::flush_segment(OpenSegment& segment) {
+  try {
+    segment.flush();
+  } catch (const Error&) {
+    has_unflushed_ = true;  // the kernel reports a failed flush once, and may drop the data
+    throw;
+  }
+}
+
 void QueueWriter::flush() {
   const std::lock_guard flushing(flush_mutex_);
-  if (const auto segment = current_segment()) segment->flush();
+  if (const auto segment = current_segment()) flush_segment(*segment);
+  if (has_unflushed_.exchange(false)) fail("some records in {} could not be flushed", queue_);
 }
 
 void QueueWriter::replace_segment(std::shared_ptr<OpenSegment> next) {
@@ -114,15 +127,15 @@ void QueueWriter::replace_segment(std::shared_ptr<OpenSegment> next) {
   std::swap(open_, next);
   lock.unlock();
   if (!next) return;
-  next->flush();
-  next->write("", now());
+  flush_segment(*next);
+  next->write("", environment_.now());
 }
 
 void QueueWriter::maintain(bool stay_open) {
   const std::shared_ptr<OpenSegment> segment = current_segment();
   const bool is_spent =
       segment && (!segment->renew() || segment->size >= segment_bytes_ ||
-                  (segment->size > 0 && now() - segment->opened > kMaxSegmentAge));
+                  (segment->size > 0 && environment_.now() - segment->opened > kMaxSegmentAge));
   if (is_spent || (!segment && stay_open)) {
     std::shared_ptr<OpenSegment> next;
     try {
@@ -133,7 +146,8 @@ void QueueWriter::maintain(bool stay_open) {
     }
     replace_segment(std::move(next));
   }
-  flush();
+  const std::lock_guard flushing(flush_mutex_);
+  if (const auto current = current_segment()) flush_segment(*current);
 }
 
 }  // namespace gpuidx::spool

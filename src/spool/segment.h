@@ -5,7 +5,7 @@
 #include <optional>
 #include <string>
 
-#include "base/file.h"
+#include "spool/environment.h"
 #include "spool/framing.h"
 
 namespace gpuidx::spool {
@@ -15,8 +15,6 @@ namespace gpuidx::spool {
 // lock, or the hosts' clocks to agree.
 constexpr Time kLease = 2 * kMinute;
 constexpr Time kAbandoned = 10 * kMinute;
-
-inline std::string parent_of(const std::string& path) { return path.substr(0, path.rfind('/')); }
 
 // Names the time, this running kernel and this process.
 std::string new_segment_name();

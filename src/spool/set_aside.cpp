@@ -1,6 +1,5 @@
 #include "spool/set_aside.h"
 
-#include <fcntl.h>
 #include <fmt/core.h>
 
 #include "base/file.h"
@@ -8,11 +7,9 @@
 namespace gpuidx::spool {
 
 void SetAside::add(std::string_view record, const std::string& reason) const {
-  make_directories(directory_);
   const std::string path = fmt::format("{}/{:016x}.txt", directory_, stable_hash(record));
-  replace_file(path, fmt::format("{} {}\n{}\n", format_utc(now()), printable(reason), record));
-  File(path, O_WRONLY).sync();
-  sync_directory(directory_);
+  environment_.replace_durably(
+      path, fmt::format("{} {}\n{}\n", format_utc(now()), printable(reason), record));
 }
 
 size_t SetAside::count() const { return list_directory(directory_).size(); }

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "base/utc.h"
+#include "spool/environment.h"
 
 namespace gpuidx::spool {
 
@@ -21,7 +21,8 @@ class SetAside {
   // Past this, rejected records stay in the spool.
   static constexpr size_t kMaxRecords = 10000;
 
-  explicit SetAside(std::string directory) : directory_(std::move(directory)) {}
+  SetAside(std::string directory, const Environment& environment)
+      : directory_(std::move(directory)), environment_(environment) {}
 
   const std::string& directory() const { return directory_; }
 
@@ -33,6 +34,7 @@ class SetAside {
 
  private:
   std::string directory_;
+  const Environment& environment_;
 };
 
 }  // namespace gpuidx::spool

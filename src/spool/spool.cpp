@@ -1,7 +1,5 @@
 #include "spool/spool.h"
 
-#include <fcntl.h>
-
 #include "base/error.h"
 #include "spool/segment.h"
 
@@ -24,9 +22,7 @@ std::optional<DeliveryStatus> Spool::load_status() const {
 }
 
 void Spool::save_status(const DeliveryStatus& status) const {
-  make_directories(directory_);
-  replace_file(directory_ + kStatusFile, to_record(status).json + "\n");
-  File(directory_ + kStatusFile, O_WRONLY).sync();
+  environment_->replace_durably(directory_ + kStatusFile, to_record(status).json + "\n");
 }
 
 void Spool::measure(DeliveryStatus& status) const {

@@ -11,9 +11,11 @@ namespace gpuidx::spool {
 // The parts of a spool directory, for its sender and for `gpuidx status`.
 class Spool {
  public:
-  explicit Spool(std::string directory) : directory_(std::move(directory)) {}
+  explicit Spool(std::string directory, const Environment& environment = Environment::real())
+      : directory_(std::move(directory)), environment_(&environment) {}
 
   const std::string& directory() const { return directory_; }
+  const Environment& environment() const { return *environment_; }
 
   // A record moves from the first queue to the second if it has to be tried again, so that later
   // ones keep flowing, and to the third once it is stored and lacks only its GPU documents.
@@ -21,9 +23,9 @@ class Spool {
   std::string retry_queue() const { return directory_ + "/retry"; }
   std::string gpu_queue() const { return directory_ + "/gpus"; }
 
-  SetAside set_aside() const { return SetAside(directory_ + "/set-aside"); }
-  Losses lost_records() const { return Losses(directory_ + "/lost"); }
-  Losses lost_gpu_documents() const { return Losses(directory_ + "/lost-gpus"); }
+  SetAside set_aside() const { return {directory_ + "/set-aside", *environment_}; }
+  Losses lost_records() const { return {directory_ + "/lost", *environment_}; }
+  Losses lost_gpu_documents() const { return {directory_ + "/lost-gpus", *environment_}; }
 
   // What the sender last noted of itself; nothing if that is missing or cannot be read.
   std::optional<DeliveryStatus> load_status() const;
@@ -34,6 +36,7 @@ class Spool {
 
  private:
   std::string directory_;
+  const Environment* environment_;
 };
 
 }  // namespace gpuidx::spool

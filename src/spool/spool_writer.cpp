@@ -32,9 +32,9 @@ void SpoolWriter::Allowance::count_lost(const std::string& cause) {
 SpoolWriter::SpoolWriter(Spool target, uint64_t bound, std::optional<uint64_t> keep_free,
                          const Logger& log)
     : spool(std::move(target)),
-      new_queue(spool.new_queue(), segment_bytes(bound)),
-      retry_queue(spool.retry_queue(), segment_bytes(bound)),
-      gpu_queue(spool.gpu_queue(), segment_bytes(bound)),
+      new_queue(spool.new_queue(), segment_bytes(bound), spool.environment()),
+      retry_queue(spool.retry_queue(), segment_bytes(bound), spool.environment()),
+      gpu_queue(spool.gpu_queue(), segment_bytes(bound), spool.environment()),
       bound_(bound),
       keep_free_(keep_free),
       records_{{log, "records are being lost", "records are spooled again"}},
@@ -50,7 +50,7 @@ void SpoolWriter::add_record(std::string_view payload) {
       if (!disk_is_the_limit_) fail("the spool is at its bound (spool_max)");
       fail("the file system of {} is down to its margin (keep_free)", spool.directory());
     }
-    new_queue.append(payload, now());
+    new_queue.append(payload, spool.environment().now());
   } catch (const std::exception& error) {
     count_lost(error.what());
   }

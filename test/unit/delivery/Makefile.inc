@@ -1,3 +1,4 @@
 unit_tests_SOURCES += \
 	%D%/delivery_test.cpp \
+	%D%/queue_sender_test.cpp \
 	%D%/status_test.cpp

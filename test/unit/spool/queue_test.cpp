@@ -1,9 +1,14 @@
+#include <fcntl.h>
+#include <unistd.h>
+
 #include <random>
 
+#include "base/error.h"
 #include "spool/queue_reader.h"
 #include "spool/queue_writer.h"
 #include "support/check.h"
 #include "support/shell.h"
+#include "unit/spool/fake_environment.h"
 
 namespace gpuidx::test {
 namespace {
@@ -16,17 +21,25 @@ struct Drained {
   uint64_t lost = 0;
 };
 
-// With `abandoned_after` 0, every segment counts as left by a writer that has died.
-Drained drain(const std::string& queue, size_t batch_bytes, Time abandoned_after = 0) {
-  Drained drained;
-  std::map<std::string, uint64_t> damage;
-  spool::QueueReader reader(
-      queue, [&](const std::string& place, uint64_t lost) { damage.emplace(place, lost); },
-      abandoned_after);
+Strings take_all(spool::QueueReader& reader, size_t batch_bytes = 1000) {
+  Strings records;
   while (const auto batch = reader.take(batch_bytes)) {
-    for (const spool::Spooled& record : batch->records) drained.records.push_back(record.payload);
+    for (const spool::Spooled& record : batch->records) records.push_back(record.payload);
     reader.commit(*batch);
   }
+  return records;
+}
+
+// Looks twice. By default, so much time passes between that every segment counts as abandoned.
+Drained drain(const std::string& queue, size_t batch_bytes, Time wait = spool::kAbandoned) {
+  std::map<std::string, uint64_t> damage;
+  FakeEnvironment environment;
+  spool::QueueReader reader(
+      queue, [&](const std::string& place, uint64_t lost) { damage.emplace(place, lost); },
+      environment);
+  Drained drained{take_all(reader, batch_bytes)};
+  environment.pass(wait);
+  for (const std::string& record : take_all(reader, batch_bytes)) drained.records.push_back(record);
   for (const auto& entry : damage) drained.lost += entry.second;
   return drained;
 }
@@ -111,19 +124,18 @@ Test(queue, another_hosts_open_segment_is_read_but_neither_skipped_nor_removed) 
   std::string with_hole = sample.bytes;
   std::fill(&with_hole[sample.ends[1]], &with_hole[sample.ends[2]], '\0');
   scratch.write(kForeign, with_hole);
-  require_equal(drain(scratch.path(), 1000, spool::kAbandoned).records,
-                {sample.records[0], sample.records[1]});
+  require_equal(drain(scratch.path(), 1000, 0).records, {sample.records[0], sample.records[1]});
   require_equal(spool::measure_backlog(scratch.path()).records, 4);
   require_equal(spool::measure_backlog(scratch.path()).oldest, 1003);
 
   scratch.write(kForeign, sample.bytes);
-  const Drained rest = drain(scratch.path(), 1000, spool::kAbandoned);
+  const Drained rest = drain(scratch.path(), 1000, 0);
   require_equal(rest.records, {sample.records.begin() + 2, sample.records.end()});
   require_equal(rest.lost, 0);
   require_equal(spool::list_segments(scratch.path()), {kForeign});
 
   scratch.write(kForeign, sample.bytes + sample.seal);
-  require_equal(drain(scratch.path(), 1000, spool::kAbandoned).records, {});
+  require_equal(drain(scratch.path(), 1000, 0).records, {});
   require_equal(list_directory(scratch.path()), {});
 }
 
@@ -168,7 +180,7 @@ Test(queue, segments_rotate_and_a_removed_one_is_replaced) {
     writer.append(sent.emplace_back(std::to_string(i)), 1);
   }
   require(spool::list_segments(queue).size() > 3, "it did not rotate");
-  require_equal(drain(queue, 1000, spool::kAbandoned).records, sent);
+  require_equal(drain(queue, 1000, 0).records, sent);
   require_equal(spool::list_segments(queue).size(), 1);
 }
 
@@ -179,8 +191,82 @@ Test(queue, format_1_stays_readable) {
                 "\x1e"
                 "bd9f27ac 0 1772323200 {\"jobid\":1}\n\x1e"
                 "98267ec7 1 1772323260 \n");
-  require_equal(drain(scratch.path(), 1000, spool::kAbandoned).records, {"{\"jobid\":1}"});
+  require_equal(drain(scratch.path(), 1000, 0).records, {"{\"jobid\":1}"});
   require_equal(list_directory(scratch.path()), {});
+}
+
+Test(lease, a_segment_is_removed_after_ten_minutes_untouched_and_no_sooner) {
+  const Sample sample(10);
+  const Scratch scratch;
+  FakeEnvironment environment;
+  spool::QueueReader reader(scratch.path(), nullptr, environment);
+  const auto is_there_after = [&](Time seconds) {
+    environment.pass(seconds);
+    take_all(reader);
+    return !spool::list_segments(scratch.path()).empty();
+  };
+  const File segment(scratch.write(kForeign, sample.bytes), O_WRONLY);
+  // The other host's clock is a day behind, which must not matter.
+  const timespec yesterday[] = {{now() - kDay, 0}, {now() - kDay, 0}};
+  futimens(segment.descriptor(), yesterday);
+  require(is_there_after(0) && is_there_after(599), "it was removed early");
+  environment.touch(segment);
+  require(is_there_after(1) && is_there_after(599), "the touch did not count");
+  require(!is_there_after(1), "it was never removed");
+}
+
+Test(lease, an_idle_writer_that_is_maintained_keeps_its_segment) {
+  const Scratch scratch;
+  FakeEnvironment environment;
+  spool::QueueWriter writer(scratch.path("queue"), 1 << 20, environment);
+  spool::QueueReader reader(scratch.path("queue"), nullptr, environment);
+  writer.maintain(true);
+  const Strings segment = spool::list_segments(scratch.path("queue"));
+  for (Time waited = 0; waited < kHour; waited += 10) {
+    environment.pass(10);
+    writer.maintain(true);
+    take_all(reader);
+    require_equal(spool::list_segments(scratch.path("queue")), segment);
+  }
+}
+
+Test(lease, a_writer_that_was_stopped_for_any_time_loses_no_record) {
+  // As a suspended virtual machine is. It wakes up in the hook, or in its keeper.
+  for (const bool maintains_first : {false, true}) {
+    for (const Time stopped : {1, 119, 120, 599, 600, 86400}) {
+      const Scratch scratch;
+      FakeEnvironment environment;
+      spool::QueueWriter writer(scratch.path("queue"), 1 << 20, environment);
+      spool::QueueReader reader(scratch.path("queue"), nullptr, environment);
+      writer.append("before", 1);
+      require_equal(take_all(reader), {"before"});
+      const std::string first = spool::list_segments(scratch.path("queue")).at(0);
+      // As over NFS, where the writer need not see that its file is gone.
+      require_equal(link(scratch.path("queue/" + first).c_str(), scratch.path("kept").c_str()), 0);
+      environment.pass(stopped);
+      take_all(reader);
+      if (maintains_first) writer.maintain(true);
+      writer.append("after", 2);
+      require(contains(take_all(reader), "after"), fmt::format("lost after {} s", stopped));
+    }
+  }
+}
+
+Test(queue, a_flush_owns_up_to_what_an_earlier_one_failed_to_save) {
+  const Scratch scratch;
+  FakeEnvironment environment;
+  spool::QueueWriter writer(scratch.path("queue"), 1 << 20, environment);
+  writer.append("one", 1);
+  environment.before_sync = [] { fail("the disk failed"); };
+  require_error([&] { writer.maintain(true); }, "the disk failed");
+  environment.before_sync = [] {};
+  require_error([&] { writer.flush(); }, "could not be flushed");
+
+  writer.append("two", 2);
+  environment.pass(spool::kLease);
+  writer.append("in a new segment", 3);
+  require_error([&] { writer.flush(); }, "could not be flushed");
+  writer.flush();
 }
 
 }  // namespace gpuidx::test
