@@ -10,8 +10,8 @@ namespace {
 constexpr size_t kMaxRecordId = 250;
 
 // In the order of Kind.
-constexpr std::string_view kKindNames[] = {"run",    "usage",        "card", "capacity",
-                                           "holder", "latest_usage", "mark", "census"};
+constexpr std::string_view kKindNames[] = {"run",          "usage", "card",   "capacity",  "holder",
+                                           "latest_usage", "mark",  "census", "allocation"};
 
 Kind parse_kind(std::string_view name) {
   const auto* found = std::find(std::begin(kKindNames) + 1, std::end(kKindNames), name);

@@ -9,7 +9,17 @@
 
 namespace gpuidx {
 
-enum class Kind { kRun, kUsage, kCard, kCapacity, kHolder, kLatestUsage, kMark, kCensus };
+enum class Kind {
+  kRun,
+  kUsage,
+  kCard,
+  kCapacity,
+  kHolder,
+  kLatestUsage,
+  kMark,
+  kCensus,
+  kAllocation
+};
 
 // The value of "kind" in the JSON, which job records do not carry.
 std::string_view kind_name(Kind kind);

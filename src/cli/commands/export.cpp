@@ -11,8 +11,8 @@ namespace gpuidx::cli {
 namespace {
 
 // Other records of the present are left out: their writers renew them.
-constexpr Kind kExportedKinds[] = {Kind::kRun, Kind::kUsage, Kind::kCard, Kind::kCapacity,
-                                   Kind::kCensus};
+constexpr Kind kExportedKinds[] = {Kind::kRun,      Kind::kUsage,  Kind::kCard,
+                                   Kind::kCapacity, Kind::kCensus, Kind::kAllocation};
 
 std::set<Kind> read_exported_kinds(const Arguments& arguments) {
   if (!arguments.has("kind")) return {std::begin(kExportedKinds), std::end(kExportedKinds)};
@@ -21,7 +21,8 @@ std::set<Kind> read_exported_kinds(const Arguments& arguments) {
     const Kind* found = std::find_if(std::begin(kExportedKinds), std::end(kExportedKinds),
                                      [&](Kind kind) { return kind_name(kind) == lower(name); });
     if (found == std::end(kExportedKinds)) {
-      fail("unknown kind '{:.40}'; the kinds are run, usage, card, capacity and census", name);
+      fail("unknown kind '{:.40}'; the kinds are run, usage, card, capacity, census and allocation",
+           name);
     }
     kinds.insert(*found);
   }
@@ -79,7 +80,8 @@ class Exporter {
       return false;
     }
     if (!follows_runs_) return true;
-    if (kind != Kind::kUsage) return nodes_.count({cluster, node}) != 0;
+    if (kind != Kind::kUsage && kind != Kind::kAllocation)
+      return nodes_.count({cluster, node}) != 0;
     return jobs_.count({cluster, json::uint32(record, "jobid").value_or(0)}) != 0;
   }
 
@@ -113,7 +115,8 @@ const Registration kExport({
      {"export -S 2026-03-01 -E 2026-04-01", "one month"},
      {"export -u ada --kind run", "one user's job records and nothing else"}},
     store_options() + filter_options() +
-        Options{{"kind", "", "LIST", "run, usage, card, capacity, census (default: all)"}},
+        Options{
+            {"kind", "", "LIST", "run, usage, card, capacity, census, allocation (default: all)"}},
     run_export,
     "Without -S and -E, all history is written. Job records come first. Filters on jobs also\n"
     "narrow the other kinds, to those jobs and their nodes. 'gpuidx import' reads the output.",

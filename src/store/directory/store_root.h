@@ -11,7 +11,8 @@
 
 namespace gpuidx::directory {
 
-constexpr Kind kLastingKinds[] = {Kind::kRun, Kind::kUsage, Kind::kCard, Kind::kCapacity};
+constexpr Kind kLastingKinds[] = {Kind::kRun, Kind::kUsage, Kind::kCard, Kind::kCapacity,
+                                  Kind::kAllocation};
 
 constexpr std::string_view kDataSuffix = ".ndjson";
 // Usage records that last under a day go to files named so. Thousands of nodes write them, and the
