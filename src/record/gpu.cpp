@@ -125,4 +125,18 @@ std::optional<GpuAllocation> allocation_from_tres(std::string_view tres) {
   return allocation;
 }
 
+std::optional<GpuAllocation> allocation_from_gres(std::string_view gres) {
+  constexpr std::string_view kGpuId = "7696487";  // printed where Slurm cannot look the name up
+  Strings items;
+  for (std::string_view item : split(gres, ',')) {
+    item = trim(item);
+    const size_t colon = item.rfind(':');
+    if (colon == item.npos) continue;
+    const std::string_view name = item.substr(0, colon);
+    items.push_back(
+        fmt::format("gres/{}={}", name == kGpuId ? "gpu" : name, item.substr(colon + 1)));
+  }
+  return allocation_from_tres(join(items, ","));
+}
+
 }  // namespace gpuidx

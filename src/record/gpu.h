@@ -68,4 +68,7 @@ std::string gpu_tres(const GpuAllocation& allocation);
 // track them.
 std::optional<GpuAllocation> allocation_from_tres(std::string_view tres);
 
+// The same from "gpu:a100:2,mps:50", as Slurm wrote totals before 20.11.
+std::optional<GpuAllocation> allocation_from_gres(std::string_view gres);
+
 }  // namespace gpuidx

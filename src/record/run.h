@@ -16,11 +16,14 @@ struct CarriedField {
   std::string json;
 };
 
+// The foreign formats that runs are imported from, the least exact first.
+constexpr std::string_view kImportedSources[] = {"filetxt", "scontrol", "stock", "sacct"};
+
 // One stretch of one job on one set of resources. Members are named as in doc/format.md; an empty
 // text, like a time of 0, is absent.
 struct Run {
   std::string run_id;
-  std::string source = "plugin";  // or sacct, stock; slurmctld while it is live
+  std::string source = "plugin";  // slurmctld while it is live, or one of kImportedSources
   std::string cluster;
   uint32_t jobid = 0;
   std::optional<uint32_t> array_job_id;
@@ -57,8 +60,8 @@ struct Run {
   Time elapsed() const { return start != 0 && end > start ? end - start : 0; }
   bool is_live() const { return state == "RUNNING" || state == "SUSPENDED"; }
 
-  // Whether it comes from a source that knows indices. Such a run outranks a copy that does not.
-  bool is_first_hand() const { return source != "sacct" && source != "stock"; }
+  // Whether we saw it ourselves. Such a run outranks an imported copy.
+  bool is_first_hand() const { return !contains(kImportedSources, source); }
 
   // What is known of its GPUs; empty also when nothing is.
   const GpuAllocation& holds() const;

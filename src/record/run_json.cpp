@@ -92,17 +92,6 @@ GpuHold read_hold(const json::Value& entry) {
   return hold;
 }
 
-GpuAllocation read_allocation(const json::Value& record) {
-  GpuAllocation allocation;
-  uint64_t gpus = 0;
-  for (const json::Value& entry : json::array(record, "gpu_alloc")) {
-    allocation.push_back(read_hold(entry));
-    gpus += allocation.back().gpus();
-    if (gpus > kMaxGpusPerRun) fail("\"gpu_alloc\" names more than {} GPUs", kMaxGpusPerRun);
-  }
-  return allocation;
-}
-
 void read_carried(const json::Value& record, Run& run) {
   std::unordered_set<std::string_view> seen;
   for (const auto& member : record.GetObject()) {
@@ -123,8 +112,18 @@ void correct_stock_values(const json::Value& document, Run& run) {
       run.start = eligible + *wait;
     }
   }
+  // Slurm before 20.11 has "(null)" for no nodes and gres_alloc for tres_alloc, and before 20.02
+  // only the pack_ names.
+  if (run.nodes == "(null)") run.nodes.clear();
   run.gpu_alloc = run.nodes.empty() ? GpuAllocation()
                                     : allocation_from_tres(json::text(document, "tres_alloc"));
+  if (!run.gpu_alloc) run.gpu_alloc = allocation_from_gres(json::text(document, "gres_alloc"));
+  if (run.het_job_id == 0) {
+    run.het_job_id = json::uint32(document, "pack_job_id").value_or(0);
+    if (run.het_job_id != 0) {
+      run.het_job_offset = json::uint32(document, "pack_job_offset").value_or(0);
+    }
+  }
 }
 
 void check_run(const Run& run) {
@@ -144,6 +143,23 @@ void check_format(const json::Value& record) {
   }
 }
 
+void add_gpu_alloc(json::Builder& out, const GpuAllocation& allocation) {
+  out.array("gpu_alloc");
+  for (const GpuHold& hold : allocation) add_hold(out, hold);
+  out.end();
+}
+
+GpuAllocation read_gpu_alloc(const json::Value& record) {
+  GpuAllocation allocation;
+  uint64_t gpus = 0;
+  for (const json::Value& entry : json::array(record, "gpu_alloc")) {
+    allocation.push_back(read_hold(entry));
+    gpus += allocation.back().gpus();
+    if (gpus > kMaxGpusPerRun) fail("\"gpu_alloc\" names more than {} GPUs", kMaxGpusPerRun);
+  }
+  return allocation;
+}
+
 void add_run_facts(json::Builder& out, const Run& run) {
   out.integer("gpuidx_format", kFormat).integer("jobid", run.jobid);
   for (const auto& [key, member] : kTexts) out.text_if(key, run.*member);
@@ -157,11 +173,7 @@ void add_run_facts(json::Builder& out, const Run& run) {
     out.number("cpu_hours", static_cast<double>(run.elapsed()) * *run.total_cpus / kHour);
   }
   for (const CarriedField& field : run.carried) out.raw(field.key, field.json);
-  if (run.gpu_alloc) {
-    out.array("gpu_alloc");
-    for (const GpuHold& hold : *run.gpu_alloc) add_hold(out, hold);
-    out.end();
-  }
+  if (run.gpu_alloc) add_gpu_alloc(out, *run.gpu_alloc);
 }
 
 void add_derived_fields(json::Builder& out, const Run& run) {
@@ -205,7 +217,7 @@ Run brief_run_from_json(const json::Value& record, const std::string& default_cl
   if (run.start == 0) run.start = run.end;
 
   if (json::find(record, "gpu_alloc") != nullptr) {
-    run.gpu_alloc = read_allocation(record);
+    run.gpu_alloc = read_gpu_alloc(record);
   } else if (json::find(record, "gpuidx_format") == nullptr) {
     correct_stock_values(record, run);
   }

@@ -17,6 +17,10 @@ void check_format(const json::Value& record);
 void add_run_facts(json::Builder& out, const Run& run);
 void add_derived_fields(json::Builder& out, const Run& run);
 
+// The member "gpu_alloc", which allocation records have too. Reading throws Error.
+void add_gpu_alloc(json::Builder& out, const GpuAllocation& allocation);
+GpuAllocation read_gpu_alloc(const json::Value& record);
+
 // The record without its derived fields, as one line.
 std::string run_facts_json(const Run& run);
 
