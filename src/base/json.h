@@ -18,13 +18,23 @@
 
 namespace gpuidx::json {
 
-using Value = rapidjson::Value;
-using Document = rapidjson::Document;
+// RapidJSON's own allocator lets it write through a null pointer when memory runs out.
+struct Allocator : rapidjson::CrtAllocator {
+  void* Malloc(size_t size) { return Realloc(nullptr, 0, size); }
+  void* Realloc(void* old, size_t old_size, size_t size);
+};
+
+using Pool = rapidjson::MemoryPoolAllocator<Allocator>;
+using Value = rapidjson::GenericValue<rapidjson::UTF8<>, Pool>;
+using Document = rapidjson::GenericDocument<rapidjson::UTF8<>, Pool, Allocator>;
 
 constexpr int kMaxDepth = 64;
 
-// Throws Error unless the text is one JSON value, nested at most kMaxDepth deep.
-Document parse(std::string_view text);
+// A value takes up to twenty times the memory of its text.
+constexpr size_t kMaxValues = size_t{4} << 20;
+
+// Throws Error unless the text is one JSON value within these limits.
+Document parse(std::string_view text, size_t max_values = kMaxValues);
 
 std::string serialize(const Value& value);
 

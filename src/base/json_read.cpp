@@ -14,28 +14,33 @@ namespace {
 // conversion is inexact, and its exact mode reads out of bounds on extreme exponents.
 class Filler : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, Filler> {
  public:
-  explicit Filler(Document& document) : document_(document) {}
+  Filler(Document& document, size_t max_values) : document_(document), room_(max_values) {}
 
   bool too_deep() const { return depth_ > kMaxDepth; }
+  bool is_full() const { return room_ == 0; }
 
   // RapidJSON calls these by name.
-  bool Null() { return document_.Null(); }
-  bool Bool(bool value) { return document_.Bool(value); }
+  bool Null() { return take_room() && document_.Null(); }
+  bool Bool(bool value) { return take_room() && document_.Bool(value); }
   bool String(const char* text, unsigned size, bool copy) {
-    return document_.String(text, size, copy);
+    return take_room() && document_.String(text, size, copy);
   }
   bool RawNumber(const char* text, unsigned size, bool /*copy*/) {
+    if (!take_room()) return false;
     if (const auto whole = to_integer({text, size})) return document_.Int64(*whole);
     const double value = std::strtod(std::string(text, size).c_str(), nullptr);
     return std::isfinite(value) && document_.Double(value);
   }
-  bool StartObject() { return ++depth_ <= kMaxDepth && document_.StartObject(); }
-  bool StartArray() { return ++depth_ <= kMaxDepth && document_.StartArray(); }
+  bool StartObject() { return take_room() && ++depth_ <= kMaxDepth && document_.StartObject(); }
+  bool StartArray() { return take_room() && ++depth_ <= kMaxDepth && document_.StartArray(); }
   bool EndObject(unsigned size) { return depth_-- > 0 && document_.EndObject(size); }
   bool EndArray(unsigned size) { return depth_-- > 0 && document_.EndArray(size); }
 
  private:
+  bool take_room() { return --room_ > 0; }
+
   Document& document_;
+  size_t room_;
   int depth_ = 0;
 };
 
@@ -50,13 +55,21 @@ const Value* find_as(const Value& object, std::string_view key, bool (Value::*is
 
 }  // namespace
 
-Document parse(std::string_view text) {
-  const auto fill = [text](Document& document) {
+void* Allocator::Realloc(void* old, size_t old_size, size_t size) {
+  void* memory = CrtAllocator::Realloc(old, old_size, size);
+  if (memory == nullptr && size != 0) throw std::bad_alloc();
+  return memory;
+}
+
+Document parse(std::string_view text, size_t max_values) {
+  const auto fill = [=](Document& document) {
     rapidjson::MemoryStream stream(text.data(), text.size());
-    Filler filler(document);
+    Filler filler(document, max_values);
+    rapidjson::GenericReader<rapidjson::UTF8<>, rapidjson::UTF8<>, Allocator> reader;
     const rapidjson::ParseResult result =
-        rapidjson::Reader().Parse<rapidjson::kParseNumbersAsStringsFlag>(stream, filler);
+        reader.Parse<rapidjson::kParseNumbersAsStringsFlag>(stream, filler);
     if (filler.too_deep()) fail("JSON is nested more than {} deep", kMaxDepth);
+    if (filler.is_full()) fail("JSON of {} values or more is too large", max_values);
     if (result.IsError()) {
       fail("not JSON at byte {}: {}", result.Offset() + 1, GetParseError_En(result.Code()));
     }
@@ -117,9 +130,10 @@ Time time(const Value& object, std::string_view key) {
 }
 
 Value::ConstArray array(const Value& object, std::string_view key) {
-  static const Value kEmpty(rapidjson::kArrayType);
+  // Never destroyed: exit() may come while a thread of the plugin is here.
+  static const Value* const kEmpty = new Value(rapidjson::kArrayType);
   const Value* value = find_as(object, key, &Value::IsArray, "a list");
-  return (value != nullptr ? *value : kEmpty).GetArray();
+  return (value != nullptr ? *value : *kEmpty).GetArray();
 }
 
 }  // namespace gpuidx::json

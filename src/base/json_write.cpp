@@ -9,21 +9,22 @@
 namespace gpuidx::json {
 namespace {
 
-using TextWriter = rapidjson::Writer<rapidjson::StringBuffer>;
+using Buffer = rapidjson::GenericStringBuffer<rapidjson::UTF8<>, Allocator>;
+using TextWriter = rapidjson::Writer<Buffer, rapidjson::UTF8<>, rapidjson::UTF8<>, Allocator>;
 
 void write_text(TextWriter& writer, std::string_view bytes) {
   writer.String(bytes.empty() ? "" : bytes.data(), bytes.size());
 }
 
 // JSON's own syntax is ASCII, so one pass over the finished line mends every string in it.
-std::string finished(const rapidjson::StringBuffer& buffer) {
+std::string finished(const Buffer& buffer) {
   return valid_utf8({buffer.GetString(), buffer.GetSize()});
 }
 
 }  // namespace
 
 struct Builder::State {
-  rapidjson::StringBuffer buffer;
+  Buffer buffer;
   TextWriter writer{buffer};
   std::string open;  // '{' or '[' for each level
   std::string mended;
@@ -125,14 +126,14 @@ void Builder::clear() {
 }
 
 std::string serialize(const Value& value) {
-  rapidjson::StringBuffer buffer;
+  Buffer buffer;
   TextWriter writer(buffer);
   value.Accept(writer);
   return finished(buffer);
 }
 
 std::string quote(std::string_view bytes) {
-  rapidjson::StringBuffer buffer;
+  Buffer buffer;
   TextWriter writer(buffer);
   write_text(writer, bytes);
   return finished(buffer);

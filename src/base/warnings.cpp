@@ -1,9 +1,10 @@
 #include "base/warnings.h"
 
-#include <fmt/format.h>
-
 #include <cstdio>
 #include <utility>
+
+#include <fcntl.h>
+#include <unistd.h>
 
 namespace gpuidx {
 namespace {
@@ -13,9 +14,16 @@ Strings kept_warnings;
 
 }  // namespace
 
+void occupy_standard_streams() {
+  for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
+    // The wrong way round, so that using it still fails.
+    if (fcntl(stream, F_GETFD) < 0) open("/dev/null", stream == STDIN_FILENO ? O_WRONLY : O_RDONLY);
+  }
+}
+
 void warn(const std::string& message) {
   std::fflush(stdout);
-  fmt::print(stderr, "gpuidx: {}\n", printable(message));
+  std::fputs(("gpuidx: " + printable(message) + "\n").c_str(), stderr);
   if (kept_warnings.size() < kMaxKeptWarnings) kept_warnings.push_back(message);
 }
 

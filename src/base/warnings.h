@@ -4,7 +4,10 @@
 
 namespace gpuidx {
 
-// "gpuidx: message" on standard error, safe for a terminal.
+// Call it first. A file would take the place of a stream that is closed, and get its text.
+void occupy_standard_streams();
+
+// "gpuidx: message" on standard error, safe for a terminal. Never throws for a failed write.
 void warn(const std::string& message);
 // The warnings since the last call, up to a hundred, for output that is read away from the
 // terminal.

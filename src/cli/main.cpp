@@ -76,10 +76,14 @@ int dispatch(Strings words) {
 }  // namespace gpuidx::cli
 
 int main(int argc, char** argv) {
+  gpuidx::occupy_standard_streams();
   try {
     const int status = gpuidx::cli::dispatch({argv + 1, argv + argc});
     if (std::fflush(stdout) != 0) gpuidx::fail_errno("write to", "standard output");
     return status;
+  } catch (const std::bad_alloc&) {
+    gpuidx::warn("out of memory; ask about less, or allow more");
+    return 1;
   } catch (const std::exception& error) {
     gpuidx::warn(error.what());
     return 1;

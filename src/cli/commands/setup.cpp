@@ -26,7 +26,7 @@ size_t rebuild_gpu_documents(Reader& store, Writer& writer) {
     }
     done += batch.size();
     batch.clear();
-    if (isatty(STDERR_FILENO) != 0) fmt::print(stderr, "{} runs\r", done);
+    if (isatty(STDERR_FILENO) != 0) std::fprintf(stderr, "%zu runs\r", done);
   };
   store.runs({}, Detail::kBrief, [&](const Run& run) {
     batch.emplace_back().run = run;

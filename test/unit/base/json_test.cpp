@@ -33,4 +33,11 @@ Test(json, errors_name_the_cause) {
                 R"("jobid" must be a whole number, not "7")");
 }
 
+Test(json, refuses_more_values_than_its_limit) {
+  require_equal(json::parse("[1,2,3]", 5).Size(), 3);
+  for (const char* text : {"[1,2,3,4]", R"({"a":null,"b":true})", R"([[],{},"",[]])"}) {
+    require_error([&] { json::parse(text, 5); }, "JSON of 5 values or more");
+  }
+}
+
 }  // namespace gpuidx::test
