@@ -8,8 +8,6 @@
 namespace gpuidx {
 namespace {
 
-constexpr uint32_t kMaxArrayTask = 4000000;  // Slurm's own ceiling
-
 constexpr std::pair<std::string_view, std::string_view> kStates[] = {
     {"BF", "BOOT_FAIL"}, {"CA", "CANCELLED"}, {"CD", "COMPLETED"},      {"DL", "DEADLINE"},
     {"F", "FAILED"},     {"NF", "NODE_FAIL"}, {"OOM", "OUT_OF_MEMORY"}, {"PD", "PENDING"},
@@ -61,6 +59,15 @@ bool JobSelector::matches(const Run& run) const {
   return run.jobid == id || run.array_job_id == id || run.het_job_id == id;
 }
 
+bool JobSelectors::any_matches(const Run& run) const {
+  for (const uint32_t id : {run.jobid, run.array_job_id.value_or(0), run.het_job_id}) {
+    const auto [first, last] = jobs_.equal_range({id, {}, {}});
+    if (std::any_of(first, last, [&](const JobSelector& job) { return job.matches(run); }))
+      return true;
+  }
+  return false;
+}
+
 JobSelector parse_job_selector(std::string_view text) {
   const std::string_view job = text.substr(0, text.find('.'));
   const size_t cut = job.find_first_of("_+");
@@ -95,15 +102,13 @@ std::string parse_state(std::string_view text) {
 }
 
 bool RunFilter::matches(const Run& run) const {
-  const auto selects_run = [&](const JobSelector& job) { return job.matches(run); };
   return window.touches(run.start, run.end) && allows(clusters, run.cluster) &&
          allows_owner(users, run.username, run.user_id) &&
          allows_owner(groups, run.groupname, run.group_id) && allows(accounts, run.account) &&
          allows_partition(partitions, run.partition) && allows(qos, run.qos) &&
          allows(job_names, run.job_name) && allows(states, run.state) &&
          allows(run_ids, run.run_id) && except_run_ids.count(run.run_id) == 0 &&
-         (jobs.empty() || std::any_of(jobs.begin(), jobs.end(), selects_run)) &&
-         (nodes.empty() || ran_on_any(run, nodes)) &&
+         (jobs.empty() || jobs.any_matches(run)) && (nodes.empty() || ran_on_any(run, nodes)) &&
          ((gpus.empty() && gpu_types.empty()) || holds_selected(run, *this));
 }
 

@@ -10,6 +10,8 @@
 
 namespace gpuidx {
 
+constexpr uint32_t kMaxArrayTask = 4000000;  // Slurm's own ceiling
+
 // One item of sacct's -j. A bare id also selects the tasks or components under it.
 struct JobSelector {
   uint32_t id = 0;
@@ -17,6 +19,26 @@ struct JobSelector {
   std::optional<uint32_t> het_offset;
 
   bool matches(const Run& run) const;
+};
+
+// Found by id, since a script may give tens of thousands.
+class JobSelectors {
+ public:
+  JobSelectors(std::initializer_list<JobSelector> jobs = {}) : jobs_(jobs) {}
+
+  void push_back(JobSelector job) { jobs_.insert(std::move(job)); }
+  bool empty() const { return jobs_.empty(); }
+  size_t size() const { return jobs_.size(); }
+  auto begin() const { return jobs_.begin(); }
+  auto end() const { return jobs_.end(); }
+
+  bool any_matches(const Run& run) const;
+
+ private:
+  struct ById {
+    bool operator()(const JobSelector& a, const JobSelector& b) const { return a.id < b.id; }
+  };
+  std::multiset<JobSelector, ById> jobs_;
 };
 
 // Reads 123, 123_4, 123_[1-2,5] and 123+1. A step (123.0, 123.batch) selects its job.
@@ -41,7 +63,7 @@ struct RunFilter {
   NameSet nodes;  // any node of the run, with or without GPUs
   NameSet gpu_types;
   std::set<Gpu> gpus;
-  std::vector<JobSelector> jobs;
+  JobSelectors jobs;
   NameSet run_ids;
   NameSet except_run_ids;
 

@@ -35,7 +35,8 @@ struct JobsQuestion {
       GpuHold part = hold;
       part.indices.clear();
       for (const uint32_t index : hold.indices) {
-        if (filter.selects(hold, index) && (indices.empty() || contains(indices, index))) {
+        if (filter.selects(hold, index) &&
+            (indices.empty() || std::binary_search(indices.begin(), indices.end(), index))) {
           part.indices.push_back(index);
         }
       }

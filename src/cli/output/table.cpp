@@ -47,7 +47,7 @@ std::string csv_cell(std::string text, bool is_number) {
   return quoted + '"';
 }
 
-// So that a job's name cannot add a column.
+// So that no value can add a column.
 std::string without_delimiter(std::string text, const std::string& delimiter) {
   std::string spelled;
   for (const unsigned char c : delimiter) spelled += fmt::format("\\x{:02x}", c);
@@ -183,7 +183,7 @@ void Table::print_separated(const Strings& row) const {
     if (style_ == Style::kCsv) {
       cells.push_back(csv_cell(row[i], content == Column::kNumber));
     } else {
-      cells.push_back(content == Column::kText ? without_delimiter(row[i], delimiter_) : row[i]);
+      cells.push_back(without_delimiter(row[i], delimiter_));
     }
   }
   if (style_ == Style::kDelimited && trailing_delimiter_) cells.emplace_back();

@@ -11,7 +11,7 @@ Clause owner_maybe_in(const char* name_field, const char* id_field, const NameSe
   return any_of({text_maybe_in(name_field, names), number_in(id_field, ids)});
 }
 
-Clause job_maybe_in(const std::vector<JobSelector>& jobs) {
+Clause job_maybe_in(const JobSelectors& jobs) {
   std::set<uint32_t> ids;
   for (const JobSelector& job : jobs) ids.insert(job.id);
   if (ids.empty() || ids.size() > kMaxTerms) return all_of({});
