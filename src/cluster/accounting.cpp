@@ -18,7 +18,9 @@ constexpr int kWindowPatience = 60;
 void for_each_accounted(const SlurmConf& conf, const Window& window,
                         const std::set<uint32_t>& jobids,
                         const std::function<void(Run, const json::Value&)>& visit) {
-  if (!has_accounting(conf)) fail("{} names no slurmdbd in AccountingStorageType", conf.path);
+  if (!has_accounting(conf))
+    fail("{} names no slurmdbd in AccountingStorageType",
+         conf.path.empty() ? "slurm.conf" : conf.path);
   const int seconds = slurm_timeout_seconds() * (jobids.empty() ? kWindowPatience : 1);
   const std::string lines = in_child(
       "slurmdbd", seconds, [&] { return libslurm::describe_accounting(conf, window, jobids); });
@@ -80,7 +82,7 @@ void add_running_steps(const SlurmConf& conf, const Run& run, RunResources& reso
   const std::string output =
       run_program({{"sstat", "--allsteps", "--noheader", "--parsable2", "--noconvert",
                     "--format=JobID,TRESUsageInTot", "--jobs", jobid},
-                   {"SLURM_CONF=" + conf.path}},
+                   {conf.path.empty() ? "SLURM_CONF" : "SLURM_CONF=" + conf.path}},
                   slurm_timeout_seconds());
 
   for (const std::string_view line : split(output, '\n')) {

@@ -1,12 +1,19 @@
 #include "cluster/live.h"
 
+#include <cstdlib>
+
+#include "base/error.h"
+#include "base/settings.h"
 #include "base/subprocess.h"
+#include "base/warnings.h"
 #include "cluster/controller_view.h"
 #include "cluster/libslurm/libslurm.h"
 #include "record/run_json.h"
 
 namespace gpuidx {
 namespace {
+
+constexpr uint32_t kUsualMinJobAge = 300;
 
 NodeView node_view_from_json(const json::Value& value) {
   NodeView view{{}, json::text(value, "gres"), json::text(value, "gres_used")};
@@ -24,9 +31,29 @@ JobView job_view_from_json(const json::Value& value) {
 
 }  // namespace
 
+std::optional<SlurmConf> find_cluster_settings() {
+  if (std::optional<SlurmConf> conf = find_slurm_conf()) {
+    for (const std::string& problem : conf->problems) warn(problem);
+    return conf;
+  }
+  const bool names_server = std::getenv("SLURM_CONF_SERVER") != nullptr;
+  if (std::getenv("SLURM_CONF") != nullptr || (!names_server && slurm_commands_directory().empty()))
+    return std::nullopt;
+  try {
+    const Settings settings = parse_settings_file(
+        in_child("slurmctld", slurm_timeout_seconds(), libslurm::describe_settings));
+    return SlurmConf{"", {settings.begin(), settings.end()}};
+  } catch (const Error& error) {
+    if (names_server) warn(fmt::format("SLURM_CONF_SERVER gave no settings: {}", error.what()));
+    return std::nullopt;
+  }
+}
+
 LiveCluster ask_controller(const SlurmConf& conf) {
-  const json::Document answer = json::parse(in_child(
-      "slurmctld", slurm_timeout_seconds(), [&] { return libslurm::describe_controller(conf); }));
+  const json::Document answer =
+      json::parse(in_child("slurmctld", slurm_timeout_seconds(),
+                           [&] { return libslurm::describe_controller(conf); }),
+                  SIZE_MAX);
   ControllerView view;
   view.cluster = json::text(answer, "cluster");
   view.time = json::time(answer, "time");
@@ -38,7 +65,15 @@ LiveCluster ask_controller(const SlurmConf& conf) {
   for (const json::Value& job : json::array(answer, "jobs")) {
     view.jobs.push_back(job_view_from_json(job));
   }
-  return interpret(std::move(view));
+  LiveCluster live = interpret(std::move(view));
+  // With MinJobAge=0 it forgets nothing, but an earlier setting may have.
+  const Time memory = to_uint32(conf.get("minjobage")).value_or(kUsualMinJobAge);
+  live.remembers_since = live.time - (memory != 0 ? memory : kUsualMinJobAge);
+  for (const json::Value& job : json::array(answer, "ended")) {
+    Run run = brief_run_from_json(job["run"]);
+    if (run.end >= live.remembers_since) live.ended.push_back(std::move(run));
+  }
+  return live;
 }
 
 }  // namespace gpuidx

@@ -48,7 +48,15 @@ struct LiveCluster {
   std::vector<LiveNode> nodes;
   bool hides_jobs = false;   // PrivateData is set, and this user may see only some
   bool hides_nodes = false;  // PrivateData keeps them from this user, so `nodes` is empty
+  // The runs that ended since `remembers_since`, without their GPUs. Of one that a requeue or a
+  // resize ended, the start and the nodes are gone too.
+  std::vector<Run> ended = {};
+  Time remembers_since = 0;
 };
+
+// This machine's slurm.conf, or at a configless site the settings of the slurmctld that
+// SLURM_CONF_SERVER or DNS names. Warns of what keeps it from being whole.
+std::optional<SlurmConf> find_cluster_settings();
 
 // Asks from a child process, so call it before starting threads. Throws Error if there is no answer
 // within GPUIDX_SLURM_TIMEOUT seconds (default 10), or this build has no libslurm.

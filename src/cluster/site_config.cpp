@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "base/file.h"
+#include "store/elastic/address.h"
 
 namespace gpuidx {
 namespace {
@@ -59,39 +60,68 @@ void apply_plugin_parameters(const SlurmConf& slurm, StoreOptions& store) {
   }
 }
 
+std::string first_set(const Strings& texts) {
+  const auto found =
+      std::find_if(texts.begin(), texts.end(), [](auto& text) { return !text.empty(); });
+  return found != texts.end() ? *found : "";
+}
+
+bool has_only_servers_of(const std::string& location, const std::string& trusted) {
+  try {
+    Strings urls;
+    for (const auto& server : elastic::parse_address(trusted).servers)
+      urls.push_back(server.base_url);
+    const auto servers = elastic::parse_address(location).servers;
+    return std::all_of(servers.begin(), servers.end(),
+                       [&](auto& each) { return contains(urls, each.base_url); });
+  } catch (const Error&) {
+    return false;
+  }
+}
+
 }  // namespace
 
-SiteConfig load_site_config(const std::optional<std::string>& given_store) {
+SiteConfig load_site_config(const std::optional<std::string>& given_store,
+                            std::optional<SlurmConf> slurm) {
   if (given_store && given_store->empty()) fail("--store is empty");
   SiteConfig site;
-  site.slurm = find_slurm_conf();
-  const std::string own_config = find_own_config();
-
-  std::string location = given_store.value_or(environment("GPUIDX_STORE"));
-  if (location.empty() && !own_config.empty()) {
-    StoreOptions configured;
-    apply_own_config(own_config, configured);
-    location = configured.location;
-  }
+  site.slurm = std::move(slurm);
   if (site.slurm) site.cluster = lower(site.slurm->get("clustername"));
-  if (site.slurm && ends_with(site.slurm->get("jobcomptype"), "gpuidx")) {
-    const std::string state = site.slurm->get("statesavelocation");
-    const StatePaths paths(state.empty() ? "/var/spool" : state);
-    const std::string plugin_store = paths.store_for(site.slurm->get("jobcomploc"));
-    if (location.empty()) location = plugin_store;
-    // The plugin's credentials go to no other server.
-    if (location == plugin_store) {
-      apply_plugin_parameters(*site.slurm, site.store);
-      site.spool = paths.spool();
-    }
-  }
+  const std::string own_config = find_own_config();
+  StoreOptions own;
+  if (!own_config.empty()) apply_own_config(own_config, own);
+
+  const bool has_plugin = site.slurm && ends_with(site.slurm->get("jobcomptype"), "gpuidx");
+  const std::string state = has_plugin ? site.slurm->get("statesavelocation") : "";
+  const StatePaths paths(state.empty() ? "/var/spool" : state);
+  const std::string plugin_store = has_plugin ? paths.store_for(site.slurm->get("jobcomploc")) : "";
+  const std::string variable = environment("GPUIDX_STORE");
+  const std::string location =
+      first_set({given_store.value_or(""), variable, own.location, plugin_store});
   if (location.empty()) {
     fail(
         "no store is configured: give --store, set GPUIDX_STORE, put store= in gpuidx.conf, or "
         "set JobCompType=jobcomp/gpuidx in slurm.conf");
   }
+
+  // Secrets go to no other server than the one that they were set for.
+  if (location == plugin_store) {
+    apply_plugin_parameters(*site.slurm, site.store);
+    site.spool = paths.spool();
+  }
+  const StoreOptions plugins = site.store;
   if (!own_config.empty()) apply_own_config(own_config, site.store);
   site.store.location = location;
+  const bool has_secrets = !own.credentials_file.empty() || !own.client_cert.empty();
+  if (has_secrets && !site.store.is_directory() &&
+      !has_only_servers_of(location, first_set({own.location, plugin_store, variable}))) {
+    site.store.credentials_file = plugins.credentials_file;
+    site.store.client_cert = plugins.client_cert;
+    site.store.client_key = plugins.client_key;
+    site.notes.push_back(fmt::format(
+        "the credentials of {} are not sent to {}; they are for the server of its store= line",
+        own_config, site.store.shown()));
+  }
   return site;
 }
 

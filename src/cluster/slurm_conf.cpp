@@ -1,6 +1,5 @@
 #include "cluster/slurm_conf.h"
 
-#include <glob.h>
 #include <unistd.h>
 
 #include <cstdlib>
@@ -14,9 +13,9 @@ namespace {
 constexpr int kMaxIncludeDepth = 16;
 constexpr uint32_t kLongestTimeout = 3600;
 
-constexpr const char* kUsualPaths[] = {"/etc/slurm/slurm.conf", "/etc/slurm-llnl/slurm.conf",
-                                       (GPUIDX_SYSCONFDIR "/slurm.conf"),
-                                       "/usr/local/etc/slurm.conf", "/run/slurm/conf/slurm.conf"};
+constexpr const char* kUsualPaths[] = {
+    "/etc/slurm/slurm.conf",     "/etc/slurm-llnl/slurm.conf", (GPUIDX_SYSCONFDIR "/slurm.conf"),
+    "/usr/local/etc/slurm.conf", "/opt/slurm/etc/slurm.conf",  "/run/slurm/conf/slurm.conf"};
 
 // Without comments, and with continued lines joined.
 Strings logical_lines(std::string_view text) {
@@ -47,16 +46,12 @@ void read_pairs(std::string_view line, SlurmConf& conf) {
   }
 }
 
-Strings included_files(std::string pattern, const SlurmConf& conf) {
-  if (const size_t at = pattern.find("%c"); at != std::string::npos) {
-    pattern.replace(at, 2, conf.get("clustername"));
+std::string included_file(std::string name, const SlurmConf& conf) {
+  if (const size_t at = name.find("%c"); at != std::string::npos) {
+    name.replace(at, 2, lower(conf.get("clustername")));
   }
-  if (pattern[0] != '/') pattern.insert(0, conf.path.substr(0, conf.path.rfind('/') + 1));
-  glob_t found{};
-  glob(pattern.c_str(), 0, nullptr, &found);
-  Strings paths(found.gl_pathv, found.gl_pathv + found.gl_pathc);
-  globfree(&found);
-  return paths;
+  if (name[0] != '/') name.insert(0, conf.path.substr(0, conf.path.rfind('/') + 1));
+  return name;
 }
 
 void read_into(SlurmConf& conf, const std::string& path, int depth) {
@@ -70,8 +65,13 @@ void read_into(SlurmConf& conf, const std::string& path, int depth) {
       read_pairs(content, conf);
       continue;
     }
-    for (const std::string& file : included_files(std::string(trim(content.substr(space))), conf)) {
+    const std::string file = included_file(std::string(trim(content.substr(space))), conf);
+    if (access(file.c_str(), F_OK) == 0) {
       read_into(conf, file, depth + 1);
+    } else {
+      conf.problems.push_back(
+          fmt::format("{} includes {}, which does not exist{}", path, file,
+                      contains(file, '*') ? "; Slurm expands no wildcards" : ""));
     }
   }
 }
@@ -93,19 +93,33 @@ int slurm_timeout_seconds() {
   return static_cast<int>(seconds);
 }
 
+std::string slurm_commands_directory() {
+  const char* path = std::getenv("PATH");
+  for (const std::string_view directory : split(path != nullptr ? path : "", ':')) {
+    if (access(fmt::format("{}/scontrol", directory).c_str(), X_OK) == 0)
+      return std::string(directory);
+  }
+  return "";
+}
+
 SlurmConf read_slurm_conf(const std::string& path) {
   SlurmConf conf{path, {}};
   read_into(conf, path, 0);
   return conf;
 }
 
-std::optional<SlurmConf> find_slurm_conf() {
+std::optional<SlurmConf> find_slurm_conf(const std::string& slurm_program) {
   if (const char* path = std::getenv("SLURM_CONF"); path != nullptr && *path != '\0') {
     if (access(path, F_OK) != 0) return std::nullopt;
     return read_slurm_conf(path);
   }
-  for (const char* path : kUsualPaths) {
-    if (access(path, R_OK) == 0) return read_slurm_conf(path);
+  Strings paths(std::begin(kUsualPaths), std::end(kUsualPaths));
+  if (const size_t slash = slurm_program.rfind('/'); slash != std::string::npos) {
+    paths.insert(paths.begin(), slurm_program.substr(0, slash) + "/../etc/slurm.conf");
+  }
+  paths.push_back(slurm_commands_directory() + "/../etc/slurm.conf");
+  for (const std::string& path : paths) {
+    if (access(path.c_str(), R_OK) == 0) return read_slurm_conf(path);
   }
   return std::nullopt;
 }

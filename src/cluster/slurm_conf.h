@@ -4,12 +4,15 @@
 #include <optional>
 #include <string>
 
+#include "base/text.h"
+
 namespace gpuidx {
 
 // The cluster-wide settings of slurm.conf, read from the file so that no daemon need be up.
 struct SlurmConf {
-  std::string path;
+  std::string path;                           // empty if the settings came from slurmctld
   std::map<std::string, std::string> values;  // by lower-case key
+  Strings problems = {};                      // Include lines that lead nowhere
 
   // Empty if it is not set.
   std::string get(const std::string& lower_key) const;
@@ -21,7 +24,11 @@ int slurm_timeout_seconds();
 // Follows Include lines, 16 deep at most.
 SlurmConf read_slurm_conf(const std::string& path);
 
-// From SLURM_CONF or the usual places; nothing if this machine has none.
-std::optional<SlurmConf> find_slurm_conf();
+// From SLURM_CONF, the usual places, or the prefix of the Slurm on PATH; nothing if this machine
+// has none. The prefix of `slurm_program`, if that is a path, comes before the usual places.
+std::optional<SlurmConf> find_slurm_conf(const std::string& slurm_program = "");
+
+// The directory on PATH that has Slurm's commands; empty if none has.
+std::string slurm_commands_directory();
 
 }  // namespace gpuidx

@@ -1,3 +1,6 @@
+#include <grp.h>
+#include <pwd.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <cstdlib>
@@ -38,8 +41,8 @@ std::string release_of_slurmctld(const std::string& program) {
   return release;
 }
 
-std::string find_plugin(const std::optional<SlurmConf>& conf) {
-  std::string directories = conf ? conf->get("plugindir") : "";
+std::string find_plugin(const SlurmConf& conf) {
+  std::string directories = conf.get("plugindir");
   if (directories.empty()) directories = GPUIDX_PLUGINDIR;
   for (const std::string_view directory : split(directories, ':')) {
     std::string path = std::string(directory) + kPluginFile;
@@ -61,7 +64,54 @@ std::string release_of_plugin(const std::string& path) {
   return release;
 }
 
-void check_settings(const SlurmConf& conf) {
+// It, or its nearest parent that exists, must be a directory that can be written.
+void check_directory(const std::string& path, const char* need) {
+  std::string existing = path;
+  struct stat status {};
+  while (stat(existing.c_str(), &status) != 0) {
+    if (errno != ENOENT && errno != ENOTDIR) fail_errno("reach", existing);
+    const size_t slash = existing.rfind('/');
+    existing = slash == std::string::npos ? "." : existing.substr(0, std::max<size_t>(slash, 1));
+  }
+  if (!S_ISDIR(status.st_mode)) fail("{} is a file, and {}", existing, need);
+  if (access(existing.c_str(), W_OK | X_OK) != 0) fail_errno("write to", existing);
+}
+
+void check_access(const std::string& plugin, const DeliveryOptions& delivery) {
+  const StoreOptions& store = delivery.store;
+  for (const std::string& file : {plugin, store.ca_file, store.client_cert, store.client_key}) {
+    if (!file.empty() && access(file.c_str(), R_OK) != 0) fail_errno("read", file);
+  }
+  if (!store.credentials_file.empty()) elastic::read_credentials(store);
+  if (store.is_directory()) check_directory(store.location, "JobCompLoc needs a directory or URL");
+  check_directory(delivery.spool, "StateSaveLocation needs a directory");
+}
+
+// What the caller may read says nothing of what slurmctld may.
+void as_slurm_user(const SlurmConf& conf, const std::function<void()>& check) {
+  const std::string name = conf.get("slurmuser").empty() ? "root" : conf.get("slurmuser");
+  const passwd* user = to_uint32(name) ? getpwuid(*to_uint32(name)) : getpwnam(name.c_str());
+  if (user == nullptr) fail("SlurmUser={} is not known on this machine", name);
+  if (geteuid() != 0 && geteuid() != user->pw_uid) {
+    fail("cannot tell whether slurmctld may use its files; run this as root or as {}", name);
+  }
+  const std::string problem =
+      in_child("a process of " + name, slurm_timeout_seconds(), [&]() -> std::string {
+        if (geteuid() != user->pw_uid && (initgroups(user->pw_name, user->pw_gid) != 0 ||
+                                          setgid(user->pw_gid) != 0 || setuid(user->pw_uid) != 0)) {
+          fail_errno("become", name);
+        }
+        try {
+          check();
+          return "";
+        } catch (const Error& error) {
+          return error.what();
+        }
+      });
+  if (!problem.empty()) fail("as SlurmUser {}: {}", name, problem);
+}
+
+void check_settings(const SlurmConf& conf, const std::string& plugin) {
   if (!ends_with(conf.get("jobcomptype"), "gpuidx")) {
     return warn(conf.path + " does not say JobCompType=jobcomp/gpuidx yet");
   }
@@ -72,23 +122,25 @@ void check_settings(const SlurmConf& conf) {
   if (!delivery.configuration_error.empty())
     fail("{}: {}", conf.path, delivery.configuration_error);
   delivery.store.needs_private_credentials = true;
-  if (!delivery.store.credentials_file.empty()) elastic::read_credentials(delivery.store);
+  as_slurm_user(conf, [&] { check_access(plugin, delivery); });
   fmt::print("ok: records will go to {}\n", printable(delivery.store.shown()));
 }
 
 int run_check(const Arguments& arguments) {
-  const std::optional<SlurmConf> conf = find_slurm_conf();
+  const std::string slurmctld = arguments.value("slurmctld").value_or("slurmctld");
+  const std::optional<SlurmConf> conf = find_slurm_conf(slurmctld);
+  if (!conf) fail("found no slurm.conf, so no setting can be checked; set SLURM_CONF to its path");
+  if (!conf->problems.empty()) throw Error(join(conf->problems, "; "));
   const std::string plugin =
-      arguments.has("plugin") ? *arguments.value("plugin") : find_plugin(conf);
+      arguments.has("plugin") ? *arguments.value("plugin") : find_plugin(*conf);
   const std::string built_for = release_of_plugin(plugin);
-  const std::string installed =
-      release_of_slurmctld(arguments.value("slurmctld").value_or("slurmctld"));
+  const std::string installed = release_of_slurmctld(slurmctld);
   if (built_for != installed) {
     fail("{} was built for Slurm {}, but slurmctld is {}; rebuild the plugin before restarting it",
          plugin, built_for, installed);
   }
   fmt::print("ok: {} and slurmctld are both for Slurm {}\n", printable(plugin), installed);
-  if (conf) check_settings(*conf);
+  check_settings(*conf, plugin);
   return 0;
 }
 
@@ -101,7 +153,8 @@ const Registration kCheckCommand({
     {{"plugin", "", "FILE", "the plugin (default: the one in PluginDir)"},
      {"slurmctld", "", "FILE", "the daemon (default: the one on PATH)"}},
     run_check,
-    "It starts nothing and contacts no server. Exit status: 0 if all is well, else 1.",
+    "Run it on the controller, as root or SlurmUser. It starts nothing and contacts no server.\n"
+    "Exit status: 0 if all is well, else 1.",
 });
 
 }  // namespace

@@ -6,6 +6,8 @@ namespace gpuidx::libslurm {
 
 constexpr const char* kAbsent = "this gpuidx was built without libslurm";
 
+std::string describe_settings() { throw Error(kAbsent); }
+
 std::string describe_controller(const SlurmConf& /*conf*/) { throw Error(kAbsent); }
 
 std::string describe_accounting(const SlurmConf& /*conf*/, const Window& /*window*/,

@@ -83,6 +83,21 @@ void add_job(json::Builder& out, const slurm_job_info_t& job, const Run& run,
   out.boolean("was_resized", job.resize_time >= job.start_time).end();
 }
 
+void add_ended_runs(json::Builder& out, const slurm_job_info_t& job, const std::string& cluster) {
+  Run run = running_run(job, cluster, job.end_time);
+  const uint32_t state = job.job_state & JOB_STATE_BASE;
+  if (state > JOB_SUSPENDED && !run.nodes.empty()) {
+    add_run(out.object(), run);
+    out.end();
+  }
+  run.end = std::max(job.restart_cnt > 0 ? job.submit_time : 0, job.resize_time);
+  if (run.end == 0) return;
+  run.start = 1;
+  run.nodes.clear();
+  add_run(out.object(), run);
+  out.end();
+}
+
 // Operators see everything too, but only slurmdbd knows who they are.
 bool hides_jobs_from_us(const SlurmConf& conf) {
   const std::string owner = conf.get("slurmuser");
@@ -92,8 +107,27 @@ bool hides_jobs_from_us(const SlurmConf& conf) {
 
 }  // namespace
 
+std::string describe_settings() {
+  slurm_init(nullptr);
+  slurm_conf_t* conf = nullptr;
+  if (slurm_load_ctl_conf(0, &conf) != SLURM_SUCCESS) throw Error(slurm_strerror(errno));
+  const std::pair<const char*, const char*> settings[] = {
+      {"ClusterName", conf->cluster_name},
+      {"SlurmUser", conf->slurm_user_name},
+      {"JobCompType", conf->job_comp_type},
+      {"JobCompLoc", conf->job_comp_loc},
+      {"JobCompParams", conf->job_comp_params},
+      {"StateSaveLocation", conf->state_save_location},
+      {"AccountingStorageType", conf->accounting_storage_type},
+      {"JobAcctGatherType", conf->job_acct_gather_type},
+      {"PrivateData", (conf->private_data & PRIVATE_DATA_JOBS) != 0 ? "jobs" : ""}};
+  std::string lines = fmt::format("MinJobAge={}\n", conf->min_job_age);
+  for (const auto& [key, value] : settings) lines += fmt::format("{}={}\n", key, text_of(value));
+  return lines;
+}
+
 std::string describe_controller(const SlurmConf& conf) {
-  slurm_init(conf.path.c_str());
+  slurm_init(conf.path.empty() ? nullptr : conf.path.c_str());
   job_info_msg_t* jobs = nullptr;
   if (slurm_load_jobs(0, &jobs, SHOW_ALL | SHOW_DETAIL | SHOW_LOCAL) != SLURM_SUCCESS) {
     throw Error(slurm_strerror(errno));
@@ -120,6 +154,11 @@ std::string describe_controller(const SlurmConf& conf) {
     if ((state == JOB_RUNNING || state == JOB_SUSPENDED) && (job.job_state & JOB_REVOKED) == 0) {
       add_job(out, job, running_run(job, cluster, time), nodes);
     }
+  }
+  out.end().array("ended");
+  for (uint32_t i = 0; i < jobs->record_count; ++i) {
+    if ((jobs->job_array[i].job_state & JOB_REVOKED) == 0)
+      add_ended_runs(out, jobs->job_array[i], cluster);
   }
   return out.finish();
 }

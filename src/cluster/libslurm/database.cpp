@@ -90,7 +90,7 @@ void add_steps(json::Builder& out, const slurmdb_job_rec_t& job, const TresNames
 
 std::string describe_accounting(const SlurmConf& conf, const Window& window,
                                 const std::set<uint32_t>& jobids) {
-  slurm_init(conf.path.c_str());
+  slurm_init(conf.path.empty() ? nullptr : conf.path.c_str());
   errno = 0;
   void* connection = slurmdb_connection_get(nullptr);
   if (connection == nullptr || errno != 0) throw Error(slurm_strerror(errno));

@@ -10,6 +10,9 @@
 
 namespace gpuidx::libslurm {
 
+// The settings that we use, as lines of slurm.conf, found as a configless site's commands do.
+std::string describe_settings();
+
 // A ControllerView, as one JSON object.
 std::string describe_controller(const SlurmConf& conf);
 

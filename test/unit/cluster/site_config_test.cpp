@@ -40,6 +40,32 @@ Test(site_config, sends_the_credentials_of_the_plugin_to_no_other_server) {
   require_equal(load_site_config("b.invalid/jobs").store.credentials_file, "");
 }
 
+Test(site_config, sends_a_readers_credentials_only_to_their_own_server) {
+  const Scratch scratch;
+  const std::string secrets = "credentials = /secret\nclient_cert = /cert\n";
+  const auto sent_to = [](const std::optional<std::string>& store) {
+    const SiteConfig site = load_site_config(store);
+    return site.store.credentials_file + site.store.client_cert +
+           (site.notes.empty() ? "" : "told");
+  };
+  use_site(scratch, "", secrets + "store = https://a.invalid/jobs,https://c.invalid/jobs");
+  require_equal(sent_to({}), "/secret/cert");
+  require_equal(sent_to("https://c.invalid/older-jobs"), "/secret/cert");
+  for (const char* other :
+       {"https://b.invalid/jobs", "http://a.invalid/jobs", "https://a.invalid:81/jobs",
+        "https://a.invalid/jobs,https://b.invalid/jobs"}) {
+    require_equal(sent_to(other), "told");
+  }
+  setenv("GPUIDX_STORE", "https://b.invalid/jobs", 1);
+  require_equal(sent_to({}), "told");
+
+  use_site(scratch, "JobCompType=jobcomp/gpuidx\nJobCompLoc=a.invalid/jobs/_doc", secrets);
+  require_equal(sent_to({}), "/secret/cert");
+  require_equal(sent_to("b.invalid/jobs"), "told");
+  use_site(scratch, "", secrets);
+  require_equal(sent_to("b.invalid/jobs"), "told");
+}
+
 Test(site_config, names_what_is_wrong) {
   const Scratch scratch;
   use_site(scratch, "JobCompType=jobcomp/none", "");

@@ -23,10 +23,20 @@ Test(slurm_conf, follows_includes_and_stops_a_loop) {
   const Scratch scratch;
   scratch.write("d/lab-1.conf", "A=1\nB=1");
   scratch.write("d/lab-2.conf", "B=2");
-  const SlurmConf conf =
-      read_slurm_conf(scratch.write("slurm.conf", "ClusterName=lab\ninclude d/%c-*.conf\n"));
+  const SlurmConf conf = read_slurm_conf(
+      scratch.write("slurm.conf", "ClusterName=Lab\ninclude d/%c-1.conf\nInclude d/%c-2.conf\n"));
   require_equal(conf.get("a") + conf.get("b") + conf.get("c"), "12");
   require_error([&] { read_slurm_conf(scratch.write("loop", "Include loop")); }, "16 deep");
+}
+
+Test(slurm_conf, notes_an_include_that_slurm_would_not_find) {
+  const Scratch scratch;
+  scratch.write("d/one.conf", "A=1");
+  const SlurmConf conf =
+      read_slurm_conf(scratch.write("slurm.conf", "Include nodes.conf\nInclude d/*.conf\nB=2"));
+  require_equal(conf.values, {{"b", "2"}});
+  require_contains(conf.problems.at(0), "nodes.conf, which does not exist");
+  require_contains(conf.problems.at(1), "no wildcards");
 }
 
 }  // namespace gpuidx::test
