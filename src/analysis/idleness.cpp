@@ -2,6 +2,8 @@
 
 #include <cmath>
 
+#include "analysis/suspects/hardware.h"
+
 namespace gpuidx {
 namespace {
 
@@ -12,6 +14,7 @@ constexpr Time kLongestGap = 5 * kMinute;
 // An idle spell is worth a name from this part of the run, or this length.
 constexpr double kNotablePart = 0.1;
 constexpr double kNotableSpell = 15 * kMinute;
+constexpr double kFewestSamples = kMinute;
 
 // The slices run away from `edge`, forwards or backwards.
 template <typename Iterator>
@@ -54,6 +57,16 @@ std::pair<double, double> mean_util(const std::vector<UsageSlice>& slices, const
     sum += sampled * slice->util_mean.value_or(0);
   }
   return {seconds > 0 ? sum / seconds : 0, seconds};
+}
+
+// A card that stops answering or reports a fault of its own leaves a job no choice but to idle.
+bool has_failed(const GpuFigures& figures) {
+  const auto is_fault = [](uint32_t xid) {
+    const suspects::XidKind kind = suspects::kind_of_xid(xid);
+    return kind == suspects::XidKind::kHardware || kind == suspects::XidKind::kFirmware;
+  };
+  return std::any_of(figures.xids.begin(), figures.xids.end(), is_fault) ||
+         (figures.unmeasured == "unreadable" && figures.time.unmeasured >= kFewestSamples);
 }
 
 }  // namespace
@@ -109,18 +122,25 @@ Idleness idleness_of(const std::vector<HeldGpu>& gpus) {
   double last = elapsed;
   double idle_on_used = 0;
   bool is_well_measured = true;
+  bool is_long_enough = true;
   for (const HeldGpu& held : gpus) {
     const GpuFigures figures = figures_of(held);
     idleness.time += figures.time;
-    is_well_measured &=
-        figures.is_measured() && figures.time.unmeasured <= std::max<double>(notable, kLongestGap);
-    if (!figures.is_measured()) continue;
-    ++(figures.is_unused() ? idleness.gpus_unused : idleness.gpus_used);
-    if (figures.is_unused()) continue;
+    const UsedTime& time = figures.time;
+    // A running job's latest samples are still on the node.
+    const double tolerated = std::max(notable, std::min<double>(kLongestGap, time.measured()));
+    const bool is_known =
+        figures.is_measured() && time.unmeasured <= tolerated && !has_failed(figures);
+    is_well_measured &= is_known;
+    is_long_enough &= time.measured() >= kFewestSamples;
+    if (figures.is_unused() && is_known) ++idleness.gpus_unused;
+    if (!figures.is_measured() || figures.is_unused()) continue;
+    ++idleness.gpus_used;
     idle_on_used += figures.time.idle;
     first = std::min(first, figures.has_busy_part ? figures.idle_first : 0);
     last = std::min(last, figures.has_busy_part ? figures.idle_last : 0);
   }
+  idleness.is_conclusive = is_well_measured && is_long_enough;
   if (idleness.time.idle == 0) return idleness;
   std::vector<IdlePattern>& patterns = idleness.patterns;
   if (idleness.gpus_used == 0) {

@@ -58,6 +58,8 @@ struct Idleness {
   size_t gpus_unused = 0;
   double first = 0;  // seconds in which all the GPUs that it used were idle
   double last = 0;
+  // Every GPU was well, and measured for nearly all of the run and long enough to judge by.
+  bool is_conclusive = false;
 };
 
 Idleness idleness_of(const std::vector<HeldGpu>& gpus);

@@ -147,6 +147,10 @@ Strings remarks_on(const RunUsage& usage) {
   for (std::string& line : describe_resources(usage.run, usage.idleness, usage.resources)) {
     lines.push_back(std::move(line));
   }
+  if (!usage.idleness.is_conclusive && !usage.idleness.patterns.empty()) {
+    lines.emplace_back(
+        "No advice: that takes a minute of samples from every GPU, few gaps, and no card fault.");
+  }
   for (const std::string& sentence : advise(usage.run, usage.idleness, usage.resources)) {
     lines.push_back("Advice: " + sentence);
   }

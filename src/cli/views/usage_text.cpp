@@ -150,6 +150,8 @@ Strings describe_resources(const Run& run, const Idleness& idleness,
 }
 
 Strings advise(const Run& run, const Idleness& idleness, const RunResources& resources) {
+  // CPUs and memory also rest while a job waits for a card that has failed.
+  if (!idleness.is_conclusive && idleness.time.measured() > 0) return {};
   Strings advice;
   for (const IdlePattern pattern : idleness.patterns) {
     std::string sentence = advise_on_gpus(pattern, idleness);

@@ -184,4 +184,29 @@ Test(idleness, a_bad_usage_record_is_refused_by_name) {
   require_error([&] { read(R"("timeline_step":1,"util_timeline":[300])"); }, "percentages");
 }
 
+Test(idleness, no_advice_from_too_few_samples_or_a_failed_card) {
+  // n1:0 works for the hour, and n1:1 has one record.
+  const auto judged = [](const Usage& second, Time length = kHour) {
+    Run run = run_of_hours(1, "n1:0-1");
+    run.end = run.start + length;
+    const Idleness idleness = idleness_of(index_of({hour_of(0, 0, 0), second}).gpus_of(run));
+    return cli::describe_patterns(idleness) + "/" + join(cli::advise(run, idleness, {}), "");
+  };
+  Usage idle = hour_of(1, 0, kHour);
+  require_contains(judged(idle), "1 of 2 GPUs unused/Only 1 of 2 GPUs did any work");
+  require_equal(judged(idle, 1), "1 of 2 GPUs unused/");
+
+  Usage fell_off_the_bus = idle;
+  fell_off_the_bus.xids = {79};
+  require_equal(judged(fell_off_the_bus), "partly idle/");
+
+  idle.sampled_seconds = idle.idle_seconds = 2;
+  Usage lost = idle;
+  lost.unmeasured = "unreadable";
+  require_equal(judged(lost), "partly idle/");
+  idle.end = idle.start + 2;  // the collector stopped
+  require_equal(judged(idle), "partly idle/");
+  require_equal(judged(idle, 4 * kMinute), "partly idle/");
+}
+
 }  // namespace gpuidx::test
