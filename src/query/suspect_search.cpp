@@ -14,6 +14,7 @@ struct ClusterData {
   std::set<Gpu> of_matching_runs;
   std::map<Gpu, suspects::CardFacts> cards;
   std::map<Gpu, std::map<uint32_t, Time>> xids;
+  std::map<Gpu, Time> repaired_later = {};
 };
 
 class SuspectSearch {
@@ -74,12 +75,19 @@ class SuspectSearch {
 
   void read_cards() {
     std::map<std::pair<std::string, Gpu>, std::vector<Card>> records;
-    store_.records(Kind::kCard, record_filter(), [&](const json::Value& record) {
-      const Card card = card_from_json(record);
+    for (const Card& card :
+         read_all(store_, Kind::kCard, answer_.compared.clusters, card_from_json)) {
       records[{card.cluster, card.gpu}].push_back(card);
-    });
+    }
+    const Time end = answer_.compared.window.to;
     for (auto& [key, cards] : records) {
-      data_of(key.first).cards[key.second] = suspects::facts_of(std::move(cards));
+      const auto& [cluster, gpu] = key;
+      const Time repaired = suspects::facts_of(cards).repaired;
+      if (repaired > end && clusters_.count(cluster) != 0)
+        data_of(cluster).repaired_later[gpu] = repaired;
+      const auto is_later = [&](const Card& card) { return card.since > end; };
+      cards.erase(std::remove_if(cards.begin(), cards.end(), is_later), cards.end());
+      if (!cards.empty()) data_of(cluster).cards[gpu] = suspects::facts_of(std::move(cards));
     }
   }
 
@@ -160,10 +168,25 @@ class SuspectSearch {
     }
     for (suspects::Finding& finding : findings) {
       Suspicion row = with_hardware({std::move(finding), cluster, {}, {}}, data);
+      row.repaired_later = later_repair_of(row, examined, data);
       if (row.index ? is_chosen(data, row.gpu()) : chosen_nodes.count(row.node) != 0) {
         answer_.rows.push_back(std::move(row));
       }
     }
+  }
+
+  // A whole node counts as repaired once each of its cards is.
+  static Time later_repair_of(const Suspicion& row, const Examined& examined,
+                              const ClusterData& data) {
+    Time latest = 0;
+    for (auto gpu = examined.gpus.lower_bound({row.node, 0});
+         gpu != examined.gpus.end() && gpu->node == row.node; ++gpu) {
+      if (row.index && row.index != gpu->index) continue;
+      const auto repair = data.repaired_later.find(*gpu);
+      if (repair == data.repaired_later.end()) return 0;
+      latest = std::max(latest, repair->second);
+    }
+    return latest;
   }
 
   // Hardware errors count also on a card that has no finished run.

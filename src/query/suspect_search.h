@@ -32,6 +32,9 @@ struct Suspicion : suspects::Finding {
   suspects::CardFacts card;
   std::vector<XidSighting> xids;  // since the repair, without those of applications
 
+  Time repaired_later = 0;  // after the window, so the finding is about a card that is gone
+
+  bool needs_action() const { return calls_for_action(verdict) && repaired_later == 0; }
   Gpu gpu() const { return {node, index.value_or(0)}; }
   std::string label() const { return index ? gpu().label() : node; }
 };

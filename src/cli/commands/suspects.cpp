@@ -149,7 +149,8 @@ int run_suspects(const Arguments& arguments) {
     for (const std::string& sentence : shortcomings(answer)) warn(sentence);
     arguments.has("json") ? printer.print_json() : printer.print_rows(fixed);
   }
-  const bool is_grave = !answer.rows.empty() && calls_for_action(answer.rows[0].verdict);
+  const bool is_grave = std::any_of(answer.rows.begin(), answer.rows.end(),
+                                    [](const Suspicion& row) { return row.needs_action(); });
   return is_grave ? kFoundSuspect : 0;
 }
 

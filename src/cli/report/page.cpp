@@ -150,7 +150,7 @@ SuspectAnswer rank_suspects(RunQuery& runs) {
 Outlined outlined(const SuspectAnswer& answer) {
   Outlined units;
   for (const Suspicion& row : answer.rows) {
-    if (row.verdict == suspects::Verdict::kSuspect)
+    if (row.verdict == suspects::Verdict::kSuspect && row.needs_action())
       units.emplace(row.cluster, row.index ? row.gpu().id() : row.node);
   }
   return units;

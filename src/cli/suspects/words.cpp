@@ -102,7 +102,7 @@ std::string shortcoming_of(const suspects::Ranking& ranking) {
 
 size_t grave_rows(const SuspectAnswer& answer, const std::string& cluster) {
   return std::count_if(answer.rows.begin(), answer.rows.end(), [&](const Suspicion& row) {
-    return row.cluster == cluster && calls_for_action(row.verdict);
+    return row.cluster == cluster && row.needs_action();
   });
 }
 
@@ -169,6 +169,12 @@ Strings summarise(const SuspectAnswer& answer) {
         counted(ranking.gpus, "GPU"), format_local_time(examined.span.from),
         format_local_time(examined.span.to), 100. * ranking.tally.failures / ranking.tally.runs));
   }
+  for (const Suspicion& row : answer.rows) {
+    if (row.repaired_later == 0 || row.verdict > Verdict::kHardwareErrors) continue;
+    sentences.push_back(fmt::format("{} in {} has since been repaired or replaced, at {}.",
+                                    row.label(), row.cluster,
+                                    format_local_time(row.repaired_later)));
+  }
   return sentences;
 }
 
@@ -189,7 +195,7 @@ Strings shortcomings(const SuspectAnswer& answer) {
 
 std::string drain_command(const Suspicion& row, const std::string& local_cluster) {
   const bool is_remote = !local_cluster.empty() && row.cluster != local_cluster;
-  if (!calls_for_action(row.verdict) || !is_plain(row.node)) return "";
+  if (!row.needs_action() || !is_plain(row.node)) return "";
   if (is_remote && !is_plain(row.cluster)) return "";
   return fmt::format("scontrol {}update NodeName={} State=DRAIN Reason='gpuidx: {} {}'",
                      is_remote ? "-M " + row.cluster + " " : "", row.node,
@@ -237,7 +243,8 @@ void add_suspect_fields(json::Builder& out, const Suspicion& row, const std::str
   }
   out.end().texts("alternatives", row.alternatives).texts("outage_nodes", row.fellow_nodes);
   out.text_if("gpu_uuid", row.card.uuid).text_if("pci_address", row.card.pci_address);
-  out.time_if("repaired", row.card.repaired).array("xids");
+  out.time_if("repaired", row.card.repaired).time_if("repaired_later", row.repaired_later);
+  out.array("xids");
   for (const XidSighting& seen : row.xids) {
     out.object().integer("gpu_index", seen.index).integer("xid", seen.xid);
     out.text("kind", xid_kind_name(suspects::kind_of_xid(seen.xid)));
