@@ -3,6 +3,8 @@
 #include "base/error.h"
 #include "base/host_list.h"
 #include "base/local_time.h"
+#include "base/warnings.h"
+#include "cluster/live.h"
 
 namespace gpuidx::cli {
 namespace {
@@ -33,12 +35,46 @@ Window read_window(const Arguments& arguments, Time default_start) {
   return window;
 }
 
+JobSelectors read_jobs(const Arguments& arguments) {
+  std::map<uint32_t, Indices> tasks_by_array;
+  size_t tasks = 0;
+  JobSelectors jobs;
+  Strings steps;
+  for (const std::string& text : arguments.list("jobs")) {
+    JobSelector job = parse_job_selector(text);
+    if (contains(text, '.')) steps.push_back(text);
+    if ((tasks += job.tasks.size()) > kMaxArrayTask + 1) {
+      fail("-j names more than {} array tasks; a bare id selects all of an array's",
+           kMaxArrayTask + 1);
+    }
+    if (job.tasks.empty()) {
+      jobs.push_back(job);
+    } else {
+      Indices& all = tasks_by_array[job.id];
+      all.insert(all.end(), job.tasks.begin(), job.tasks.end());
+    }
+  }
+  for (auto& [id, all] : tasks_by_array) {
+    std::sort(all.begin(), all.end());
+    jobs.push_back({id, std::move(all), {}});
+  }
+  if (!steps.empty()) {
+    warn(
+        fmt::format("steps are not recorded: for {:.200} this shows the whole job, whose GPUs, "
+                    "times and state may not be the step's",
+                    join(steps, ",")));
+  }
+  return jobs;
+}
+
 }  // namespace
 
 Options store_options() { return {kStoreOption}; }
 
 SiteConfig read_site(const Arguments& arguments) {
-  return load_site_config(arguments.value("store"));
+  SiteConfig site = load_site_config(arguments.value("store"), find_cluster_settings());
+  for (const std::string& note : site.notes) warn(note);
+  return site;
 }
 
 Options window_options() {
@@ -86,9 +122,7 @@ RunFilter read_filter(const Arguments& arguments, Time default_start) {
   filter.gpu_types = either_case(arguments.list("type"));
   filter.nodes = name_set(expand_hosts(join(arguments.list("nodelist"), ",")));
   for (const std::string& state : arguments.list("state")) filter.states.insert(parse_state(state));
-  for (const std::string& job : arguments.list("jobs")) {
-    filter.jobs.push_back(parse_job_selector(job));
-  }
+  filter.jobs = read_jobs(arguments);
   if (arguments.has("gpu")) {
     for (const Gpu& gpu : parse_gpus(join(arguments.list("gpu"), ","))) filter.gpus.insert(gpu);
   }

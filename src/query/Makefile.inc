@@ -9,6 +9,8 @@ libgpuidx_a_SOURCES += \
 	%D%/delivery_health.h \
 	%D%/holder_map.cpp \
 	%D%/holder_map.h \
+	%D%/past_holders.cpp \
+	%D%/past_holders.h \
 	%D%/report.cpp \
 	%D%/report.h \
 	%D%/runs.cpp \

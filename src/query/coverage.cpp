@@ -7,11 +7,32 @@
 namespace gpuidx {
 namespace {
 
+// A run that ends this long after a window may still have been under way in it.
+constexpr Time kLongRun = 7 * kDay;
+constexpr size_t kNamedPauses = 3;
+
+void add_pauses(const DeliveryStatus& sender, const Window& window, Strings& gaps) {
+  Strings periods;
+  for (const Window& pause : sender.not_recording) {
+    if (!pause.touches(window.from, window.to + kLongRun)) continue;
+    periods.push_back(
+        fmt::format("from {} to {}", format_local_time(pause.from), format_local_time(pause.to)));
+  }
+  if (periods.empty()) return;
+  if (periods.size() > kNamedPauses) {
+    periods[kNamedPauses - 1] = fmt::format("{} more times", periods.size() - kNamedPauses + 1);
+    periods.resize(kNamedPauses);
+  }
+  gaps.push_back(
+      fmt::format("the plugin of {} was not loaded {}; runs that ended then show only if imported",
+                  sender.cluster, join(periods, " and ")));
+}
+
 void add_gaps(const DeliveryStatus& sender, const Window& window, Strings& gaps) {
   const bool is_stale = now() - sender.seen > kStatusMaxAge;
   const bool is_behind =
       sender.backlog > 0 && (sender.failing || now() - sender.oldest_waiting > kMinute);
-  if ((is_stale || is_behind) && window.to > sender.delivered_through) {
+  if ((is_stale || is_behind) && window.to + kLongRun > sender.delivered_through) {
     gaps.push_back(
         fmt::format("the store is behind: runs of {} that ended after {} may be missing ({})",
                     sender.cluster, format_local_time(sender.delivered_through),
@@ -25,6 +46,7 @@ void add_gaps(const DeliveryStatus& sender, const Window& window, Strings& gaps)
                     "if imported",
                     sender.cluster, format_local_time(sender.recording_since)));
   }
+  add_pauses(sender, window, gaps);
   const int64_t missing =
       sender.set_aside + (sender.last_dropped >= window.from ? sender.dropped : 0);
   if (missing > 0) {
@@ -50,15 +72,28 @@ Coverage::Fate Coverage::fate_of(const std::string& cluster, Time end) const {
   if (found == senders_.end()) return kNoSender;
   const DeliveryStatus& sender = found->second;
   if (end < sender.recording_since) return kNotRecorded;
+  for (const Window& pause : sender.not_recording) {
+    if (pause.touches(end, end)) return kSwitchedOff;
+  }
   if (end < sender.delivered_through) return kDelivered;
   return sender.backlog > 0 ? kWaiting : kUnconfirmed;
 }
 
-bool Coverage::has_every_run_at(const std::string& cluster, Time time) const {
+std::optional<Time> Coverage::delivered_through(const std::string& cluster) const {
   const auto found = senders_.find(cluster);
-  if (found == senders_.end()) return true;
+  return found != senders_.end() ? std::optional(found->second.delivered_through) : std::nullopt;
+}
+
+Time Coverage::first_hole(const std::string& cluster, Time time) const {
+  const auto found = senders_.find(cluster);
+  if (found == senders_.end()) return kEndOfTime;
   const DeliveryStatus& sender = found->second;
-  return time >= sender.recording_since && !(sender.failing && sender.backlog > 0);
+  const bool has_lost = sender.set_aside > 0 || (sender.dropped > 0 && sender.last_dropped >= time);
+  if (has_lost || time < sender.recording_since) return time;
+  for (const Window& pause : sender.not_recording) {
+    if (pause.to >= time) return std::max(pause.from, time);
+  }
+  return kEndOfTime;
 }
 
 Strings Coverage::gaps_in(const Window& window) const {

@@ -17,7 +17,8 @@ class Coverage {
   // What became of a run, by the time of its end.
   enum Fate {
     kNoSender,     // its cluster's records are only ever imported
-    kNotRecorded,  // the plugin was not loaded
+    kNotRecorded,  // the plugin was not yet installed
+    kSwitchedOff,  // it was not loaded for a while
     kDelivered,
     kUnconfirmed,  // the sender has not reported since
     kWaiting,      // it may be in the spool
@@ -27,8 +28,11 @@ class Coverage {
 
   Fate fate_of(const std::string& cluster, Time end) const;
 
-  // Whether every ended run that was under way at that time is in the store.
-  bool has_every_run_at(const std::string& cluster, Time time) const;
+  // Nothing if the cluster has no sender.
+  std::optional<Time> delivered_through(const std::string& cluster) const;
+
+  // The first moment from `time` on at which a run may have ended that will never be delivered.
+  Time first_hole(const std::string& cluster, Time time) const;
 
   // What an answer about the window lacks, a sentence each.
   Strings gaps_in(const Window& window) const;

@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "base/error.h"
 #include "base/host_list.h"
 
 namespace gpuidx {
@@ -26,12 +27,16 @@ MapNode& node_in(MapNodes& nodes, const std::string& cluster, const std::string&
 
 MapNodes place_runs(const std::vector<Run>& runs) {
   MapNodes nodes;
+  size_t places = 0;
   for (size_t i = 0; i < runs.size(); ++i) {
     for (const GpuHold& hold : runs[i].holds()) {
       if (hold.node.empty()) continue;
       MapNode& node = node_in(nodes, runs[i].cluster, hold.node);
       if (hold.indices.empty()) node.unplaced.push_back({i, hold.gres, hold.weight()});
       for (const uint32_t index : hold.indices) {
+        places += 1 + (index - std::min<size_t>(index, node.gpus.size()));
+        if (places > kMaxGpusPerRun)
+          fail("the map would have over {} GPUs; name some nodes", kMaxGpusPerRun);
         grow_to(node, index + 1);
         MapGpu& gpu = node.gpus[index];
         gpu.state = MapGpu::kHeld;
@@ -69,6 +74,7 @@ void name_remaining_type(MapNode& node, const LiveNode& live) {
   for (const NodeGpus& gpus : live.gpus) {
     const auto named = std::count_if(node.gpus.begin(), node.gpus.end(),
                                      [&](const MapGpu& gpu) { return gpu.type == gpus.type; });
+    if (!gpus.type.empty()) node.types.push_back(gpus.type);
     if (gpus.type.empty() || named < gpus.count) left.push_back(gpus.type);
   }
   for (MapGpu& gpu : node.gpus) {

@@ -36,6 +36,7 @@ struct MapNode {
   std::string cluster;
   std::string name;
   std::string state;         // sinfo's; empty unless slurmctld was asked
+  Strings types;             // as configured, also where no index is known to be of one
   std::vector<MapGpu> gpus;  // by index, from 0 without gaps
   // Runs that hold some of its GPUs without known indices. `share` is then the number of GPUs,
   // or 0 if that is unknown too.

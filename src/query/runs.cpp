@@ -2,6 +2,8 @@
 
 #include <pwd.h>
 
+#include <cerrno>
+#include <cstring>
 #include <map>
 #include <tuple>
 
@@ -14,16 +16,23 @@ namespace {
 
 // How far the clocks of this machine and the controller may differ.
 constexpr Time kClockSkew = 5 * kMinute;
+// A record is searchable within a second or two.
+constexpr Time kUsualDelivery = 10;
 constexpr Time kRecent = 31 * kDay;
 
 void check_users(Reader& store, const NameSet& unseen) {
   for (const std::string& name : unseen) {
+    errno = 0;
     if (to_uint32(name) || getpwnam(name.c_str()) != nullptr) continue;
+    const int lookup_error = errno == ENOENT || errno == ESRCH ? 0 : errno;
     RunFilter theirs;
     theirs.users = {name};
-    if (!has_any_run(store, theirs)) {
-      fail("unknown user '{:.80}': neither this machine nor the store knows the name", name);
+    if (has_any_run(store, theirs)) continue;
+    if (lookup_error != 0) {
+      fail("the store has no run of '{:.80}', and this machine cannot look users up just now: {}",
+           name, std::strerror(lookup_error));
     }
+    fail("unknown user '{:.80}': neither this machine nor the store knows the name", name);
   }
 }
 
@@ -66,7 +75,9 @@ RunQuery::RunQuery(SiteConfig site, RunFilter filter, Scope scope)
   const bool wants_running =
       states.empty() || states.count("RUNNING") + states.count("SUSPENDED") != 0;
   if (scope != kStored && wants_running) find_running();
-  if (scope != kRunning) warn_of_gaps();
+  if (scope == kRunning) return;
+  find_on_the_way();
+  warn_of_gaps();
 }
 
 const std::optional<LiveCluster>& RunQuery::live() {
@@ -108,6 +119,44 @@ void RunQuery::find_running() {
     running_.push_back(*run);
     stored_.except_run_ids.insert(run->run_id);  // so that one that ends just now counts once
   }
+}
+
+// A sender that cannot reach the store cannot say so there either.
+void RunQuery::find_on_the_way() {
+  if (!live_) return;
+  const std::optional<Time> delivered = coverage_.delivered_through(live_->cluster);
+  if (!delivered && site_.spool.empty()) return;
+  RunFilter any_gpu = filter_;
+  any_gpu.gpus.clear();
+  any_gpu.gpu_types.clear();
+  any_gpu.nodes.clear();
+  std::multimap<uint32_t, const Run*> awaited;
+  for (const Run& run : live_->ended) {
+    if (run.end >= delivered.value_or(0) && any_gpu.matches(run)) awaited.emplace(run.jobid, &run);
+  }
+  if (awaited.empty()) return;
+
+  // A job can be requeued for as long after its end as slurmctld remembers it.
+  const Time memory = live_->time - live_->remembers_since;
+  RunFilter recent;
+  recent.clusters = {live_->cluster};
+  recent.window.from = live_->remembers_since - memory;
+  store_->runs(recent, Detail::kBrief, [&](const Run& stored) {
+    for (auto [next, last] = awaited.equal_range(stored.jobid); next != last;) {
+      const Run& run = *next->second;
+      next =
+          stored.end >= run.end - (run.nodes.empty() ? memory : 1) ? awaited.erase(next) : ++next;
+    }
+  });
+  size_t late = 0;
+  for (const auto& [jobid, run] : awaited) {
+    on_the_way_.push_back(*run);
+    late += live_->time - run->end > kUsualDelivery ? 1 : 0;
+  }
+  if (late == 0) return;
+  warn(fmt::format(
+      "the store is behind: {} run(s) that slurmctld saw end are missing; see gpuidx status",
+      late));
 }
 
 void RunQuery::warn_of_gaps() {

@@ -29,6 +29,9 @@ class RunQuery {
   // Sums would show a mistyped user or GPU as no time.
   void refuse_unknown_names() { check_names(filter_.users, !running_.empty()); }
 
+  // Those that slurmctld has seen end and that the store does not have yet; see LiveCluster::ended.
+  const std::vector<Run>& on_the_way() const { return on_the_way_; }
+
   // Moves the start of the window to that of the first run.
   void start_at_first_run();
 
@@ -43,6 +46,7 @@ class RunQuery {
 
  private:
   void find_running();
+  void find_on_the_way();
   void warn_of_gaps();
   void check_names(NameSet unseen_users, bool found_any);
 
@@ -55,6 +59,7 @@ class RunQuery {
   bool has_asked_ = false;
   std::optional<LiveCluster> live_;
   std::vector<Run> running_;
+  std::vector<Run> on_the_way_;
 };
 
 }  // namespace gpuidx

@@ -51,7 +51,11 @@ std::vector<Run> jobs_without_runs(const MeasuredRuns& found, Reader& store,
   }
   if (candidates.empty()) return {};
   store.runs(anytime, Detail::kBrief, [&](const Run& run) {
-    candidates.erase({run.cluster, run.jobid});
+    const auto found = candidates.find({run.cluster, run.jobid});
+    // An old job may have had the same id.
+    if (found != candidates.end() &&
+        Window{run.start - kDay, run.end + kDay}.touches(found->second.start, found->second.end))
+      candidates.erase(found);
   });
   std::vector<Run> runs;
   runs.reserve(candidates.size());

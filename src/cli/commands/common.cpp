@@ -1,5 +1,7 @@
 #include <map>
 
+#include <fmt/ranges.h>
+
 #include "base/error.h"
 #include "base/local_time.h"
 #include "cli/command.h"
@@ -10,25 +12,64 @@
 namespace gpuidx::cli {
 namespace {
 
+// Its id, and the start of its first run: ids wrap round.
+using Job = std::pair<uint32_t, Time>;
+
+// Slurm forgets a job within minutes of its end, so only until then can it be requeued.
+constexpr Time kLatestRequeue = kDay;
+
+bool continues(const Run& before, const Run& run) {
+  if (run.user_id && before.user_id ? run.user_id != before.user_id
+                                    : run.username != before.username)
+    return false;
+  if (before.state == "RESIZING" || before.state == "REQUEUED") return true;
+  if (run.submit != 0 && run.submit == before.submit) return true;
+  if (run.restart_cnt && before.restart_cnt) return run.restart_cnt > before.restart_cnt;
+  return (run.submit != 0 ? run.submit : run.start) - before.end < kLatestRequeue;
+}
+
+// One for each of the runs, which are sorted by job and start.
+std::vector<Job> jobs_of(const std::vector<Run>& runs) {
+  std::vector<Job> jobs;
+  std::map<std::pair<std::string, uint32_t>, size_t> latest;
+  std::set<uint32_t> reused;
+  for (const Run& run : runs) {
+    const auto [found, is_first] = latest.try_emplace({run.cluster, run.jobid}, jobs.size());
+    const size_t before = std::exchange(found->second, jobs.size());
+    const bool is_same = !is_first && continues(runs[before], run);
+    if (!is_first && !is_same) reused.insert(run.jobid);
+    jobs.push_back(is_same ? jobs[before] : Job(run.jobid, run.start));
+  }
+  if (!reused.empty()) {
+    warn(
+        fmt::format("{:.200} names two jobs or more, as ids are used again; each counts by itself, "
+                    "and -S or -u picks one",
+                    fmt::format("{}", fmt::join(reused, ","))));
+  }
+  return jobs;
+}
+
 struct CommonGpu {
   std::string cluster;
   Gpu gpu;
   std::string type;
-  std::map<uint32_t, std::string> jobs;  // labels by id, so that a requeued job counts once
-  size_t total = 0;                      // the jobs asked about, on its cluster
+  std::map<Job, std::string> jobs;  // with their labels
+  size_t total = 0;                 // the jobs asked about, on its cluster
 };
 
 std::vector<CommonGpu> common_gpus(const std::vector<Run>& runs, const RunFilter& filter) {
   std::map<std::pair<std::string, Gpu>, CommonGpu> by_gpu;
-  std::map<std::string, NameSet> jobs_of_cluster;
-  for (const Run& run : runs) {
-    jobs_of_cluster[run.cluster].insert(job_label(run));
+  std::map<std::string, std::set<std::pair<Job, std::string>>> jobs_of_cluster;
+  const std::vector<Job> jobs = jobs_of(runs);
+  for (size_t i = 0; i < runs.size(); ++i) {
+    const Run& run = runs[i];
+    jobs_of_cluster[run.cluster].emplace(jobs[i], job_label(run));
     for (const GpuHold& hold : run.holds()) {
       for (const uint32_t index : hold.indices) {
         if (!filter.selects(hold, index)) continue;
         CommonGpu& common = by_gpu[{run.cluster, {hold.node, index}}];
         if (!hold.type.empty()) common.type = hold.type;
-        common.jobs[run.jobid] = job_label(run);
+        common.jobs[jobs[i]] = job_label(run);
       }
     }
   }
@@ -45,12 +86,19 @@ std::vector<CommonGpu> common_gpus(const std::vector<Run>& runs, const RunFilter
 }
 
 void warn_of_uncompared(const Arguments& arguments, const std::vector<Run>& runs) {
+  std::multimap<uint32_t, const Run*> by_id;
+  for (const Run& run : runs) {
+    for (const uint32_t id : {run.jobid, run.array_job_id.value_or(0), run.het_job_id})
+      by_id.emplace(id, &run);
+  }
+  Strings absent;
   for (const std::string& asked : arguments.list("jobs")) {
     const JobSelector job = parse_job_selector(asked);
-    if (std::none_of(runs.begin(), runs.end(), [&](const Run& run) { return job.matches(run); })) {
-      warn(fmt::format("no run of job {} was found", asked));
-    }
+    const auto [first, last] = by_id.equal_range(job.id);
+    if (std::none_of(first, last, [&](const auto& each) { return job.matches(*each.second); }))
+      absent.push_back(asked);
   }
+  if (!absent.empty()) warn(fmt::format("no run of job {:.200} was found", join(absent, ",")));
   Strings vague;
   for (const Run& run : runs) {
     const bool lacks_indices =
@@ -72,7 +120,7 @@ std::string common_to_json(const CommonGpu& common) {
   out.text("node", common.gpu.node).integer("gpu_index", common.gpu.index);
   out.text_if("gpu_type", common.type).integer("jobs", static_cast<int64_t>(common.jobs.size()));
   out.integer("total_jobs", static_cast<int64_t>(common.total)).array("jobids");
-  for (const auto& [jobid, label] : common.jobs) out.integer(json::Builder::kItem, jobid);
+  for (const auto& [job, label] : common.jobs) out.integer(json::Builder::kItem, job.first);
   return out.finish();
 }
 
@@ -103,7 +151,7 @@ int run_common(const Arguments& arguments) {
       make_common_table(arguments, !runs.empty() && runs[0].cluster != runs.back().cluster);
   for (const CommonGpu& common : shared) {
     Strings labels;
-    for (const auto& [jobid, label] : common.jobs) labels.push_back(label);
+    for (const auto& [job, label] : common.jobs) labels.push_back(label);
     table.add({common.gpu.label(), common.type, std::to_string(labels.size()),
                std::to_string(common.total), join(labels, ","), common.cluster, common.gpu.node,
                std::to_string(common.gpu.index)});

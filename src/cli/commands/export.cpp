@@ -6,6 +6,7 @@
 #include "cli/output/table.h"
 #include "query/runs.h"
 #include "record/run_json.h"
+#include "store/record_filter.h"
 
 namespace gpuidx::cli {
 namespace {
@@ -55,7 +56,7 @@ class Exporter {
     if (kind != Kind::kCensus) filter.nodes = filter_.nodes;
     if (follows_runs_ && jobs_.empty()) return;
     if (follows_runs_ && kind == Kind::kUsage) {
-      for (const auto& [cluster, jobid] : jobs_) filter.jobids.insert(jobid);
+      for (const auto& [job, span] : jobs_) filter.jobids.insert(job.second);
     }
     store_.records(kind, filter, [&](const json::Value& record) {
       if (is_wanted(kind, record)) print_record(json::serialize(record));
@@ -64,7 +65,7 @@ class Exporter {
 
  private:
   void remember(const Run& run) {
-    jobs_.emplace(run.cluster, run.jobid);
+    jobs_.emplace(std::pair(run.cluster, run.jobid), Window{run.start, run.end});
     for (const GpuHold& hold : run.holds()) nodes_.emplace(run.cluster, hold.node);
   }
 
@@ -82,13 +83,19 @@ class Exporter {
     if (!follows_runs_) return true;
     if (kind != Kind::kUsage && kind != Kind::kAllocation)
       return nodes_.count({cluster, node}) != 0;
-    return jobs_.count({cluster, json::uint32(record, "jobid").value_or(0)}) != 0;
+    // By time too, since another user's job may have had the same id.
+    const auto [first, last] =
+        jobs_.equal_range({cluster, json::uint32(record, "jobid").value_or(0)});
+    const Window span = span_of(record);
+    return std::any_of(first, last, [&](const auto& job) {
+      return job.second.touches(span.from - kHour, span.to + kHour);
+    });
   }
 
   Reader& store_;
   RunFilter filter_;
   bool follows_runs_;  // other records are then those of the runs' jobs and nodes
-  std::set<std::pair<std::string, uint32_t>> jobs_;
+  std::multimap<std::pair<std::string, uint32_t>, Window> jobs_;
   std::set<std::pair<std::string, std::string>> nodes_;
 };
 

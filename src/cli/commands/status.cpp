@@ -31,7 +31,7 @@ spool::SetAside set_aside_of(const Arguments& arguments, const SiteConfig& site)
 }
 
 std::vector<Health> gather_health(const Arguments& arguments, SiteConfig site) {
-  const Strings wanted = arguments.list("clusters");
+  const NameSet wanted = read_clusters(arguments);
   std::vector<Health> clusters;
   if (const auto spool = visible_spool(arguments, site)) {
     std::optional<DeliveryStatus> sender = spool->load_status();
@@ -46,8 +46,7 @@ std::vector<Health> gather_health(const Arguments& arguments, SiteConfig site) {
     site.store.timeout_seconds = std::min(site.store.timeout_seconds, kStatusTimeout);
     const auto store =
         open_reader(site.store, [&](const std::string& text) { store_error = text; });
-    for (const DeliveryStatus& sender :
-         read_delivery_statuses(*store, {wanted.begin(), wanted.end()})) {
+    for (const DeliveryStatus& sender : read_delivery_statuses(*store, wanted)) {
       if (!has_own || sender.cluster != clusters[0].sender.cluster) {
         clusters.push_back({sender, true, false, Level::kOk, {}});
       }

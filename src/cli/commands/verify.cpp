@@ -81,6 +81,8 @@ void note_missing(Audit& audit, const Run& run, Coverage::Fate fate) {
   if (run.array_job_id && run.nodes.empty()) return void(--audit.accounted);
   if (fate == Coverage::kNotRecorded) return void(++audit.before_recording);
   audit.may_be_early |= now() - run.end < kStoreLag;
+  if (fate == Coverage::kSwitchedOff)
+    return audit.add(run, "missing", "the plugin was not loaded; import it");
   audit.add(run, "missing", fate == Coverage::kWaiting ? "it may still be in the spool" : "");
 }
 

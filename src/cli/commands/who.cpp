@@ -5,6 +5,7 @@
 #include "cli/filters.h"
 #include "cli/output/watch.h"
 #include "cli/views/who_output.h"
+#include "query/past_holders.h"
 #include "query/runs.h"
 
 namespace gpuidx::cli {
@@ -62,7 +63,7 @@ struct WhoAnswer {
 
 // The store adds only the cards here, so the answer does not wait on its health.
 WhoAnswer who_now(const Arguments& arguments, const WhoScope& scope) {
-  const std::optional<SlurmConf> conf = find_slurm_conf();
+  const std::optional<SlurmConf> conf = find_cluster_settings();
   if (!conf) fail("the present is asked of slurmctld, but there is no slurm.conf here; give --at");
   const std::string cluster = lower(conf->get("clustername"));
   if (!scope.clusters.empty() && scope.clusters.count(cluster) == 0) {
@@ -71,7 +72,7 @@ WhoAnswer who_now(const Arguments& arguments, const WhoScope& scope) {
   WhoAnswer answer;
   bool is_foreign = false;
   try {
-    const SiteConfig site = read_site(arguments);
+    const SiteConfig site = load_site_config(arguments.value("store"), conf);
     const auto store = open_reader(site.store, warn);
     is_foreign = arguments.has("store") && !is_own_store(site, *store);
     answer.cards = CardHistory(*store, {cluster});
@@ -86,49 +87,6 @@ WhoAnswer who_now(const Arguments& arguments, const WhoScope& scope) {
   return answer;
 }
 
-void doubt_free_gpus(HolderMap& map, const std::function<bool(const MapNode&, uint32_t)>& doubts) {
-  for (MapNode& node : map.nodes) {
-    for (MapGpu& gpu : node.gpus) {
-      if (gpu.state == MapGpu::kFree && doubts(node, gpu.index)) gpu.state = MapGpu::kUnknown;
-    }
-  }
-}
-
-// A job that is hidden now may have held its GPU then.
-void doubt_hidden_gpus(HolderMap& map, const LiveCluster& live) {
-  const std::set<Gpu> hidden = hidden_gpus(live);
-  doubt_free_gpus(map, [&](const MapNode& node, uint32_t index) {
-    return node.cluster == live.cluster && (live.hides_nodes || hidden.count({node.name, index}));
-  });
-}
-
-// Without slurmctld's list of nodes, those that were named are known only from their history.
-NodesByCluster nodes_from_history(Reader& store, const WhoScope& scope, const NameSet& names) {
-  std::map<std::string, std::map<std::string, uint32_t>> counts;
-  RunFilter ever;
-  ever.clusters = scope.clusters;
-  ever.nodes = names;
-  store.runs(ever, Detail::kBrief, [&](const Run& run) {
-    for (const GpuHold& hold : run.holds()) {
-      if (names.count(hold.node) == 0) continue;
-      uint32_t& count = counts[run.cluster][hold.node];
-      count = std::max(count, hold.indices.empty() ? hold.count : hold.indices.back() + 1);
-    }
-  });
-  NodesByCluster nodes;
-  for (const auto& [cluster, by_name] : counts) {
-    for (auto [name, count] : by_name) {
-      for (const Gpu& gpu : scope.gpus) {
-        if (gpu.node == name) count = std::max(count, gpu.index + 1);
-      }
-      LiveNode& node = nodes[cluster].emplace_back();
-      node.name = name;
-      node.gpus = {{"", count, 0, {}}};
-    }
-  }
-  return nodes;
-}
-
 WhoAnswer who_then(const Arguments& arguments, const WhoScope& scope, Time time) {
   if (time > now()) fail("--at {} is in the future", format_local_time(time));
   RunFilter filter;
@@ -136,31 +94,7 @@ WhoAnswer who_then(const Arguments& arguments, const WhoScope& scope, Time time)
   filter.clusters = scope.clusters;
   filter.nodes = scope.all_nodes();
   RunQuery query(read_site(arguments), filter);
-  Reader& store = query.store();
-  const std::optional<LiveCluster>& live = query.live();
-  std::vector<Run> runs;
-  query.for_each(Detail::kBrief, [&](const Run& run) {
-    // The second in which a GPU changes hands belongs to its new holder.
-    if (run.is_live() || run.end > time || (run.elapsed() == 0 && !run.nodes.empty()))
-      runs.push_back(run);
-  });
-
-  NodesByCluster nodes;
-  NameSet unlisted = filter.nodes;
-  for (size_t i = 0; live && i < live->nodes.size(); ++i) unlisted.erase(live->nodes[i].name);
-  if (!unlisted.empty()) nodes = nodes_from_history(store, scope, unlisted);
-  if (live) {
-    std::vector<LiveNode>& own = nodes[live->cluster];
-    own.insert(own.end(), live->nodes.begin(), live->nodes.end());
-  }
-  WhoAnswer answer{make_holder_map(time, std::move(runs), nodes), {store, filter.clusters}};
-  if (live && live->hides_jobs) doubt_hidden_gpus(answer.map, *live);
-  const bool lacks_running = !live && is_own_store(query.site(), store);
-  doubt_free_gpus(answer.map, [&](const MapNode& node, uint32_t /*index*/) {
-    return (lacks_running && node.cluster == query.site().cluster) ||
-           !query.coverage().has_every_run_at(node.cluster, time);
-  });
-  return answer;
+  return {past_holders(query, scope.gpus), {query.store(), filter.clusters}};
 }
 
 // Throws Error for a name that is not on the map.
@@ -188,6 +122,12 @@ void narrow(HolderMap& map, const WhoScope& scope) {
   warn(message);
 }
 
+bool is_too_wide(const HolderMap& map) {
+  constexpr size_t kWidestGrid = 256;
+  return std::any_of(map.nodes.begin(), map.nodes.end(),
+                     [](const MapNode& node) { return node.gpus.size() > kWidestGrid; });
+}
+
 int run_who(const Arguments& arguments) {
   if (make_who_table(arguments).listed_fields()) return 0;
   const WhoScope scope(arguments);
@@ -197,7 +137,8 @@ int run_who(const Arguments& arguments) {
   narrow(answer.map, scope);
   const bool wants_list = arguments.has("json") || arguments.has("format") ||
                           arguments.has("noheader") || arguments.has("list") ||
-                          !scope.gpus.empty() || !make_who_table(arguments).is_for_people();
+                          !scope.gpus.empty() || is_too_wide(answer.map) ||
+                          !make_who_table(arguments).is_for_people();
   if (!wants_list) print_gpu_grid(answer.map);
   if (!wants_list && scope.is_everything()) {
     print_gpu_holders(answer.map);

@@ -43,7 +43,7 @@ std::string grid_cell(const HolderMap& map, const MapGpu& gpu) {
 }
 
 std::string types_of(const MapNode& node) {
-  Strings types;
+  Strings types = node.types;
   for (const MapGpu& gpu : node.gpus) {
     if (!gpu.type.empty() && !contains(types, gpu.type)) types.push_back(gpu.type);
   }

@@ -1,12 +1,15 @@
 cluster_tests_SOURCES += \
+	%D%/check_test.cpp \
 	%D%/manual_test.cpp \
 	%D%/recipes_test.cpp \
 	%D%/report_cluster_test.cpp \
 	%D%/report_test.cpp \
 	%D%/stored_jobs_test.cpp \
+	%D%/stored_limits_test.cpp \
+	%D%/stored_unknown_test.cpp \
 	%D%/suspects_test.cpp \
 	%D%/usage_test.cpp
 
 if HAVE_LIBSLURM
-cluster_tests_SOURCES += %D%/live_test.cpp %D%/slurmdbd_test.cpp
+cluster_tests_SOURCES += %D%/live_test.cpp %D%/live_unknown_test.cpp %D%/slurmdbd_test.cpp
 endif
