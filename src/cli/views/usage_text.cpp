@@ -94,7 +94,8 @@ std::string describe_obstacle(const std::string& unmeasured) {
   if (unmeasured == "partitioned") return "it is a MIG instance or another part of a card";
   if (unmeasured == "unmapped") return "gpuidx-node is unsure which card it is";
   if (unmeasured == "misplaced") {
-    return "a job computes on a card that it does not hold; see ConstrainDevices in cgroup.conf";
+    return "a job computes on a card that its Prolog did not name; see ConstrainDevices in "
+           "cgroup.conf";
   }
   if (unmeasured == "unreadable") return "the card did not answer";
   return unmeasured;
