@@ -11,7 +11,7 @@ AM_PROG_AR
 AC_PROG_RANLIB
 AC_SYS_LARGEFILE
 
-PKG_CHECK_MODULES([DEPS], [libcurl >= 7.68 zlib fmt >= 8 RapidJSON])
+PKG_CHECK_MODULES([DEPS], [libcurl >= 7.61 zlib fmt >= 6.2 RapidJSON])
 AC_CHECK_HEADER([utf8cpp/utf8.h], [],
   [AC_MSG_ERROR([utfcpp is missing: libutfcpp-dev on Debian, utf8cpp-devel on RHEL])])
 PKG_CHECK_MODULES([TEST_DEPS], [criterion cpp-httplib], [],

@@ -14,7 +14,9 @@ Summary:        Ask which GPUs every Slurm job held
 License:        GPL-2.0-or-later
 Source0:        %{name}-%{version}.tar.gz
 BuildRequires:  gcc-c++ make pkgconfig
-BuildRequires:  fmt-devel libcurl-devel rapidjson-devel slurm-devel utf8cpp-devel zlib-devel
+BuildRequires:  fmt-devel libcurl-devel rapidjson-devel utf8cpp-devel zlib-devel
+# The second names are OpenHPC's.
+BuildRequires:  (slurm-devel or slurm-devel-ohpc)
 
 %description
 The gpuidx command answers from the history that the gpuidx plugin keeps: the
@@ -32,7 +34,7 @@ by job. For compute nodes that have GPUs.
 %if %{defined slurm_src}
 %package plugin
 Summary:        Slurm job completion plugin that keeps GPU indices
-Requires:       slurm-slurmctld = %{slurm_release}
+Requires:       (slurm-slurmctld = %{slurm_release} or slurm-slurmctld-ohpc = %{slurm_release})
 
 %description plugin
 With JobCompType=jobcomp/gpuidx, slurmctld records every finished job, with its
