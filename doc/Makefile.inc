@@ -13,6 +13,7 @@ manual_DATA = \
 	%D%/report.md \
 	%D%/stores.md \
 	%D%/suspects.md \
+	%D%/testing.md \
 	%D%/usage.md
 
 man_MANS = gpuidx.1 jobcomp_gpuidx.5 gpuidx-node.8

@@ -6,15 +6,10 @@ need_build_tools() {
     libutfcpp-dev zlib1g-dev
 }
 
-# What test/sandbox runs.
-need_sandbox_tools() {
-  need_packages slurmctld slurmd slurm-client munge procps curl jq
-}
-
-# build_in DIRECTORY STAGE CONFIGURE-ARGUMENT...
-build_in() {
-  local directory=$1 stage=$2 wanted
-  shift 2
+# configure_in DIRECTORY CONFIGURE-ARGUMENT...
+configure_in() {
+  local directory=$1 wanted
+  shift
   mkdir -p "$directory"
   [[ $top/configure -nt $top/configure.ac ]] || logged "$directory/autoreconf.log" autoreconf -if "$top"
   wanted="$*"
@@ -23,6 +18,12 @@ build_in() {
     (cd "$directory" && logged "$directory/configure.log" ../../configure "$@")
     echo "$wanted" >"$directory/configured-with"
   fi
+}
+
+# build_in DIRECTORY STAGE CONFIGURE-ARGUMENT...
+build_in() {
+  local directory=$1 stage=$2
+  configure_in "$directory" "${@:3}"
   say "building in ${directory#"$top"/}; the first time takes a few minutes"
   logged "$directory/make.log" make -C "$directory" -j"$(nproc)" CXX="${CXX:-g++}" CXXFLAGS="${CXXFLAGS:--O2}"
   logged "$directory/install.log" make -C "$directory" install prefix="$stage" \

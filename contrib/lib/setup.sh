@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Gets what building and testing need. Sourced by contrib/build, contrib/demo and test/run.
+# Gets what building needs: Debian's packages, and the headers of the installed Slurm.
 
 # Not under root's home: the test servers read it after dropping privileges.
 if [[ $EUID -eq 0 ]]; then
@@ -7,6 +7,8 @@ if [[ $EUID -eq 0 ]]; then
 else
   cache=${GPUIDX_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/gpuidx}
 fi
+
+start_policy=/usr/sbin/policy-rc.d
 
 say() { printf '== %s\n' "$*" >&2; }
 
@@ -34,12 +36,18 @@ is_installed() {
   [[ $(dpkg-query -W -f '${db:Status-Status}' "$1" 2>/dev/null) == installed ]]
 }
 
-# Installing a daemon would start it on a configured machine, and an upgrade would restart one.
-refuse_to_disturb_slurm() {
-  local changes
+# Ends the script if installing these packages would take anything from the machine's owner.
+refuse_to_disturb() {
+  local plan changes
+  # Where apt has no plan, the installation itself tells why.
+  plan=$(apt-get install -s --no-install-recommends --no-auto-remove "$@" 2>/dev/null) || return 0
+  changes=$(awk '$1 == "Remv" || $1 == "Purg" { printf " %s", $2 }' <<<"$plan")
+  [[ -z $changes ]] ||
+    die "nothing was installed, because apt would remove$changes to install $*. To build for a Slurm of your own, see doc/install.md"
+
+  # Installing a daemon would start it on a configured machine, and an upgrade would restart one.
   [[ -e /etc/slurm/slurm.conf || -e /run/slurm/conf/slurm.conf ]] || return 0
-  changes=$(apt-get install -s --no-install-recommends "$@" |
-    awk '$1 == "Inst" && $2 ~ /slurm|munge/ && ($3 ~ /^\[/ || $2 ~ /^(slurm(ctl|db)?d|munge)$/) { printf " %s", $2 }')
+  changes=$(awk '$1 == "Inst" && $2 ~ /slurm|munge/ && ($3 ~ /^\[/ || $2 ~ /^(slurm(ctl|db)?d|munge)$/) { printf " %s", $2 }' <<<"$plan")
   [[ -z $changes ]] ||
     die "this machine has a Slurm of its own, and apt would install or upgrade:$changes. If you want that, run: apt-get install $*"
 }
@@ -52,22 +60,21 @@ need_packages() {
     is_installed "$package" || missing+=("$package")
   done
   [[ ${#missing[@]} -gt 0 ]] || return 0
-  [[ $EUID -eq 0 ]] || command -v sudo >/dev/null || die "as root, run: apt-get install ${missing[*]}"
+  [[ $EUID -eq 0 ]] || command -v sudo >/dev/null || die "as root, run: apt-get install --no-remove ${missing[*]}"
   say "installing ${missing[*]}"
   # One unreachable third-party source fails the update, but not the install.
   as_root apt-get update -qq || true
-  refuse_to_disturb_slurm "${missing[@]}"
+  refuse_to_disturb "${missing[@]}"
   logged "$cache/apt.log" install_without_starting "${missing[@]}"
 }
 
 # The demo and the tests start private servers, so those of the packages should stay down.
 install_without_starting() (
-  policy=/usr/sbin/policy-rc.d
-  if [[ ! -e $policy ]]; then
-    trap 'as_root rm -f "$policy"' EXIT
-    printf '#!/bin/sh\nexit 101\n' | as_root install -m 755 /dev/stdin "$policy"
+  if [[ ! -e $start_policy ]]; then
+    trap 'as_root rm -f "$start_policy"' EXIT
+    printf '#!/bin/sh\nexit 101\n' | as_root install -m 755 /dev/stdin "$start_policy"
   fi
-  as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends "$@"
+  as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y --no-remove --no-auto-remove --no-install-recommends "$@"
 )
 
 # Runs an apt command in the current directory on a private list of source packages.
@@ -124,32 +131,4 @@ need_slurm_headers() {
   unpack_slurm_source "$slurm_source" "${version%%-*}-"
   logged "$slurm_source.log" configure_slurm "$slurm_source"
   touch "$slurm_source/.ready"
-}
-
-# Sets slurm_source and slurm_prefix to Slurm 24.11, built from Debian 13's source package.
-need_slurm_24_11() {
-  slurm_source=$cache/slurm-24.11/source
-  slurm_prefix=$cache/slurm-24.11/prefix
-  [[ ! -e $slurm_prefix/.ready ]] || return 0
-  say "building Slurm 24.11, once"
-  unpack_slurm_source "$slurm_source" 24.11. trixie
-  logged "$slurm_source.log" configure_slurm "$slurm_source" --prefix="$slurm_prefix" CFLAGS=-O0
-  # Only src and the headers: the man pages of this package do not build.
-  logged "$slurm_source.log" make -C "$slurm_source/src" -j"$(nproc)"
-  logged "$slurm_source.log" make -C "$slurm_source/src" install
-  logged "$slurm_source.log" make -C "$slurm_source" install-pkgincludeHEADERS
-  touch "$slurm_prefix/.ready"
-}
-
-# Sets opensearch_prefix to OpenSearch from conda-forge.
-need_opensearch() {
-  opensearch_prefix=$cache/opensearch-${GPUIDX_OPENSEARCH_VERSION:=2.19.1}
-  [[ ! -e $opensearch_prefix/.ready ]] || return 0
-  command -v micromamba >/dev/null ||
-    die "OpenSearch comes from conda-forge, which needs micromamba on PATH: https://mamba.readthedocs.io"
-  say "installing OpenSearch $GPUIDX_OPENSEARCH_VERSION, once"
-  rm -rf "$opensearch_prefix"
-  logged "$opensearch_prefix.log" micromamba create -y -p "$opensearch_prefix" \
-    --override-channels -c conda-forge "opensearch=$GPUIDX_OPENSEARCH_VERSION" openjdk=21 # 2.x does not start on Java 25
-  touch "$opensearch_prefix/.ready"
 }

@@ -136,17 +136,22 @@ nodes_registered() {
   states=$(sinfo -hN -o %T) && [[ -n $states ]] && ! grep -qE 'unk|\*|inval|down' <<<"$states"
 }
 
+# slurmctld 24.11.5 has two rare hangs at shutdown, with or without our plugin. wakeups.c prevents
+# one. The other, which Slurm fixed in 24.11.6, fails a test with "slurmctld did not stop" after
+# "Saving all slurm state"; its main thread is then in slurmscriptd_flush.
 start() {
+  local preload
   use_cluster
+  preload=LD_PRELOAD="${GPUIDX_CONTROLLER_PRELOAD:-} $LD_PRELOAD"
   case $1 in
     slurmctld)
-      spawn slurmctld slurmctld -D -i
+      spawn slurmctld env "$preload" slurmctld -D -i
       await 60 "$dir/log/slurmctld.out" controller_answers primary
       ;;
     backup)
       # With the primary's pid file, it would kill the primary.
       sed -E '/^Slurmctld(Pid|Log)File=/s/slurmctld\./backup./' "$dir/slurm.conf" >"$dir/backup.conf"
-      spawn backup env GPUIDX_AS_BACKUP=1 SLURM_CONF="$dir/backup.conf" slurmctld -D -i
+      spawn backup env "$preload" GPUIDX_AS_BACKUP=1 SLURM_CONF="$dir/backup.conf" slurmctld -D -i
       await 60 "$dir/log/backup.out" controller_answers backup
       ;;
     slurmd-*) spawn "$1" slurmd -D -N "${1#slurmd-}" ;;

@@ -1,7 +1,8 @@
 #pragma once
 
-// The little of Criterion that our tests use, for ThreadSanitizer. Criterion's own runner maps
-// memory at addresses that ThreadSanitizer reserves, and does not start under it.
+// The little of Criterion that our tests use, for where its own runner does not start: it maps
+// memory at addresses that ThreadSanitizer reserves, and Debian builds it for a later glibc than
+// RHEL 8's.
 
 #include <cstdio>
 #include <cstdlib>

@@ -1,6 +1,6 @@
 // Runs the test that is named, or lists them all.
 
-#include "tsan/criterion/criterion.h"
+#include "minimal_runner/criterion/criterion.h"
 
 // The tests' HTTP server is not instrumented, so the guards of its static tables go unseen.
 // NOLINTNEXTLINE(bugprone-reserved-identifier)
