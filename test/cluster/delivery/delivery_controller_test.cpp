@@ -54,6 +54,17 @@ struct Scene {
     require_equal(query_gpu_documents(index, "length"), std::to_string(gpus));
     require_equal(cluster.run("gpuidx status --json | jq '.[0] | .dropped + .set_aside'").out,
                   "0\n");
+    require_equal(periods_not_recording(), {});
+  }
+
+  std::vector<std::pair<Time, Time>> periods_not_recording() const {
+    std::vector<std::pair<Time, Time>> periods;
+    for (const std::string& line : lines_of(cluster.output_of(
+             R"(jq -r '.not_recording[] | ."@start" + " " + ."@end"' ../state/gpuidx/spool/mark.json)"))) {
+      const auto ends = split(line, ' ');
+      periods.emplace_back(parse_utc(ends.at(0)).value(), parse_utc(ends.at(1)).value());
+    }
+    return periods;
   }
 };
 
@@ -140,6 +151,59 @@ Test(delivery_controller, a_backup_takes_over_the_backlog_and_hands_back) {
   scene.end_held_jobs(5);
   scene.proxy.heal();
   scene.require_each_once();
+}
+
+Test(delivery_controller, time_under_another_plugin_is_listed_and_a_long_stop_is_not) {
+  Scene scene;
+  const Cluster& cluster = scene.cluster;
+  const auto restart_with = [&](const std::string& type, const std::string& signal) {
+    cluster.act("stop slurmctld " + signal);
+    cluster.set("JobCompType", "jobcomp/" + type);
+    cluster.act("start slurmctld");
+  };
+  // More than the plugin allows for Slurm's last save after a crash.
+  const auto let_five_seconds_pass = [] {
+    for (int i = 0; i < 5; ++i) next_second();
+  };
+  const auto end_a_job_unseen = [&] {
+    const std::string job = cluster.submit("-H");
+    cluster.output_of("scancel " + job);
+    return std::stoll(cluster.output_of("SLURM_TIME_FORMAT=%s squeue -h -t all -o %e -j " + job));
+  };
+  cluster.up();
+  scene.run_gpu_job();
+  cluster.act("stop slurmctld");
+  let_five_seconds_pass();
+  cluster.act("start slurmctld");
+  scene.end_held_jobs(1);
+  scene.require_each_once();
+
+  const Time switched = now();
+  restart_with("none", "TERM");
+  const Time first = end_a_job_unseen();
+  restart_with("gpuidx", "TERM");
+  const Time back = next_second();
+  next_second();
+  scene.end_held_jobs(1);
+  wait_until("the mark is renewed", [&] {
+    return cluster.run(fmt::format(R"(jq -e '."@seen" > "{}"' ../state/gpuidx/spool/mark.json)", format_utc(back))).status == 0;
+  });
+
+  // With no shutdown of the plugin, as at a reconfigure from 23.11 on.
+  restart_with("none", "KILL");
+  let_five_seconds_pass();
+  const Time second = end_a_job_unseen();
+  restart_with("gpuidx", "TERM");
+  wait_until("the store has both periods", [&] {
+    refresh_opensearch();
+    return gpuidx("status --json --store " + scene.index + " | jq '.[0].not_recording | length'").out == "2\n";
+  });
+  restart_with("gpuidx", "TERM");
+  const auto periods = scene.periods_not_recording();
+  require_equal(periods.size(), 2);
+  require(switched <= periods[0].first && periods[0].first <= first && first <= periods[0].second &&
+              periods[0].second <= back && periods[1].first <= second && second <= periods[1].second,
+          fmt::format("{} for jobs that ended at {} and {}", show(periods), first, second));
 }
 
 }  // namespace gpuidx::test

@@ -36,6 +36,9 @@ Test(plugin_runs, requeue_preemption_and_node_failure_each_end_a_run) {
   const std::string first_gpu = prolog_gpu_ids(cluster, requeued);
   const std::string failed_gpu = prolog_gpu_ids(cluster, failed);
   cluster.output_of("scontrol update AdminComment='ticket 7' JobId=" + requeued);
+  // Words of the site's own that look like ours.
+  cluster.output_of("scontrol update AdminComment=gpus=a100:2 JobId=" + preempted);
+  cluster.output_of("scontrol update AdminComment=gpus=n3:8 JobId=" + failed);
   next_second();
 
   cluster.release(blocker);
@@ -63,9 +66,12 @@ Test(plugin_runs, requeue_preemption_and_node_failure_each_end_a_run) {
   require_equal(query_history(cluster, "map(select(.jobid == " + requeued + ") | .restart_cnt)"),
                 "[0,1]");
   require_distinct_ids(cluster);
-  require_equal(
-      cluster.output_of("scontrol show job " + requeued + " | grep -o 'AdminComment=.*[^ ]'"),
-      "AdminComment=ticket 7 gpus=n1:" + cluster.prolog_gpus(requeued).at("n1"));
+  const auto comment_of = [&](const std::string& job) {
+    return cluster.output_of("scontrol show job " + job + " | grep -o 'AdminComment=.*[^ ]'");
+  };
+  require_equal(comment_of(requeued), "AdminComment=ticket 7 gpus=n1:" + cluster.prolog_gpus(requeued).at("n1"));
+  require_equal(comment_of(preempted), "AdminComment=gpus=a100:2");
+  require_equal(comment_of(failed), "AdminComment=gpus=n3:8 gpus=n3:" + cluster.prolog_gpus(failed).at("n3"));
 }
 
 Test(plugin_runs, shrinks_tile_the_job_across_a_restart) {
@@ -143,6 +149,33 @@ Test(plugin_runs, a_reordered_node_table_does_not_move_gpus) {
   cluster.output_of("scancel " + job);
   cluster.wait_until_delivered();
   require_equal(runs_of(cluster, job), {"CANCELLED " + prolog_gpu_ids(cluster, job)});
+}
+
+Test(plugin_runs, a_federated_job_that_runs_elsewhere_is_revoked_here) {
+  const Cluster origin;
+  const Cluster sibling;
+  for (const Cluster* cluster : {&origin, &sibling}) cluster->add_gpu_node("n1", 2, "a100");
+  origin.act("accounting");
+  origin.output_of("sacctmgr -i add cluster far && sacctmgr -i add federation both clusters=lab,far");
+  sibling.set("ClusterName", "far");
+  sibling.set("AuthInfo", "socket=" + origin.path("munge/socket"));
+  sibling.append("slurm.conf", origin.output_of("grep ^AccountingStorage $SLURM_CONF"));
+  origin.act("start slurmctld");
+  origin.output_of("scontrol update NodeName=n1 State=DRAIN Reason=test");
+  sibling.up();
+  wait_until("the two have met", [&] {
+    return origin.run("scontrol show federation | grep -c 'PersistConnSend/Recv:Yes/Yes Synced:Yes'").out == "1\n";
+  });
+
+  const std::string job = origin.submit("-G2");
+  for (const Cluster* cluster : {&origin, &sibling}) {
+    wait_until("each has a record", [&] {
+      return cluster->run("grep -rq run_id ../state/gpuidx/history").status == 0;
+    });
+    cluster->wait_until_delivered();
+  }
+  require_equal(runs_of(sibling, job), {"COMPLETED " + prolog_gpu_ids(sibling, job)});
+  require_equal(runs_of(origin, job), {"REVOKED"});
 }
 
 }  // namespace gpuidx::test

@@ -1,14 +1,21 @@
 #include "delivery/delivery.h"
 
+#include <dlfcn.h>
+#include <nss.h>
 #include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 #include <csignal>
+#include <cstdlib>
+#include <map>
 #include <set>
 
 #include "base/file.h"
 #include "delivery/plugin_options.h"
 #include "delivery/stock_backlog.h"
 #include "record/run_json.h"
+#include "spool/segment.h"
 #include "spool/spool.h"
 #include "store/reader.h"
 #include "support/check.h"
@@ -95,6 +102,93 @@ Test(delivery, the_sender_adds_names_and_sets_aside_what_it_cannot_read) {
   require_contains(spool::Spool(options.spool).set_aside().list().at(0).reason, "has format 2");
 }
 
+Test(delivery, a_name_that_cannot_be_asked_for_holds_back_that_record_alone_until_it_can) {
+  const Scratch scratch;
+  const std::string module = scratch.path("libnss_moody.so.2");
+  output_of(fmt::format("cc -shared -fPIC -Wl,-soname,libnss_moody.so.2 -o {} {}", module,
+                        source_path("test/unit/delivery/nss_moody.c")));
+  setenv("MOODY_IS_UP", scratch.path("up").c_str(), 1);
+  require(dlopen(module.c_str(), RTLD_NOW) != nullptr, "the module does not load");
+  for (const char* database : {"passwd", "group"}) __nss_configure_lookup(database, "files moody");
+
+  const DeliveryOptions options = options_in(scratch);
+  Delivery delivery(options, LogLines().logger());
+  uint32_t jobid = 0;
+  for (const auto& [user, group] : {std::pair(70001, 0), {0, 70002}, {70003, 0}, {0, 0}}) {
+    Run run = make_run(++jobid, 10, 20, "");
+    run.username.clear();
+    run.user_id = user;
+    run.group_id = group;
+    delivery.append(run_facts_json(run));
+  }
+  const auto owners = [&] {
+    std::map<uint32_t, std::string> found;
+    open_reader(options.store, nullptr)->runs({}, Detail::kWhole, [&](const Run& run) {
+      found[run.jobid] = run.username + ":" + run.groupname;
+    });
+    return found;
+  };
+  wait_until("each was tried", [&] {
+    return spool::measure_backlog(spool::Spool(options.spool).new_queue()).records == 0;
+  });
+  require_equal(owners(), {{4, "root:root"}});
+  scratch.write("up", "");
+  require_equal(stored_runs(options).size(), 4);
+  require_equal(owners(), {{1, "ada:root"}, {2, "root:optics"}, {3, "70003:root"}, {4, "root:root"}});
+}
+
+// As in Slurm's fatal(). Libraries register such handlers too, and free what the threads use.
+Test(delivery, exit_ends_the_threads_before_earlier_handlers_run) {
+  const Scratch scratch;
+  DeliveryOptions options = options_in(scratch);
+  const pid_t child = fork();
+  if (child == 0) {
+    static size_t threads_with_ours = 0;
+    std::atexit([] {
+      for (int tries = 0; tries < 1000; ++tries, usleep(10000)) {
+        if (list_directory("/proc/self/task").size() + 3 <= threads_with_ours) _exit(0);
+      }
+      _exit(1);
+    });
+    const Delivery delivery(options, LogLines().logger());
+    threads_with_ours = list_directory("/proc/self/task").size();
+    std::exit(2);
+  }
+  int status = -1;
+  waitpid(child, &status, 0);
+  require_equal(status, 0);
+}
+
+// The plugin of commit cf506e1 wrote it in slurmctld 22.05, which was then killed. Job 1 found no
+// room, 2 was stored, 3 was rejected, 4 met a closed index, and 5 and 6 met no server. The GPUs
+// are those that the Prolog saw. Job 5 was `sbatch -G2 -A physics --wrap 'sleep 2; exit 3'`.
+Test(delivery, the_first_releases_spool_is_delivered_whole) {
+  const Scratch scratch;
+  const DeliveryOptions options = options_in(scratch);
+  output_of(fmt::format("mkdir {0} && cp -r {1} {0}", scratch.path("gpuidx"), source_path("test/data/format-1/spool")));
+  require_equal(measure(options).backlog, 3);
+  {
+    const Delivery delivery(options, LogLines().logger());
+    stored_runs(options);
+  }
+  std::set<std::string> runs;
+  for (const Run& run : stored_runs(options)) {
+    runs.insert(fmt::format("{} {} {} {} {} [{}]", run.jobid, run.username, run.account, run.state, run.exit_code,
+                            run.holds().empty() ? "" : run.holds()[0].node + ":" + format_indices(run.holds()[0].indices)));
+  }
+  require_equal(runs, {"4 root  COMPLETED 0:0 [n1:0-3]", "5 root physics FAILED 3:0 [n1:0-1]", "6 root  COMPLETED 0:0 []"});
+
+  const DeliveryStatus status = spool::Spool(options.spool).load_status().value();
+  require_equal(format_utc(status.recording_since), "2026-12-26T20:50:30");
+  require_equal(status.not_recording.size(), 0);
+  require_equal(status.dropped, 1);
+  require_equal(format_utc(status.last_dropped), "2026-12-26T20:50:31");
+  require_contains(spool::Spool(options.spool).set_aside().list().at(0).reason, "mapper_parsing_exception");
+  const std::string store = " --store " + options.store.location;
+  require_equal(gpuidx("status --replay --spool " + options.spool + store).out, "1 stored, 0 still set aside\n");
+  require_equal(gpuidx("jobs -nP -j 3 --gpu n1:2 -o JobName" + store).out, "three\n");
+}
+
 Test(delivery, a_write_that_fails_half_way_costs_that_record_alone) {
   const Scratch scratch;
   DeliveryOptions options = options_in(scratch);
@@ -164,6 +258,26 @@ Test(plugin_options, good_options_apply_beside_a_bad_one) {
   require_equal(options.delivery.store.world_readable, false);
   require_equal(options.delivery.configuration_error,
                 "JobCompParams: timeout must be 1 to 3600 seconds, not '0'");
+}
+
+Test(vouching, counts_a_loss_that_cannot_be_written_down) {
+  const Scratch scratch;
+  const DeliveryOptions options = options_in(scratch);
+  make_directories(options.spool);
+  // It lists as empty, and nothing can be created in it.
+  output_of("ln -s nowhere " + options.spool + "/lost");
+  Delivery delivery(options, LogLines().logger());
+  delivery.count_lost("for the test");
+  const Time lost = now();
+  Result status;
+  wait_until("a mark can vouch for it", [&] { return now() > lost + 2; });
+  delivery.append(line_of(1));
+  wait_until("the store has a later mark", [&] {
+    status = gpuidx("status --json --store " + options.store.location +
+                    fmt::format(R"( | jq '.[0] | select(.delivered_through > "{}") | .dropped')", format_utc(lost)));
+    return !status.out.empty();
+  });
+  require_equal(status.out, "1\n");
 }
 
 }  // namespace gpuidx::test

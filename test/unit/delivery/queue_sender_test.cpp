@@ -137,4 +137,45 @@ Test(power_cut, a_loss_is_counted_for_good_before_the_damaged_segment_goes) {
   require_equal(left.lost_records().total().records, 1);
 }
 
+Test(vouching, stops_short_of_a_retried_record_that_now_waits_behind_a_later_one) {
+  Senders senders;
+  const Time first = now() - 100;
+  DeliveryStatus status;
+  status.seen = now();
+  senders.writer.new_queue.append("first", first);
+  senders.spool.measure(status);
+  spool::QueueReader reader(senders.spool.new_queue(), nullptr);
+  senders.writer.retry_queue.append("later", first + 50);
+  senders.writer.retry_queue.append("first", first);
+  reader.commit(*reader.take(1000));
+  senders.spool.measure(status);
+  require(status.delivered_through <= first, "it vouched for a record that waits");
+}
+
+Test(vouching, stops_short_of_damage_until_that_is_counted) {
+  Senders senders;
+  DeliveryStatus status;
+  const Time before = status.delivered_through = now() - 100;
+  status.seen = now();
+  senders.scratch.write("gpuidx/spool/new/1-2-3-4.spool1", "\x1e" "0000 the start of a reco");
+  senders.step_each();
+  senders.spool.measure(status);
+  require_equal(status.dropped, 0);
+  require_equal(status.delivered_through, before);
+  senders.environment.pass(spool::kAbandoned);
+  senders.step_each();
+  senders.spool.measure(status);
+  require_equal(status.dropped, 1);
+  require(status.delivered_through > before, "it never moved on");
+}
+
+// As gpuidx status does, on a controller that no longer loads the plugin.
+Test(vouching, stops_where_the_sender_was_last_seen) {
+  const Senders senders;
+  DeliveryStatus status;
+  status.seen = now() - kHour;
+  senders.spool.measure(status);
+  require(status.delivered_through <= status.seen, "it vouched for time without a sender");
+}
+
 }  // namespace gpuidx::test
