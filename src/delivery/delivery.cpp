@@ -7,6 +7,7 @@
 #include <cstdio>
 
 #include "base/error.h"
+#include "delivery/heartbeat.h"
 #include "delivery/queue_sender.h"
 #include "delivery/status_publisher.h"
 #include "delivery/stock_backlog.h"
@@ -53,6 +54,8 @@ class Delivery::Workers {
 
   spool::SpoolWriter& spool_writer() { return spool_writer_; }
 
+  std::atomic<Time> last_grace{kGraceWhileRunning};
+
   void send_records() {
     std::unique_ptr<Writer> writer;
     const QueueSender::Context context = context_for(writer, store_failing_, store_refusing_);
@@ -80,9 +83,10 @@ class Delivery::Workers {
   void keep_spool() {
     do {
       spool_writer_.maintain();
-      if (options_.keeps_status) publisher_.renew(spool_writer_.new_queue.appended());
+      if (options_.keeps_status) publisher_.renew();
     } while (pause(kFlushPeriod));
     spool_writer_.maintain();
+    if (options_.keeps_status) publisher_.sign_off(last_grace);
   }
 
   // Runs one of the three loops above; nothing may escape a thread of the scheduler.
@@ -178,7 +182,7 @@ class Delivery::Workers {
                            "the mark is stored again", kGrace};
   FaultLog broken_{log_, "the sender starts over", ""};
   StatusPublisher publisher_{
-      spool_writer_.spool, options_.cluster, {&gpus_failing_, &store_refusing_, &store_failing_}};
+      spool_writer_, options_, {&gpus_failing_, &store_refusing_, &store_failing_}};
 
   std::mutex mutex_;
   std::condition_variable changed_;
@@ -208,6 +212,8 @@ void Delivery::stop() {
 }
 
 void Delivery::count_lost(const std::string& cause) { workers_->spool_writer().count_lost(cause); }
+
+void Delivery::set_last_grace(Time grace) { workers_->last_grace = grace; }
 
 void Delivery::append(std::string_view json_line) noexcept {
   try {

@@ -17,6 +17,7 @@ struct DeliveryOptions {
   StoreOptions store;
   uint64_t spool_max = uint64_t{2} << 30;
   bool keeps_status = false;
+  std::string job_state;        // slurmctld's file, for a sender that keeps a status
   bool job_index_only = false;  // send no GPU documents and no status
 
   // If set, records are spooled and not sent, and this is given as the cause.
@@ -42,6 +43,9 @@ class Delivery {
 
   // For a record that could not even be made.
   void count_lost(const std::string& cause);
+
+  // What the last heartbeat is to say; see heartbeat.h.
+  void set_last_grace(Time grace);
 
  private:
   class Workers;

@@ -32,6 +32,7 @@ PluginOptions read_plugin_options(const PluginSettings& settings) {
   delivery.spool = paths.spool();
   delivery.cluster = lower(settings.cluster_name);
   delivery.keeps_status = true;
+  delivery.job_state = settings.state_save_location + "/job_state";
   delivery.stock_backlog = settings.state_save_location + "/elasticsearch_state";
   delivery.store.location = paths.store_for(settings.job_comp_loc);
 

@@ -3,6 +3,7 @@
 #include <cstdlib>
 
 #include "base/error.h"
+#include "delivery/heartbeat.h"
 
 namespace gpuidx {
 namespace {
@@ -12,14 +13,20 @@ constexpr Time kBusyPeriod = 2;
 
 }  // namespace
 
-StatusPublisher::StatusPublisher(spool::Spool spool, const std::string& cluster,
+StatusPublisher::StatusPublisher(const spool::SpoolWriter& spool_writer,
+                                 const DeliveryOptions& options,
                                  std::vector<const FaultLog*> faults)
-    : spool_(std::move(spool)),
+    : spool_writer_(spool_writer),
       faults_(std::move(faults)),
-      status_(spool_.load_status().value_or(DeliveryStatus{})) {
-  status_.cluster = cluster;
+      status_(spool_writer.spool.load_status().value_or(DeliveryStatus{})) {
+  if (status_.recording_since == 0) {
+    status_.recording_since = now();
+  } else if (was_saved_after_last_beat(spool_writer.spool, options.job_state)) {
+    status_.add_not_recording({status_.seen, now()});
+    has_unsaved_period_ = true;
+  }
+  status_.cluster = options.cluster;
   status_.seen = 0;
-  if (status_.recording_since == 0) status_.recording_since = now();
 }
 
 FaultLog::State StatusPublisher::worst_fault() const {
@@ -31,14 +38,38 @@ FaultLog::State StatusPublisher::worst_fault() const {
   return worst;
 }
 
-void StatusPublisher::renew(uint64_t appended) {
+void StatusPublisher::renew() {
   const FaultLog::State fault = worst_fault();
-  const bool is_busy = fault.time > status_.last_error_time || appended != appended_ ||
+  const bool is_busy = fault.time > status_.last_error_time ||
+                       spool_writer_.new_queue.appended() != appended_ ||
                        status_.backlog + status_.gpu_backlog > 0;
   const bool is_due = std::abs(now() - status_.seen) >= (is_busy ? kBusyPeriod : kStatusPeriod);
-  if (!is_due && fault.stands == status_.failing) return;
+  if (is_due || fault.stands != status_.failing) measure_and_save(fault);
+  if (now() != last_beat_) beat_if_saved(kGraceWhileRunning);
+}
 
-  appended_ = appended;
+void StatusPublisher::sign_off(Time grace) {
+  measure_and_save(worst_fault());
+  beat_if_saved(grace);
+}
+
+bool StatusPublisher::owes_losses() const {
+  return spool_writer_.uncounted_losses() > 0 && spool_writer_.is_unwritable();
+}
+
+// While only this process knows of a hole in the history, it leaves no sign of life. Should it end,
+// the next one then takes the whole time for not recorded.
+void StatusPublisher::beat_if_saved(Time grace) {
+  last_beat_ = now();
+  try {
+    if (!has_unsaved_period_ && !owes_losses()) beat(spool_writer_.spool, grace);
+  } catch (const Error&) {
+    return;  // SpoolWriter reports a spool that cannot be written
+  }
+}
+
+void StatusPublisher::measure_and_save(const FaultLog::State& fault) {
+  appended_ = spool_writer_.new_queue.appended();
   status_.seen = now();
   status_.failing = fault.stands;
   if (fault.time != 0) {
@@ -46,12 +77,18 @@ void StatusPublisher::renew(uint64_t appended) {
     status_.last_error_time = fault.time;
   }
   try {
-    spool_.measure(status_);
+    spool_writer_.spool.measure(status_);
+    if (const uint64_t lost = spool_writer_.uncounted_losses(); lost > 0) {
+      status_.dropped += static_cast<int64_t>(lost);
+      status_.last_dropped = now();
+    }
     {
       const std::lock_guard lock(mutex_);
       unpublished_ = status_;
     }
-    spool_.save_status(status_);
+    if (owes_losses()) return;
+    spool_writer_.spool.save_status(status_);
+    has_unsaved_period_ = false;
   } catch (const Error&) {
     return;  // SpoolWriter reports a spool that cannot be written
   }

@@ -3,8 +3,8 @@
 #include <mutex>
 #include <vector>
 
-#include "base/fault_log.h"
-#include "spool/spool.h"
+#include "delivery/delivery.h"
+#include "spool/spool_writer.h"
 #include "store/writer.h"
 
 namespace gpuidx {
@@ -13,22 +13,30 @@ namespace gpuidx {
 class StatusPublisher {
  public:
   // `faults` go from the least to the most serious.
-  StatusPublisher(spool::Spool spool, const std::string& cluster,
+  StatusPublisher(const spool::SpoolWriter& spool_writer, const DeliveryOptions& options,
                   std::vector<const FaultLog*> faults);
 
-  // Measures and saves the status if that is due. `appended` changes with every new record.
-  void renew(uint64_t appended);
+  // Call a few times a second. Measures and saves the status, and beats, if those are due.
+  void renew();
+
+  // The same at once, for the last time.
+  void sign_off(Time grace);
 
   // Stores the status if it has changed since, and says whether it had. Throws Error.
   bool publish(Writer& writer);
 
  private:
   FaultLog::State worst_fault() const;
+  void measure_and_save(const FaultLog::State& fault);
+  void beat_if_saved(Time grace);
+  bool owes_losses() const;
 
-  const spool::Spool spool_;
+  const spool::SpoolWriter& spool_writer_;
   const std::vector<const FaultLog*> faults_;
   DeliveryStatus status_;
   uint64_t appended_ = 0;
+  bool has_unsaved_period_ = false;
+  Time last_beat_ = 0;
   std::mutex mutex_;
   std::optional<DeliveryStatus> unpublished_;
 };

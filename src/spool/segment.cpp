@@ -37,14 +37,16 @@ std::optional<Frame> take_frame(std::string_view& bytes) {
   return std::nullopt;
 }
 
-Time time_of_first_frame(const File& segment, uint64_t offset) {
+// Without its payload.
+std::optional<Frame> first_frame(const File& segment, uint64_t offset) {
   for (size_t size = 4096; size <= 4 * kMaxPayload; size *= 4) {
     const std::string bytes = segment.read_at(offset, size);
     std::string_view rest = bytes;
-    if (const std::optional<Frame> frame = take_frame(rest)) return frame->time;
+    if (const std::optional<Frame> frame = take_frame(rest))
+      return Frame{frame->number, frame->time, {}};
     if (bytes.size() < size) break;
   }
-  return now();
+  return std::nullopt;
 }
 
 }  // namespace
@@ -104,9 +106,12 @@ Backlog measure_backlog(const std::string& queue, Backlog backlog) {
     // In this order, a segment that is removed meanwhile is not taken for an undelivered one.
     const Position position = load_position(queue + "/" + name);
     const std::optional<File> segment = File::open_if_exists(queue + "/" + name);
-    const uint64_t written = segment ? read_tail(*segment).records : 0;
+    if (!segment || segment->size() <= position.offset) continue;
+    const uint64_t written = read_tail(*segment).records;
+    const std::optional<Frame> frame = first_frame(*segment, position.offset);
+    if (!frame || frame->number != position.number) backlog.has_damage = true;
     if (written <= position.number) continue;
-    const Time first = time_of_first_frame(*segment, position.offset);
+    const Time first = frame ? frame->time : now();
     backlog.oldest = backlog.records == 0 ? first : std::min(backlog.oldest, first);
     backlog.records += static_cast<int64_t>(written - position.number);
   }

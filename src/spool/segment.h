@@ -48,6 +48,7 @@ Tail read_tail(const File& segment);
 struct Backlog {
   int64_t records = 0;
   Time oldest = 0;
+  bool has_damage = false;  // ahead of what waits in a segment, and not yet counted as lost
 };
 // Adds what waits in the queue to `backlog`.
 Backlog measure_backlog(const std::string& queue, Backlog backlog = {});

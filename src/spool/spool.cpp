@@ -6,8 +6,6 @@
 namespace gpuidx::spool {
 namespace {
 
-constexpr const char* kStatusFile = "/mark.json";
-
 // A job can reach the hook a little after the end time that Slurm gives it.
 constexpr Time kHookDelay = 2;
 
@@ -15,24 +13,32 @@ constexpr Time kHookDelay = 2;
 
 std::optional<DeliveryStatus> Spool::load_status() const {
   try {
-    return delivery_status_from_json(json::parse(read_file(directory_ + kStatusFile).value_or("")));
+    return delivery_status_from_json(json::parse(read_file(status_file()).value_or("")));
   } catch (const Error&) {
     return std::nullopt;
   }
 }
 
 void Spool::save_status(const DeliveryStatus& status) const {
-  environment_->replace_durably(directory_ + kStatusFile, to_record(status).json + "\n");
+  environment_->replace_durably(status_file(), to_record(status).json + "\n");
 }
 
 void Spool::measure(DeliveryStatus& status) const {
-  const Time started = now();
+  const Strings retry_segments = list_segments(retry_queue());
   // In the order in which records move, so that none is missed on its way.
-  const Backlog waiting = measure_backlog(retry_queue(), measure_backlog(new_queue()));
+  const Backlog fresh = measure_backlog(new_queue());
+  const Backlog waiting = measure_backlog(retry_queue(), fresh);
   status.gpu_backlog = measure_backlog(gpu_queue()).records;
   status.backlog = waiting.records;
   status.oldest_waiting = waiting.oldest;
-  status.delivered_through = (status.backlog > 0 ? status.oldest_waiting : started) - kHookDelay;
+
+  // Retried records go round, out of order and from segment to segment, and damaged ones have no
+  // time. Either may be older than the oldest that was found, but not than the last measuring's.
+  const bool is_sure = waiting.records == fresh.records && !waiting.has_damage &&
+                       retry_segments == list_segments(retry_queue());
+  const Time reached =
+      (waiting.records > 0 ? std::min(waiting.oldest, status.seen) : status.seen) - kHookDelay;
+  status.delivered_through = is_sure ? reached : std::min(reached, status.delivered_through);
 
   status.set_aside = static_cast<int64_t>(set_aside().count());
   const Losses::Total lost = lost_records().total();

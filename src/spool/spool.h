@@ -27,11 +27,15 @@ class Spool {
   Losses lost_records() const { return {directory_ + "/lost", *environment_}; }
   Losses lost_gpu_documents() const { return {directory_ + "/lost-gpus", *environment_}; }
 
+  std::string status_file() const { return directory_ + "/mark.json"; }
+  std::string heartbeat_file() const { return directory_ + "/heartbeat"; }
+
   // What the sender last noted of itself; nothing if that is missing or cannot be read.
   std::optional<DeliveryStatus> load_status() const;
   void save_status(const DeliveryStatus& status) const;
 
-  // Brings the status's counts and delivered_through up to date, from the files.
+  // Brings the status's counts and delivered_through up to date, from the files. The latter
+  // never passes `seen`.
   void measure(DeliveryStatus& status) const;
 
  private:

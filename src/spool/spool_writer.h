@@ -23,6 +23,10 @@ class SpoolWriter {
   // Whether add_record would find room.
   bool has_room_for(size_t bytes) const { return records_.room >= static_cast<int64_t>(bytes); }
 
+  // Lost records that the spool's own count still lacks, and whether that is for want of a disk.
+  uint64_t uncounted_losses() const { return records_.lost; }
+  bool is_unwritable() const { return unwritable_.state().stands; }
+
   // Call a few times a second: it flushes, measures the room left and writes down losses.
   void maintain();
 

@@ -59,8 +59,9 @@ struct Scene {
 
   std::vector<std::pair<Time, Time>> periods_not_recording() const {
     std::vector<std::pair<Time, Time>> periods;
-    for (const std::string& line : lines_of(cluster.output_of(
-             R"(jq -r '.not_recording[] | ."@start" + " " + ."@end"' ../state/gpuidx/spool/mark.json)"))) {
+    for (
+        const std::string& line : lines_of(cluster.output_of(
+            R"(jq -r '.not_recording[] | ."@start" + " " + ."@end"' ../state/gpuidx/spool/mark.json)"))) {
       const auto ends = split(line, ' ');
       periods.emplace_back(parse_utc(ends.at(0)).value(), parse_utc(ends.at(1)).value());
     }
@@ -186,7 +187,10 @@ Test(delivery_controller, time_under_another_plugin_is_listed_and_a_long_stop_is
   next_second();
   scene.end_held_jobs(1);
   wait_until("the mark is renewed", [&] {
-    return cluster.run(fmt::format(R"(jq -e '."@seen" > "{}"' ../state/gpuidx/spool/mark.json)", format_utc(back))).status == 0;
+    return cluster
+               .run(fmt::format(R"(jq -e '."@seen" > "{}"' ../state/gpuidx/spool/mark.json)",
+                                format_utc(back)))
+               .status == 0;
   });
 
   // With no shutdown of the plugin, as at a reconfigure from 23.11 on.
@@ -196,13 +200,15 @@ Test(delivery_controller, time_under_another_plugin_is_listed_and_a_long_stop_is
   restart_with("gpuidx", "TERM");
   wait_until("the store has both periods", [&] {
     refresh_opensearch();
-    return gpuidx("status --json --store " + scene.index + " | jq '.[0].not_recording | length'").out == "2\n";
+    return gpuidx("status --json --store " + scene.index + " | jq '.[0].not_recording | length'")
+               .out == "2\n";
   });
   restart_with("gpuidx", "TERM");
   const auto periods = scene.periods_not_recording();
   require_equal(periods.size(), 2);
   require(switched <= periods[0].first && periods[0].first <= first && first <= periods[0].second &&
-              periods[0].second <= back && periods[1].first <= second && second <= periods[1].second,
+              periods[0].second <= back && periods[1].first <= second &&
+              second <= periods[1].second,
           fmt::format("{} for jobs that ended at {} and {}", show(periods), first, second));
 }
 

@@ -69,9 +69,11 @@ Test(plugin_runs, requeue_preemption_and_node_failure_each_end_a_run) {
   const auto comment_of = [&](const std::string& job) {
     return cluster.output_of("scontrol show job " + job + " | grep -o 'AdminComment=.*[^ ]'");
   };
-  require_equal(comment_of(requeued), "AdminComment=ticket 7 gpus=n1:" + cluster.prolog_gpus(requeued).at("n1"));
+  require_equal(comment_of(requeued),
+                "AdminComment=ticket 7 gpus=n1:" + cluster.prolog_gpus(requeued).at("n1"));
   require_equal(comment_of(preempted), "AdminComment=gpus=a100:2");
-  require_equal(comment_of(failed), "AdminComment=gpus=n3:8 gpus=n3:" + cluster.prolog_gpus(failed).at("n3"));
+  require_equal(comment_of(failed),
+                "AdminComment=gpus=n3:8 gpus=n3:" + cluster.prolog_gpus(failed).at("n3"));
 }
 
 Test(plugin_runs, shrinks_tile_the_job_across_a_restart) {
@@ -156,7 +158,8 @@ Test(plugin_runs, a_federated_job_that_runs_elsewhere_is_revoked_here) {
   const Cluster sibling;
   for (const Cluster* cluster : {&origin, &sibling}) cluster->add_gpu_node("n1", 2, "a100");
   origin.act("accounting");
-  origin.output_of("sacctmgr -i add cluster far && sacctmgr -i add federation both clusters=lab,far");
+  origin.output_of(
+      "sacctmgr -i add cluster far && sacctmgr -i add federation both clusters=lab,far");
   sibling.set("ClusterName", "far");
   sibling.set("AuthInfo", "socket=" + origin.path("munge/socket"));
   sibling.append("slurm.conf", origin.output_of("grep ^AccountingStorage $SLURM_CONF"));
@@ -164,14 +167,15 @@ Test(plugin_runs, a_federated_job_that_runs_elsewhere_is_revoked_here) {
   origin.output_of("scontrol update NodeName=n1 State=DRAIN Reason=test");
   sibling.up();
   wait_until("the two have met", [&] {
-    return origin.run("scontrol show federation | grep -c 'PersistConnSend/Recv:Yes/Yes Synced:Yes'").out == "1\n";
+    return origin
+               .run("scontrol show federation | grep -c 'PersistConnSend/Recv:Yes/Yes Synced:Yes'")
+               .out == "1\n";
   });
 
   const std::string job = origin.submit("-G2");
   for (const Cluster* cluster : {&origin, &sibling}) {
-    wait_until("each has a record", [&] {
-      return cluster->run("grep -rq run_id ../state/gpuidx/history").status == 0;
-    });
+    wait_until("each has a record",
+               [&] { return cluster->run("grep -rq run_id ../state/gpuidx/history").status == 0; });
     cluster->wait_until_delivered();
   }
   require_equal(runs_of(sibling, job), {"COMPLETED " + prolog_gpu_ids(sibling, job)});

@@ -134,7 +134,8 @@ Test(delivery, a_name_that_cannot_be_asked_for_holds_back_that_record_alone_unti
   require_equal(owners(), {{4, "root:root"}});
   scratch.write("up", "");
   require_equal(stored_runs(options).size(), 4);
-  require_equal(owners(), {{1, "ada:root"}, {2, "root:optics"}, {3, "70003:root"}, {4, "root:root"}});
+  require_equal(owners(),
+                {{1, "ada:root"}, {2, "root:optics"}, {3, "70003:root"}, {4, "root:root"}});
 }
 
 // As in Slurm's fatal(). Libraries register such handlers too, and free what the threads use.
@@ -165,7 +166,8 @@ Test(delivery, exit_ends_the_threads_before_earlier_handlers_run) {
 Test(delivery, the_first_releases_spool_is_delivered_whole) {
   const Scratch scratch;
   const DeliveryOptions options = options_in(scratch);
-  output_of(fmt::format("mkdir {0} && cp -r {1} {0}", scratch.path("gpuidx"), source_path("test/data/format-1/spool")));
+  output_of(fmt::format("mkdir {0} && cp -r {1} {0}", scratch.path("gpuidx"),
+                        source_path("test/data/format-1/spool")));
   require_equal(measure(options).backlog, 3);
   {
     const Delivery delivery(options, LogLines().logger());
@@ -173,19 +175,24 @@ Test(delivery, the_first_releases_spool_is_delivered_whole) {
   }
   std::set<std::string> runs;
   for (const Run& run : stored_runs(options)) {
-    runs.insert(fmt::format("{} {} {} {} {} [{}]", run.jobid, run.username, run.account, run.state, run.exit_code,
-                            run.holds().empty() ? "" : run.holds()[0].node + ":" + format_indices(run.holds()[0].indices)));
+    runs.insert(fmt::format(
+        "{} {} {} {} {} [{}]", run.jobid, run.username, run.account, run.state, run.exit_code,
+        run.holds().empty() ? ""
+                            : run.holds()[0].node + ":" + format_indices(run.holds()[0].indices)));
   }
-  require_equal(runs, {"4 root  COMPLETED 0:0 [n1:0-3]", "5 root physics FAILED 3:0 [n1:0-1]", "6 root  COMPLETED 0:0 []"});
+  require_equal(runs, {"4 root  COMPLETED 0:0 [n1:0-3]", "5 root physics FAILED 3:0 [n1:0-1]",
+                       "6 root  COMPLETED 0:0 []"});
 
   const DeliveryStatus status = spool::Spool(options.spool).load_status().value();
   require_equal(format_utc(status.recording_since), "2026-12-26T20:50:30");
   require_equal(status.not_recording.size(), 0);
   require_equal(status.dropped, 1);
   require_equal(format_utc(status.last_dropped), "2026-12-26T20:50:31");
-  require_contains(spool::Spool(options.spool).set_aside().list().at(0).reason, "mapper_parsing_exception");
+  require_contains(spool::Spool(options.spool).set_aside().list().at(0).reason,
+                   "mapper_parsing_exception");
   const std::string store = " --store " + options.store.location;
-  require_equal(gpuidx("status --replay --spool " + options.spool + store).out, "1 stored, 0 still set aside\n");
+  require_equal(gpuidx("status --replay --spool " + options.spool + store).out,
+                "1 stored, 0 still set aside\n");
   require_equal(gpuidx("jobs -nP -j 3 --gpu n1:2 -o JobName" + store).out, "three\n");
 }
 
@@ -274,7 +281,8 @@ Test(vouching, counts_a_loss_that_cannot_be_written_down) {
   delivery.append(line_of(1));
   wait_until("the store has a later mark", [&] {
     status = gpuidx("status --json --store " + options.store.location +
-                    fmt::format(R"( | jq '.[0] | select(.delivered_through > "{}") | .dropped')", format_utc(lost)));
+                    fmt::format(R"( | jq '.[0] | select(.delivered_through > "{}") | .dropped')",
+                                format_utc(lost)));
     return !status.out.empty();
   });
   require_equal(status.out, "1\n");

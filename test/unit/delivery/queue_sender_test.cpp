@@ -157,7 +157,9 @@ Test(vouching, stops_short_of_damage_until_that_is_counted) {
   DeliveryStatus status;
   const Time before = status.delivered_through = now() - 100;
   status.seen = now();
-  senders.scratch.write("gpuidx/spool/new/1-2-3-4.spool1", "\x1e" "0000 the start of a reco");
+  senders.scratch.write("gpuidx/spool/new/1-2-3-4.spool1",
+                        "\x1e"
+                        "0000 the start of a reco");
   senders.step_each();
   senders.spool.measure(status);
   require_equal(status.dropped, 0);

@@ -1,6 +1,11 @@
 // Slurm's entry points. Slurm calls them one at a time, and no exception may leave one.
 
+#include <sys/syscall.h>
+#include <unistd.h>
+
 #include <utility>
+
+#include "delivery/heartbeat.h"
 
 #include "plugins/jobcomp/gpuidx/recorder.h"
 
@@ -31,7 +36,13 @@ int shielded(Action action) noexcept {
   return SLURM_SUCCESS;
 }
 
-void stop() { delete std::exchange(recorder, nullptr); }
+void stop() {
+  if (recorder == nullptr) return;
+  // The main thread unloads us at shutdown, after the last save. A backup that hands back control
+  // does so from the thread that got the request.
+  recorder->set_last_grace(syscall(SYS_gettid) == getpid() ? kGraceAtShutdown : kGraceAtHandBack);
+  delete std::exchange(recorder, nullptr);
+}
 
 // Also called at each reconfigure and log rotation, which mostly change nothing.
 void configure() {

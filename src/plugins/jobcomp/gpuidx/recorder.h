@@ -16,6 +16,7 @@ class Recorder {
   Recorder(const PluginSettings& settings, const Logger& log);
 
   const PluginSettings& settings() const { return settings_; }
+  void set_last_grace(Time grace) { delivery_.set_last_grace(grace); }
 
   // Whatever goes wrong is counted and logged.
   void record(job_record_t& job);
