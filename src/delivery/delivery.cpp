@@ -131,7 +131,7 @@ class Delivery::Workers {
       if (!writer) writer = open_writer(options_.store, &stopping_);
       return *writer;
     };
-    return {spool_writer_, open, !options_.job_index_only, log_, failing, refusing};
+    return {spool_writer_, open, !options_.job_index_only, log_, failing, refusing, names_failing_};
   }
 
   void take_over_stock_backlog() {
@@ -176,13 +176,16 @@ class Delivery::Workers {
   FaultLog store_failing_{log_, "records wait in the spool", "the store takes records again"};
   FaultLog store_refusing_{log_, "the store refuses some records, which wait in the spool",
                            "the refused records are stored", kGrace};
+  FaultLog names_failing_{log_, "some records wait in the spool for their owners' names",
+                          "names are found again", kGrace};
   FaultLog gpus_failing_{log_, "GPU documents wait in the spool, while job records are stored",
                          "GPU documents are stored again", kGrace};
   FaultLog status_failing_{log_, "the mark that gpuidx status reads cannot be stored",
                            "the mark is stored again", kGrace};
   FaultLog broken_{log_, "the sender starts over", ""};
-  StatusPublisher publisher_{
-      spool_writer_, options_, {&gpus_failing_, &store_refusing_, &store_failing_}};
+  StatusPublisher publisher_{spool_writer_,
+                             options_,
+                             {&gpus_failing_, &names_failing_, &store_refusing_, &store_failing_}};
 
   std::mutex mutex_;
   std::condition_variable changed_;

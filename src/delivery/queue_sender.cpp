@@ -56,6 +56,7 @@ bool QueueSender::step() {
       appended_when_empty_ = appended;
       next_look_ = environment_.steady_now() + kLookPeriod;
       if (queue_ != Queue::kNew) context_.store_refusing.clear();
+      if (queue_ == Queue::kRetry) context_.names_failing.clear();
       if (queue_ != Queue::kRetry && pause_ > 0ms) context_.store_failing.clear();
       pause_ = 0ms;
       return false;
@@ -78,12 +79,15 @@ bool QueueSender::step() {
 
 bool QueueSender::deliver(const Batch& batch) {
   set_aside_count_.reset();
+  to_retry_.clear();
   std::vector<Record> records;
   std::vector<const Spooled*> origins;
   for (const Spooled& spooled : batch.records) {
     try {
       records.push_back(finish_record(spooled.payload, names_));
       origins.push_back(&spooled);
+    } catch (const NameLookupFailed& error) {
+      retry_later(spooled, context_.names_failing, error.what());
     } catch (const Error& error) {
       set_aside(spooled, spooled.payload, error.what());
     }
@@ -93,13 +97,13 @@ bool QueueSender::deliver(const Batch& batch) {
   const bool sends_gpu_documents = queue_ == Queue::kGpus;
   const std::vector<Outcome> outcomes =
       sends_gpu_documents ? writer.write_gpu_documents(records) : writer.write(records);
-  if (!sends_gpu_documents) context_.store_failing.clear();
+  if (!sends_gpu_documents && !records.empty()) context_.store_failing.clear();
 
   bool any_got_through = false;
   for (size_t i = 0; i < records.size(); ++i) {
     const Outcome& outcome = outcomes.at(i);
     if (outcome.verdict == Outcome::kRetry) {
-      retry_later(*origins[i], outcome.reason);
+      retry_later(*origins[i], context_.store_refusing, outcome.reason);
     } else if (outcome.verdict == Outcome::kRejected) {
       set_aside(*origins[i], records[i].json,
                 (sends_gpu_documents ? "GPU documents: " : "") + outcome.reason);
@@ -108,6 +112,8 @@ bool QueueSender::deliver(const Batch& batch) {
       if (!sends_gpu_documents) queue_gpu_documents(writer, records[i], origins[i]->time);
     }
   }
+  // Only now, or each failure of the whole store would leave another copy.
+  for (const Spooled* each : to_retry_) retry_queue_.append(each->payload, each->time);
   // What moved to another queue must be on disk there before it leaves this one.
   retry_queue_.flush();
   spool_writer_.gpu_queue.flush();
@@ -120,16 +126,17 @@ void QueueSender::queue_gpu_documents(const Writer& writer, Record& record, Time
   spool_writer_.add_gpu_work(run_facts_json(*record.run), time);
 }
 
-void QueueSender::retry_later(const Spooled& spooled, const std::string& reason) {
-  retry_queue_.append(spooled.payload, spooled.time);
-  context_.store_refusing.raise(reason);
+void QueueSender::retry_later(const Spooled& spooled, FaultLog& fault, const std::string& reason) {
+  to_retry_.push_back(&spooled);
+  fault.raise(reason);
 }
 
 void QueueSender::set_aside(const Spooled& spooled, const std::string& record,
                             const std::string& reason) {
   const spool::SetAside rejected = spool_writer_.spool.set_aside();
   if (!set_aside_count_) set_aside_count_ = rejected.count();
-  if (*set_aside_count_ >= spool::SetAside::kMaxRecords) return retry_later(spooled, reason);
+  if (*set_aside_count_ >= spool::SetAside::kMaxRecords)
+    return retry_later(spooled, context_.store_refusing, reason);
   rejected.add(record, reason);
   ++*set_aside_count_;
   setting_aside_.raise(reason);

@@ -25,6 +25,7 @@ class QueueSender {
     Logger log;
     FaultLog& store_failing;
     FaultLog& store_refusing;
+    FaultLog& names_failing;
   };
 
   QueueSender(Queue queue, Context context);
@@ -35,7 +36,7 @@ class QueueSender {
  private:
   bool deliver(const spool::Batch& batch);
   void queue_gpu_documents(const Writer& writer, Record& record, Time time);
-  void retry_later(const spool::Spooled& spooled, const std::string& reason);
+  void retry_later(const spool::Spooled& spooled, FaultLog& fault, const std::string& reason);
   void set_aside(const spool::Spooled& spooled, const std::string& record,
                  const std::string& reason);
   void report_damage(const std::string& place, uint64_t records) const;
@@ -54,7 +55,8 @@ class QueueSender {
   spool::Environment::Instant not_before_;
   spool::Environment::Instant next_look_;
   uint64_t appended_when_empty_ = 0;
-  std::optional<size_t> set_aside_count_;  // counted once in a batch that needs it
+  std::vector<const spool::Spooled*> to_retry_;  // of the batch at hand
+  std::optional<size_t> set_aside_count_;        // counted once in a batch that needs it
   FaultLog setting_aside_{context_.log, "a record was set aside, see gpuidx status --set-aside",
                           ""};
 };

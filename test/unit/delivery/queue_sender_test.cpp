@@ -54,7 +54,7 @@ struct Senders {
   ScriptedStore store;
   FaultLog fault{log.logger(), "records wait", "records flow"};
   QueueSender::Context context{
-      writer, [this]() -> Writer& { return store; }, true, log.logger(), fault, fault};
+      writer, [this]() -> Writer& { return store; }, true, log.logger(), fault, fault, fault};
   QueueSender fresh{QueueSender::Queue::kNew, context};
   QueueSender retries{QueueSender::Queue::kRetry, context};
   QueueSender gpus{QueueSender::Queue::kGpus, context};
