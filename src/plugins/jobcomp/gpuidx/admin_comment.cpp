@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "base/error.h"
 #include "base/host_list.h"
 
 namespace gpuidx {
@@ -11,14 +12,22 @@ constexpr std::string_view kPrefix = "gpus=";
 constexpr size_t kMaxPlainNodes = 8;
 constexpr size_t kMaxWord = 1000;
 
-// A site's own "gpus=4" or "gpus=a100:many" is not.
-bool is_our_word(std::string_view word) {
-  if (!starts_with(word, kPrefix)) return false;
-  const size_t colon = word.rfind(':');
+bool could_be_ours(std::string_view word, const std::function<bool(std::string)>& is_node) {
+  if (word == "gpus=+") return true;
+  if (!starts_with(word, kPrefix) || word.size() > kPrefix.size() + kMaxWord + 1) return false;
+  word.remove_prefix(kPrefix.size());
   if (ends_with(word, "+")) word.remove_suffix(1);
-  if (word == kPrefix) return true;
-  return colon != std::string_view::npos && colon + 1 < word.size() &&
-         word.find_first_not_of("0123456789,-", colon + 1) == std::string_view::npos;
+  const size_t colon = word.rfind(':');
+  if (colon == std::string_view::npos || colon + 1 == word.size() ||
+      word.find_first_not_of("0123456789,-", colon + 1) != std::string_view::npos) {
+    return false;
+  }
+  try {
+    const Strings nodes = expand_hosts(word.substr(0, word.find(':')));
+    return !nodes.empty() && is_node(nodes[0]);
+  } catch (const Error&) {
+    return false;
+  }
 }
 
 Strings list_items(const GpuAllocation& allocation) {
@@ -57,12 +66,17 @@ std::string gpus_word(const GpuAllocation& allocation) {
 
 }  // namespace
 
-std::string with_gpus_word(std::string_view comment, const GpuAllocation& allocation) {
-  Strings words;
-  for (const std::string_view word : split(comment, ' ')) {
-    if (!is_our_word(word)) words.emplace_back(word);
-  }
-  if (std::string word = gpus_word(allocation); !word.empty()) words.push_back(std::move(word));
+std::string with_gpus_word(std::string_view comment, const GpuAllocation& allocation,
+                           bool has_earlier_run, const std::function<bool(std::string)>& is_node) {
+  const std::string ours = gpus_word(allocation);
+  const auto parts = split(comment, ' ');
+  Strings words(parts.begin(), parts.end());
+  // The very same word is there if Slurm reports a run twice.
+  const auto earlier = std::find_if(words.rbegin(), words.rend(), [&](const std::string& word) {
+    return has_earlier_run ? could_be_ours(word, is_node) : !word.empty() && word == ours;
+  });
+  if (earlier != words.rend()) words.erase(std::prev(earlier.base()));
+  if (!ours.empty()) words.push_back(ours);
   return join(words, " ");
 }
 

@@ -12,7 +12,9 @@ constexpr size_t kRememberedAllocations = 1 << 15;
 
 void set_admin_comment(job_record_t& job, const Run& run) {
   const std::string before = text(job.admin_comment);
-  const std::string after = with_gpus_word(before, run.holds());
+  const std::string after =
+      with_gpus_word(before, run.holds(), job.restart_cnt > 0 || job.resize_time != 0,
+                     [](std::string name) { return find_node_record2(name.data()) != nullptr; });
   if (after == before) return;
   xfree(job.admin_comment);
   job.admin_comment = xstrdup(after.c_str());
