@@ -5,6 +5,7 @@
 #include <condition_variable>
 #include <csignal>
 #include <cstdio>
+#include <cstdlib>
 
 #include "base/error.h"
 #include "delivery/heartbeat.h"
@@ -42,7 +43,7 @@ class SignalsBlocked {
 }  // namespace
 
 // What the threads share. Each holds it alive, in case it is left behind.
-class Delivery::Workers {
+class Delivery::Workers : public std::enable_shared_from_this<Workers> {
  public:
   Workers(DeliveryOptions options, Logger log)
       : options_(std::move(options)),
@@ -55,6 +56,45 @@ class Delivery::Workers {
   spool::SpoolWriter& spool_writer() { return spool_writer_; }
 
   std::atomic<Time> last_grace{kGraceWhileRunning};
+
+  void start() {
+    stop_at_exit();
+    const SignalsBlocked blocked;
+    for (const auto loop :
+         {&Workers::keep_spool, &Workers::send_records, &Workers::send_gpu_documents_and_status}) {
+      threads_.emplace_back([self = shared_from_this(), loop] { self->run(loop); });
+    }
+  }
+
+  void stop() {
+    if (getpid() != process_) return;  // a forked child has none of the threads
+    const std::lock_guard one_at_a_time(stop_mutex_);
+    std::unique_lock lock(mutex_);
+    stopping_ = true;
+    changed_.notify_all();
+    const bool all_ended =
+        changed_.wait_for(lock, kStopLimit, [&] { return ended_threads_ >= threads_.size(); });
+    lock.unlock();
+    for (std::thread& thread : threads_) all_ended ? thread.join() : thread.detach();
+    threads_.clear();
+  }
+
+ private:
+  // Slurm's fatal() calls exit() without unloading us, and the handlers of OpenSSL then free what
+  // the threads use. Handlers run last to first, so ours is added once libcurl has started.
+  void stop_at_exit() {
+    try {
+      open_writer(options_.store);
+    } catch (const Error& error) {
+      static_cast<void>(error);  // the threads meet it again, and report it
+    }
+    const auto handler = [](int /*status*/, void* argument) {
+      const std::unique_ptr<std::weak_ptr<Workers>> weak(
+          static_cast<std::weak_ptr<Workers>*>(argument));
+      if (const std::shared_ptr<Workers> workers = weak->lock()) workers->stop();
+    };
+    on_exit(handler, new std::weak_ptr<Workers>(weak_from_this()));
+  }
 
   void send_records() {
     std::unique_ptr<Writer> writer;
@@ -109,15 +149,6 @@ class Delivery::Workers {
     changed_.notify_all();
   }
 
-  // Whether all threads ended in time.
-  bool stop(size_t threads) {
-    std::unique_lock lock(mutex_);
-    stopping_ = true;
-    changed_.notify_all();
-    return changed_.wait_for(lock, kStopLimit, [&] { return ended_threads_ == threads; });
-  }
-
- private:
   // False if it is time to stop.
   bool pause(std::chrono::milliseconds length) {
     std::unique_lock lock(mutex_);
@@ -187,6 +218,9 @@ class Delivery::Workers {
                              options_,
                              {&gpus_failing_, &names_failing_, &store_refusing_, &store_failing_}};
 
+  const pid_t process_ = getpid();
+  std::vector<std::thread> threads_;
+  std::mutex stop_mutex_;  // taken first
   std::mutex mutex_;
   std::condition_variable changed_;
   size_t ended_threads_ = 0;
@@ -195,24 +229,15 @@ class Delivery::Workers {
 Delivery::Delivery(DeliveryOptions options, Logger log) {
   options.store.needs_private_credentials = true;
   workers_ = std::make_shared<Workers>(std::move(options), std::move(log));
-  const SignalsBlocked blocked;
   try {
-    for (const auto loop :
-         {&Workers::keep_spool, &Workers::send_records, &Workers::send_gpu_documents_and_status}) {
-      threads_.emplace_back([workers = workers_, loop] { workers->run(loop); });
-    }
+    workers_->start();
   } catch (...) {
-    stop();
+    workers_->stop();
     throw;
   }
 }
 
-Delivery::~Delivery() { stop(); }
-
-void Delivery::stop() {
-  const bool all_ended = workers_->stop(threads_.size());
-  for (std::thread& thread : threads_) all_ended ? thread.join() : thread.detach();
-}
+Delivery::~Delivery() { workers_->stop(); }
 
 void Delivery::count_lost(const std::string& cause) { workers_->spool_writer().count_lost(cause); }
 

@@ -4,7 +4,6 @@
 #include <string>
 #include <string_view>
 #include <thread>
-#include <vector>
 
 #include "base/fault_log.h"
 #include "store/store_options.h"
@@ -35,7 +34,7 @@ class Delivery {
   Delivery(DeliveryOptions options, Logger log);
 
   // Returns within a second. A thread stuck in a name lookup or on a dead file system is left
-  // behind, and may still call the logger.
+  // behind, and may still call the logger. exit() stops the threads in the same way.
   ~Delivery();
 
   // One write(2): no network, no fsync, no lookup, and no wait for the sender.
@@ -50,10 +49,7 @@ class Delivery {
  private:
   class Workers;
 
-  void stop();
-
   std::shared_ptr<Workers> workers_;
-  std::vector<std::thread> threads_;
 };
 
 }  // namespace gpuidx

@@ -24,8 +24,8 @@ std::string process_space() {
 }
 
 const std::string& own_process_space() {
-  static const std::string kSpace = process_space();
-  return kSpace;
+  static const auto* const kSpace = new std::string(process_space());  // outlives exit()
+  return *kSpace;
 }
 
 // Drops the bytes up to the end of their first whole frame, and gives that.
