@@ -158,19 +158,19 @@ Test(plugin_runs, a_federated_job_that_runs_elsewhere_is_revoked_here) {
   const Cluster sibling;
   for (const Cluster* cluster : {&origin, &sibling}) cluster->add_gpu_node("n1", 2, "a100");
   origin.act("accounting");
-  origin.output_of(
-      "sacctmgr -i add cluster far && sacctmgr -i add federation both clusters=lab,far");
+  origin.output_of("sacctmgr -i add cluster far");
   sibling.set("ClusterName", "far");
   sibling.set("AuthInfo", "socket=" + origin.path("munge/socket"));
   sibling.append("slurm.conf", origin.output_of("grep ^AccountingStorage $SLURM_CONF"));
   origin.act("start slurmctld");
   origin.output_of("scontrol update NodeName=n1 State=DRAIN Reason=test");
   sibling.up();
-  wait_until("the two have met", [&] {
-    return origin
-               .run("scontrol show federation | grep -c 'PersistConnSend/Recv:Yes/Yes Synced:Yes'")
-               .out == "1\n";
-  });
+  origin.output_of("sacctmgr -i add federation both clusters=lab,far");
+  for (const Cluster* cluster : {&origin, &sibling}) {
+    wait_until("each knows the other", [&] {
+      return cluster->run("scontrol show federation | grep '^Sibling.*:127.0.0.1:'").status == 0;
+    });
+  }
 
   const std::string job = origin.submit("-G2");
   for (const Cluster* cluster : {&origin, &sibling}) {
