@@ -179,7 +179,9 @@ Test(plugin_runs, a_federated_job_that_runs_elsewhere_is_revoked_here) {
     cluster->wait_until_delivered();
   }
   require_equal(runs_of(sibling, job), {"COMPLETED " + prolog_gpu_ids(sibling, job)});
-  require_equal(runs_of(origin, job), {"REVOKED"});
+  // Slurm reports the copy when the job starts elsewhere, and again when it ends there.
+  require_equal(query_history(origin, "unique_by(.run_id, .state) | map([.state, .gpu_count])"),
+                R"([["REVOKED",0]])");
 }
 
 }  // namespace gpuidx::test

@@ -53,6 +53,7 @@ std::string exit_code_text(uint32_t status) {
 std::string state_name(uint32_t state) {
   const uint32_t base = state & JOB_STATE_BASE;
   if ((state & JOB_RESIZING) != 0) return "RESIZING";
+  if ((state & JOB_REVOKED) != 0) return "REVOKED";
   const bool says_why = base == JOB_NODE_FAIL || base == JOB_PREEMPTED;
   if (base == JOB_PENDING || ((state & JOB_REQUEUE) != 0 && !says_why)) return "REQUEUED";
   return text(job_state_string(base));
