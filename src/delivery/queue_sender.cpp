@@ -109,7 +109,8 @@ bool QueueSender::deliver(const Batch& batch) {
                 (sends_gpu_documents ? "GPU documents: " : "") + outcome.reason);
     } else {
       any_got_through = true;
-      if (!sends_gpu_documents) queue_gpu_documents(writer, records[i], origins[i]->time);
+      if (!sends_gpu_documents && !outcome.is_outranked)
+        queue_gpu_documents(writer, records[i], origins[i]->time);
     }
   }
   // Only now, or each failure of the whole store would leave another copy.
