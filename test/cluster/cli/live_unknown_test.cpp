@@ -61,10 +61,17 @@ Test(live, a_configless_site_gets_the_same_answers_and_a_mixed_node_all_its_type
   require_contains(cluster.output_of("gpuidx who"), " a100,1g.5gb ");
 
   const std::string port = cluster.output_of("sed -n 's/^SlurmctldPort=//p' $SLURM_CONF");
-  const std::string configless = "unset SLURM_CONF; SLURM_CONF_SERVER=127.0.0.1:" + port;
-  require_equal(cluster.output_of(configless + " gpuidx who -nP -o IDX,Type,JobID mig1:1"),
-                "1|1g.5gb|" + job);
-  require_equal(cluster.output_of(configless + " gpuidx jobs -S now-1hour -nP -o JobID,State"),
+  // Without a slurm.conf, libslurm knows only munge's default socket.
+  const auto configless = [&](const std::string& arguments) {
+    return cluster.output_of(
+        "unshare -m sh -c " +
+        shell_quote(fmt::format(
+            "mount -t tmpfs none /run && mkdir /run/munge && ln -s {} /run/munge/munge.socket.2 && "
+            "env -u SLURM_CONF SLURM_CONF_SERVER=127.0.0.1:{} gpuidx {}",
+            cluster.path("munge/socket"), port, arguments)));
+  };
+  require_equal(configless("who -nP -o IDX,Type,JobID mig1:1"), "1|1g.5gb|" + job);
+  require_equal(configless("jobs -S now-1hour -nP -o JobID,State"),
                 finished + "|COMPLETED\n" + job + "|RUNNING");
 }
 
