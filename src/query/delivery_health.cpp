@@ -105,6 +105,9 @@ std::string health_to_text(const Health& health, Time current) {
                         ? "none"
                         : format_local_time(sender.last_error_time) + " " + sender.last_error);
   add("Recording since", format_local_time(sender.recording_since));
+  for (const Window& pause : sender.not_recording) {
+    add("Not recording", format_local_time(pause.from) + " to " + format_local_time(pause.to));
+  }
   add("Delivered through", format_local_time(sender.delivered_through));
   add("Sender seen", format_local_time(sender.seen) +
                          (health.from_spool ? " (read from the spool)" : " (read from the store)"));

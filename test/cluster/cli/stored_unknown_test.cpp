@@ -69,6 +69,8 @@ Test(stored_unknown, time_without_the_plugin_is_not_vouched_for) {
     require_every_command_warns(ask,
                                 "was not loaded from 2026-03-01T06:00:00 to 2026-03-01T08:00:00");
     require_equal(ask("jobs -S 2026-03-01T08:30").err, "");
+    require_contains(ask("status").out,
+                     "Not recording      2026-03-01T06:00:00 to 2026-03-01T08:00:00");
   });
 }
 
