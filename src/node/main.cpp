@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "base/file.h"
+#include "base/warnings.h"
 #include "node/collector.h"
 #include "node/log.h"
 
@@ -67,6 +68,7 @@ int run_daemon(NodeSettings settings) {
 }  // namespace gpuidx::node
 
 int main(int argc, char** argv) {
+  gpuidx::occupy_standard_streams();
   int status = 1;
   try {
     const auto settings = gpuidx::node::read_settings({argv + 1, argv + argc});

@@ -8,6 +8,7 @@
 #include "base/error.h"
 #include "base/options.h"
 #include "node/card_mapping.h"
+#include "store/writer.h"
 
 namespace gpuidx::node {
 namespace {
@@ -101,7 +102,7 @@ void find_site(NodeSettings& settings) {
   }
   // The controller makes it. Made here, it would be a local directory that nobody reads.
   const StoreOptions& store = settings.site.store;
-  if (store.is_directory() && access(store.location.c_str(), W_OK | X_OK) != 0) {
+  if (store.is_directory() && !can_write_directory_store(store.location)) {
     fail(
         "the store {} does not exist on this node, or cannot be written. Set JobCompLoc to a URL, "
         "or to a directory that the controller and the nodes share",

@@ -255,6 +255,10 @@ Test(collector, keeps_slurmd_g_away_from_the_running_slurmds_things) {
   cluster.output_of("echo CgroupPlugin=cgroup/absent >../cgroup.conf");
   require(cluster.run("slurmd -G -D -N calm").status != 0, "a plain slurmd -G fails");
   cluster.act("stop slurmd-calm");
+  // auth/slurm would replace the machine's own socket, so only the switch against that is checked.
+  cluster.output_of(
+      R"sh(mkdir bin; printf '#!/bin/sh\necho $SLURM_CONFIG_FETCH >%s\nexec %s "$@"\n' "$PWD/fetch" "$(command -v slurmd)" >bin/slurmd)sh");
+  cluster.output_of(R"(chmod +x bin/slurmd; echo "PATH=$PWD/bin:\$PATH" >>../env)");
   const std::string traces =
       "stat -c '%n %y' ../cgroup.conf ../slurm.conf ../log/slurmd-calm.log ../spool/calm "
       "../spool/calm/*";
@@ -262,6 +266,7 @@ Test(collector, keeps_slurmd_g_away_from_the_running_slurmds_things) {
   cluster.start_collector("calm");
   cluster.wait_for_log("calm", "nvidia0 (GPU-calm-0");
   require_equal(cluster.output_of(traces), before);
+  require_equal(cluster.output_of("cat fetch"), "1");
 }
 
 Test(collector, knows_parts_of_cards_and_cards_that_tell_no_memory) {
