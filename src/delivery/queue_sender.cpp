@@ -14,7 +14,7 @@ using spool::Spooled;
 constexpr size_t kBatchBytes = 640000;
 
 // For other processes' segments. Our own appends are noticed at once.
-constexpr auto kLookPeriod = 2s;
+constexpr auto kListingPeriod = 2s;
 
 constexpr auto kFirstPause = 250ms;
 constexpr auto kLongestPause = 8s;
@@ -54,7 +54,7 @@ bool QueueSender::step() {
     const std::optional<Batch> batch = reader_.take(kBatchBytes);
     if (!batch) {
       appended_when_empty_ = appended;
-      next_look_ = environment_.steady_now() + kLookPeriod;
+      next_look_ = environment_.steady_now() + kListingPeriod;
       if (queue_ != Queue::kNew) context_.store_refusing.clear();
       if (queue_ == Queue::kRetry) context_.names_failing.clear();
       if (queue_ != Queue::kRetry && pause_ > 0ms) context_.store_failing.clear();
