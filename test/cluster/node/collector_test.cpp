@@ -258,7 +258,8 @@ Test(collector, keeps_slurmd_g_away_from_the_running_slurmds_things) {
   // auth/slurm would replace the machine's own socket, so only the switch against that is checked.
   cluster.output_of(
       R"sh(mkdir bin; printf '#!/bin/sh\necho $SLURM_CONFIG_FETCH >%s\nexec %s "$@"\n' "$PWD/fetch" "$(command -v slurmd)" >bin/slurmd)sh");
-  cluster.output_of(R"(chmod +x bin/slurmd; echo "PATH=$PWD/bin:\$PATH" >>../env)");
+  cluster.output_of(
+      R"(chmod +x bin/slurmd; echo "PATH=$PWD/bin:\$PATH GPUIDX_SLURM_PREFIX=" >>../env)");
   const std::string traces =
       "stat -c '%n %y' ../cgroup.conf ../slurm.conf ../log/slurmd-calm.log ../spool/calm "
       "../spool/calm/*";
