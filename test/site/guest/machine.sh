@@ -73,6 +73,8 @@ backlog_is() {
 # Nothing is flushed for gpuidx. A power cut may cost it the last quarter second, plus the time of
 # a flush; Slurm saves its own state within five seconds.
 cut_power() {
+  echo "The power goes"
   sleep 10
-  echo b >/proc/sysrq-trigger
+  echo o >/proc/sysrq-trigger
+  sleep infinity
 }
