@@ -47,7 +47,9 @@ with_sanitizer_reports() {
   local reports=$top/build/instrumented/reports
   rm -rf "$reports"
   mkdir -p "$reports"
-  ASAN_OPTIONS=log_path=$reports/asan:${ASAN_OPTIONS:-} UBSAN_OPTIONS=log_path=$reports/ubsan:print_stacktrace=1 "$@"
+  # Beside ASan, gcc's UBSan writes only to standard error. So it aborts, and ASan reports that.
+  ASAN_OPTIONS=log_path=$reports/report:handle_abort=1:${ASAN_OPTIONS:-} \
+    UBSAN_OPTIONS=log_path=$reports/report:abort_on_error=1 "$@"
   find "$reports" -type f -exec head -n 60 {} +
   check "no sanitizer made a report" test -z "$(ls "$reports")"
 }
