@@ -11,8 +11,8 @@ bool never_started(const Run& run) { return run.nodes.empty() && run.elapsed() =
 }  // namespace
 
 const GpuAllocation& Run::holds() const {
-  static const GpuAllocation kNone;
-  return gpu_alloc ? *gpu_alloc : kNone;
+  static const auto* const kNone = new GpuAllocation;  // outlives exit()
+  return gpu_alloc ? *gpu_alloc : *kNone;
 }
 
 void Run::note_incomplete(const std::string& reason) {

@@ -50,13 +50,15 @@ constexpr std::string_view kOtherKeys[] = {
 };
 
 bool is_interpreted(std::string_view key) {
-  static const auto kKeys = [] {
-    std::unordered_set<std::string_view> keys(std::begin(kOtherKeys), std::end(kOtherKeys));
-    for (const auto& field : kTexts) keys.insert(field.key);
-    for (const auto& field : kCounts) keys.insert(field.key);
+  // Never destroyed, since exit() may run while the plugin's sender is at work.
+  static const auto* const kKeys = [] {
+    auto* keys =
+        new std::unordered_set<std::string_view>(std::begin(kOtherKeys), std::end(kOtherKeys));
+    for (const auto& field : kTexts) keys->insert(field.key);
+    for (const auto& field : kCounts) keys->insert(field.key);
     return keys;
   }();
-  return kKeys.count(key) != 0;
+  return kKeys->count(key) != 0;
 }
 
 void add_hold(json::Builder& out, const GpuHold& hold) {
