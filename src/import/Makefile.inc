@@ -1,13 +1,38 @@
 libgpuidx_a_SOURCES += \
+	%D%/batch_plan.cpp \
+	%D%/batch_plan.h \
+	%D%/copies.cpp \
+	%D%/copies.h \
+	%D%/data_frame.cpp \
+	%D%/data_frame.h \
+	%D%/filetxt_log.cpp \
+	%D%/format_reader.cpp \
+	%D%/format_reader.h \
+	%D%/gpu_tracking.cpp \
+	%D%/gpu_tracking.h \
 	%D%/history_parser.cpp \
 	%D%/history_parser.h \
 	%D%/importer.cpp \
 	%D%/importer.h \
+	%D%/json_reader.cpp \
+	%D%/json_splitter.cpp \
+	%D%/json_splitter.h \
+	%D%/key_values.cpp \
+	%D%/key_values.h \
 	%D%/lines.cpp \
 	%D%/lines.h \
+	%D%/sacct_aligned.cpp \
 	%D%/sacct_columns.cpp \
 	%D%/sacct_columns.h \
+	%D%/sacct_delimited.cpp \
+	%D%/sacct_json.cpp \
+	%D%/sacct_json.h \
 	%D%/sacct_row.cpp \
 	%D%/sacct_row.h \
+	%D%/sacct_table.cpp \
+	%D%/sacct_table.h \
 	%D%/sacct_times.cpp \
-	%D%/sacct_times.h
+	%D%/sacct_times.h \
+	%D%/scontrol_dump.cpp \
+	%D%/store_lookup.cpp \
+	%D%/store_lookup.h

@@ -3,8 +3,8 @@
 #include <unistd.h>
 
 #include "base/error.h"
-#include "import/sacct_row.h"
-#include "record/census.h"
+#include "import/batch_plan.h"
+#include "import/copies.h"
 #include "record/run_json.h"
 
 namespace gpuidx {
@@ -12,69 +12,28 @@ namespace {
 
 constexpr size_t kBatchRecords = 5000;
 constexpr size_t kBatchBytes = size_t{8} << 20;
+constexpr size_t kMaxBytesInDoubt = size_t{16} << 20;
+constexpr Time kTrackingLookBack = 7 * kDay;
 constexpr unsigned kLongestPause = 16;
-
-bool is_copy(const Record& record) { return record.run && !record.run->is_first_hand(); }
-
-// Tells an array task's run from all others without its own job id.
-std::string task_key(Run run) {
-  run.jobid = run.array_job_id.value_or(run.jobid);
-  return fmt::format("{}t{}", make_run_id(run), run.array_task_id.value_or(0));
-}
-
-// Which of the batch's copies the store has, as run ids and task keys.
-NameSet stored_keys(Reader& store, const std::vector<Record>& batch) {
-  RunFilter by_id;
-  RunFilter by_array;
-  std::set<uint32_t> arrays;
-  by_id.window = {kEndOfTime, 0};
-  for (const Record& record : batch) {
-    if (!record.run || !is_copy(record)) continue;
-    const Run& run = *record.run;
-    by_id.run_ids.insert(run.run_id);
-    by_id.window = {std::min(by_id.window.from, run.start), std::max(by_id.window.to, run.end)};
-    if (!run.array_job_id || !run.array_task_id) continue;
-    by_id.run_ids.insert(task_key(run));
-    if (lacks_own_jobid(run)) arrays.insert(*run.array_job_id);
-  }
-  by_array.window = by_id.window;
-  for (const uint32_t id : arrays) by_array.jobs.push_back({id, {}, std::nullopt});
-  NameSet keys;
-  store.runs(by_id, Detail::kBrief, [&](const Run& run) { keys.insert(run.run_id); });
-  if (arrays.empty()) return keys;
-  store.runs(by_array, Detail::kBrief, [&](const Run& run) {
-    if (run.array_task_id) keys.insert(task_key(run));
-  });
-  return keys;
-}
 
 }  // namespace
 
 Importer::Importer(StoreOptions store, WarningSink warn)
-    : store_(std::move(store)), warn_(std::move(warn)), writer_(open_writer(store_)) {}
+    : store_(std::move(store)),
+      warn_(std::move(warn)),
+      writer_(open_writer(store_)),
+      lookup_(store_, *writer_, warn_) {}
 
 void Importer::add(Record record, std::string origin) {
-  if (describes_present(record.kind) && !extends_census(record)) {
+  if (describes_present(record.kind) && !lookup_.extends_census(record)) {
     ++counts_.of_the_present;  // it would overwrite a newer one
-  } else if (record.run && record.run->source == "stock" && record.run->state == "RESIZING") {
+  } else if (!record.run) {
+    enqueue({std::move(record), std::move(origin)});
+  } else if (record.run->source == "stock" && record.run->state == "RESIZING") {
     stock_resizes_.push_back(std::move(*record.run));
   } else {
-    enqueue(std::move(record), std::move(origin));
+    add_run({std::move(record), std::move(origin)});
   }
-}
-
-// A series of censuses is overwritten as it grows, and is history all the same.
-bool Importer::extends_census(const Record& record) {
-  if (record.kind != Kind::kCensus) return false;
-  if (!census_seen_) {
-    census_seen_.emplace();
-    reader().records(Kind::kCensus, {}, [&](const json::Value& stored) {
-      (*census_seen_)[json::text(stored, "record_id")] = census_series_from_json(stored).seen;
-    });
-  }
-  Time& known = (*census_seen_)[record.id];
-  const Time seen = census_series_from_json(json::parse(record.json)).seen;
-  return std::exchange(known, std::max(known, seen)) < seen;
 }
 
 void Importer::add_bad(const std::string& message) {
@@ -86,9 +45,12 @@ void Importer::finish() {
   chain_stock_resizes(stock_resizes_);
   for (Run& run : stock_resizes_) {
     const std::string origin = "job " + job_label(run);
-    enqueue(to_record(std::move(run)), origin);
+    add_run({to_record(std::move(run)), origin});
   }
   stock_resizes_.clear();
+  settle_doubts(SIZE_MAX);
+  learn_tracking_from_store();
+  settle_doubts(0);
   flush();
   writer_->make_searchable();
   if (!gpu_documents_problem_.empty()) {
@@ -105,96 +67,110 @@ void Importer::finish() {
   }
 }
 
-void Importer::enqueue(Record record, std::string origin) {
-  batch_bytes_ += record.json.size();
-  batch_.push_back(std::move(record));
-  origins_.push_back(std::move(origin));
+void Importer::add_run(Incoming incoming) {
+  Run& run = incoming.record.run.value();
+  tracking_.learn_from(run);
+  if (!GpuTracking::is_in_doubt(run)) return enqueue(std::move(incoming));
+  if (tracking_.settle(run)) return enqueue({to_record(std::move(run)), incoming.origin});
+  bytes_in_doubt_ += incoming.record.json.size();
+  in_doubt_.push_back(std::move(incoming));
+  if (bytes_in_doubt_ > kMaxBytesInDoubt) settle_doubts(kMaxBytesInDoubt / 2);
+}
+
+// Of those that stay in doubt, the latest wait on, up to `keep` bytes.
+void Importer::settle_doubts(size_t keep) {
+  for (Incoming& incoming : std::exchange(in_doubt_, {})) {
+    Run& run = incoming.record.run.value();
+    const bool is_settled = tracking_.settle(run);
+    if (!is_settled && bytes_in_doubt_ <= keep) {
+      in_doubt_.push_back(std::move(incoming));
+      continue;
+    }
+    bytes_in_doubt_ -= incoming.record.json.size();
+    if (is_settled) incoming.record = to_record(std::move(run));
+    enqueue(std::move(incoming));
+  }
+}
+
+// One night's file may begin with jobs that had no GPUs.
+void Importer::learn_tracking_from_store() {
+  std::map<std::string, Time> earliest;
+  for (const auto& [record, origin] : in_doubt_) {
+    const Run& run = record.run.value();
+    Time& start = earliest.try_emplace(run.cluster, run.start).first->second;
+    start = std::min(start, run.start);
+  }
+  for (const auto& [cluster, start] : earliest) {
+    RunFilter before;
+    before.clusters = {cluster};
+    before.window = {std::max<Time>(0, start - kTrackingLookBack), start};
+    lookup_.reader().runs(before, Detail::kWhole,
+                          [&](const Run& run) { tracking_.learn_from(run); });
+  }
+}
+
+void Importer::enqueue(Incoming incoming) {
+  batch_bytes_ += incoming.record.json.size();
+  batch_.push_back(std::move(incoming));
   if (batch_.size() >= kBatchRecords || batch_bytes_ >= kBatchBytes) flush();
 }
 
 void Importer::flush() {
-  if (std::any_of(batch_.begin(), batch_.end(), is_copy)) drop_known_runs();
-  for (unsigned pause = 1; !batch_.empty(); pause *= 2) {
-    write_batch();
-    if (!batch_.empty() && pause > kLongestPause) {
-      fail("the store keeps refusing {}: {}; run the import again later", origins_[0], refusal_);
-    }
-    if (!batch_.empty()) sleep(pause);
-  }
+  if (batch_.empty()) return;
   batch_bytes_ = 0;
+  BatchPlan plan = plan_batch(std::exchange(batch_, {}), lookup_);
+  counts_.already_stored += plan.already_stored;
+  counts_.after_mark += plan.after_mark;
+  restore_gpu_documents(plan.stored_with_indices);
+  std::vector<Incoming>& due = plan.to_write;
+  for (unsigned pause = 1; !due.empty(); pause *= 2) {
+    const std::string reason = write(due);
+    if (due.empty()) break;
+    // Waiting helps with a busy server, but frees no disk.
+    const bool is_full =
+        store_.is_directory() || reason.find("cluster_block_exception") != reason.npos;
+    if (is_full) fail("the store has no room for {}: {}", due[0].origin, reason);
+    if (pause > kLongestPause) fail("the store keeps refusing {}: {}", due[0].origin, reason);
+    if (pause == 1) warn_(fmt::format("the store puts off {}: {}; waiting", due[0].origin, reason));
+    sleep(pause);
+  }
 }
 
-Reader& Importer::reader() {
-  if (reader_) return *reader_;
-  const auto open_anew = [&] {
-    reader_ = open_reader(store_, warn_);
-    RunFilter nothing;
-    nothing.window = {0, 0};
-    reader_->runs(nothing, Detail::kBrief, [](const Run& /*run*/) {});
-    coverage_.emplace(*reader_, NameSet());
-  };
+// An import that was interrupted may have stored a run without them.
+void Importer::restore_gpu_documents(const std::vector<Record>& records) {
   try {
-    open_anew();
-  } catch (const Error&) {
-    writer_->set_up(false);  // a store that does not exist yet cannot be read
-    open_anew();
+    if (records.empty()) return;
+    require_stored(writer_->write_gpu_documents(records), "GPU documents were");
+  } catch (const Error& error) {
+    gpu_documents_problem_ = error.what();
   }
-  return *reader_;
 }
 
-void Importer::drop_known_runs() {
-  writer_->make_searchable();
-  NameSet known = stored_keys(reader(), batch_);
-  for (const Record& record : batch_) {
-    if (!record.run || is_copy(record)) continue;
-    known.insert(record.id);
-    if (record.run->array_task_id) known.insert(task_key(*record.run));
-  }
-  size_t kept = 0;
-  for (size_t i = 0; i < batch_.size(); ++i) {
-    if (const std::optional<Run>& run = batch_[i].run; run && is_copy(batch_[i])) {
-      if ((run->array_task_id && known.count(task_key(*run)) != 0) ||
-          !known.insert(run->run_id).second) {
-        ++counts_.already_stored;
-        continue;
-      }
-      // The plugin's own record may still be in its spool.
-      const Coverage::Fate fate = coverage_->fate_of(run->cluster, run->end);
-      if (fate == Coverage::kWaiting || fate == Coverage::kUnconfirmed) {
-        ++counts_.after_mark;
-        continue;
-      }
-    }
-    std::swap(batch_[kept], batch_[i]);
-    std::swap(origins_[kept++], origins_[i]);
-  }
-  batch_.resize(kept);
-  origins_.resize(kept);
-}
-
-// Leaves in the batch what should be tried again.
-void Importer::write_batch() {
+// Leaves in `due` what should be tried again, and returns why the first of them should.
+std::string Importer::write(std::vector<Incoming>& due) {
+  std::vector<Incoming> sent = std::exchange(due, {});
+  std::vector<Record> records;
+  records.reserve(sent.size());
+  for (Incoming& incoming : sent) records.push_back(std::move(incoming.record));
   const std::vector<Outcome> outcomes =
-      write_with_gpu_documents(*writer_, batch_, gpu_documents_problem_);
-  std::vector<Record> written = std::exchange(batch_, {});
-  Strings origins = std::exchange(origins_, {});
-
-  for (size_t i = 0; i < written.size(); ++i) {
-    Record& record = written[i];
+      write_with_gpu_documents(*writer_, records, gpu_documents_problem_);
+  std::string reason;
+  for (size_t i = 0; i < records.size(); ++i) {
+    const std::optional<Run>& run = records[i].run;
     if (outcomes[i].verdict == Outcome::kRejected) {
-      add_bad(fmt::format("{}: the store refused it: {}", origins[i], outcomes[i].reason));
+      add_bad(fmt::format("{}: the store refused it: {}", sent[i].origin, outcomes[i].reason));
     } else if (outcomes[i].verdict == Outcome::kRetry) {
-      if (batch_.empty()) refusal_ = outcomes[i].reason;
-      batch_.push_back(std::move(record));
-      origins_.push_back(std::move(origins[i]));
-    } else if (!record.run) {
+      if (due.empty()) reason = outcomes[i].reason;
+      due.push_back({std::move(records[i]), std::move(sent[i].origin)});
+    } else if (!run) {
       ++counts_.other_records;
     } else {
       ++counts_.runs;
-      counts_.without_indices += is_copy(record) ? 1 : 0;
-      without_own_jobid_ += lacks_own_jobid(*record.run) ? 1 : 0;
+      counts_.without_indices += run->is_first_hand() || has_indices(*run) ? 0 : 1;
+      without_own_jobid_ += lacks_own_jobid(*run) ? 1 : 0;
     }
   }
+  return reason;
 }
 
 }  // namespace gpuidx

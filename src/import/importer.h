@@ -1,17 +1,16 @@
 #pragma once
 
-#include <map>
 #include <memory>
 #include <string>
 #include <vector>
 
-#include "query/coverage.h"
-#include "store/writer.h"
+#include "import/gpu_tracking.h"
+#include "import/store_lookup.h"
 
 namespace gpuidx {
 
 struct ImportCounts {
-  int64_t runs = 0;  // written, which is harmless where the store had them
+  int64_t runs = 0;  // new, or better than the stored copy
   int64_t without_indices = 0;
   int64_t other_records = 0;
   int64_t already_stored = 0;
@@ -21,7 +20,7 @@ struct ImportCounts {
   int64_t bad = 0;
 };
 
-// Writes records in batches, and keeps a copy without indices from doubling a run that has them.
+// Writes, in batches, what records add to a store.
 class Importer {
  public:
   Importer(StoreOptions store, WarningSink warn);
@@ -36,24 +35,24 @@ class Importer {
   const ImportCounts& counts() const { return counts_; }
 
  private:
-  bool extends_census(const Record& record);
-  void enqueue(Record record, std::string origin);
+  void add_run(Incoming incoming);
+  void settle_doubts(size_t keep);
+  void learn_tracking_from_store();
+  void enqueue(Incoming incoming);
   void flush();
-  Reader& reader();
-  void drop_known_runs();
-  void write_batch();
+  void restore_gpu_documents(const std::vector<Record>& records);
+  std::string write(std::vector<Incoming>& due);
 
   StoreOptions store_;
   WarningSink warn_;
   std::unique_ptr<Writer> writer_;
-  std::unique_ptr<Reader> reader_;
-  std::optional<std::map<std::string, Time>> census_seen_;  // by record id
-  std::optional<Coverage> coverage_;
-  std::vector<Record> batch_;
-  Strings origins_;
+  StoreLookup lookup_;
+  std::vector<Incoming> batch_;
   size_t batch_bytes_ = 0;
+  GpuTracking tracking_;
+  std::vector<Incoming> in_doubt_;  // a later run may show that these had no GPUs
+  size_t bytes_in_doubt_ = 0;
   std::vector<Run> stock_resizes_;  // their starts depend on each other, so they go last
-  std::string refusal_;
   std::string gpu_documents_problem_;
   int64_t without_own_jobid_ = 0;
   ImportCounts counts_;

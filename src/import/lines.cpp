@@ -9,7 +9,8 @@
 
 namespace gpuidx {
 
-void for_each_line(const std::string& path, const std::function<void(std::string_view)>& visit) {
+std::string for_each_line(const std::string& path,
+                          const std::function<void(std::string_view)>& visit) {
   const std::unique_ptr<gzFile_s, int (*)(gzFile)> file(
       path == "-" ? gzdopen(dup(STDIN_FILENO), "rb") : gzopen(path.c_str(), "rbe"), gzclose);
   if (!file) throw Unreadable(fmt::format("cannot open {}: {}", path, std::strerror(errno)));
@@ -29,7 +30,7 @@ void for_each_line(const std::string& path, const std::function<void(std::string
   int code = Z_OK;
   const char* reason = gzerror(file.get(), &code);
   if (code != Z_OK) throw Unreadable(fmt::format("cannot read {}", reason));  // it names the path
-  if (!line.empty()) visit(line);
+  return line;
 }
 
 }  // namespace gpuidx

@@ -15,7 +15,9 @@ struct Unreadable : Error {
   using Error::Error;
 };
 
-// Visits each line of a file, which may be gzipped; "-" is standard input.
-void for_each_line(const std::string& path, const std::function<void(std::string_view)>& visit);
+// Visits each line of a file, which may be gzipped; "-" is standard input. Returns what follows the
+// last line break.
+std::string for_each_line(const std::string& path,
+                          const std::function<void(std::string_view)>& visit);
 
 }  // namespace gpuidx

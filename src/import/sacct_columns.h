@@ -1,12 +1,11 @@
 #pragma once
 
-#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include "base/text.h"
+#include "import/sacct_row.h"
 
 namespace gpuidx {
 
@@ -16,11 +15,15 @@ class SacctColumns {
   // Nothing unless the line is a header with JobID or JobIDRaw.
   static std::optional<SacctColumns> from_header(std::string_view line);
 
-  bool is_aligned() const { return delimiter_.empty(); }
+  // `names` are as sacct's -o takes them.
+  SacctColumns(const Strings& names, std::string delimiter);
+
+  const Strings& names() const { return names_; }  // in lower case
+  const std::string& delimiter() const { return delimiter_; }
   size_t width() const { return names_.size(); }
 
-  // Names are in lower case.
-  std::optional<size_t> column(std::string_view name) const;
+  // The columns whose text a job's owner chooses.
+  Strings free_text_names() const;
 
   // Fewer cells than width() if a quote is open or the row goes on in the next line.
   Strings split_row(std::string_view line) const;
@@ -29,14 +32,20 @@ class SacctColumns {
   // name, or in other free text.
   std::vector<Strings> readings(Strings cells) const;
 
+  // More of them, for a row in which `shifts` such values have moved a list out of its column.
+  std::vector<Strings> shifted_readings(const Strings& cells, int shifts,
+                                        size_t from_column = 0) const;
+
+  // Takes width() values.
+  SacctCells named(Strings values) const;
+
  private:
-  Strings rejoin_lists(const Strings& cells) const;
-  std::vector<size_t> free_text_columns() const;
+  Strings rejoin_values(const Strings& cells) const;
+  std::vector<size_t> columns_with_delimiters() const;
 
   std::string delimiter_;
   bool may_quote_ = false;
   Strings names_;
-  std::map<std::string, size_t, std::less<>> columns_;
 };
 
 }  // namespace gpuidx

@@ -3,13 +3,12 @@
 #include "base/error.h"
 #include "base/host_list.h"
 #include "base/json.h"
+#include "import/copies.h"
 #include "import/sacct_times.h"
 #include "record/run_filter.h"
 
 namespace gpuidx {
 namespace {
-
-constexpr std::string_view kNoOwnJobid = "imported without JobIDRaw, so jobid is the array's";
 
 constexpr std::pair<std::string_view, std::string Run::*> kSacctTexts[] = {
     {"user", &Run::username},
@@ -34,48 +33,11 @@ constexpr std::pair<std::string_view, const char*> kSacctCarried[] = {{"alloctre
                                                                       {"workdir", "work_dir"},
                                                                       {"wckey", "wc_key"}};
 
-class SacctCells {
- public:
-  SacctCells(const SacctColumns& layout, const Strings& cells) : layout_(layout), cells_(cells) {}
-
-  bool has(std::string_view name) const { return layout_.column(name).has_value(); }
-
-  std::string_view exact(std::string_view name) const {
-    const auto column = layout_.column(name);
-    return column ? std::string_view(cells_[*column]) : "";
-  }
-
-  std::string_view operator[](std::string_view name) const { return trim(exact(name)); }
-
-  std::string_view id() const { return (*this)[has("jobid") ? "jobid" : "jobidraw"]; }
-
-  // sacct writes 1024 nodes or CPUs as 1K, and rounds others to two decimals, which is no count.
-  std::optional<uint32_t> count(std::string_view name) const {
-    std::string_view text = (*this)[name];
-    if (text.empty() || (ends_with(text, "K") && contains(text, '.'))) return std::nullopt;
-    const uint32_t unit = ends_with(text, "K") ? 1024 : 1;
-    if (unit > 1) text.remove_suffix(1);
-    if (ends_with(text, ".0")) text.remove_suffix(2);
-    if (!to_uint32(text)) fail("{} is '{:.40}', which is not a number", name, (*this)[name]);
-    return *to_uint32(text) * unit;
-  }
-
- private:
-  const SacctColumns& layout_;
-  const Strings& cells_;
-};
-
 bool is_sacct_step(const SacctCells& cells) {
   const std::string_view id = cells.id();
-  const bool is_array_rest = contains(id, '[');
-  if (!is_array_rest && id.find_first_of(".,") != id.npos) {
-    // 812.0 is a step, unless a program has saved every id as a float; a step has no owner.
-    return !ends_with(id, ".0") || (cells["user"].empty() && cells["partition"].empty());
-  }
-  // A spreadsheet turns step 812.0 into 812.
-  const bool tells_owner = cells.has("user") || cells.has("partition") || cells.has("uid");
-  return tells_owner && !id.empty() && cells["user"].empty() && cells["partition"].empty() &&
-         cells["uid"].empty() && id.find_first_not_of("0123456789") == id.npos;
+  if (contains(id, '[') || id.find_first_of(".,") == id.npos) return false;
+  // 812.0 is a step, unless a program has saved every id as a float.
+  return !ends_with(id, ".0") || is_bare_as_a_step(cells);
 }
 
 void read_sacct_ids(const SacctCells& cells, Run& run) {
@@ -144,17 +106,6 @@ void read_sacct_times(const SacctCells& cells, const std::vector<Time>& starts,
     run.carried.push_back({"@eligible", json::quote(format_utc(eligible[0]))});
 }
 
-// Before 20.11 GPUs were in AllocGRES, as gpu:2 or gpu:a100:2.
-std::string gres_as_tres(std::string_view gres) {
-  Strings items;
-  for (const std::string_view item : split(gres, ',')) {
-    const size_t colon = item.rfind(':');
-    if (colon == item.npos) continue;
-    items.push_back(fmt::format("gres/{}={}", item.substr(0, colon), item.substr(colon + 1)));
-  }
-  return join(items, ",");
-}
-
 void read_sacct_resources(const SacctCells& cells, Run& run) {
   for (const auto& [name, member] : kSacctCounts) {
     if (const auto count = cells.count(name)) run.*member = count;
@@ -162,15 +113,19 @@ void read_sacct_resources(const SacctCells& cells, Run& run) {
   for (const auto& [name, key] : kSacctCarried) {
     if (!cells[name].empty()) run.carried.push_back({key, json::quote(cells[name])});
   }
-  if (const auto limit = sacct_duration(cells["timelimit"])) {
-    run.carried.push_back({"time_limit", std::to_string(*limit)});
+  // Before 20.11 GPUs were here. That it is empty says something too.
+  if (cells.has("allocgres")) {
+    run.carried.push_back({"gres_alloc", json::quote(cells["allocgres"])});
   }
+  std::optional<Time> limit = sacct_duration(cells["timelimit"]);
+  if (const auto minutes = to_uint32(cells["timelimitraw"])) limit = *minutes * kMinute;
+  if (limit) run.carried.push_back({"time_limit", std::to_string(*limit)});
   for (const std::string_view item : split(cells["alloctres"], ',')) {
     if (!contains(item, '='))
       fail("'{:.80}' is not a list like cpu=4,gres/gpu=2", cells["alloctres"]);
   }
   run.gpu_alloc = allocation_from_tres(cells["alloctres"]);
-  if (!run.gpu_alloc) run.gpu_alloc = allocation_from_tres(gres_as_tres(cells["allocgres"]));
+  if (!run.gpu_alloc) run.gpu_alloc = allocation_from_gres(cells["allocgres"]);
 }
 
 bool has_sacct_start(const SacctCells& cells, const Run& run) {
@@ -183,17 +138,40 @@ bool has_sacct_start(const SacctCells& cells, const Run& run) {
 
 }  // namespace
 
-void check_sacct_columns(const SacctColumns& layout) {
-  if (layout.is_aligned()) fail("this is sacct's aligned output, which cuts values; add -P");
-  Strings missing;
-  for (const char* name : {"State", "Start", "End"}) {
-    if (!layout.column(lower(name))) missing.emplace_back(name);
+const std::string* SacctCells::find(std::string_view name) const {
+  for (const auto& [each, value] : cells_) {
+    if (each == name) return &value;
   }
-  if (!missing.empty()) fail("the header lacks {}; add to sacct's -o", join(missing, ", "));
+  return nullptr;
 }
 
-SacctRow read_sacct_row(const SacctColumns& layout, const Strings& row) {
-  const SacctCells cells(layout, row);
+std::string_view SacctCells::exact(std::string_view name) const {
+  const std::string* value = find(name);
+  return value != nullptr ? std::string_view(*value) : "";
+}
+
+// sacct writes 1024 nodes or CPUs as 1K, and rounds others to two decimals, which is no count.
+std::optional<uint32_t> SacctCells::count(std::string_view name) const {
+  std::string_view text = (*this)[name];
+  if (text.empty() || (ends_with(text, "K") && contains(text, '.'))) return std::nullopt;
+  const uint32_t unit = ends_with(text, "K") ? 1024 : 1;
+  if (unit > 1) text.remove_suffix(1);
+  if (ends_with(text, ".0")) text.remove_suffix(2);
+  if (!to_uint32(text)) fail("{} is '{:.40}', which is not a number", name, (*this)[name]);
+  return *to_uint32(text) * unit;
+}
+
+void check_sacct_columns(const Strings& names) {
+  Strings missing;
+  if (!contains(names, "jobid") && !contains(names, "jobidraw")) missing.emplace_back("JobID");
+  for (const char* name : {"State", "Start", "End"}) {
+    if (!contains(names, lower(name))) missing.emplace_back(name);
+  }
+  if (!missing.empty())
+    fail("the list of columns lacks {}; add to sacct's -o", join(missing, ", "));
+}
+
+SacctRow read_sacct_row(const SacctCells& cells) {
   if (is_sacct_step(cells)) return {SacctRow::kStep, {}};
   Run run;
   run.source = "sacct";
@@ -221,22 +199,37 @@ std::string sacct_run_id(const SacctRow& row) {
   return lacks_own_jobid(run) ? fmt::format("{}t{}", id, run.array_task_id.value_or(0)) : id;
 }
 
-bool has_step_id(const SacctColumns& layout, const Strings& row) {
-  const std::string_view id = SacctCells(layout, row).id();
+bool has_step_id(const SacctCells& cells) {
+  const std::string_view id = cells.id();
   return contains(id, '.') && to_uint32(id.substr(0, id.find_first_of("._+")));
 }
 
-bool fits_header(const SacctColumns& layout, const Strings& row) {
-  const SacctCells cells(layout, row);
+bool is_bare_as_a_step(const SacctCells& cells) {
+  return cells["user"].empty() && cells["uid"].empty() && cells["partition"].empty() &&
+         cells["alloctres"].find("billing=") == std::string_view::npos;
+}
+
+bool fits_header(const SacctCells& cells) {
   for (const char* name : {"cputime", "elapsed", "suspended"}) {
     if (cells.has(name) && !sacct_duration(cells[name])) return false;
   }
   for (const char* name : {"cputimeraw", "elapsedraw", "gid", "uid"}) {
     if (cells.has(name) && !to_integer(cells[name])) return false;
   }
-  return true;
+  const auto plain_id = to_uint32(cells["jobid"]);
+  if (plain_id && cells.has("jobidraw") && plain_id != cells.count("jobidraw")) return false;
+  for (const char* name : {"user", "account", "partition", "qos", "nodelist"}) {
+    if (contains(cells[name], '=')) return false;
+  }
+  return !ends_with(cells["nodelist"], ",");
 }
 
-bool lacks_own_jobid(const Run& run) { return run.incomplete == kNoOwnJobid; }
+bool fits_node_count(const SacctCells& cells) {
+  std::optional<uint32_t> count = cells.count(cells.has("nnodes") ? "nnodes" : "allocnodes");
+  for (const std::string_view item : split(cells["alloctres"], ',')) {
+    if (starts_with(item, "node=")) count = to_uint32(item.substr(item.find('=') + 1));
+  }
+  return count == expand_hosts(cells["nodelist"]).size();
+}
 
 }  // namespace gpuidx

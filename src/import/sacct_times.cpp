@@ -33,7 +33,7 @@ std::vector<Time> local_moments(Time wall) {
 std::optional<std::vector<Time>> moments_in_form(const std::string& text, const char* form) {
   std::tm parts{};
   const char* end = strptime(text.c_str(), form, &parts);
-  if (end == nullptr) return std::nullopt;
+  if (end == nullptr || end[-2] == ':') return std::nullopt;  // or it was cut inside the seconds
   std::string_view rest = std::string_view(text).substr(end - text.c_str());
   if (starts_with(rest, ".")) {
     rest.remove_prefix(std::min(rest.size(), rest.find_first_not_of('0', 1)));

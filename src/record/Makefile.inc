@@ -1,4 +1,6 @@
 libgpuidx_a_SOURCES += \
+	%D%/allocation.cpp \
+	%D%/allocation.h \
 	%D%/card.cpp \
 	%D%/card.h \
 	%D%/census.cpp \

@@ -6,6 +6,7 @@
 #include "import/history_parser.h"
 #include "import/importer.h"
 #include "import/lines.h"
+#include "import/sacct_columns.h"
 
 namespace gpuidx::cli {
 namespace {
@@ -24,26 +25,32 @@ class ImportProgress {
   Time next_ = now() + period_;
 };
 
-void import_file(const std::string& path, const std::string& cluster, Importer& importer,
-                 ImportProgress& progress) {
+void import_file(const std::string& path, const std::string& cluster, const Strings& columns,
+                 Importer& importer, ImportProgress& progress) {
   const std::string name = path == "-" ? "standard input" : path;
+  const auto place = [&](size_t line) {
+    return line == 0 ? name : fmt::format("{}:{}", name, line);
+  };
   HistorySink sink;
   sink.record = [&](Record record, size_t line) {
-    importer.add(std::move(record), fmt::format("{}:{}", name, line));
+    importer.add(std::move(record), place(line));
     progress.note(name, line, importer.counts());
   };
   sink.bad = [&](const std::string& reason, size_t line) {
-    importer.add_bad(fmt::format("{}:{}: {}", name, line, reason));
+    importer.add_bad(place(line) + ": " + reason);
   };
   sink.unfinished = [&] { importer.add_unfinished(); };
-  HistoryParser parser(cluster, sink);
+  sink.warn = [&](const std::string& doubt, size_t line) { warn(place(line) + ": " + doubt); };
   try {
-    for_each_line(path, [&](std::string_view line) { parser.add_line(line); });
-    parser.finish();
+    HistoryParser parser(cluster, sink, columns);
+    parser.finish(for_each_line(path, [&](std::string_view line) { parser.add_line(line); }));
   } catch (const BadFile& error) {
-    sink.bad(fmt::format("{}; the rest of the file was not read", error.what()), error.line);
+    const char* rest = error.line == 0 ? "" : "; the rest of the file was not read";
+    sink.bad(fmt::format("{}{}", error.what(), rest), error.line);
   } catch (const Unreadable& error) {
     importer.add_bad(error.what());
+  } catch (const std::bad_alloc&) {
+    fail("there is not enough memory to read {}; put each record on a line of its own", name);
   }
 }
 
@@ -84,32 +91,47 @@ int run_import(const Arguments& arguments) {
   if (arguments.operands().empty()) fail("import needs a file, or - for standard input");
   const Strings given = arguments.list("cluster");
   if (given.size() > 1) fail("-M takes one cluster, not '{}'", join(given, ","));
+  const Strings columns = arguments.list("columns");
+  if (!columns.empty()) check_sacct_columns(SacctColumns(columns, "|").names());
   const SiteConfig site = read_site(arguments);
+  const std::string cluster = given.empty() ? site.cluster : lower(given[0]);
   Importer importer(site.store, warn);
   ImportProgress progress;
-  for (const std::string& path : arguments.operands()) {
-    import_file(path, given.empty() ? site.cluster : lower(given[0]), importer, progress);
+  try {
+    for (const std::string& path : arguments.operands()) {
+      import_file(path, cluster, columns, importer, progress);
+    }
+    importer.finish();
+  } catch (const Error& error) {
+    print_import_counts(importer.counts(), arguments.has("json"));
+    fail("{}. The import stopped after writing {} records; run it again to add the rest",
+         error.what(), importer.counts().runs + importer.counts().other_records);
   }
-  importer.finish();
   print_import_counts(importer.counts(), arguments.has("json"));
   return importer.counts().bad > 0 ? 1 : 0;
 }
 
 const Registration kImport({
     "import",
-    "add history: our own records, sacct -P output or the stock plugin's documents",
+    "add history: our own records, or what sacct, scontrol or another plugin wrote",
     "FILE...",
     {{"import history.ndjson", "what gpuidx export wrote"},
-     {"import -M lab sacct.txt", "from sacct -aDXP -S 2024-01-01 -o ALL"},
+     {"import -M lab sacct.json", "from sacct -aD -S 2024-01-01 --json"},
+     {"import -M lab sacct.txt dumps.txt", "sacct's runs, with indices from scontrol -d show job"},
      {"import -M lab stock.ndjson.gz", "documents or search hits of the stock plugin"},
      {"import --store ./copy -", "from standard input into a new directory"}},
     Options{{"cluster|clusters", "M", "NAME",
              "the cluster of runs that name none (default: this machine's)"},
+            {"columns", "", "LIST", "sacct's -o, for a file without a header"},
             {"json", "", nullptr, "print the counts as JSON"}} +
         store_options(),
     run_import,
-    "Importing again is harmless. sacct's times are read in the local zone (TZ). Exits with 1 if\n"
-    "a line was bad; the good ones are stored all the same.",
+    "A file's first lines tell what it holds: JSON, sacct's output in any form, Open XDMoD's "
+    "input,\n"
+    "a jobcomp/filetxt log or scontrol's dumps. Importing again adds only what is new or better.\n"
+    "Slurm's times are read in the local zone (TZ). Exits with 1 if a line was bad or a file "
+    "empty;\n"
+    "the good lines are stored all the same.",
 });
 
 }  // namespace

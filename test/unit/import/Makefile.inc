@@ -1,2 +1,5 @@
 unit_tests_SOURCES += \
-	%D%/history_parser_test.cpp
+	%D%/formats_property_test.cpp \
+	%D%/formats_test.cpp \
+	%D%/history_parser_test.cpp \
+	%D%/parsed_history.h

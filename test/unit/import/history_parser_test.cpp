@@ -1,35 +1,10 @@
-#include "import/history_parser.h"
-
+#include "parsed_history.h"
 #include "record/run_json.h"
 #include "support/check.h"
 #include "support/runs.h"
 
 namespace gpuidx::test {
 namespace {
-
-struct ParsedHistory {
-  std::vector<Run> runs;
-  Strings lines;  // each run in brief, each bad line, and each unfinished job
-
-  explicit ParsedHistory(std::string_view text, const char* zone = "UTC0",
-                         const std::string& cluster = "lab") {
-    setenv("TZ", zone, 1);
-    tzset();
-    HistorySink sink;
-    sink.record = [&](const Record& record, size_t /*line*/) {
-      const Run& run = runs.emplace_back(record.run.value());
-      lines.push_back(fmt::format("{} {} {} {} {}", run.run_id, job_label(run), run.state,
-                                  run.job_name, run.gpu_alloc ? gpu_tres(run.holds()) : "?"));
-    };
-    sink.bad = [&](const std::string& reason, size_t line) {
-      lines.push_back(fmt::format("{}: {}", line, reason));
-    };
-    sink.unfinished = [&] { lines.emplace_back("unfinished"); };
-    HistoryParser parser(cluster, sink);
-    for (const std::string_view line : split(text, '\n')) parser.add_line(line);
-    parser.finish();
-  }
-};
 
 const std::string kSacctHead = "JobID|JobName|User|State|Start|End|AllocTRES\n";
 const std::string kFirstHour = "2026-03-01T00:00:00|2026-03-01T01:00:00";
@@ -142,7 +117,8 @@ Test(history_parser, refuses_a_file_that_it_cannot_use) {
     require_error([&] { ParsedHistory(text, "UTC0", ""); }, reason);
   };
   refuses("JobID|State\n1|FAILED", "lacks Start, End");
-  refuses("JobID    JobName\n-------- -------", "add -P");
+  refuses("JobID    JobName\n-------- -------", "lacks State, Start, End");
+  refuses(" \n", "empty");
   refuses("1|a|ada|FAILED|" + kFirstHour, "neither JSON nor the header");
   refuses(std::string("J\0o\0", 4), "not UTF-8");
   refuses(kSacctHead + "1|a|ada|FAILED|" + kFirstHour + "|", "-M");

@@ -1,0 +1,116 @@
+#include "import/copies.h"
+
+#include <fmt/core.h>
+
+#include <tuple>
+
+#include "base/host_list.h"
+
+namespace gpuidx {
+namespace {
+
+constexpr std::string Run::*kMergedTexts[] = {
+    &Run::job_name, &Run::username,         &Run::groupname, &Run::account,     &Run::partition,
+    &Run::qos,      &Run::reservation_name, &Run::exit_code, &Run::failed_node, &Run::nodes};
+
+constexpr std::optional<uint32_t> Run::*kMergedCounts[] = {
+    &Run::array_job_id, &Run::array_task_id, &Run::restart_cnt, &Run::user_id,
+    &Run::group_id,     &Run::total_nodes,   &Run::total_cpus};
+
+bool has_note(const Run& run, std::string_view note) {
+  return run.incomplete.find(note) != std::string::npos;
+}
+
+// The stock plugin's documents are as good as sacct's rows.
+ptrdiff_t exactness(const Run& run) {
+  const auto* found = std::find(std::begin(kImportedSources), std::end(kImportedSources),
+                                run.source == "sacct" ? "stock" : run.source);
+  return found - std::begin(kImportedSources);
+}
+
+// Of two counts the larger is right, since a line that is cut short can only lose GPUs.
+auto worth_of_gpus(const Run& run) {
+  uint64_t typed = 0;
+  for (const GpuHold& hold : run.holds()) typed += hold.type.empty() ? 0 : hold.gpus();
+  return std::tuple(run.gpu_alloc.has_value(), has_indices(run), !has_note(run, kGpusAsRequested),
+                    gpu_count(run.holds()), typed);
+}
+
+// Every reason in `incomplete` but one is about the GPUs, and goes with them.
+void take_gpus(Run& run, const Run& from, bool lacks_jobid) {
+  run.gpu_alloc = from.gpu_alloc;
+  const std::string reasons = from.incomplete;
+  run.incomplete = lacks_jobid ? kNoOwnJobid : "";
+  for (const std::string_view reason : split(reasons, ';')) {
+    if (trim(reason) != kNoOwnJobid) run.note_incomplete(std::string(trim(reason)));
+  }
+}
+
+// `closing` is what stands after a cut all the same, such as a JSON string's quote.
+bool is_cut_from(std::string_view part, std::string_view whole, std::string_view closing = "") {
+  constexpr std::string_view kBrokenLetter = "\xef\xbf\xbd";
+  if (ends_with(part, closing)) part.remove_suffix(closing.size());
+  if (ends_with(part, kBrokenLetter)) part.remove_suffix(kBrokenLetter.size());
+  return starts_with(whole, part);
+}
+
+void fill_gaps(Run& run, const Run& other) {
+  const bool is_same_source = run.source == other.source;
+  for (const auto member : kMergedTexts) {
+    std::string& text = run.*member;
+    if (text.empty() || (is_same_source && is_cut_from(text, other.*member))) text = other.*member;
+  }
+  for (const auto member : kMergedCounts) {
+    if (!(run.*member) || is_same_source) run.*member = std::max(run.*member, other.*member);
+  }
+  if (run.het_job_id == 0) {
+    run.het_job_id = other.het_job_id;
+    run.het_job_offset = other.het_job_offset;
+  }
+  if (run.submit == 0) run.submit = other.submit;
+  for (const CarriedField& field : other.carried) {
+    const auto own = std::find_if(run.carried.begin(), run.carried.end(),
+                                  [&](const CarriedField& each) { return each.key == field.key; });
+    if (own == run.carried.end()) {
+      run.carried.push_back(field);
+    } else if (is_same_source && is_cut_from(own->json, field.json, "\"")) {
+      own->json = field.json;
+    }
+  }
+}
+
+}  // namespace
+
+bool lacks_own_jobid(const Run& run) { return has_note(run, kNoOwnJobid); }
+
+std::string task_key(Run run) {
+  run.jobid = run.array_job_id.value_or(run.jobid);
+  return fmt::format("{}t{}", make_run_id(run), run.array_task_id.value_or(0));
+}
+
+bool has_indices(const Run& run) {
+  const GpuAllocation& holds = run.holds();
+  return std::any_of(holds.begin(), holds.end(), [](auto& hold) { return !hold.indices.empty(); });
+}
+
+Run merge_copies(const Run& stored, const Run& incoming) {
+  const bool is_more_exact = exactness(incoming) > exactness(stored);
+  Run run = is_more_exact ? incoming : stored;
+  fill_gaps(run, is_more_exact ? stored : incoming);
+  run.run_id = stored.run_id;
+  run.jobid = stored.jobid;
+  take_gpus(run, worth_of_gpus(incoming) > worth_of_gpus(stored) ? incoming : stored,
+            lacks_own_jobid(stored));
+  return run;
+}
+
+Run with_allocation(Run run, const Run& seen) {
+  if (worth_of_gpus(seen) <= worth_of_gpus(run)) return run;
+  if (run.nodes.empty()) run.nodes = seen.nodes;
+  if (fold_hosts(expand_hosts(run.nodes)) == fold_hosts(expand_hosts(seen.nodes))) {
+    take_gpus(run, seen, lacks_own_jobid(run));
+  }
+  return run;
+}
+
+}  // namespace gpuidx

@@ -1,0 +1,96 @@
+// The log of jobcomp/filetxt: a line for each run, with its keys in a fixed order.
+
+#include "import/copies.h"
+#include "import/format_reader.h"
+#include "import/key_values.h"
+
+namespace gpuidx {
+namespace {
+
+SacctRow read_filetxt_record(std::string_view text) {
+  // Between these stretches stand the name, the directory and the WCKey, which may hold anything.
+  const KeyValues fields(text);
+  const size_t name = fields.find_once({"JobId", "UserId", "GroupId", "Name"}) + 3;
+  const size_t state = fields.find_once({"JobState", "Partition", "TimeLimit", "StartTime",
+                                         "EndTime", "NodeList", "NodeCnt", "ProcCnt", "WorkDir"});
+  const size_t directory = state + 8;
+  const bool is_old = text.find(" Tres=") == text.npos;  // before 20.11
+  const size_t reservation =
+      fields.find_once({"ReservationName", is_old ? "Gres" : "Tres", "Account", "QOS", "WcKey"});
+  const size_t wckey = reservation + 4;
+  const size_t cluster = fields.find_once({"Cluster", "SubmitTime", "EligibleTime"});
+  const size_t last = fields.find_once({"DerivedExitCode", "ExitCode"}) + 1;
+  if (name != 3 || reservation <= directory || cluster <= wckey || last < cluster) {
+    fail("its keys are not in the order of jobcomp/filetxt");
+  }
+
+  SacctCells cells;
+  cells.add("jobname", std::string(fields.value(name, state)));
+  cells.add("workdir", std::string(fields.value(directory, reservation)));
+  cells.add("wckey", std::string(fields.value(wckey, cluster)));
+  // Only the base state is written.
+  cells.add("state",
+            std::string(fields.value(state) == "PENDING" ? "REQUEUED" : fields.value(state)));
+  for (const auto& [from, to] : {std::pair<size_t, size_t>(0, name),
+                                 {state + 1, directory},
+                                 {reservation, wckey},
+                                 {cluster, last + 1}}) {
+    for (size_t at = from; at < to; ++at) fields.add_cell(at, cells);
+  }
+  add_job_label(cells);
+
+  SacctRow row = read_sacct_row(cells);
+  Run& run = row.run;
+  run.source = "filetxt";
+  if (!row.has_started) return row;
+  const std::string_view request = fields.value(reservation + 1);
+  if (is_old) run.carried.push_back({"gres_req", json::quote(request)});
+  run.gpu_alloc = is_old ? allocation_from_gres(request) : allocation_from_tres(request);
+  if (run.gpu_alloc) run.note_incomplete(std::string(kGpusAsRequested));
+  return row;
+}
+
+class FiletxtReader : public FormatReader {
+ public:
+  using FormatReader::FormatReader;
+
+  // A name or a directory may have line breaks.
+  void add_line(std::string_view line, size_t number) override {
+    if (starts_with(line, "JobId=") || record_.size() + line.size() > kMaxTextRecord) finish();
+    if (record_.empty() && trim(line).empty()) return;
+    if (line_ == 0) {
+      out().sink.warn("a job can forge lines of this log through its name; sacct is safer", number);
+    }
+    if (record_.empty()) line_ = number;
+    record_.append(line.substr(0, kMaxTextRecord)).append("\n");
+    if (line.find(" DerivedExitCode=") != line.npos) finish();
+  }
+
+  void finish() override {
+    if (record_.empty()) return;
+    const std::string text = std::exchange(record_, "");
+    SacctRow row;
+    try {
+      row = read_filetxt_record(text);
+    } catch (const Error& error) {
+      return out().sink.bad(error.what(), line_);
+    }
+    out().add(std::move(row), line_);
+  }
+
+  bool misses_cuts() const override { return true; }
+
+ private:
+  std::string record_;
+  size_t line_ = 0;
+};
+
+}  // namespace
+
+MaybeReader filetxt_reader(std::string_view line, const HistoryOutput& out) {
+  const KeyValues fields(line);
+  if (!starts_with(line, "JobId=") || fields.key(1) != "UserId") return nullptr;
+  return std::make_unique<FiletxtReader>(out);
+}
+
+}  // namespace gpuidx

@@ -1,0 +1,92 @@
+// Our records, the stock plugin's documents, search results that hold either, and sacct --json.
+
+#include "import/data_frame.h"
+#include "import/format_reader.h"
+#include "import/json_splitter.h"
+#include "import/sacct_json.h"
+#include "record/allocation.h"
+#include "record/card.h"
+#include "record/census.h"
+#include "record/usage.h"
+
+namespace gpuidx {
+namespace {
+
+constexpr size_t kMaxBadInARow = 1000;  // on one line
+
+// A record that readers could not read would spoil every later answer.
+void check_readable(const Record& record, const json::Value& value) {
+  if (record.kind == Kind::kUsage) usage_from_json(value);
+  if (record.kind == Kind::kCapacity) capacity_from_json(value);
+  if (record.kind == Kind::kCard) card_from_json(value);
+  if (record.kind == Kind::kCensus) census_series_from_json(value);
+  if (record.kind == Kind::kAllocation) allocation_from_json(value);
+}
+
+class JsonReader : public FormatReader {
+ public:
+  using FormatReader::FormatReader;
+
+  void add_line(std::string_view line, size_t number) override {
+    bad_in_a_row_ = 0;
+    splitter_.add_line(line, number);
+  }
+
+  void finish() override { splitter_.finish(); }
+
+ private:
+  void add_bad(const std::string& reason, size_t line) {
+    if (++bad_in_a_row_ > kMaxBadInARow) {
+      throw BadFile(line, fmt::format("{} values in a row are no records", kMaxBadInARow));
+    }
+    out().sink.bad(reason, line);
+  }
+
+  void add_record(std::string_view text, size_t line) {
+    std::optional<Record> record;
+    SacctRow row{SacctRow::kUnfinished, {}};
+    try {
+      json::Document document = json::parse(text);
+      json::Value& value =
+          json::find(document, "_source") != nullptr ? document["_source"] : document;
+      if (is_sacct_job(value)) {
+        row = read_sacct_job(value);
+      } else if (!contains(Strings{"RUNNING", "SUSPENDED"}, json::text(value, "state"))) {
+        undo_data_frame(value, document.GetAllocator());
+        record = record_from_json(value, out().cluster);
+        check_readable(*record, value);
+      }
+    } catch (const Error& error) {
+      return add_bad(error.what(), line);
+    }
+    bad_in_a_row_ = 0;
+    record ? out().add(std::move(*record), line) : out().add(std::move(row), line);
+  }
+
+  void check_wrapper(std::string_view text, size_t line) {
+    try {
+      const json::Document wrapper = json::parse(text);
+      for (const json::Value& error : json::array(wrapper, "errors")) {
+        fail("sacct reported an error, so jobs may be missing: {:.200}", json::serialize(error));
+      }
+    } catch (const Error& error) {
+      add_bad(error.what(), line);
+    }
+  }
+
+  JsonSplitter splitter_{{
+      [this](std::string_view text, size_t line) { add_record(text, line); },
+      [this](std::string_view text, size_t line) { check_wrapper(text, line); },
+      [this](const std::string& reason, size_t line) { add_bad(reason, line); },
+  }};
+  size_t bad_in_a_row_ = 0;
+};
+
+}  // namespace
+
+MaybeReader json_reader(std::string_view line, const HistoryOutput& out) {
+  if (!starts_with(trim(line), "{") && !starts_with(trim(line), "[")) return nullptr;
+  return std::make_unique<JsonReader>(out);
+}
+
+}  // namespace gpuidx

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <string_view>
+
+namespace gpuidx {
+
+constexpr size_t kMaxJsonRecord = size_t{64} << 20;
+
+// Cuts lines of JSON into the texts of single records, so that a long list is never held as a
+// whole. It only counts brackets; whether a text is JSON is for the parser to say.
+class JsonSplitter {
+ public:
+  struct Visitor {
+    std::function<void(std::string_view text, size_t line)> record;
+    // An object with a list of "hits" or "jobs", after its records and without them.
+    std::function<void(std::string_view text, size_t line)> wrapper;
+    std::function<void(const std::string& reason, size_t line)> bad;
+  };
+
+  explicit JsonSplitter(Visitor visit) : visit_(std::move(visit)) {}
+
+  void add_line(std::string_view line, size_t number);
+  void finish();
+
+ private:
+  struct Text {
+    std::string bytes;
+    size_t line = 0;
+    bool is_too_long = false;
+  };
+
+  bool is_between_values() const { return depth_ == list_depth_; }
+  Text& open_text() { return list_depth_ == 0 ? outer_ : item_; }
+  void keep(std::string_view bytes);
+  bool starts_list() const;
+  void end_value();
+
+  Visitor visit_;
+  Text outer_;  // a value at the top
+  Text item_;   // one in its list
+  size_t depth_ = 0;
+  size_t list_depth_ = 0;  // 0 outside a list of records
+  bool has_list_ = false;
+  bool may_span_lines_ = false;
+};
+
+}  // namespace gpuidx

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <map>
+
+#include "query/coverage.h"
+#include "store/writer.h"
+
+namespace gpuidx {
+
+struct Incoming {
+  Record record;
+  std::string origin;  // "file:line"
+};
+
+// What the store has of a batch.
+struct StoredPart {
+  std::vector<Run> runs;
+  std::vector<Run> allocations;
+  NameSet record_ids;  // of other kinds
+};
+
+// The importer's questions to the store that it writes. They throw Error.
+class StoreLookup {
+ public:
+  StoreLookup(const StoreOptions& store, Writer& writer, WarningSink warn)
+      : store_(store), writer_(writer), warn_(std::move(warn)) {}
+
+  // `allocations` are those among the batch.
+  StoredPart part_of(const std::vector<Incoming>& batch, const std::vector<Run>& allocations);
+
+  // Whether the plugin's own record of the run may still be in its spool.
+  bool awaits_plugin(const Run& run);
+
+  // A series of censuses is overwritten as it grows, and is history all the same.
+  bool extends_census(const Record& record);
+
+  Reader& reader();
+
+ private:
+  void find_runs(const std::vector<const Run*>& runs, bool may_merge, StoredPart& stored);
+  void find_allocations(const std::vector<const Run*>& runs, StoredPart& stored);
+  void find_records(const std::vector<Incoming>& batch, StoredPart& stored);
+
+  const StoreOptions& store_;
+  Writer& writer_;
+  WarningSink warn_;
+  std::unique_ptr<Reader> reader_;
+  bool is_unreadable_ = false;
+  std::optional<Coverage> coverage_;
+  std::optional<std::map<std::string, Time>> census_seen_;  // by record id
+  std::map<Kind, NameSet> all_ids_;                         // of kinds that are not about a job
+};
+
+}  // namespace gpuidx
