@@ -10,6 +10,7 @@ namespace gpuidx {
 namespace {
 
 constexpr size_t kMaxWrapperHead = 1 << 16;
+constexpr size_t kDeepestList = 3;  // hits.hits
 
 // Of the string that opens at `at`, or else of the line.
 size_t closing_quote(std::string_view line, size_t at) {
@@ -25,43 +26,55 @@ void JsonSplitter::add_line(std::string_view line, size_t number) {
       (ends_with(trim(line), "}") || ends_with(trim(line), "},"))) {
     end_value();
   }
-  size_t kept = 0;
-  bool has_stray = false;
-  for (size_t i = 0; i < line.size(); ++i) {
-    const char c = line[i];
-    if (is_between_values()) {
-      kept = i;
-      if (c == ' ' || c == ',' || c == '\t' || c == '\r') continue;
-      if (depth_ == 0 && c != '{' && c != '[') return visit_.record(line.substr(i), number);
-      if (c == '{' || c == '[') {
-        open_text().line = number;
-        if (depth_ == 0) may_span_lines_ = c == '[' || trim(line.substr(i + 1)).empty();
-        if (depth_++ == 0 && c == '[') list_depth_ = 1;
-      } else if (c == ']') {
-        --depth_;
-        list_depth_ = 0;
-      } else {
-        if (!std::exchange(has_stray, true)) visit_.bad("a record must be a JSON object", number);
-        if (c == '"') i = closing_quote(line, i);
-      }
-    } else if (c == '"') {
-      i = closing_quote(line, i);
-    } else if (c == '{' || c == '[') {
-      if (++depth_ > 3 || c == '{' || list_depth_ != 0 || has_list_) continue;
-      keep(line.substr(kept, i + 1 - kept));
-      kept = i + 1;
-      if (!starts_list()) continue;
-      has_list_ = true;
-      list_depth_ = depth_;
-      may_span_lines_ |= trim(line.substr(kept)).empty();
-    } else if ((c == '}' || c == ']') && --depth_ == list_depth_) {
-      keep(line.substr(kept, i + 1 - kept));
-      end_value();
-    }
+  Cursor in{line, number};
+  for (; in.at < line.size(); ++in.at) {
+    is_between_values() ? step_between_values(in) : step_in_value(in);
   }
-  if (!is_between_values()) keep(line.substr(kept));
+  if (!is_between_values()) keep(line.substr(in.kept));
   if (!may_span_lines_) return finish();
   if (!is_between_values()) keep("\n");
+}
+
+void JsonSplitter::step_between_values(Cursor& in) {
+  const char c = in.line[in.at];
+  in.kept = in.at;
+  if (c == ' ' || c == ',' || c == '\t' || c == '\r') return;
+  if (c == '{' || c == '[') {
+    open_text().line = in.number;
+    if (depth_ == 0) may_span_lines_ = c == '[' || trim(in.rest()).empty();
+    if (depth_++ == 0 && c == '[') list_depth_ = 1;
+  } else if (depth_ == 0) {
+    visit_.record(in.line.substr(in.at), in.number);  // the parser says what is wrong with it
+    in.at = in.line.size();
+  } else if (c == ']') {
+    --depth_;
+    list_depth_ = 0;
+  } else {
+    if (!std::exchange(in.has_stray, true)) visit_.bad("a record must be a JSON object", in.number);
+    if (c == '"') in.at = closing_quote(in.line, in.at);
+  }
+}
+
+void JsonSplitter::step_in_value(Cursor& in) {
+  const char c = in.line[in.at];
+  if (c == '"') {
+    in.at = closing_quote(in.line, in.at);
+  } else if (c == '{' || c == '[') {
+    if (++depth_ > kDeepestList || c == '{' || list_depth_ != 0 || has_list_) return;
+    keep_through(in);
+    if (!starts_list()) return;
+    has_list_ = true;
+    list_depth_ = depth_;
+    may_span_lines_ |= trim(in.rest()).empty();
+  } else if ((c == '}' || c == ']') && --depth_ == list_depth_) {
+    keep_through(in);
+    end_value();
+  }
+}
+
+void JsonSplitter::keep_through(Cursor& in) {
+  keep(in.line.substr(in.kept, in.at + 1 - in.kept));
+  in.kept = in.at + 1;
 }
 
 void JsonSplitter::finish() {

@@ -31,6 +31,19 @@ class JsonSplitter {
     bool is_too_long = false;
   };
 
+  struct Cursor {
+    std::string_view line;
+    size_t number = 0;
+    size_t at = 0;
+    size_t kept = 0;  // where the open value's bytes begin that are not yet in its Text
+    bool has_stray = false;
+
+    std::string_view rest() const { return line.substr(at + 1); }
+  };
+
+  void step_between_values(Cursor& in);
+  void step_in_value(Cursor& in);
+  void keep_through(Cursor& in);
   bool is_between_values() const { return depth_ == list_depth_; }
   Text& open_text() { return list_depth_ == 0 ? outer_ : item_; }
   void keep(std::string_view bytes);

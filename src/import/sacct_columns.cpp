@@ -115,6 +115,7 @@ std::optional<SacctColumns> SacctColumns::from_header(std::string_view line) {
   unnamed.may_quote_ |= contains(line, '"');
   SacctColumns layout(unnamed.split_row(line), delimiter);
   layout.may_quote_ = unnamed.may_quote_;
+  layout.is_padded_ = contains(line, ' ') && !contains(delimiter, ' ');
   if (!contains(layout.names_, "jobid") && !contains(layout.names_, "jobidraw")) {
     return std::nullopt;
   }
@@ -137,7 +138,10 @@ Strings SacctColumns::free_text_names() const {
 
 SacctCells SacctColumns::named(Strings values) const {
   SacctCells cells;
-  for (size_t i = 0; i < width(); ++i) cells.add(names_[i], std::move(values[i]));
+  for (size_t i = 0; i < width(); ++i) {
+    const bool may_be_padded = is_padded_ || i + 1 == width();
+    cells.add(names_[i], may_be_padded ? std::string(trim(values[i])) : std::move(values[i]));
+  }
   return cells;
 }
 

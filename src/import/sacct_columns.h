@@ -45,6 +45,7 @@ class SacctColumns {
 
   std::string delimiter_;
   bool may_quote_ = false;
+  bool is_padded_ = false;  // spaces round a value are then not its own
   Strings names_;
 };
 

@@ -1,5 +1,7 @@
 #include "import/sacct_json.h"
 
+#include <cmath>
+
 #include "base/error.h"
 
 namespace gpuidx {
@@ -31,6 +33,7 @@ constexpr JsonPath kJsonTimes[] = {{"submit", "time.submission"},
                                    {"start", "time.start"},
                                    {"end", "time.end"}};
 
+constexpr double kLargestJsonNumber = 9e15;
 constexpr int64_t kSlurmNoValue = 0xfffffffe;
 
 const json::Value* value_at(const json::Value& object, std::string_view path) {
@@ -52,9 +55,13 @@ std::optional<int64_t> number_at(const json::Value& object, std::string_view pat
     value = json::boolean(*value, "set") == true ? json::find(*value, "number") : nullptr;
   }
   if (value == nullptr) return std::nullopt;
-  if (!value->IsInt64()) fail("\"{}\" must be a whole number", path);
-  const int64_t number = value->GetInt64();
-  if (number < 0 || number == kSlurmNoValue || number == kSlurmNoValue + 1) return std::nullopt;
+  if (!value->IsNumber() || std::trunc(value->GetDouble()) != value->GetDouble()) {
+    fail("\"{}\" must be a whole number", path);
+  }
+  const auto number =
+      static_cast<int64_t>(std::clamp(value->GetDouble(), -1.0, kLargestJsonNumber));
+  const bool is_unset = number == kSlurmNoValue || number == kSlurmNoValue + 1;
+  if (number < 0 || is_unset || value->GetDouble() > kLargestJsonNumber) return std::nullopt;
   return number;
 }
 

@@ -20,6 +20,7 @@ StoredPart StoreLookup::part_of(const std::vector<Incoming>& batch,
                                 const std::vector<Run>& allocations) {
   std::vector<const Run*> runs;
   std::vector<const Run*> second_hand;
+  second_hand.reserve(allocations.size());
   for (const Run& seen : allocations) second_hand.push_back(&seen);
   for (const auto& [record, origin] : batch) {
     if (record.run) (record.run->is_first_hand() ? runs : second_hand).push_back(&*record.run);

@@ -57,6 +57,17 @@ Test(import_formats, commas_that_could_be_in_a_name_or_in_the_nodes_are_not_gues
   require_contains(ParsedHistory(head + job + ",a,b,c,d").lines.at(0), "--delimiter");
 }
 
+Test(import_formats, spaces_round_a_name_are_its_own_unless_the_file_is_padded) {
+  const auto name = [](const std::string& header, const std::string& row) {
+    return ParsedHistory("Start|End|" + header + "\n1772323200|1772323260|" + row)
+        .runs.at(0)
+        .job_name;
+  };
+  require_equal(name("JobID|JobName|State", "1| a |FAILED"), " a ");
+  require_equal(name("JobID| JobName| State", "1| a| FAILED"), "a");
+  require_equal(name("JobID|State|JobName", "1|FAILED|a  "), "a");
+}
+
 Test(import_formats, a_file_that_could_be_forged_gets_a_warning) {
   const auto warnings = [](const std::string& column, const std::string& delimiter) {
     return ParsedHistory(join({"JobID", column, "State", "Start", "End\n1", "x", "FAILED",
@@ -106,7 +117,7 @@ Test(import_formats, later_releases_of_sacct_json_have_lists_and_wrapped_numbers
      "state":{"current":["PENDING","REQUEUED"]},
      "exit_code":{"status":["SIGNALED"],"return_code":{"set":false,"number":0},
                   "signal":{"id":{"set":true,"number":9}}}},
-    {"job_id":8,"name":"a","nodes":"None assigned",
+    {"job_id":8.0,"name":"a","nodes":"None assigned",
      "time":{"submission":1772323100,"start":0,"end":1772323260},
      "array":{"job_id":8,"task":"4-9","task_id":{"set":false,"number":0}},
      "state":{"current":["CANCELLED"]},
