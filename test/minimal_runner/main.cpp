@@ -8,7 +8,9 @@ extern "C" const char* __tsan_default_suppressions() { return "race:libcpp-httpl
 
 int main(int argc, char** argv) {
   if (argc > 1) {
-    registered_tests.at(argv[1])();
+    const RegisteredTest& test = registered_tests.at(argv[1]);
+    if (test.options.init != nullptr) test.options.init();
+    test.body();
     return 0;
   }
   for (const auto& test : registered_tests) std::puts(test.first.c_str());

@@ -9,12 +9,21 @@
 #include <map>
 #include <string>
 
-inline std::map<std::string, void (*)()> registered_tests;
+struct TestOptions {
+  void (*init)();
+};
 
-#define Test(suite, name)                                         \
-  static void suite##_##name();                                   \
-  static const auto suite##_##name##_entry =                      \
-      registered_tests.emplace(#suite "/" #name, suite##_##name); \
+struct RegisteredTest {
+  void (*body)();
+  TestOptions options;
+};
+
+inline std::map<std::string, RegisteredTest> registered_tests;
+
+#define Test(suite, name, ...)                                                                   \
+  static void suite##_##name();                                                                  \
+  static const auto suite##_##name##_entry =                                                     \
+      registered_tests.emplace(#suite "/" #name, RegisteredTest{suite##_##name, {__VA_ARGS__}}); \
   static void suite##_##name()
 
 #define cr_assert_fail(...) (std::fprintf(stderr, __VA_ARGS__), std::_Exit(1))
