@@ -4,7 +4,7 @@
 need_compiler_packages() {
   need_build_tools
   need_packages libslurm-dev libmunge-dev dpkg-dev python3 libcriterion-dev libcpp-httplib-dev \
-    libssl-dev libbrotli-dev tzdata ccache jq
+    libssl-dev libbrotli-dev tzdata ccache jq procps
 }
 
 need_server_packages() {
@@ -22,5 +22,5 @@ need_rpm_packages() {
 }
 
 need_guest_packages() {
-  need_packages qemu-system-x86 mmdebstrap e2fsprogs debian-archive-keyring debhelper build-essential git procps
+  need_packages qemu-system-x86 mmdebstrap e2fsprogs debian-archive-keyring debhelper build-essential git
 }

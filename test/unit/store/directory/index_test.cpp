@@ -138,7 +138,7 @@ Test(directory_index, grows_across_blocks_and_rebuilds) {
   remove_file(store.index);
   store.add(1);
   RunFilter the_last;
-  the_last.jobs = {{store.runs.back().jobid, {}, {}}};
+  the_last.jobs.push_back({store.runs.back().jobid, {}, {}});
   require_equal(store.check(the_last), 1);
 }
 
