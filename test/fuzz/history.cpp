@@ -30,7 +30,7 @@ void fuzz_history(std::string_view input) { parse_history("", input); }
 void fuzz_sacct_json(std::string_view input) { parse_history("{\n\"jobs\":[", input); }
 
 void fuzz_sacct_aligned(std::string_view input) {
-  parse_history("JobID State Start End\n----- ----- ----- ---", input);
+  parse_history("JobID   State Start End\n------- ----- ----- ---", input);
 }
 
 void fuzz_sacct_headerless(std::string_view input) {
