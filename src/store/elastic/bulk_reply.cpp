@@ -9,7 +9,7 @@ namespace {
 bool lies_in_document(const std::string& error) {
   const auto mentions = [&](const char* part) { return error.find(part) != std::string::npos; };
   // These are the index's settings, and would refuse every record alike.
-  if (mentions("Limit of total fields") || mentions("data stream timestamp")) {
+  if (mentions("Limit of total fields") || may_lack_timestamp(error)) {
     return false;
   }
   return starts_with(error, "mapper_parsing_exception") ||
@@ -18,6 +18,13 @@ bool lies_in_document(const std::string& error) {
 }
 
 }  // namespace
+
+bool may_lack_timestamp(const std::string& reason) {
+  const auto mentions = [&](const char* part) { return reason.find(part) != std::string::npos; };
+  // Elasticsearch's words, OpenSearch's, and what only a data stream does.
+  return mentions("data stream timestamp") || mentions("single-valued timestamp field") ||
+         mentions("to its failure store");
+}
 
 ItemResult judge_item(int64_t status, const json::Value& item) {
   if (json::text(item, "failure_store") == "used") {

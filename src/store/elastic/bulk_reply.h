@@ -13,6 +13,9 @@ struct ItemResult {
   std::string index = {};  // where it existed, which is never an alias
 };
 
+// Whether a refusal can mean that the index is a data stream, which needs "@timestamp".
+bool may_lack_timestamp(const std::string& reason);
+
 // Judges one document by its status and by the object that may hold its "error". Only errors
 // known to lie in the document itself reject it: a closed index, for one, is a 400 too.
 ItemResult judge_item(int64_t status, const json::Value& item);

@@ -40,6 +40,19 @@ Document to_document(const Record& record, const std::string& job_index) {
           describes_present(record.kind) ? Document::kOverwrite : Document::kCreate};
 }
 
+void add_stream_timestamp(Document& document, const Run& run) {
+  if (run.find_carried("@timestamp") != nullptr) return;
+  document.json.insert(1, fmt::format(R"("@timestamp":"{}",)", format_utc(run.end)));
+}
+
+void drop_stream_timestamp(const json::Value& hit, Run& run) {
+  if (run.carried.empty() || run.carried[0].key != "@timestamp") return;
+  const bool is_in_stream = json::text(hit, "_index").find(".ds-") != std::string::npos;
+  if (is_in_stream && run.carried[0].json == json::quote(format_utc(run.end))) {
+    run.carried.erase(run.carried.begin());
+  }
+}
+
 bool is_first_hand(const json::Value& record) {
   Run run;
   run.source = json::text(record, "source");

@@ -31,6 +31,11 @@ struct Document {
 
 Document to_document(const Record& record, const std::string& job_index);
 
+// A data stream takes a job record only with "@timestamp", which is then its end. Readers drop
+// that again, so that a run reads the same from every store.
+void add_stream_timestamp(Document& document, const Run& run);
+void drop_stream_timestamp(const json::Value& hit, Run& run);
+
 // Of a stored job record, by its "source" alone.
 bool is_first_hand(const json::Value& record);
 

@@ -35,12 +35,13 @@ std::string new_job_index() {
   return out.finish();
 }
 
-std::string own_template() {
+std::string own_template(bool sets_replicas) {
   json::Builder out;
   out.object().integer("priority", 150);
   out.texts("index_patterns", {std::string(kGpuIndexPrefix) + "*",
                                std::string(kUsageIndexPrefix) + "*", std::string(kStateIndex)});
-  out.object("template").object("settings").text("auto_expand_replicas", "0-1").end();
+  out.object("template");
+  if (sets_replicas) out.object("settings").text("auto_expand_replicas", "0-1").end();
   out.object("mappings").boolean("date_detection", false).array("dynamic_templates");
   const auto add_rule = [&](const char* name, const char* pattern, const char* json_type,
                             std::string_view mapping) {
@@ -66,14 +67,18 @@ std::string map_job_index(Client& client) {
   const std::string& index = client.address().job_index;
   json::Builder fields;
   add_own_job_fields(fields.object().object("properties"));
-  const Reply mapped =
-      client.request("PUT", "/" + url_escape(index) + "/_mapping", fields.finish());
+  const std::string path = "/" + url_escape(index);
+  const std::string mapping = fields.finish();
+  Reply mapped = client.request("PUT", path + "/_mapping", mapping);
   if (mapped.status == 404) {
-    const Reply created = client.request("PUT", "/" + url_escape(index), new_job_index());
+    Reply created = client.request("PUT", path, new_job_index());
+    const bool is_stream = created.is(400, "creates data streams only");
+    if (is_stream) created = client.request("PUT", "/_data_stream" + path);
     if (!created.is(400, "resource_already_exists")) created.parsed();
-    return "created the job index " + index;
+    if (!is_stream) return "created the job index " + index;
+    mapped = client.request("PUT", path + "/_mapping", mapping);
   }
-  if (mapped.is(400, "mapper [") || mapped.is(400, "[enabled]")) {
+  if (mapped.is(400, "mapper [") || mapped.is(400, "[enabled]") || mapped.is(500, "[enabled]")) {
     return "the job index " + index + " has mapped the GPU fields already, and keeps them so";
   }
   mapped.parsed();
@@ -81,8 +86,11 @@ std::string map_job_index(Client& client) {
 }
 
 std::string install_template(Client& client, bool replace) {
-  const Reply reply = client.request(
-      "PUT", fmt::format("/_index_template/gpuidx?create={}", !replace), own_template());
+  const std::string path = fmt::format("/_index_template/gpuidx?create={}", !replace);
+  Reply reply = client.request("PUT", path, own_template(true));
+  // Elastic Serverless decides on replicas itself.
+  if (reply.is(400, "auto_expand_replicas"))
+    reply = client.request("PUT", path, own_template(false));
   if (replace || !reply.is(400, "already exists")) reply.parsed();
   return "installed the index template gpuidx";
 }

@@ -13,7 +13,9 @@ std::optional<Run> read_hit(const RunScan& scan, const json::Value& hit,
   const json::Value& document = part_of(hit, "_source");
   try {
     const auto from_json = scan.detail == Detail::kBrief ? brief_run_from_json : run_from_json;
-    return from_json(document, default_cluster);
+    Run run = from_json(document, default_cluster);
+    drop_stream_timestamp(hit, run);
+    return run;
   } catch (const Error& error) {
     scan.warn(left_out(hit, error));
     return std::nullopt;

@@ -18,7 +18,7 @@ StoredCopy read_copy(const json::Value& found) {
                   {json::integer(found, "_seq_no").value_or(0),
                    json::integer(found, "_primary_term").value_or(0)}};
   try {
-    copy.run = run_from_json(*record);
+    drop_stream_timestamp(found, copy.run.emplace(run_from_json(*record)));
   } catch (const Error&) {
     // All the more reason to replace it.
   }

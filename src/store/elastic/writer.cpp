@@ -42,7 +42,7 @@ class ElasticWriter : public Writer {
     const auto create = [&](const BulkSender::Add& add) {
       for (size_t i = 0; i < records.size(); ++i) {
         if (best[i] != i) continue;
-        add(to_document(records[i], job_index()), [&, i](const ItemResult& result) {
+        add(document_for(records[i]), [&, i](const ItemResult& result) {
           outcomes[i] = result.outcome;
           if (!result.existed || !records[i].run) return;
           blocked[result.index.empty() ? job_index() : result.index].push_back(i);
@@ -51,6 +51,13 @@ class ElasticWriter : public Writer {
     };
     // Readers take a missing job index for an error, also before the first job has ended.
     send(create, !records.empty() && records[0].kind == Kind::kMark);
+    const auto asks_for_timestamp = [](const Outcome& each) {
+      return may_lack_timestamp(each.reason);
+    };
+    if (!is_data_stream_ && std::any_of(outcomes.begin(), outcomes.end(), asks_for_timestamp)) {
+      is_data_stream_ = true;
+      return write(records);
+    }
     for (const auto& [index, positions] : blocked)
       replace_imported(index, positions, records, outcomes);
     for (size_t i = 0; i < records.size(); ++i) {
@@ -96,6 +103,12 @@ class ElasticWriter : public Writer {
  private:
   const std::string& job_index() const { return client_.address().job_index; }
 
+  Document document_for(const Record& record) const {
+    Document document = to_document(record, job_index());
+    if (is_data_stream_ && record.run) add_stream_timestamp(document, *record.run);
+    return document;
+  }
+
   void send(const std::function<void(const BulkSender::Add&)>& produce,
             bool needs_job_index = false) {
     std::set<Time*> tried;
@@ -140,7 +153,7 @@ class ElasticWriter : public Writer {
     delete_gpu_documents(outdated);
     send([&](const BulkSender::Add& add) {
       for (const auto& [i, copy] : outdated) {
-        Document document = to_document(records[i], job_index());
+        Document document = document_for(records[i]);
         document.index = index;
         document.action = Document::kOverwrite;
         document.expected = copy.version;
@@ -170,6 +183,7 @@ class ElasticWriter : public Writer {
   BulkSender bulk_;
   Time job_index_mapped_ = 0;
   Time template_installed_ = 0;
+  bool is_data_stream_ = false;  // learnt from a refusal, as asking would need more privileges
   NameSet written_indices_;
 };
 

@@ -14,6 +14,10 @@ Test(bulk_reply, only_a_fault_of_the_document_rejects_it) {
       {400, "illegal_argument_exception", "pipeline with id [x] does not exist", Outcome::kRetry},
       {400, "mapper_parsing_exception", "Limit of total fields [1000]", Outcome::kRetry},
       {400, "strict_dynamic_mapping_exception", "mapping set to strict", Outcome::kRetry},
+      {400, "mapper_parsing_exception", "must contain a single-valued timestamp field 'at'",
+       Outcome::kRetry},
+      {400, "document_parsing_exception", "data stream timestamp field [@timestamp] is missing",
+       Outcome::kRetry},
       {400, "index_closed_exception", "closed", Outcome::kRetry},
       {429, "rejected_execution_exception", "busy", Outcome::kRetry},
   };
