@@ -34,7 +34,7 @@ std::unique_ptr<Reader> open_reader(const StoreOptions& options, WarningSink war
     return elastic::open_reader(options, limited(std::move(warn), "more documents are left out"));
   }
   const std::string rest =
-      "more lines in " + options.location + " are damaged; gpuidx setup counts them";
+      "more of " + options.location + " is damaged; gpuidx setup tells how much";
   return directory::open_reader(options, limited(std::move(warn), rest));
 }
 

@@ -44,7 +44,8 @@ class Writer {
   virtual void make_searchable() {}
 
   // Creates templates and mappings, or the directory and its index; repeatable. With `rebuild`,
-  // a directory's index is made anew. Returns a line for each step. Throws Error.
+  // a directory's index is made anew, and forgets lost records. Returns a line for each step.
+  // Throws Error.
   virtual Strings set_up(bool rebuild) = 0;
 };
 

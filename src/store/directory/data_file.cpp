@@ -45,12 +45,19 @@ BlockBuilder scan_block(Kind kind, const File& data, uint64_t begin, uint64_t en
 }  // namespace
 
 DataFile::DataFile(Kind kind, std::string path) : kind_(kind), path_(std::move(path)) {
+  // Writers extend the index after the data, so read in this order it never shows too much.
+  index_head_ = read_head<IndexHead>(read_index(0, sizeof(IndexHead)));
   // Opened rather than examined: NFS then renews what it has cached of the file.
   data_ = File::open_if_exists(path_);
-  if (!data_) return;
-  status_ = data_->status();
-  size_ = status_.st_size;
-  index_head_ = read_head<IndexHead>(read_index(0, sizeof(IndexHead)));
+  if (data_) {
+    status_ = data_->status();
+    size_ = status_.st_size;
+  } else {
+    for (const std::string_view suffix : kCompressedSuffixes) {
+      if (const auto file = File::open_if_exists(path_ + std::string(suffix)))
+        compressed_path_ = file->path();
+    }
+  }
   if (index_head_ && index_) {
     const struct stat index_status = index_->status();
     index_size_ = index_status.st_size;
@@ -58,6 +65,32 @@ DataFile::DataFile(Kind kind, std::string path) : kind_(kind), path_(std::move(p
         same_time(index_status.st_mtim, status_.st_mtim) && index_head_->summary.end <= size_;
   }
   close();
+}
+
+std::string DataFile::loss_in(const Window& window) {
+  if (index_head_ && !index_head_->summary.touches(window)) return "";
+  if (is_compressed()) {
+    return compressed_path_ + " is left out; uncompress it, or move it out of the store";
+  }
+  if (!index_head_ || is_unchanged_ || !lacks_listed_records(index_head_->summary)) return "";
+  return fmt::format("{} {}; restore it, or accept the loss with gpuidx setup --rebuild", path_,
+                     exists() ? "has lost records that its index lists"
+                              : "is gone, with the records that its index lists");
+}
+
+// By their number, since an edit may shorten a file and lose nothing.
+bool DataFile::lacks_listed_records(const Summary& listed) {
+  uint64_t covered = 0;
+  int64_t missing = 0;
+  for (const Block& block : listed_blocks()) {
+    if (block.head.summary.end > listed.end) break;  // written since we looked at the data
+    covered = block.head.summary.end;
+    missing += block.head.rows;
+  }
+  if (covered < listed.end && size_ < listed.end) return true;
+  // Damaged lines have warnings of their own.
+  for (const Block& block : blocks()) missing -= block.head.rows + block.head.summary.damaged_lines;
+  return missing > 0;
 }
 
 bool DataFile::is_outside(const Window& window) const {
@@ -78,21 +111,30 @@ std::vector<Block>& DataFile::blocks() {
   return blocks;
 }
 
-uint64_t DataFile::load_indexed_blocks() {
+// What the index says, as far as it is sound in itself.
+std::vector<Block> DataFile::listed_blocks() {
+  std::vector<Block> listed;
   uint64_t covered = 0;
   for (uint64_t position = sizeof(IndexHead); position < index_size_;) {
     const auto head = read_head<BlockHead>(read_index(position, sizeof(BlockHead)));
     if (!head || head->rows > kRowsPerBlock) break;
-    const Summary& summary = head->summary;
     const uint64_t next = position + head->offset_of(kColumnCount);
-    if (summary.begin != covered || summary.end <= covered || summary.end > size_) break;
-    if (next > index_size_) break;
-    if (!is_unchanged_ && checksum(read(covered, summary.end - covered)) != head->data_checksum) {
-      break;
-    }
-    blocks().push_back({*head, position, ""});
-    covered = summary.end;
+    if (head->summary.begin != covered || head->summary.end <= covered || next > index_size_) break;
+    listed.push_back({*head, position, ""});
+    covered = head->summary.end;
     position = next;
+  }
+  return listed;
+}
+
+uint64_t DataFile::load_indexed_blocks() {
+  uint64_t covered = 0;
+  for (Block& block : listed_blocks()) {
+    const uint64_t end = block.head.summary.end;
+    if (end > size_) break;
+    if (!is_unchanged_ && checksum(read(covered, end - covered)) != block.head.data_checksum) break;
+    blocks().push_back(std::move(block));
+    covered = end;
   }
   return covered;
 }

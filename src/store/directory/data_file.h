@@ -25,6 +25,10 @@ class DataFile {
   Kind kind() const { return kind_; }
   const std::string& path() const { return path_; }
 
+  // Why records in the window may be missing, and what to do; empty if nothing shows that any are.
+  std::string loss_in(const Window& window);
+  bool is_compressed() const { return !compressed_path_.empty(); }
+
   // True only if the index shows that nothing here is in the window, or damaged.
   bool is_outside(const Window& window) const;
 
@@ -44,11 +48,14 @@ class DataFile {
  private:
   const File& data();
   std::string read_index(uint64_t position, size_t size);
+  std::vector<Block> listed_blocks();
+  bool lacks_listed_records(const Summary& listed);
   uint64_t load_indexed_blocks();
   Block scan(uint64_t begin, uint64_t end);
 
   Kind kind_;
   std::string path_;
+  std::string compressed_path_;  // of what stands in its place
   struct stat status_ {};
   uint64_t size_ = 0;
   std::optional<File> data_;

@@ -100,6 +100,7 @@ class DirectoryReader : public Reader {
     std::vector<Found> found;
     for (DataFile& file : month) {
       if (file.is_outside(search.window())) continue;
+      if (const std::string loss = file.loss_in(search.window()); !loss.empty()) warn_(loss);
       for (Block& block : file.blocks()) {
         if (block.head.summary.damaged_lines != 0) report_damage(file, block);
         Rows rows = search.rows_of(file, block);

@@ -12,6 +12,31 @@ namespace {
 // Each holds a block in memory. An import in no order of time needs one for every month.
 constexpr size_t kMaxAppenders = 240;
 
+struct IndexReport {
+  size_t files = 0;
+  size_t indexed = 0;
+  uint64_t damaged_lines = 0;
+  Strings losses;
+};
+
+// An index is the only evidence of a loss, so only `rebuild` gives that up.
+void index_file(DataFile file, bool rebuild, IndexReport& report) {
+  const std::string loss = file.loss_in({});
+  const bool keeps_index = !loss.empty() && (!rebuild || file.is_compressed());
+  if (!loss.empty()) {
+    report.losses.push_back(keeps_index ? loss
+                                        : "accepted the loss of records from " + file.path());
+    if (!keeps_index && !file.exists()) remove_file(index_path(file.path()));
+  }
+  if (!file.exists()) return;
+  ++report.files;
+  if (!keeps_index && (rebuild || !file.has_whole_index())) {
+    file.rebuild_index();
+    ++report.indexed;
+  }
+  report.damaged_lines += file.summary().damaged_lines;
+}
+
 // Nothing, and a rejection, for a record that readers would take for damage.
 std::optional<IndexRow> admit(const Record& record, Outcome& outcome) {
   try {
@@ -59,29 +84,21 @@ class DirectoryWriter : public Writer {
   Strings set_up(bool rebuild) override {
     const StoreRoot root(options_);
     root.make(kind_directory(options_.location, Kind::kRun));
-    size_t files = 0;
-    size_t indexed = 0;
-    uint64_t damaged_lines = 0;
+    IndexReport report;
     for (const Kind kind : kLastingKinds) {
       const std::string directory = kind_directory(options_.location, kind);
       for (const std::string& month : list_months(directory)) {
         for (const std::string& path : list_data_files(directory + "/" + month)) {
-          DataFile file(kind, path);
-          if (!file.exists()) continue;
-          ++files;
-          if (rebuild || !file.has_whole_index()) {
-            file.rebuild_index();
-            ++indexed;
-          }
-          damaged_lines += file.summary().damaged_lines;
+          index_file(DataFile(kind, path), rebuild, report);
         }
       }
     }
     Strings steps{fmt::format("directory {}: ready", options_.location),
-                  fmt::format("index: made for {} of {} files", indexed, files)};
-    if (damaged_lines != 0) {
-      steps.push_back(fmt::format("damaged lines, left out of answers: {}", damaged_lines));
+                  fmt::format("index: made for {} of {} files", report.indexed, report.files)};
+    if (report.damaged_lines != 0) {
+      steps.push_back(fmt::format("damaged lines, left out of answers: {}", report.damaged_lines));
     }
+    steps.insert(steps.end(), report.losses.begin(), report.losses.end());
     return steps;
   }
 

@@ -3,11 +3,14 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <set>
 
 #include "base/error.h"
 
 namespace gpuidx::directory {
 namespace {
+
+constexpr std::string_view kIndexSuffix = ".index";
 
 bool is_missing(const std::string& path) {
   struct stat status {};
@@ -33,7 +36,7 @@ std::string kind_directory(const std::string& root, Kind kind) {
 }
 
 std::string index_path(const std::string& data_path) {
-  return data_path.substr(0, data_path.size() - kDataSuffix.size()) + ".index";
+  return data_path.substr(0, data_path.size() - kDataSuffix.size()).append(kIndexSuffix);
 }
 
 Strings list_months(const std::string& kind_directory) {
@@ -45,11 +48,17 @@ Strings list_months(const std::string& kind_directory) {
 }
 
 Strings list_data_files(const std::string& month_directory) {
-  Strings paths;
-  for (const std::string& name : list_directory(month_directory)) {
-    if (ends_with(name, kDataSuffix)) paths.push_back(month_directory + "/" + name);
+  std::set<std::string> paths;
+  for (std::string name : list_directory(month_directory)) {
+    const size_t dot = std::min(name.rfind('.'), name.size());
+    if (contains(kCompressedSuffixes, name.substr(dot))) {
+      name.resize(dot);
+    } else if (ends_with(name, kIndexSuffix)) {
+      name = name.substr(0, dot).append(kDataSuffix);
+    }
+    if (ends_with(name, kDataSuffix)) paths.insert(month_directory + "/" + name);
   }
-  return paths;
+  return {paths.begin(), paths.end()};
 }
 
 void stamp(const File& index, const timespec& data_time) {

@@ -19,13 +19,17 @@ constexpr std::string_view kDataSuffix = ".ndjson";
 // name lets a reader pass over earlier months without opening any.
 constexpr std::string_view kShortSuffix = ".short.ndjson";
 
+// As people and log rotation compress files.
+constexpr std::string_view kCompressedSuffixes[] = {".gz", ".bz2", ".xz", ".zst"};
+
 // Only the store root's permissions keep anyone out.
 constexpr mode_t kFileMode = 0644;
 
 std::string kind_directory(const std::string& root, Kind kind);
 std::string index_path(const std::string& data_path);
 
-// The names of a kind's months, and the paths of a month's data files, both oldest first.
+// The names of a kind's months, and the paths of a month's data files, both oldest first. A file
+// that is gone is listed as long as its index or a compressed copy is there.
 Strings list_months(const std::string& kind_directory);
 Strings list_data_files(const std::string& month_directory);
 

@@ -132,7 +132,9 @@ Test(directory, a_writer_outlives_retention_and_edits) {
   require_equal(jobids_in(store), {3, 2});
   output_of("truncate -s 100 " + store + "/run/2026-03/*.ndjson");
   writer->write({to_record(run_numbered(4))});
-  require_equal(jobids_in(store), {4, 2});
+  Strings warnings;
+  require_equal(jobids_in(store, &warnings), {4, 2});
+  require_equal(warnings.size(), 1);
   output_of("rm -r " + store);
   writer->write({to_record(run_numbered(5))});
   writer->write({to_record(run_numbered(6))});

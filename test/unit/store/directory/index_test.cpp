@@ -1,5 +1,7 @@
 #include <fcntl.h>
 
+#include <future>
+
 #include "store/directory/data_file.h"
 #include "store/directory/store_root.h"
 #include "store/writer.h"
@@ -42,8 +44,8 @@ struct OneFile {
     require(futimens(file.descriptor(), times) == 0, "cannot set the time");
   }
 
-  size_t check(const RunFilter& filter = {}) const {
-    return require_same_runs(*reader_of(scratch.path()), runs, filter, Detail::kBrief);
+  size_t check(const RunFilter& filter = {}, Strings* warnings = nullptr) const {
+    return require_same_runs(*reader_of(scratch.path(), warnings), runs, filter, Detail::kBrief);
   }
 
   bool is_indexed() const { return directory::DataFile(Kind::kRun, data).has_whole_index(); }
@@ -120,7 +122,73 @@ Test(directory_index, a_stale_index_changes_no_answer) {
   require_equal(store.check(), 10);
   output_of("sed -i 1d " + store.data);
   store.runs.erase(store.runs.begin());
-  require_equal(store.check(), 9);
+  Strings warnings;
+  require_equal(store.check({}, &warnings), 9);
+  require_contains(warnings.at(0), "has lost records");
+}
+
+Test(directory_index, a_loss_is_told_until_it_is_accepted) {
+  const std::tuple<const char*, size_t, const char*> losses[] = {
+      {"truncate -s -2 $data", 3, " has lost records"},
+      {"sed -i '3,$d' $data", 2, " has lost records"},
+      {"truncate -s 0 $data", 0, " has lost records"},
+      {"s=$(stat -c %s $data); sed -i '2,$d' $data; truncate -s $s $data", 1, " has lost records"},
+      {"sed -i '$d' $data; touch -r $index $data", 3, " has lost records"},
+      {"sed -i '$d' $data; truncate -s 60 $index", 3, " has lost records"},
+      {"rm $data", 0, " is gone"},
+  };
+  for (const auto& [command, left, cause] : losses) {
+    OneFile store(4);
+    output_of(fmt::format("data={} index={}; {}", store.data, store.index, command));
+    store.runs.resize(left);
+    for (int round = 0; round < 2; ++round) {
+      Strings warnings;
+      store.check({}, &warnings);
+      require(warnings.size() == 1, command);
+      require_contains(warnings[0], store.data + cause);
+      require_equal(store.writer->set_up(false).back(), warnings[0]);
+    }
+    RunFilter later;
+    later.window.from = kMarchFirst + kDay;
+    store.check(later);
+    require_contains(store.writer->set_up(true).back(), "accepted the loss");
+    store.check();
+  }
+}
+
+Test(directory_index, a_compressed_file_is_told_of_with_or_without_its_index) {
+  for (const char* command : {"gzip *.ndjson", "gzip *", "rm *.index; gzip *"}) {
+    OneFile store(2);
+    const std::string in_month = "cd " + store.scratch.path("run/2026-03") + " && ";
+    output_of(in_month + command);
+    require_contains(store.writer->set_up(true).back(), "uncompress it");
+    Strings warnings;
+    require_same_runs(*reader_of(store.scratch.path(), &warnings), {}, {}, Detail::kBrief);
+    require_contains(warnings.at(0), store.data + ".gz is left out");
+    output_of(in_month + "gunzip -k *.gz");
+    require_equal(store.check(), 2);
+  }
+}
+
+Test(directory_index, what_loses_no_record_or_whole_months_is_quiet) {
+  OneFile store(3);
+  output_of(fmt::format("sed -i s/ada/x/ {0} && truncate -s -1 {0}", store.data));
+  for (Run& run : store.runs) run.username = "x";
+  require_equal(store.check(), 3);
+  output_of("rm -r " + store.scratch.path("run/2026-*"));
+  store.runs.clear();
+  store.check();
+}
+
+Test(directory_index, a_file_that_is_being_written_shows_no_loss) {
+  OneFile store(1);
+  auto writing = std::async(std::launch::async, [&] {
+    for (int i = 0; i < 150; ++i) store.add(1);
+  });
+  while (writing.wait_for(std::chrono::seconds(0)) != std::future_status::ready) {
+    require_equal(directory::DataFile(Kind::kRun, store.data).loss_in({}), "");
+  }
+  require_equal(store.check(), 151);
 }
 
 Test(directory_index, grows_across_blocks_and_rebuilds) {
