@@ -3,4 +3,5 @@ unit_tests_SOURCES += \
 	%D%/directory/index_test.cpp \
 	%D%/elastic/address_test.cpp \
 	%D%/elastic/bulk_reply_test.cpp \
+	%D%/elastic/credentials_test.cpp \
 	%D%/elastic/documents_test.cpp
