@@ -98,11 +98,14 @@ Run OddHistory::run(uint32_t jobid) {
 }
 
 Run OddHistory::imported_copy(Run run) {
+  const std::string nodes = run.nodes;
   run.source = "sacct";
   run.username = pick(kUserNames);
   if (run.state != "RESIZING") run.end += below(3 * kDay);
   run.gpu_alloc = allocation_from_tres(
       pick({"cpu=1", "gres/gpu=2", "gres/gpu=5,gres/gpu:a100=1,gres/gpu:h100=3"}));
+  if (one_in(4)) allocate(run);  // some imports have indices
+  run.nodes = nodes;
   return run;
 }
 

@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "base/host_list.h"
 #include "record/run_json.h"
 #include "support/check.h"
 
@@ -23,6 +24,75 @@ std::string facts_of(Run run, Detail detail) {
   json::Builder out;
   add_run_facts(out.object(), run);
   return out.finish();
+}
+
+// What a filter means, written from the manual. It calls none of the product's own matching, or a
+// fault there would show on both sides of the comparison.
+
+// Whether nothing is asked for, or one of the values is.
+template <typename Wanted>
+bool wants(const Wanted& wanted, const std::vector<typename Wanted::value_type>& values) {
+  return wanted.empty() || std::find_first_of(wanted.begin(), wanted.end(), values.begin(),
+                                              values.end()) != wanted.end();
+}
+
+Strings spellings_of_owner(const std::string& name, std::optional<uint32_t> id) {
+  return id ? Strings{name, std::to_string(*id)} : Strings{name};
+}
+
+// Every way in which -j can name the run.
+Strings spellings_of_job(const Run& run) {
+  Strings names{show(run.jobid), show(run.array_job_id), show(run.het_job_id)};
+  names.push_back(show(run.array_job_id) + "_" + show(run.array_task_id));
+  names.push_back(show(run.het_job_id) + "+" + show(run.het_job_offset));
+  return names;
+}
+
+Strings jobs_asked_for(const RunFilter& filter) {
+  Strings names;
+  for (const JobSelector& job : filter.jobs) {
+    for (const uint32_t task : job.tasks) names.push_back(show(job.id) + "_" + show(task));
+    if (job.tasks.empty())
+      names.push_back(show(job.id) + (job.het_offset ? "+" + show(job.het_offset) : ""));
+  }
+  return names;
+}
+
+bool wants_gpu(const RunFilter& filter, const GpuHold& hold, std::optional<uint32_t> index) {
+  Strings labels;
+  for (const Gpu& gpu : filter.gpus) labels.push_back(gpu.node + ":" + show(gpu.index));
+  const bool is_job_wide = hold.node.empty();
+  return wants(labels, {hold.node + ":" + show(index)}) && wants(filter.gpu_types, {hold.type}) &&
+         (is_job_wide || wants(filter.nodes, {hold.node}));
+}
+
+bool wants_run(const RunFilter& filter, const Run& run) {
+  Strings nodes = expand_hosts(run.nodes);
+  int wanted_gpus = 0;
+  for (const GpuHold& hold : run.holds()) {
+    nodes.push_back(hold.node);
+    for (const uint32_t index : hold.indices) wanted_gpus += wants_gpu(filter, hold, index) ? 1 : 0;
+    if (hold.indices.empty()) wanted_gpus += wants_gpu(filter, hold, std::nullopt) ? 1 : 0;
+  }
+  Strings partitions = split_list(run.partition);
+  partitions.push_back(run.partition);
+  const bool conditions[] = {
+      std::max(run.start, filter.window.from) <= std::min(run.end, filter.window.to),
+      wants(filter.clusters, {run.cluster}),
+      wants(filter.users, spellings_of_owner(run.username, run.user_id)),
+      wants(filter.groups, spellings_of_owner(run.groupname, run.group_id)),
+      wants(filter.accounts, {run.account}),
+      wants(filter.partitions, partitions),
+      wants(filter.qos, {run.qos}),
+      wants(filter.job_names, {run.job_name}),
+      wants(filter.states, {run.state}),
+      wants(filter.nodes, nodes),
+      wants(jobs_asked_for(filter), spellings_of_job(run)),
+      wants(filter.run_ids, {run.run_id}),
+      !contains(filter.except_run_ids, run.run_id),
+      wanted_gpus > 0 || filter.gpus.size() + filter.gpu_types.size() == 0,
+  };
+  return !contains(conditions, false);
 }
 
 // Seconds by group, period and kind of time.
@@ -55,7 +125,7 @@ class Totals {
 
  private:
   void add_gpus(const Run& run, const GpuHold& hold, std::optional<uint32_t> index, double gpus) {
-    if (!filter_.selects(hold, index)) return;
+    if (!wants_gpu(filter_, hold, index)) return;
     const auto by = [&](Dimension dimension, const std::string& name) {
       return grouping_.by.count(dimension) != 0 ? name : "";
     };
@@ -69,8 +139,11 @@ class Totals {
                 by(Dimension::kNode, hold.node),
                 grouping_.by.count(Dimension::kGpu) != 0 ? index : std::nullopt};
     for (; sum.period + 1 < grouping_.edges.size(); ++sum.period) {
-      const Window period{grouping_.edges[sum.period], grouping_.edges[sum.period + 1]};
-      sum.gpu_seconds = gpus * hold.share.value_or(1) * period.overlap(run.start, run.end);
+      const Time from =
+          std::clamp(run.start, grouping_.edges[sum.period], grouping_.edges[sum.period + 1]);
+      const Time to =
+          std::clamp(run.end, grouping_.edges[sum.period], grouping_.edges[sum.period + 1]);
+      sum.gpu_seconds = gpus * hold.share.value_or(1) * static_cast<double>(to - from);
       sum.shared_seconds = hold.share ? sum.gpu_seconds : 0;
       sum.unindexed_seconds = index ? 0 : sum.gpu_seconds;
       if (sum.gpu_seconds > 0) add(sum);
@@ -84,13 +157,10 @@ class Totals {
 bool is_selected(const RecordFilter& filter, const Record& record) {
   const json::Document fields = json::parse(record.json);
   const Time end = json::time(fields, "@end");
-  const auto allows = [](const auto& set, const auto& value) {
-    return set.empty() || set.count(value) != 0;
-  };
   return record.time <= filter.window.to && (end == 0 || end >= filter.window.from) &&
-         allows(filter.clusters, json::text(fields, "cluster")) &&
-         allows(filter.nodes, json::text(fields, "node")) &&
-         allows(filter.jobids, json::uint32(fields, "jobid").value_or(0)) &&
+         wants(filter.clusters, {json::text(fields, "cluster")}) &&
+         wants(filter.nodes, {json::text(fields, "node")}) &&
+         wants(filter.jobids, {json::uint32(fields, "jobid").value_or(0)}) &&
          (filter.having.empty() || !json::array(fields, filter.having).Empty());
 }
 
@@ -102,7 +172,7 @@ size_t require_same_runs(Reader& reader, const std::vector<Run>& truth, const Ru
   reader.runs(filter, detail, [&](const Run& run) { actual.push_back(facts_of(run, detail)); });
   Strings expected;
   for (const Run& run : truth) {
-    if (filter.matches(run)) expected.push_back(facts_of(run, detail));
+    if (wants_run(filter, run)) expected.push_back(facts_of(run, detail));
   }
   require_same_lines(actual, expected);
   return expected.size();
@@ -132,7 +202,7 @@ double require_same_gpu_time(Reader& reader, const std::vector<Run>& truth, cons
   reader.gpu_time(filter, grouping, add_sum, [&](const Run& run) { actual.add(run); });
   Totals expected(filter, grouping);
   for (const Run& run : truth) {
-    if (filter.matches(run)) expected.add(run);
+    if (wants_run(filter, run)) expected.add(run);
   }
   for (const auto& [key, seconds] : actual.seconds) expected.seconds.try_emplace(key, 0);
   for (const auto& [key, seconds] : expected.seconds) {
