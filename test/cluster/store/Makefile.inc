@@ -1,5 +1,6 @@
 cluster_tests_SOURCES += \
 	%D%/owner_test.cpp \
+	%D%/roles_test.cpp \
 	%D%/stored_copies_test.cpp \
 	%D%/stored_reader_faults_test.cpp \
 	%D%/stored_reader_test.cpp \
