@@ -186,7 +186,7 @@ Reply Client::request(const char* method, const std::string& path, std::string_v
 json::Document Reply::parsed() const {
   if (!is_ok() || !looks_like_json(*this)) throw Error(describe());
   try {
-    return json::parse(body);
+    return json::parse(body, SIZE_MAX);  // kMaxReply bounds it
   } catch (const Error& error) {
     fail("the answer of {} is {}", server, error.what());
   }

@@ -143,6 +143,7 @@ Test(store_roles, the_daemons_and_the_census_need_what_the_manual_grants) {
   cluster.add_gpu_node("n1", 4);
   cluster.set("JobCompLoc", plugin.url());
   cluster.up();
+  cluster.submit("");  // so that the job index exists
   output_of(fmt::format("{} {} n1 --store {}", source_path("test/sandbox/collector"),
                         cluster.path(), collector.url()));
   const std::string job = cluster.start_job("--gres=gpu:1");
