@@ -10,6 +10,8 @@ libgpuidx_a_SOURCES += \
 	%D%/gpu.cpp \
 	%D%/gpu.h \
 	%D%/gpu_time.h \
+	%D%/health.cpp \
+	%D%/health.h \
 	%D%/record.cpp \
 	%D%/record.h \
 	%D%/run.cpp \
@@ -18,5 +20,7 @@ libgpuidx_a_SOURCES += \
 	%D%/run_filter.h \
 	%D%/run_json.cpp \
 	%D%/run_json.h \
+	%D%/step.cpp \
+	%D%/step.h \
 	%D%/usage.cpp \
 	%D%/usage.h

@@ -10,6 +10,8 @@ Record to_record(const Card& card) {
   out.text("node", card.gpu.node).integer("gpu_index", card.gpu.index);
   out.text("gpu_id", card.gpu.id()).text("source", card.source).text_if("gpu_uuid", card.uuid);
   out.text_if("pci_address", card.pci_address).text_if("device_file", card.device_file);
+  out.text_if("serial", card.serial).text_if("part_number", card.part_number);
+  out.text_if("vbios", card.vbios).text_if("driver", card.driver);
   return out.finish_record();
 }
 
@@ -22,6 +24,10 @@ Card card_from_json(const json::Value& record) {
   card.uuid = json::text(record, "gpu_uuid");
   card.pci_address = json::text(record, "pci_address");
   card.device_file = json::text(record, "device_file");
+  card.serial = json::text(record, "serial");
+  card.part_number = json::text(record, "part_number");
+  card.vbios = json::text(record, "vbios");
+  card.driver = json::text(record, "driver");
   return card;
 }
 

@@ -17,6 +17,10 @@ struct Card {
   std::string uuid;
   std::string pci_address;
   std::string device_file;
+  std::string serial = {};
+  std::string part_number = {};
+  std::string vbios = {};
+  std::string driver = {};
 };
 
 Record to_record(const Card& card);

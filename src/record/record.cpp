@@ -1,7 +1,9 @@
 #include "record/record.h"
 
 #include "base/error.h"
+#include "record/health.h"
 #include "record/run_json.h"
+#include "record/step.h"
 #include "record/usage.h"
 
 namespace gpuidx {
@@ -10,8 +12,9 @@ namespace {
 constexpr size_t kMaxRecordId = 250;
 
 // In the order of Kind.
-constexpr std::string_view kKindNames[] = {"run",          "usage", "card",   "capacity",  "holder",
-                                           "latest_usage", "mark",  "census", "allocation"};
+constexpr std::string_view kKindNames[] = {"run",        "usage",        "card",   "capacity",
+                                           "holder",     "latest_usage", "mark",   "census",
+                                           "allocation", "step",         "health", "collector"};
 
 Kind parse_kind(std::string_view name) {
   const auto* found = std::find(std::begin(kKindNames) + 1, std::end(kKindNames), name);
@@ -19,12 +22,16 @@ Kind parse_kind(std::string_view name) {
   return static_cast<Kind>(found - std::begin(kKindNames));
 }
 
-// A usage record from another tool gets what ours all have, and keeps its own members.
-Record completed_usage(const json::Value& value, const std::string& default_cluster) {
-  Usage usage = usage_from_json(value);
-  if (usage.cluster.empty()) usage.cluster = default_cluster;
-  if (usage.cluster.empty()) fail("the usage record names no \"cluster\"");
-  json::Document whole = json::parse(to_record(usage).json);
+template <typename Value>
+Record with_cluster(Value value, const std::string& default_cluster) {
+  if (value.cluster.empty()) value.cluster = default_cluster;
+  if (value.cluster.empty()) fail("the record names no \"cluster\"");
+  return to_record(value);
+}
+
+// A record from another tool gets what ours all have, and keeps its own members.
+Record completed(const Record& ours, const json::Value& value) {
+  json::Document whole = json::parse(ours.json);
   auto& allocator = whole.GetAllocator();
   for (const auto& [name, member] : value.GetObject()) {
     if (whole.HasMember(name)) continue;
@@ -39,7 +46,7 @@ std::string_view kind_name(Kind kind) { return kKindNames[static_cast<size_t>(ki
 
 bool describes_present(Kind kind) {
   return kind == Kind::kHolder || kind == Kind::kLatestUsage || kind == Kind::kMark ||
-         kind == Kind::kCensus;
+         kind == Kind::kCensus || kind == Kind::kCollector;
 }
 
 Record to_record(Run run) {
@@ -51,16 +58,32 @@ Record to_record(Run run) {
 Record record_from_json(const json::Value& value, const std::string& default_cluster) {
   if (json::find(value, "kind") == nullptr) return to_record(run_from_json(value, default_cluster));
   check_format(value);
-  if (json::text(value, "kind") == "usage" && json::find(value, "record_id") == nullptr) {
-    return completed_usage(value, default_cluster);
+  const Kind kind = parse_kind(json::text(value, "kind"));
+  if (json::find(value, "record_id") == nullptr) {
+    if (kind == Kind::kUsage)
+      return completed(with_cluster(usage_from_json(value), default_cluster), value);
+    if (kind == Kind::kStep)
+      return completed(with_cluster(step_from_json(value), default_cluster), value);
+    if (kind == Kind::kHealth)
+      return completed(with_cluster(health_event_from_json(value), default_cluster), value);
   }
-  Record record{parse_kind(json::text(value, "kind")), json::text(value, "record_id"),
-                json::time(value, "@start"), json::serialize(value), std::nullopt};
+  Record record{kind, json::text(value, "record_id"), json::time(value, "@start"),
+                json::serialize(value), std::nullopt};
   if (record.id.empty() || record.id.size() > kMaxRecordId) {
     fail("\"record_id\" must have 1 to {} bytes", kMaxRecordId);
   }
   if (record.time == 0) fail("\"@start\" is missing");
   return record;
+}
+
+Gpu gpu_of_record(const json::Value& record) {
+  const std::string node = json::text(record, "node");
+  const std::optional<uint32_t> index = json::uint32(record, "gpu_index");
+  if (!node.empty() && index) return {node, *index};
+  const std::string id = json::text(record, "gpu_id");
+  const std::vector<Gpu> named = id.empty() ? std::vector<Gpu>() : parse_gpus(id);
+  if (named.size() != 1) fail(R"(the record needs "node" and "gpu_index", or one "gpu_id")");
+  return named[0];
 }
 
 RecordBuilder::RecordBuilder(Kind kind, const std::string& cluster, const std::string& key,

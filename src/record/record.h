@@ -18,7 +18,10 @@ enum class Kind {
   kLatestUsage,
   kMark,
   kCensus,
-  kAllocation
+  kAllocation,
+  kStep,
+  kHealth,
+  kCollector,
 };
 
 // The value of "kind" in the JSON, which job records do not carry.
@@ -40,6 +43,9 @@ Record to_record(Run run);
 
 // Reads a record of any kind. `default_cluster` serves for job records. Throws Error.
 Record record_from_json(const json::Value& value, const std::string& default_cluster = "");
+
+// From "node" and "gpu_index", or else "gpu_id". Throws Error.
+Gpu gpu_of_record(const json::Value& record);
 
 // Builds a record that is not a job record. It starts with the members that they all have:
 // gpuidx_format, kind, record_id, cluster and @start.

@@ -45,6 +45,9 @@ struct Run {
   std::string state;
   std::string exit_code;  // code:signal
   std::string failed_node;
+  std::optional<bool> batch;  // false for an allocation of srun or salloc
+  // derived_ec, which is also carried, unless it is 0:0: the worst exit of the job's steps.
+  std::string failed_step_code;
   Time submit = 0;
   Time start = 0;
   Time end = 0;  // of a live run: when slurmctld was asked

@@ -46,7 +46,7 @@ constexpr std::string_view kOtherKeys[] = {
     "gpuidx_format",   "jobid",     "het_job_id", "het_job_offset", "pack_job_id",
     "pack_job_offset", "@submit",   "@start",     "@end",           "elapsed",
     "cpu_hours",       "nodes",     "gpu_alloc",  "gpu_ids",        "gpu_nodes",
-    "gpu_types",       "gpu_count", "gpu_tres",   "gpu_seconds",
+    "gpu_types",       "gpu_count", "gpu_tres",   "gpu_seconds",    "batch",
 };
 
 bool is_interpreted(std::string_view key) {
@@ -168,6 +168,7 @@ void add_run_facts(json::Builder& out, const Run& run) {
   for (const auto& [key, member] : kCounts) out.integer_if(key, run.*member);
   out.integer("het_job_id", run.het_job_id).integer("het_job_offset", run.het_job_offset);
   out.integer("pack_job_id", run.het_job_id).integer("pack_job_offset", run.het_job_offset);
+  if (run.batch) out.boolean("batch", *run.batch);
   out.time_if("@submit", run.submit).time_if("@start", run.start);
   if (!run.is_live()) out.time_if("@end", run.end);
   out.integer("elapsed", run.elapsed()).text("nodes", run.nodes);
@@ -212,6 +213,10 @@ Run brief_run_from_json(const json::Value& record, const std::string& default_cl
   run.het_job_id = json::uint32(record, "het_job_id").value_or(0);
   run.het_job_offset = json::uint32(record, "het_job_offset").value_or(0);
   run.nodes = json::text(record, "nodes");
+  run.batch = json::boolean(record, "batch");
+  const json::Value* derived = json::find(record, "derived_ec");
+  if (derived != nullptr && derived->IsString() && *derived != "0:0")
+    run.failed_step_code = derived->GetString();
   run.submit = json::time(record, "@submit");
   run.end = json::time(record, "@end");
   // The stock plugin of 22.05 writes "Unknown" for some jobs cancelled while pending.

@@ -33,16 +33,6 @@ std::optional<double> read_amount(const json::Value& record, std::string_view ke
   return amount;
 }
 
-Gpu read_usage_gpu(const json::Value& record) {
-  const std::string node = json::text(record, "node");
-  const std::optional<uint32_t> index = json::uint32(record, "gpu_index");
-  if (!node.empty() && index) return {node, *index};
-  const std::string id = json::text(record, "gpu_id");
-  const std::vector<Gpu> named = id.empty() ? std::vector<Gpu>() : parse_gpus(id);
-  if (named.size() != 1) fail(R"(a usage record needs "node" and "gpu_index", or one "gpu_id")");
-  return named[0];
-}
-
 void read_usage_timeline(const json::Value& record, Usage& usage) {
   const auto steps = json::array(record, "util_timeline");
   if (steps.Empty()) return;
@@ -91,7 +81,7 @@ Usage usage_from_json(const json::Value& record) {
   usage.jobid = json::uint32(record, "jobid").value_or(0);
   if (usage.jobid == 0) fail("a usage record needs a \"jobid\"");
   usage.username = json::text(record, "username");
-  usage.gpu = read_usage_gpu(record);
+  usage.gpu = gpu_of_record(record);
   usage.gpu_uuid = json::text(record, "gpu_uuid");
   usage.start = json::time(record, "@start");
   usage.end = json::time(record, "@end");

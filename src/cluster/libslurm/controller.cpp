@@ -48,6 +48,7 @@ Run running_run(const slurm_job_info_t& job, const std::string& cluster, Time ti
   run.cluster = cluster;
   run.jobid = job_id_of(job);
   run.restart_cnt = job.restart_cnt;
+  run.batch = job.batch_flag != 0;
   run.job_name = text_of(job.name);
   run.user_id = job.user_id;
   run.username = user_name(job.user_id).empty() ? text_of(job.user_name) : user_name(job.user_id);

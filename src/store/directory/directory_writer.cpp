@@ -106,7 +106,8 @@ class DirectoryWriter : public Writer {
   using Target = std::pair<std::string, std::string_view>;  // a directory and a suffix
 
   Target target_of(const Record& record, const Window& span) const {
-    const bool is_short = record.kind == Kind::kUsage && span.to - span.from < kDay;
+    const bool is_short =
+        (record.kind == Kind::kUsage || record.kind == Kind::kStep) && span.to - span.from < kDay;
     return {kind_directory(options_.location, record.kind) + "/" + utc_month(record.time, '-'),
             is_short ? kShortSuffix : kDataSuffix};
   }

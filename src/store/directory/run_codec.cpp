@@ -5,7 +5,8 @@
 namespace gpuidx::directory {
 namespace {
 
-// A member added to Run belongs here too, with a new kIndexVersion.
+// These tables are fixed. A member added to Run goes at the end of the row, where older rows lack
+// it and older readers do not look.
 constexpr std::string Run::*kWords[] = {
     &Run::source,  &Run::cluster,   &Run::job_name,    &Run::username,         &Run::groupname,
     &Run::account, &Run::partition, &Run::qos,         &Run::reservation_name, &Run::state,
@@ -46,6 +47,8 @@ void RunEncoder::add(const Run& run, std::string& dictionary, std::string& rows)
     put_number(row, hold.indices.size());
     for (const uint32_t index : hold.indices) put_number(row, index);
   }
+  put_number(row, run.batch ? 1 + *run.batch : 0);
+  put_word(run.failed_step_code);
   put_text(rows, row);
 }
 
@@ -71,10 +74,7 @@ void RunDecoder::read(size_t row, Run& run) const {
     run.*member = number != 0 ? std::optional<uint32_t>(number - 1) : std::nullopt;
   }
   for (const auto member : kTimes) run.*member = static_cast<Time>(in.number());
-  if (in.number() == 0) {
-    run.gpu_alloc.reset();
-    return;
-  }
+  const bool knows_gpus = in.number() != 0;
   GpuAllocation& holds = run.gpu_alloc ? *run.gpu_alloc : run.gpu_alloc.emplace();
   holds.resize(in.count());
   for (GpuHold& hold : holds) {
@@ -86,6 +86,10 @@ void RunDecoder::read(size_t row, Run& run) const {
     hold.indices.resize(in.count());
     for (uint32_t& index : hold.indices) index = in.number();
   }
+  if (!knows_gpus) run.gpu_alloc.reset();
+  const uint64_t batch = in.at_end() ? 0 : in.number();
+  run.batch = batch != 0 ? std::optional(batch == 2) : std::nullopt;
+  in.at_end() ? run.failed_step_code.clear() : read_word(run.failed_step_code);
 }
 
 }  // namespace gpuidx::directory

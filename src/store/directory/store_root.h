@@ -11,12 +11,12 @@
 
 namespace gpuidx::directory {
 
-constexpr Kind kLastingKinds[] = {Kind::kRun, Kind::kUsage, Kind::kCard, Kind::kCapacity,
-                                  Kind::kAllocation};
+constexpr Kind kLastingKinds[] = {Kind::kRun,        Kind::kUsage, Kind::kCard,  Kind::kCapacity,
+                                  Kind::kAllocation, Kind::kStep,  Kind::kHealth};
 
 constexpr std::string_view kDataSuffix = ".ndjson";
-// Usage records that last under a day go to files named so. Thousands of nodes write them, and the
-// name lets a reader pass over earlier months without opening any.
+// Usage and step records that last under a day go to files named so. Thousands of nodes write them,
+// and the name lets a reader pass over earlier months without opening any.
 constexpr std::string_view kShortSuffix = ".short.ndjson";
 
 // As people and log rotation compress files.

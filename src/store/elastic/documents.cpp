@@ -25,6 +25,11 @@ std::string run_members(const Run& run, const std::string& job_index) {
 
 }  // namespace
 
+std::string index_of(Kind kind, const std::string& month) {
+  if (kind == Kind::kUsage) return std::string(kUsageIndexPrefix) + month;
+  return kind == Kind::kStep ? std::string(kStepIndexPrefix) + month : std::string(kStateIndex);
+}
+
 Document to_document(const Record& record, const std::string& job_index) {
   if (record.kind == Kind::kRun)
     return {job_index, record.id, record.json, Document::kCreate, true};
@@ -34,10 +39,8 @@ Document to_document(const Record& record, const std::string& job_index) {
   for (const auto& member : fields.GetObject()) {
     if (member.name != "job_index") out.raw(member.name.GetString(), json::serialize(member.value));
   }
-  return {record.kind == Kind::kUsage ? std::string(kUsageIndexPrefix) + utc_month(record.time, '.')
-                                      : std::string(kStateIndex),
-          job_index + ":" + record.id, out.finish(),
-          describes_present(record.kind) ? Document::kOverwrite : Document::kCreate};
+  return {index_of(record.kind, utc_month(record.time, '.')), job_index + ":" + record.id,
+          out.finish(), describes_present(record.kind) ? Document::kOverwrite : Document::kCreate};
 }
 
 void add_stream_timestamp(Document& document, const Run& run) {

@@ -11,6 +11,7 @@ namespace gpuidx::elastic {
 // them carries `cluster` and `job_index`.
 constexpr std::string_view kGpuIndexPrefix = "gpuidx-gpus-";     // and YYYY.MM
 constexpr std::string_view kUsageIndexPrefix = "gpuidx-usage-";  // and YYYY.MM
+constexpr std::string_view kStepIndexPrefix = "gpuidx-steps-";   // and YYYY.MM
 constexpr std::string_view kStateIndex = "gpuidx-state";         // all other kinds
 
 // One item of a bulk request.
@@ -28,6 +29,9 @@ struct Document {
   bool is_job_record = false;
   std::optional<Version> expected = {};  // overwrites only that version
 };
+
+// Where records of a kind other than runs go. `month` may be a pattern.
+std::string index_of(Kind kind, const std::string& month);
 
 Document to_document(const Record& record, const std::string& job_index);
 

@@ -38,8 +38,8 @@ std::string new_job_index() {
 std::string own_template(bool sets_replicas) {
   json::Builder out;
   out.object().integer("priority", 150);
-  out.texts("index_patterns", {std::string(kGpuIndexPrefix) + "*",
-                               std::string(kUsageIndexPrefix) + "*", std::string(kStateIndex)});
+  out.texts("index_patterns", {std::string(kGpuIndexPrefix) + "*", index_of(Kind::kUsage, "*"),
+                               index_of(Kind::kStep, "*"), std::string(kStateIndex)});
   out.object("template");
   if (sets_replicas) out.object("settings").text("auto_expand_replicas", "0-1").end();
   out.object("mappings").boolean("date_detection", false).array("dynamic_templates");
@@ -54,7 +54,7 @@ std::string own_template(bool sets_replicas) {
   out.end().object("properties");
   add_typed(out, "date",
             {"@start", "@end", "recording_since", "delivered_through", "oldest_waiting",
-             "last_dropped", "last_error_time"});
+             "last_dropped", "last_error_time", "failed_at"});
   add_typed(out, "double",
             {"share", "gpu_seconds", "sampled_seconds", "idle_seconds", "util_mean", "util_max",
              "energy_joules"});

@@ -37,8 +37,7 @@ class ElasticReader : public Reader {
   }
 
   void records(Kind kind, const RecordFilter& filter, const RecordVisitor& visit) override {
-    const Search search(client_, kind == Kind::kUsage ? std::string(kUsageIndexPrefix) + "*"
-                                                      : std::string(kStateIndex));
+    const Search search(client_, index_of(kind, "*"));
     bool has_begun = false;
     const auto take = [&](const Hits& hits) {
       has_begun = true;

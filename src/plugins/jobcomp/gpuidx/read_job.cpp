@@ -153,6 +153,7 @@ Run read_job(const job_record_t& job, const PluginOptions& options, json::Builde
     run.het_job_offset = job.het_job_offset;
   }
   run.restart_cnt = job.restart_cnt;
+  run.batch = job.batch_flag != 0;
   run.job_name = text(job.name);
   run.user_id = job.user_id;
   run.group_id = job.group_id;
