@@ -43,6 +43,8 @@ libgpuidx_a_SOURCES += \
 	%D%/suspects/timeline.h \
 	%D%/suspects/words.cpp \
 	%D%/suspects/words.h \
+	%D%/views/drain.cpp \
+	%D%/views/drain.h \
 	%D%/views/job_fields.cpp \
 	%D%/views/job_fields.h \
 	%D%/views/usage_text.cpp \

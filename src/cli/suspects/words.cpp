@@ -7,6 +7,7 @@
 
 #include "base/host_list.h"
 #include "base/local_time.h"
+#include "cli/views/drain.h"
 
 namespace gpuidx::cli {
 namespace {
@@ -22,15 +23,6 @@ std::string counted(size_t count, const char* noun) {
 std::string time_or_nothing(Time time) { return time == 0 ? "" : format_local_time(time); }
 
 double to_tenths(double value) { return std::round(value * 10) / 10; }
-
-// Neither the shell nor scontrol's host lists can make anything else of it.
-bool is_plain(const std::string& name) {
-  const auto is_plain_byte = [](unsigned char c) {
-    return std::isalnum(c) != 0 || c == '-' || c == '_' || c == '.';
-  };
-  return !name.empty() && name[0] != '-' && upper(name) != "ALL" &&
-         std::all_of(name.begin(), name.end(), is_plain_byte);
-}
 
 std::string meaning_of(const Suspicion& row) {
   const char* unit = row.index ? "card" : "node";
@@ -194,13 +186,10 @@ Strings shortcomings(const SuspectAnswer& answer) {
 }
 
 std::string drain_command(const Suspicion& row, const std::string& local_cluster) {
-  const bool is_remote = !local_cluster.empty() && row.cluster != local_cluster;
-  if (!row.needs_action() || !is_plain(row.node)) return "";
-  if (is_remote && !is_plain(row.cluster)) return "";
-  return fmt::format("scontrol {}update NodeName={} State=DRAIN Reason='gpuidx: {} {}'",
-                     is_remote ? "-M " + row.cluster + " " : "", row.node,
-                     row.index ? fmt::format("GPU IDX {}", *row.index) : "whole node",
-                     verdict_name(row.verdict));
+  if (!row.needs_action()) return "";
+  const std::string what = row.index ? fmt::format("GPU IDX {}", *row.index) : "whole node";
+  return drain_command(row.node, row.cluster, local_cluster,
+                       fmt::format("{} {}", what, verdict_name(row.verdict)));
 }
 
 Strings explain(const Suspicion& row, const std::string& drain) {
