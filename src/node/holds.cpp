@@ -6,13 +6,10 @@
 
 #include "base/settings.h"
 #include "node/best_effort.h"
+#include "node/step_files.h"
 
 namespace gpuidx::node {
 namespace {
-
-// Slurm's numbers for the two steps that last as long as their job.
-constexpr uint32_t kBatchStep = 0xfffffffb;
-constexpr uint32_t kExternStep = 0xfffffffc;
 
 // The steps on this node by job, from the socket that each keeps in SlurmdSpoolDir. Unlike cgroups,
 // these are there under every ProctrackType.
@@ -33,18 +30,24 @@ bool overlap(const Indices& a, const Indices& b) {
   return std::find_first_of(a.begin(), a.end(), b.begin(), b.end()) != a.end();
 }
 
-// Nothing while the Prolog is still writing it.
-std::optional<Hold> read_hold(const std::string& path) {
+// Nothing while the Prolog is still writing it. `known` is what it said before: a step may add to
+// it.
+std::optional<Hold> read_hold(const std::string& path, std::optional<Hold> known) {
   struct stat status {};
+  if (stat(path.c_str(), &status) != 0) return std::nullopt;
+  if (known && known->file_size == static_cast<size_t>(status.st_size)) return known;
   const std::string text = read_file(path).value_or("");
-  if (!ends_with(text, "\n") || stat(path.c_str(), &status) != 0) return std::nullopt;
+  if (!ends_with(text, "\n")) return known;
   Hold hold;
   try {
     hold = parse_hold(text);
   } catch (const Error& error) {
     log(fmt::format("ignoring {}: {}", path, error.what()));
   }
-  hold.since = status.st_mtim.tv_sec * 1'000'000'000 + status.st_mtim.tv_nsec;
+  hold.file_size = text.size();
+  hold.since =
+      known ? known->since : status.st_mtim.tv_sec * 1'000'000'000 + status.st_mtim.tv_nsec;
+  hold.had_lasting_step = known && known->had_lasting_step;
   return hold;
 }
 
@@ -53,10 +56,12 @@ std::optional<Hold> read_hold(const std::string& path) {
 Hold parse_hold(std::string_view text) {
   Hold hold;
   Strings devices;
+  std::string added;
   for (const auto& [key, value] : parse_settings_file(text)) {
     if (key == "jobid") hold.jobid = to_uint32(value).value_or(0);
     if (key == "user") hold.username = value;
     if (key == "gpus" && !value.empty()) hold.gpus = parse_indices(value);
+    if (key == "more_gpus") added += "," + value;
     if (key == "devices") devices = split_list(value);
   }
   if (hold.jobid == 0) fail("it names no job");
@@ -66,6 +71,7 @@ Hold parse_hold(std::string_view text) {
       hold.uuids[hold.gpus[i]] = devices[i];
     }
   }
+  if (!added.empty()) hold.gpus = parse_indices(format_indices(hold.gpus) + added);
   return hold;
 }
 
@@ -73,7 +79,8 @@ void HoldBook::read_files() {
   std::map<std::string, Hold> holds;
   for (const std::string& name : list_directory(places_.jobs)) {
     const auto known = holds_.find(name);
-    auto hold = known != holds_.end() ? known->second : read_hold(places_.jobs + "/" + name);
+    auto hold = read_hold(places_.jobs + "/" + name,
+                          known != holds_.end() ? std::optional(known->second) : std::nullopt);
     if (!hold) continue;
     hold->key = name;
     holds.emplace(name, std::move(*hold));

@@ -17,6 +17,7 @@ struct Hold {
   Indices gpus;
   std::map<uint32_t, std::string> uuids;  // by IDX, where Slurm tells them
   int64_t since = 0;                      // in nanoseconds
+  size_t file_size = 0;
   bool has_steps = false;
   bool had_lasting_step = false;  // one that ends only with the job
 };
@@ -24,9 +25,10 @@ struct Hold {
 // Reads a file of the Prolog's. Throws Error.
 Hold parse_hold(std::string_view text);
 
-// Knows who holds what, without asking slurmctld. The Prolog writes a file for each job and the
-// Epilog removes it; the steps on the node make up for an Epilog that did not run. A job's
-// environment would tell of GPUs that the Prolog missed, but is the job's to forge.
+// Knows who holds what, without asking slurmctld. The hook or spank_gpuidx.so writes a file for
+// each job at its Prolog and removes it at its Epilog; the steps on the node make up for an Epilog
+// that did not run. Only the plugin adds GPUs that the Prolog missed: a job's processes can forge
+// theirs.
 class HoldBook {
  public:
   struct Places {
