@@ -25,6 +25,7 @@ include src/import/Makefile.inc
 include src/cli/Makefile.inc
 include src/node/Makefile.inc
 include src/plugins/jobcomp/gpuidx/Makefile.inc
+include src/plugins/spank/gpuidx/Makefile.inc
 include contrib/Makefile.inc
 include doc/Makefile.inc
 include test/Makefile.inc

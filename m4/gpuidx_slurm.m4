@@ -1,6 +1,7 @@
 # Finds the two separate things that we use of Slurm. Either may be missing.
 #   Its source headers, for the plugin:       HAVE_SLURM_SOURCE, SLURM_SOURCE_CPPFLAGS
 #   Its public library, for the commands:     HAVE_LIBSLURM, LIBSLURM_CPPFLAGS, LIBSLURM_LIBS
+# Either brings spank.h, for the plugin that records steps: HAVE_SPANK
 AC_DEFUN([GPUIDX_SLURM], [
 AC_ARG_WITH([slurm-src],
   [AS_HELP_STRING([--with-slurm-src=DIR], [source tree of the Slurm that will load the plugin])])
@@ -51,4 +52,5 @@ AS_IF([test "$with_slurm" != no], [
 AC_SUBST([LIBSLURM_CPPFLAGS])
 AC_SUBST([LIBSLURM_LIBS])
 AM_CONDITIONAL([HAVE_LIBSLURM], [test $have_libslurm = yes])
+AM_CONDITIONAL([HAVE_SPANK], [test -n "$with_slurm_src" || test $have_libslurm = yes])
 ])

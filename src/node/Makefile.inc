@@ -27,6 +27,11 @@ libgpuidx_a_SOURCES += \
 	%D%/settings.h \
 	%D%/slurmd_listing.cpp \
 	%D%/slurmd_listing.h \
+	%D%/step_files.h \
+	%D%/step_folder.cpp \
+	%D%/step_folder.h \
+	%D%/step_relay.cpp \
+	%D%/step_relay.h \
 	%D%/tracker.cpp \
 	%D%/tracker.h \
 	%D%/usage_accumulator.cpp \

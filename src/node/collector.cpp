@@ -47,6 +47,7 @@ void Collector::run_round(Time time) {
   }
   find_users();
   report_placements();
+  steps_.advance(round_);
   for (const Usage& closed : tracker_.advance(round_)) outbox_.send(closed);
   if (std::abs(time - published_at_) < settings_.refresh) return;
   outbox_.publish(tracker_.open_stretches());

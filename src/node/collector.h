@@ -10,6 +10,7 @@
 #include "node/poller.h"
 #include "node/settings.h"
 #include "node/slurmd_listing.h"
+#include "node/step_relay.h"
 #include "node/tracker.h"
 
 namespace gpuidx::node {
@@ -35,6 +36,7 @@ class Collector {
   HoldBook book_;
   Tracker tracker_;
   Outbox outbox_;
+  StepRelay steps_{settings_, [this](const Record& record) { outbox_.send(record); }};
   Round round_;
   Time published_at_ = 0;
   std::map<uint32_t, std::optional<uint32_t>> job_by_pid_;

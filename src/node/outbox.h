@@ -20,6 +20,7 @@ class Outbox {
   explicit Outbox(const NodeSettings& settings);
 
   void send(const Usage& closed);
+  void send(const Record& record) { delivery_.append(record.json); }
 
   // Sends a record if the card is not the one last seen behind its GPU.
   void note(const Card& card);

@@ -127,6 +127,11 @@ backup() {
   printf 'SlurmctldHost=backup(127.0.0.2)\nDebugFlags=NO_CONF_HASH\n' >>"$dir/slurm.conf"
 }
 
+# Before slurmd starts, which is when it looks for a plugin's Prolog.
+steps() {
+  echo "optional spank_gpuidx.so jobs-dir=$dir/jobs" >"$dir/plugstack.conf"
+}
+
 controller_answers() {
   grep "($1.* UP" <<<"$(scontrol ping)"
 }
