@@ -18,10 +18,12 @@ recipe_SCRIPTS = \
 	%D%/curl/common-gpus \
 	%D%/curl/delivery \
 	%D%/curl/gpu-failures \
+	%D%/curl/gpu-health \
 	%D%/curl/gpu-history \
 	%D%/curl/gpu-seconds \
 	%D%/curl/idle-jobs \
 	%D%/curl/job-gpus \
+	%D%/curl/job-steps \
 	%D%/curl/job-usage \
 	%D%/curl/node-capacity \
 	%D%/curl/stored-jobs \

@@ -39,10 +39,10 @@ JobSelectors read_jobs(const Arguments& arguments) {
   std::map<uint32_t, Indices> tasks_by_array;
   size_t tasks = 0;
   JobSelectors jobs;
-  Strings steps;
+
   for (const std::string& text : arguments.list("jobs")) {
     JobSelector job = parse_job_selector(text);
-    if (contains(text, '.')) steps.push_back(text);
+
     if ((tasks += job.tasks.size()) > kMaxArrayTask + 1) {
       fail("-j names more than {} array tasks; a bare id selects all of an array's",
            kMaxArrayTask + 1);
@@ -57,12 +57,6 @@ JobSelectors read_jobs(const Arguments& arguments) {
   for (auto& [id, all] : tasks_by_array) {
     std::sort(all.begin(), all.end());
     jobs.push_back({id, std::move(all), {}});
-  }
-  if (!steps.empty()) {
-    warn(
-        fmt::format("steps are not recorded: for {:.200} this shows the whole job, whose GPUs, "
-                    "times and state may not be the step's",
-                    join(steps, ",")));
   }
   return jobs;
 }
@@ -109,7 +103,20 @@ NameSet read_clusters(const Arguments& arguments) {
   return names.count("all") + names.count("-1") != 0 ? NameSet() : names;
 }
 
-RunFilter read_filter(const Arguments& arguments, Time default_start) {
+Options step_options() {
+  return {{"steps", "", nullptr, "the jobs' steps in place of the jobs; -s then picks steps"}};
+}
+
+StepSelection read_steps(const Arguments& arguments) {
+  StepSelection selection{arguments.has("steps"), {}, {}};
+  for (const std::string& text : arguments.list("jobs")) {
+    contains(text, '.') ? selection.named.push_back(text)
+                        : selection.whole.push_back(parse_job_selector(text));
+  }
+  return selection;
+}
+
+RunFilter read_filter(const Arguments& arguments, Time default_start, bool answers_by_step) {
   RunFilter filter;
   filter.window = read_window(arguments, default_start);
   filter.clusters = read_clusters(arguments);
@@ -123,6 +130,11 @@ RunFilter read_filter(const Arguments& arguments, Time default_start) {
   filter.nodes = name_set(expand_hosts(join(arguments.list("nodelist"), ",")));
   for (const std::string& state : arguments.list("state")) filter.states.insert(parse_state(state));
   filter.jobs = read_jobs(arguments);
+  if (!answers_by_step && contains(join(arguments.list("jobs"), ","), '.')) {
+    warn(
+        "only jobs and common answer by step: this shows the whole job, which may differ from the "
+        "step");
+  }
   if (arguments.has("gpu")) {
     for (const Gpu& gpu : parse_gpus(join(arguments.list("gpu"), ","))) filter.gpus.insert(gpu);
   }

@@ -2,6 +2,7 @@
 
 #include "base/options.h"
 #include "cluster/site_config.h"
+#include "query/steps.h"
 #include "record/run_filter.h"
 
 namespace gpuidx::cli {
@@ -19,8 +20,12 @@ Options window_options();
 // Those of -M; none stands for all.
 NameSet read_clusters(const Arguments& arguments);
 
+// --steps, for the commands that answer by step, and the steps that it and -j ask for.
+Options step_options();
+StepSelection read_steps(const Arguments& arguments);
+
 // Options that the command does not have select everything. Without -S the window starts at
 // `default_start`, or covers all history if -j is given; without -E it ends now.
-RunFilter read_filter(const Arguments& arguments, Time default_start);
+RunFilter read_filter(const Arguments& arguments, Time default_start, bool answers_by_step = false);
 
 }  // namespace gpuidx::cli

@@ -15,6 +15,8 @@ libgpuidx_a_SOURCES += \
 	%D%/report.h \
 	%D%/runs.cpp \
 	%D%/runs.h \
+	%D%/steps.cpp \
+	%D%/steps.h \
 	%D%/suspect_search.cpp \
 	%D%/suspect_search.h \
 	%D%/usage_records.cpp \

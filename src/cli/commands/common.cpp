@@ -29,7 +29,7 @@ bool continues(const Run& before, const Run& run) {
 }
 
 // One for each of the runs, which are sorted by job and start.
-std::vector<Job> jobs_of(const std::vector<Run>& runs) {
+std::vector<Job> jobs_of(const std::vector<RunOrStep>& runs) {
   std::vector<Job> jobs;
   std::map<std::pair<std::string, uint32_t>, size_t> latest;
   std::set<uint32_t> reused;
@@ -53,23 +53,23 @@ struct CommonGpu {
   std::string cluster;
   Gpu gpu;
   std::string type;
-  std::map<Job, std::string> jobs;  // with their labels
-  size_t total = 0;                 // the jobs asked about, on its cluster
+  std::set<std::pair<Job, std::string>> jobs;  // or steps, with their labels
+  size_t total = 0;                            // the jobs asked about, on its cluster
 };
 
-std::vector<CommonGpu> common_gpus(const std::vector<Run>& runs, const RunFilter& filter) {
+std::vector<CommonGpu> common_gpus(const std::vector<RunOrStep>& runs, const RunFilter& filter) {
   std::map<std::pair<std::string, Gpu>, CommonGpu> by_gpu;
   std::map<std::string, std::set<std::pair<Job, std::string>>> jobs_of_cluster;
   const std::vector<Job> jobs = jobs_of(runs);
   for (size_t i = 0; i < runs.size(); ++i) {
-    const Run& run = runs[i];
-    jobs_of_cluster[run.cluster].emplace(jobs[i], job_label(run));
+    const RunOrStep& run = runs[i];
+    jobs_of_cluster[run.cluster].emplace(jobs[i], run.label());
     for (const GpuHold& hold : run.holds()) {
       for (const uint32_t index : hold.indices) {
         if (!filter.selects(hold, index)) continue;
         CommonGpu& common = by_gpu[{run.cluster, {hold.node, index}}];
         if (!hold.type.empty()) common.type = hold.type;
-        common.jobs[jobs[i]] = job_label(run);
+        common.jobs.emplace(jobs[i], run.label());
       }
     }
   }
@@ -85,7 +85,7 @@ std::vector<CommonGpu> common_gpus(const std::vector<Run>& runs, const RunFilter
   return shared;
 }
 
-void warn_of_uncompared(const Arguments& arguments, const std::vector<Run>& runs) {
+void warn_of_uncompared(const Arguments& arguments, const std::vector<RunOrStep>& runs) {
   std::multimap<uint32_t, const Run*> by_id;
   for (const Run& run : runs) {
     for (const uint32_t id : {run.jobid, run.array_job_id.value_or(0), run.het_job_id})
@@ -121,6 +121,8 @@ std::string common_to_json(const CommonGpu& common) {
   out.text_if("gpu_type", common.type).integer("jobs", static_cast<int64_t>(common.jobs.size()));
   out.integer("total_jobs", static_cast<int64_t>(common.total)).array("jobids");
   for (const auto& [job, label] : common.jobs) out.integer(json::Builder::kItem, job.first);
+  out.end().array("labels");
+  for (const auto& [job, label] : common.jobs) out.text(json::Builder::kItem, label);
   return out.finish();
 }
 
@@ -139,8 +141,10 @@ Table make_common_table(const Arguments& arguments, bool with_cluster) {
 
 int run_common(const Arguments& arguments) {
   if (make_common_table(arguments, false).listed_fields()) return 0;
-  const RunFilter filter = read_filter(arguments, local_midnight(now()));
-  const std::vector<Run> runs = RunQuery(read_site(arguments), filter).sorted();
+  const RunFilter filter = read_filter(arguments, local_midnight(now()), true);
+  const StepSelection steps = read_steps(arguments);
+  RunQuery query(read_site(arguments), filter_for_jobs(filter, steps));
+  const std::vector<RunOrStep> runs = find_runs_and_steps(query, filter, steps, Detail::kBrief);
   warn_of_uncompared(arguments, runs);
   const std::vector<CommonGpu> shared = common_gpus(runs, filter);
   if (arguments.has("json")) {
@@ -168,9 +172,10 @@ const Registration kCommon({
     "which GPUs these jobs share, most shared first",
     "",
     {{"common -j 812,840,977", "what three failed jobs have in common"},
+     {"common -j 812.2,840.0", "the same for two steps"},
      {"common -j 812 -s F", "the same for the failed tasks of an array"},
      {"common -u ada -s F,NF -S now-7days", "the same for a user's failures of a week"}},
-    filter_options() + table_options() + store_options(),
+    filter_options() + step_options() + table_options() + store_options(),
     run_common,
     "Lists the GPUs that two or more of the jobs held, at any time. A requeued job counts once.",
 });

@@ -6,14 +6,22 @@
 #include "cli/output/table.h"
 #include "query/runs.h"
 #include "record/run_json.h"
+#include "record/step.h"
 #include "store/record_filter.h"
 
 namespace gpuidx::cli {
 namespace {
 
 // Other records of the present are left out: their writers renew them.
-constexpr Kind kExportedKinds[] = {Kind::kRun,      Kind::kUsage,  Kind::kCard,
-                                   Kind::kCapacity, Kind::kCensus, Kind::kAllocation};
+constexpr Kind kExportedKinds[] = {Kind::kRun,    Kind::kUsage,      Kind::kCard, Kind::kCapacity,
+                                   Kind::kCensus, Kind::kAllocation, Kind::kStep, Kind::kHealth};
+
+constexpr const char* kExportedNames =
+    "run, usage, card, capacity, census, allocation, step, health";
+
+bool is_of_a_job(Kind kind) {
+  return kind == Kind::kUsage || kind == Kind::kAllocation || kind == Kind::kStep;
+}
 
 std::set<Kind> read_exported_kinds(const Arguments& arguments) {
   if (!arguments.has("kind")) return {std::begin(kExportedKinds), std::end(kExportedKinds)};
@@ -22,8 +30,7 @@ std::set<Kind> read_exported_kinds(const Arguments& arguments) {
     const Kind* found = std::find_if(std::begin(kExportedKinds), std::end(kExportedKinds),
                                      [&](Kind kind) { return kind_name(kind) == lower(name); });
     if (found == std::end(kExportedKinds)) {
-      fail("unknown kind '{:.40}'; the kinds are run, usage, card, capacity, census and allocation",
-           name);
+      fail("unknown kind '{:.40}'; the kinds are {}", name, kExportedNames);
     }
     kinds.insert(*found);
   }
@@ -55,7 +62,7 @@ class Exporter {
     RecordFilter filter{filter_.window, filter_.clusters};
     if (kind != Kind::kCensus) filter.nodes = filter_.nodes;
     if (follows_runs_ && jobs_.empty()) return;
-    if (follows_runs_ && kind == Kind::kUsage) {
+    if (follows_runs_ && is_of_a_job(kind)) {
       for (const auto& [job, span] : jobs_) filter.jobids.insert(job.second);
     }
     store_.records(kind, filter, [&](const json::Value& record) {
@@ -80,9 +87,15 @@ class Exporter {
                                 : std::none_of(gpus.begin(), gpus.end(), is_named))) {
       return false;
     }
+    if (kind == Kind::kStep && !gpus.empty()) {
+      const Indices held = step_from_json(record).gpus;
+      if (std::none_of(held.begin(), held.end(), [&](uint32_t each) {
+            return gpus.count({node, each});
+          }))
+        return false;
+    }
     if (!follows_runs_) return true;
-    if (kind != Kind::kUsage && kind != Kind::kAllocation)
-      return nodes_.count({cluster, node}) != 0;
+    if (!is_of_a_job(kind)) return nodes_.count({cluster, node}) != 0;
     // By time too, since another user's job may have had the same id.
     const auto [first, last] =
         jobs_.equal_range({cluster, json::uint32(record, "jobid").value_or(0)});
@@ -121,11 +134,10 @@ const Registration kExport({
     {{"export > history.ndjson", "everything, for a backup or another store"},
      {"export -S 2026-03-01 -E 2026-04-01", "one month"},
      {"export -u ada --kind run", "one user's job records and nothing else"}},
-    store_options() + filter_options() +
-        Options{
-            {"kind", "", "LIST", "run, usage, card, capacity, census, allocation (default: all)"}},
+    store_options() + filter_options() + Options{{"kind", "", "LIST", kExportedNames}},
     run_export,
-    "Without -S and -E, all history is written. Job records come first. Filters on jobs also\n"
+    "Without -S, -E and --kind, all history is written. Job records come first. Filters on jobs "
+    "also\n"
     "narrow the other kinds, to those jobs and their nodes. 'gpuidx import' reads the output.",
 });
 

@@ -20,7 +20,7 @@ struct JobsQuestion {
   Indices indices;  // --idx; empty is any
 
   explicit JobsQuestion(const Arguments& arguments)
-      : filter(read_filter(arguments, local_midnight(now()))) {
+      : filter(read_filter(arguments, local_midnight(now()), true)) {
     if (!arguments.has("idx")) return;
     indices = parse_indices(join(arguments.list("idx"), ","));
     if (!filter.gpus.empty() || filter.nodes.size() * indices.size() > kMaxGpusPerRun) return;
@@ -65,17 +65,19 @@ const Card* card_of(const CardHistory& cards, const Run& run, const Gpu& gpu) {
   return cards.at(run.cluster, gpu, run.start + run.elapsed() / 2);
 }
 
-std::string default_jobs_format(const std::vector<Run>& runs, const CardHistory& cards) {
+std::string default_jobs_format(const std::vector<RunOrStep>& runs, const CardHistory& cards) {
   bool knows_card = false;
-  for (const Run& run : runs) {
+  bool knows_failed_gpu = false;
+  for (const RunOrStep& run : runs) {
+    knows_failed_gpu |= run.step && !run.step->failed_gpus.empty();
     for (const Gpu& gpu : distinct_gpus(run.holds())) {
       const Card* card = card_of(cards, run, gpu);
       knows_card |= card != nullptr && !(card->uuid.empty() && card->pci_address.empty());
     }
   }
   const bool has_clusters = !runs.empty() && runs.front().cluster != runs.back().cluster;
-  return fmt::format("{}{}{}", has_clusters ? "Cluster," : "", kJobsFormat,
-                     knows_card ? ",UUID,PCI" : "");
+  return fmt::format("{}{}{}{}", has_clusters ? "Cluster," : "", kJobsFormat,
+                     knows_failed_gpu ? ",FailedIDX" : "", knows_card ? ",UUID,PCI" : "");
 }
 
 class JobsPrinter {
@@ -86,7 +88,7 @@ class JobsPrinter {
   }
 
   // `shown` is the run with the times to print.
-  void add(const Run& run, const Run& shown, const GpuAllocation& holds) {
+  void add(const Run& run, const RunOrStep& shown, const GpuAllocation& holds) {
     if (holds.empty()) add_row({shown, nullptr, nullptr});
     for (const GpuHold& hold : holds) {
       if (!by_card_ || hold.indices.empty()) {
@@ -118,13 +120,13 @@ class JobsPrinter {
   std::vector<bool> shown_;
 };
 
-Run clipped(Run run, const Window& window) {
+RunOrStep clipped(RunOrStep run, const Window& window) {
   run.start = std::max(run.start, window.from);
   run.end = std::min(run.end, window.to);
   return run;
 }
 
-void warn_of_incomplete(const std::vector<Run>& runs) {
+void warn_of_incomplete(const std::vector<RunOrStep>& runs) {
   const auto count = std::count_if(runs.begin(), runs.end(),
                                    [](const Run& run) { return !run.incomplete.empty(); });
   if (count > 0)
@@ -135,19 +137,23 @@ int run_jobs(const Arguments& arguments) {
   const Table asked = make_jobs_table(arguments, kJobsFormat);
   if (asked.listed_fields()) return 0;
   const JobsQuestion question(arguments);
-  RunQuery query(read_site(arguments), question.filter);
+  const StepSelection steps = read_steps(arguments);
+  RunQuery query(read_site(arguments), filter_for_jobs(question.filter, steps));
   bool whole = arguments.has("json");
   for (const JobField& field : job_fields()) {
     whole |= field.needs_whole_record && asked.shows(field.column.name);
   }
-  std::vector<Run> runs = query.sorted(whole ? Detail::kWhole : Detail::kBrief);
+  std::vector<RunOrStep> runs =
+      find_runs_and_steps(query, question.filter, steps, whole ? Detail::kWhole : Detail::kBrief);
   if (!question.indices.empty()) {
     const auto lacks_them = [&](const Run& run) { return question.holds_of(run).empty(); };
     runs.erase(std::remove_if(runs.begin(), runs.end(), lacks_them), runs.end());
   }
 
   if (arguments.has("json")) {
-    print_json_array(runs, run_to_json);
+    print_json_array(runs, [](const RunOrStep& run) {
+      return run.step ? to_record(*run.step).json : run_to_json(run);
+    });
     return 0;
   }
 
@@ -163,7 +169,7 @@ int run_jobs(const Arguments& arguments) {
     });
   }
   JobsPrinter printer(make_jobs_table(arguments, default_jobs_format(runs, cards)), cards);
-  for (const Run& run : runs) {
+  for (const RunOrStep& run : runs) {
     printer.add(run, arguments.has("truncate") ? clipped(run, question.filter.window) : run,
                 question.holds_of(run));
   }
@@ -180,8 +186,9 @@ const Registration kJobs({
      {"jobs --gpu n1:2 -S now-7days", "a week of one GPU's history"},
      {"jobs -s F,NF -S 03/01 -u ada", "ada's failed runs since March 1"},
      {"jobs -j 812 -o Node,IDX,UUID,PCI", "the cards behind the indices"},
+     {"jobs -j 812 --steps", "the GPUs and exit code of each of its steps"},
      {"jobs -s R --json", "running jobs, as whole records"}},
-    filter_options() +
+    filter_options() + step_options() +
         Options{{"idx", "", "LIST", "only these indices, on any node or on those of -N: 0,2-3"},
                 {"truncate", "T", nullptr, "clip the table's times to the window"}} +
         table_options() + store_options(),

@@ -76,6 +76,11 @@ std::string eligible_cell(const JobRow& row) {
   return format_local_time(parse_utc(carried_text(row.run, "@eligible")).value_or(0));
 }
 
+std::string failed_at_cell(const JobRow& row) {
+  const int64_t milliseconds = row.run.step ? row.run.step->failed_at : 0;
+  return milliseconds != 0 ? format_local_time(milliseconds / 1000) : "";
+}
+
 std::string time_limit_cell(const JobRow& row) {
   const auto seconds = to_uint32(carried_text(row.run, "time_limit"));
   return seconds ? format_duration(*seconds) : "";
@@ -86,7 +91,7 @@ std::string time_limit_cell(const JobRow& row) {
 const std::vector<JobField>& job_fields() {
   using Row = const JobRow&;
   static const std::vector<JobField> kFields = {
-      {{"JobID"}, [](Row row) { return job_label(row.run); }},
+      {{"JobID"}, [](Row row) { return row.run.label(); }},
       {{"JobIDRaw", Column::kNumber}, [](Row row) { return std::to_string(row.run.jobid); }},
       text_field("JobName", &Run::job_name),
       text_field("User", &Run::username),
@@ -135,6 +140,14 @@ const std::vector<JobField>& job_fields() {
       text_field("Source", &Run::source),
       text_field("RunID", &Run::run_id),
       text_field("Incomplete", &Run::incomplete),
+      {{"Batch"}, [](Row row) { return !row.run.batch   ? ""
+                                       : *row.run.batch ? "yes"
+                                                        : "no"; }},
+      {{"FailedAt"}, failed_at_cell},
+      {{"FailedIDX", Column::kWhole},
+       [](Row row) { return row.run.step ? format_indices(row.run.step->failed_gpus) : ""; }},
+      {{"Steps", Column::kNumber},
+       [](Row row) { return row.run.step ? std::to_string(row.run.step->count) : ""; }},
   };
   return kFields;
 }

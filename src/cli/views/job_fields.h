@@ -4,14 +4,14 @@
 #include <vector>
 
 #include "cli/output/table.h"
+#include "query/steps.h"
 #include "record/card.h"
-#include "record/run.h"
 
 namespace gpuidx::cli {
 
 // One line of `gpuidx jobs`.
 struct JobRow {
-  const Run& run;
+  const RunOrStep& run;
   const GpuHold* hold;  // null if the run has no GPUs here, or they are unknown
   const Card* card;
 };

@@ -5,6 +5,8 @@
 #include "base/file.h"
 #include "record/census.h"
 #include "record/delivery_status.h"
+#include "record/health.h"
+#include "record/step.h"
 #include "record/usage.h"
 #include "support/check.h"
 #include "support/cluster.h"
@@ -45,6 +47,23 @@ Record recipe_usage(uint32_t jobid, const char* user, uint32_t index, Time hour,
   return to_record(usage);
 }
 
+Record recipe_step(const char* step_id, Indices gpus, Indices failed_gpus) {
+  Step step;
+  step.cluster = "lab";
+  step.jobid = 1;
+  step.username = "ada";
+  step.node = "n1";
+  step.step_id = step_id;
+  step.start = kMarchFirst;
+  step.end = kMarchFirst + kMinute;
+  step.gpus = std::move(gpus);
+  step.failed_gpus = std::move(failed_gpus);
+  if (step.failed_gpus.empty()) return to_record(step);
+  step.exit_code = "1:0";
+  step.failed_at = step.end * 1000 - 750;
+  return to_record(step);
+}
+
 // Returns the job index. Another store on the server, and another cluster in it, have an n1 too.
 std::string store_recipe_history() {
   DeliveryStatus mark;
@@ -66,10 +85,18 @@ std::string store_recipe_history() {
                  recipe_run(2, "bob", "NODE_FAIL", 2, 3, "n1:0,n2:1"),
                  recipe_run(2, "bob", "COMPLETED", 3, 4, "n1:0"),
                  recipe_run(3, "ada", "FAILED", 4, 5, "n1:0,1"),
-                 recipe_run(4, "bob", "COMPLETED", 0, 6, "n3:0", "", 0.25), to_record(elsewhere),
-                 recipe_usage(1, "ada", 0, 0, 0, 1800, 1800), recipe_usage(1, "ada", 0, 1, 90),
-                 recipe_usage(1, "ada", 1, 0, {}), recipe_usage(2, "bob", 0, 2, 50, 600),
-                 recipe_usage(3, "ada", 0, 4, {}), to_record(mark), to_record(imported),
+                 recipe_run(4, "bob", "COMPLETED", 0, 6, "n3:0", "", 0.25),
+                 to_record(elsewhere),
+                 recipe_usage(1, "ada", 0, 0, 0, 1800, 1800),
+                 recipe_usage(1, "ada", 0, 1, 90),
+                 recipe_usage(1, "ada", 1, 0, {}),
+                 recipe_usage(2, "bob", 0, 2, 50, 600),
+                 recipe_usage(3, "ada", 0, 4, {}),
+                 to_record(mark),
+                 to_record(imported),
+                 recipe_step("0", {0}, {}),
+                 recipe_step("1", {0, 1}, {1}),
+                 to_record(HealthEvent{"lab", {"n1", 1}, "GPU-b", kMarchFirst + 58, "xid", 79}),
                  to_record(Capacity{"lab", "n1", kMarchFirst, false, {{"a100", 2}}}),
                  to_record(Capacity{"lab", "n1", kMarchFirst + kDay, true, {{"a100", 2}}}),
                  to_record(Holder{"lab", {"n1", 0}, kMarchFirst, "held", "a100", {9}, {"cy"}}),
@@ -127,6 +154,9 @@ Test(stored_kibana, every_panel_and_search_shows_the_known_history) {
       {"gpuidx-holders",
        {R"(lab n1 0 a100 held [9] ["cy"] 2026-03-01T00:00:00)",
         "lab n1 1 a100 free [] [] 2026-03-01T00:00:00"}},
+      {"gpuidx-failed-steps",
+       {R"(lab 1 1 ada ["n1_gpu0","n1_gpu1"] ["n1_gpu1"] 1:0 2026-03-01T00:00:59.250)"}},
+      {"gpuidx-health", {"lab n1_gpu1 GPU-b xid 79"}},
       {"gpuidx-failures", {"lab n1 0 3", "lab n1 1 2", "lab n2 1 1", "far n1 0 1"}},
       {"gpuidx-hours", {"ada a100 25200", "bob a100 10800", "bob untyped 5400"}},
       {"gpuidx-idle-users", {"ada 1800 5400", "bob 600 3600"}},
@@ -141,7 +171,8 @@ Test(stored_kibana, every_panel_and_search_shows_the_known_history) {
   require_equal(shown, expected);
 
   // Dashboards takes an index pattern's fields on trust.
-  for (const char* title : {"gpuidx-gpus-*", "gpuidx-usage-*", "gpuidx-state*"}) {
+  for (const char* title :
+       {"gpuidx-gpus-*", "gpuidx-usage-*", "gpuidx-state*", "gpuidx-state", "gpuidx-steps-*"}) {
     const std::string unknown = fmt::format(
         R"(.fields as $known | $all[].attributes | select(.title == "{}").fields | fromjson[])"
         R"( | select($known[.name][.esTypes[0]].aggregatable | not).name)",
@@ -165,6 +196,8 @@ Test(stored_curl, every_recipe_answers_as_its_readme_calls_it) {
       {"gpu-seconds", {"ada a100 14400", "bob a100 10800", "bob untyped 3600"}},
       {"node-capacity", {"2026-03-01T00:00:00 up 2", "2026-03-02T00:00:00 down 2"}},
       {"gpu-failures", {"n1_gpu0 3 4 2", "n1_gpu1 2 2 1", "n2_gpu1 1 1 1"}},
+      {"job-steps", {"0 n1 n1_gpu0 0:0 ", "1 n1 n1_gpu0,n1_gpu1 1:0 n1_gpu1"}},
+      {"gpu-health", {"2026-03-01T00:00:58 n1_gpu1 GPU-b xid 79"}},
       {"job-usage", {"n1_gpu0 60 95 2000", "n1_gpu1 unmeasured unmeasured unmeasured"}},
       {"idle-jobs", {"1 1800 5400", "2 600 3600"}},
       {"delivery", {"2026-03-01T00:00:00 7 0 1"}},

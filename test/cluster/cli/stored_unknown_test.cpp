@@ -112,7 +112,8 @@ Test(stored_unknown, a_step_is_not_its_job_and_an_id_may_name_two_jobs) {
     require_equal(common.out, "elm1:2|2|3\n");
     require_contains(common.err, "512 names two jobs");
     require_equal(ask("common -j 512,540 -u ada -nP").out, "");
-    for (const char* command : {"jobs", "common", "usage"}) {
+    require_contains(ask("usage -j 540.2").err, "this shows the whole job");
+    for (const char* command : {"jobs", "common"}) {
       require_contains(ask(fmt::format("{} -j 540.2", command)).err, "steps are not recorded");
     }
 
