@@ -5,6 +5,14 @@ libgpuidx_a_SOURCES += \
 	%D%/capacity_history.h \
 	%D%/census_changes.cpp \
 	%D%/census_changes.h \
+	%D%/health/advice.cpp \
+	%D%/health/advice.h \
+	%D%/health/cost.cpp \
+	%D%/health/cost.h \
+	%D%/health/findings.cpp \
+	%D%/health/findings.h \
+	%D%/health/stays.cpp \
+	%D%/health/stays.h \
 	%D%/idleness.cpp \
 	%D%/idleness.h \
 	%D%/report_rows.cpp \

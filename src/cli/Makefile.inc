@@ -2,10 +2,12 @@ bin_PROGRAMS = gpuidx
 gpuidx_LDADD = $(LDADD) $(LIBSLURM_LIBS)
 # Not in the library, from which the linker would take none: nothing refers to a command.
 gpuidx_SOURCES = \
+	%D%/commands/card.cpp \
 	%D%/commands/census.cpp \
 	%D%/commands/check.cpp \
 	%D%/commands/common.cpp \
 	%D%/commands/export.cpp \
+	%D%/commands/health.cpp \
 	%D%/commands/idle.cpp \
 	%D%/commands/import.cpp \
 	%D%/commands/jobs.cpp \
@@ -45,6 +47,10 @@ libgpuidx_a_SOURCES += \
 	%D%/suspects/words.h \
 	%D%/views/drain.cpp \
 	%D%/views/drain.h \
+	%D%/views/card_text.cpp \
+	%D%/views/card_text.h \
+	%D%/views/health_text.cpp \
+	%D%/views/health_text.h \
 	%D%/views/job_fields.cpp \
 	%D%/views/job_fields.h \
 	%D%/views/usage_text.cpp \

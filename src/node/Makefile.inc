@@ -12,6 +12,8 @@ libgpuidx_a_SOURCES += \
 	%D%/collector.cpp \
 	%D%/collector.h \
 	%D%/device.h \
+	%D%/health_watch.cpp \
+	%D%/health_watch.h \
 	%D%/holds.cpp \
 	%D%/holds.h \
 	%D%/log.h \
@@ -23,6 +25,8 @@ libgpuidx_a_SOURCES += \
 	%D%/poller.h \
 	%D%/processes.cpp \
 	%D%/processes.h \
+	%D%/report_files.cpp \
+	%D%/report_files.h \
 	%D%/settings.cpp \
 	%D%/settings.h \
 	%D%/slurmd_listing.cpp \

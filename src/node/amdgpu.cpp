@@ -19,7 +19,8 @@ std::map<std::string, std::string> read_uevent(const std::string& device) {
 
 class AmdCard : public Device {
  public:
-  explicit AmdCard(std::string directory) : directory_(std::move(directory)) {}
+  AmdCard(std::string directory, std::string driver)
+      : directory_(std::move(directory)), driver_(std::move(driver)) {}
 
   Identity identify() override {
     auto uevent = read_uevent(directory_);
@@ -28,6 +29,11 @@ class AmdCard : public Device {
     // Without its id, the card would be taken for a replacement.
     if (identity.uuid.empty() && is_present(directory_ + "unique_id"))
       fail("cannot read {}unique_id", directory_);
+    identity.model = attribute("product_name");
+    identity.serial = attribute("serial_number");
+    identity.part_number = attribute("product_number");
+    identity.vbios = attribute("vbios_version");
+    identity.driver = driver_;
     // An MI250 or MI250X is two GPUs. One tells the power of both, so neither's own is known.
     if (uevent["pci_id"] == "1002:7408" || uevent["pci_id"] == "1002:740C") return identity;
     for (const std::string& monitor : list_directory(directory_ + "hwmon")) {
@@ -39,6 +45,7 @@ class AmdCard : public Device {
   }
 
   Reading read() override {
+    if (!is_present(directory_)) throw DeviceLost(directory_ + " is gone");
     Reading reading;
     const std::string partition = attribute("current_compute_partition");
     reading.is_partitioned = ends_with(partition, "PX") && partition != "SPX";
@@ -56,7 +63,43 @@ class AmdCard : public Device {
     return reading;
   }
 
+  Checks check() override {
+    Checks checks;
+    // Asking would wake it up.
+    if (attribute("power/runtime_status") == "suspended") return checks;
+    if (const auto errors = count_uncorrected()) checks["ecc_uncorrected"] = *errors;
+    check_bad_pages(checks);
+    const auto lanes = to_uint32(attribute("current_link_width"));
+    const auto most_lanes = to_uint32(attribute("max_link_width"));
+    if (lanes && most_lanes) checks["link_degraded"] = *lanes < *most_lanes ? 1 : 0;
+    return checks;
+  }
+
  private:
+  // Each block of the chip has a file with a line such as "ue: 2".
+  std::optional<int64_t> count_uncorrected() const {
+    std::optional<int64_t> total;
+    for (const std::string& name : list_directory(directory_ + "ras")) {
+      if (!ends_with(name, "_err_count")) continue;
+      const std::string counts = attribute("ras/" + name);
+      const auto count = starts_with(counts, "ue:")
+                             ? to_uint32(trim(split(counts, '\n')[0].substr(3)))
+                             : std::nullopt;
+      // A part of the sum would look like a recovery.
+      if (!count) return std::nullopt;
+      total = total.value_or(0) + *count;
+    }
+    return total;
+  }
+
+  // A line for each page, which ends in R once it is retired, P while that is pending, or F.
+  void check_bad_pages(Checks& checks) const {
+    const std::optional<std::string> pages = read_file(directory_ + "ras/gpu_vram_bad_pages");
+    if (!pages) return;
+    checks["row_remap_pending"] = pages->find(": P") != std::string::npos ? 1 : 0;
+    checks["row_remap_failed"] = pages->find(": F") != std::string::npos ? 1 : 0;
+  }
+
   // The driver refuses to read what a card lacks, or while it resets.
   std::string attribute(const std::string& name) const {
     return std::string(trim(read_or_empty(directory_ + name)));
@@ -72,8 +115,16 @@ class AmdCard : public Device {
   }
 
   std::string directory_;
+  std::string driver_;
   Strings power_files_;
 };
+
+// Only AMD's own build of the driver has a version. The other is part of Linux.
+std::string amd_driver_version(const std::string& sysfs) {
+  const std::string own(trim(read_or_empty(sysfs + "/module/amdgpu/version")));
+  const std::string kernel(trim(read_or_empty(sysfs + "/../proc/sys/kernel/osrelease")));
+  return own.empty() && !kernel.empty() ? "Linux " + kernel : own;
+}
 
 // A display controller or an accelerator of AMD's that no other driver has taken.
 bool bus_has_amd_gpu(const std::string& sysfs) {
@@ -96,7 +147,7 @@ Devices find_amd_cards(const std::string& sysfs, Strings& known) {
     const std::string directory = fmt::format("{}/{}/device/", drm, name);
     if (starts_with(name, "renderD") && !contains(known, name) &&
         is_present(directory + "gpu_busy_percent")) {
-      cards.push_back(std::make_unique<AmdCard>(directory));
+      cards.push_back(std::make_unique<AmdCard>(directory, amd_driver_version(sysfs)));
       known.push_back(name);
     }
   }

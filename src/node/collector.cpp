@@ -24,6 +24,8 @@ Collector::Collector(const NodeSettings& settings, CardSearch search, Devices ca
       book_(settings.node,
             {settings.jobs_directory, settings.slurmd_path("slurmdspooldir", "/var/spool/slurmd")}),
       tracker_(settings.site.cluster, settings.node, settings.period),
+      report_files_(settings),
+      health_(report_files_.resume(settings)),
       outbox_(settings) {
   poller_.add(std::move(cards));
   listing_.current(now(), kFirstPatience);
@@ -33,7 +35,8 @@ Collector::Collector(const NodeSettings& settings, CardSearch search, Devices ca
 void Collector::run_round(Time time) {
   round_.time = time;
   poller_.add(search_.find_new(time));
-  report_cards(std::exchange(round_.cards, poller_.poll(kCardPatience)));
+  const bool is_refresh = std::abs(time - published_at_) >= settings_.refresh;
+  report_cards(std::exchange(round_.cards, poller_.poll(kCardPatience, is_refresh)));
   const Listing& listing = listing_.current(time, std::chrono::seconds(0));
   std::vector<std::optional<Identity>> identities;
   for (const Observation& card : round_.cards) identities.push_back(card.identity);
@@ -48,9 +51,11 @@ void Collector::run_round(Time time) {
   find_users();
   report_placements();
   steps_.advance(round_);
-  for (const Usage& closed : tracker_.advance(round_)) outbox_.send(closed);
-  if (std::abs(time - published_at_) < settings_.refresh) return;
-  outbox_.publish(tracker_.open_stretches());
+  for (const Usage& closed : tracker_.advance(round_)) outbox_.send(to_record(closed));
+  for (const HealthEvent& event : health_.advance(round_)) outbox_.send(to_record(event));
+  if (health_.take_news() || is_refresh) report_files_.save(health_.report());
+  if (!is_refresh) return;
+  outbox_.publish(tracker_.open_stretches(), health_.report());
   published_at_ = time;
 }
 
@@ -98,7 +103,9 @@ void Collector::report_placements() {
       text = fmt::format("{} is {}{} ({})", gpu.label(), placement.is_partition ? "part of " : "",
                          placement.device_file, card_name(card, *placement.card));
       outbox_.note({settings_.site.cluster, gpu, round_.time, "node", identity.uuid,
-                    identity.pci_address, placement.device_file});
+                    identity.pci_address, placement.device_file, identity.serial,
+                    identity.part_number, identity.vbios, identity.driver, identity.model,
+                    identity.checks});
     }
     if (std::exchange(placement_texts_[index], text) != text) log(text);
   }

@@ -4,10 +4,12 @@
 #include <string>
 
 #include "node/card_search.h"
+#include "node/health_watch.h"
 #include "node/holds.h"
 #include "node/log.h"
 #include "node/outbox.h"
 #include "node/poller.h"
+#include "node/report_files.h"
 #include "node/settings.h"
 #include "node/slurmd_listing.h"
 #include "node/step_relay.h"
@@ -35,6 +37,8 @@ class Collector {
   SlurmdListing listing_;
   HoldBook book_;
   Tracker tracker_;
+  ReportFiles report_files_;
+  HealthWatch health_;
   Outbox outbox_;
   StepRelay steps_{settings_, [this](const Record& record) { outbox_.send(record); }};
   Round round_;

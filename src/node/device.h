@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -15,7 +16,16 @@ struct Identity {
   std::string uuid;  // empty if the card has none
   std::string pci_address;
   Strings device_names;  // of its files under /dev, without directories
+  std::string model = {};
+  std::string serial = {};
+  std::string part_number = {};
+  std::string vbios = {};
+  std::string driver = {};
+  Strings checks = {};  // the keys of its Checks
 };
+
+// By health event: 0 while all is well, else 1 or the card's count. What it does not tell is absent.
+using Checks = std::map<std::string, int64_t>;
 
 // What the card does not tell is absent.
 struct Reading {
@@ -38,6 +48,14 @@ class Device {
   virtual Reading read() = 0;
   // Those since the last call.
   virtual std::vector<uint32_t> take_xids() { return {}; }
+  // Slower than a reading.
+  virtual Checks check() { return {}; }
+};
+
+// The driver says that the card is gone, rather than just not answering.
+class DeviceLost : public Error {
+ public:
+  using Error::Error;
 };
 
 using Devices = std::vector<std::unique_ptr<Device>>;

@@ -10,7 +10,7 @@ namespace gpuidx::node {
 namespace {
 
 // A card in trouble can raise Xids without end.
-constexpr size_t kMaxXidsAtOnce = 64;
+constexpr size_t kMaxXidsAtOnce = 4096;
 constexpr unsigned kMaxProcesses = 256;
 
 // Never unloaded once it has found cards: a thread may be stuck inside it.
@@ -47,7 +47,17 @@ class NvmlLibrary {
     if (status == nvml::kSuccess) return;
     const auto explain =
         reinterpret_cast<const char* (*)(nvml::Status)>(dlsym(library_, "nvmlErrorString"));
-    fail("{} failed: {} ({})", name, explain != nullptr ? explain(status) : "error", status);
+    const std::string message = fmt::format("{} failed: {} ({})", name,
+                                            explain != nullptr ? explain(status) : "error", status);
+    if (status == nvml::kLost) throw DeviceLost(message);
+    throw Error(message);
+  }
+
+  // Empty if it is not told.
+  template <typename... Args>
+  std::string text(const char* name, Args... args) const {
+    char buffer[nvml::kTextSize + 1] = {};
+    return succeeds(name, args..., &buffer[0], nvml::kTextSize) ? buffer : "";
   }
 
  private:
@@ -81,16 +91,21 @@ class NvidiaCard : public Device {
       : nvml_(library), position_(position), sysfs_(std::move(sysfs)) {}
 
   Identity identify() override {
-    char uuid[nvml::kUuidSize + 1] = {};
+    char uuid[nvml::kTextSize + 1] = {};
     unsigned minor = 0;
     nvml_.require("nvmlDeviceGetHandleByIndex_v2", position_, &handle_);
-    nvml_.require("nvmlDeviceGetUUID", handle_, &uuid[0], nvml::kUuidSize);
+    nvml_.require("nvmlDeviceGetUUID", handle_, &uuid[0], nvml::kTextSize);
     nvml_.require("nvmlDeviceGetMinorNumber", handle_, &minor);
     Identity identity{uuid, "", mig_device_names(sysfs_, minor)};
     identity.device_names.push_back(fmt::format("nvidia{}", minor));
     if (nvml::PciInfo pci{}; nvml_.succeeds("nvmlDeviceGetPciInfo_v3", handle_, &pci)) {
       identity.pci_address = fmt::format("{:04x}:{:02x}:{:02x}.0", pci.domain, pci.bus, pci.device);
     }
+    identity.model = nvml_.text("nvmlDeviceGetName", handle_);
+    identity.serial = nvml_.text("nvmlDeviceGetSerial", handle_);
+    identity.part_number = nvml_.text("nvmlDeviceGetBoardPartNumber", handle_);
+    identity.vbios = nvml_.text("nvmlDeviceGetVbiosVersion", handle_);
+    identity.driver = nvml_.text("nvmlSystemGetDriverVersion");
     // A set for each card, so that a card that hangs holds back no other's events.
     has_events_ = nvml_.succeeds("nvmlEventSetCreate", &events_) &&
                   nvml_.succeeds("nvmlDeviceRegisterEvents", handle_, nvml::kXidEvents, events_);
@@ -127,7 +142,61 @@ class NvidiaCard : public Device {
     return xids;
   }
 
+  Checks check() override {
+    Checks checks;
+    check_fields(checks);
+    check_memory(checks);
+    unsigned lanes = 0;
+    unsigned most_lanes = 0;
+    if (nvml_.succeeds("nvmlDeviceGetCurrPcieLinkWidth", handle_, &lanes) &&
+        nvml_.succeeds("nvmlDeviceGetMaxPcieLinkWidth", handle_, &most_lanes)) {
+      checks["link_degraded"] = lanes < most_lanes ? 1 : 0;
+    }
+    uint64_t reasons = 0;
+    if (nvml_.succeeds("nvmlDeviceGetCurrentClocksEventReasons", handle_, &reasons) ||
+        nvml_.succeeds("nvmlDeviceGetCurrentClocksThrottleReasons", handle_, &reasons)) {
+      checks["slowdown"] = (reasons & nvml::kFaultyClockReasons) != 0 ? 1 : 0;
+    }
+    return checks;
+  }
+
  private:
+  // Cards before Ampere retire pages where later ones remap rows.
+  void check_fields(Checks& checks) const {
+    nvml::Field fields[4];
+    auto& [single_bits, double_bits, pending, recovery] = fields;
+    single_bits.id = nvml::kRetiredForSingleBits;
+    double_bits.id = nvml::kRetiredForDoubleBits;
+    pending.id = nvml::kRetirementPending;
+    recovery.id = nvml::kRecoveryAction;
+    if (!nvml_.succeeds("nvmlDeviceGetFieldValues", handle_, 4, &fields[0])) return;
+    if (single_bits.status == nvml::kSuccess && double_bits.status == nvml::kSuccess)
+      checks["pages_retired"] = single_bits.value() + double_bits.value();
+    if (pending.status == nvml::kSuccess) checks["row_remap_pending"] = pending.value();
+    if (recovery.status != nvml::kSuccess) return;
+    const int64_t action = recovery.value();
+    checks["reset_required"] = action == nvml::kReset || action == nvml::kDrainAndReset ? 1 : 0;
+    checks["reboot_required"] = action == nvml::kReboot ? 1 : 0;
+  }
+
+  void check_memory(Checks& checks) const {
+    if (uint64_t errors = 0; nvml_.succeeds("nvmlDeviceGetTotalEccErrors", handle_,
+                                            nvml::kUncorrected, nvml::kSinceDriverLoad, &errors)) {
+      checks["ecc_uncorrected"] = static_cast<int64_t>(errors);
+    }
+    unsigned corrected = 0;
+    unsigned uncorrected = 0;
+    unsigned is_pending = 0;
+    unsigned has_failed = 0;
+    if (nvml_.succeeds("nvmlDeviceGetRemappedRows", handle_, &corrected, &uncorrected, &is_pending,
+                       &has_failed)) {
+      checks["row_remap_pending"] = is_pending;
+      checks["row_remap_failed"] = has_failed;
+    }
+    if (nvml::SramErrors sram; nvml_.succeeds("nvmlDeviceGetSramEccErrorStatus", handle_, &sram))
+      checks["sram_limit_exceeded"] = sram.is_over_limit;
+  }
+
   bool is_in_mig_mode() const {
     unsigned current = 0;
     unsigned pending = 0;

@@ -9,12 +9,47 @@ namespace gpuidx::node::nvml {
 using Status = int;
 constexpr Status kSuccess = 0;
 constexpr Status kNotSupported = 3;
+constexpr Status kLost = 15;
 
 using Handle = void*;
 using EventSet = void*;
 
-constexpr unsigned kUuidSize = 96;
+constexpr unsigned kTextSize = 96;  // the longest of UUID, name, serial number and versions
 constexpr uint64_t kXidEvents = 8;
+
+constexpr int kUncorrected = 1;
+constexpr int kSinceDriverLoad = 0;
+
+// Of the reasons for a low clock: the hardware's slowdown, heat, and the power brake.
+constexpr uint64_t kFaultyClockReasons = 0x8 | 0x20 | 0x40 | 0x80;
+
+enum FieldId : unsigned {
+  kRetiredForSingleBits = 29,
+  kRetiredForDoubleBits = 30,
+  kRetirementPending = 31,
+  kRecoveryAction = 230,
+};
+enum RecoveryAction { kReset = 1, kReboot = 2, kDrainAndReset = 4 };
+
+struct Field {
+  unsigned id = 0, scope = 0;
+  int64_t timestamp = 0, latency = 0;
+  int type = 0;
+  Status status = kNotSupported;
+  union {
+    unsigned narrow;
+    uint64_t wide = 0;
+  };
+
+  // Types 2 to 4 have 64 bits.
+  int64_t value() const { return type >= 2 && type <= 4 ? static_cast<int64_t>(wide) : narrow; }
+};
+
+struct SramErrors {
+  unsigned version = sizeof(SramErrors) | 1U << 24;
+  uint64_t counts[11] = {};
+  unsigned is_over_limit = 0;
+};
 
 struct PciInfo {
   char short_address[16];

@@ -46,33 +46,31 @@ Outbox::Outbox(const NodeSettings& settings)
       delivery_(delivery_options(settings), log_any),
       direct_(std::make_shared<DirectLine>()) {
   // One that was closed after all has the same id, and is ahead in the spool.
-  read_saved(open_path_, [&](const json::Value& record) { send(usage_from_json(record)); });
+  read_saved(open_path_, [&](const json::Value& record) { send(to_record(usage_from_json(record))); });
   // Sent again, in case the store is a new one.
   read_saved(cards_path_, [&](const json::Value& record) {
     const Card card = card_from_json(record);
     if (card.cluster != settings.site.cluster || card.gpu.node != settings.node) return;
     cards_[card.gpu.index] = card;
-    delivery_.append(to_record(card).json);
+    send(to_record(card));
   });
 }
 
-void Outbox::send(const Usage& closed) { delivery_.append(to_record(closed).json); }
-
 void Outbox::note(const Card& card) {
   Card& known = cards_[card.gpu.index];
-  if (std::tie(known.uuid, known.pci_address, known.device_file) ==
-      std::tie(card.uuid, card.pci_address, card.device_file)) {
-    return;
-  }
+  const auto facts = [](const Card& each) {
+    return std::tie(each.uuid, each.pci_address, each.device_file, each.serial, each.part_number,
+                    each.vbios, each.driver, each.model, each.checks);
+  };
+  if (facts(known) == facts(card)) return;
   known = card;
-  delivery_.append(to_record(card).json);
+  send(to_record(card));
   std::string lines;
   for (const auto& [index, each] : cards_) lines += to_record(each).json + "\n";
   save_or_log(cards_path_, lines);
 }
 
-void Outbox::publish(const std::vector<Usage>& open) {
-  if (!std::exchange(has_saved_stretches_, !open.empty()) && open.empty()) return;
+void Outbox::publish(const std::vector<Usage>& open, const CollectorReport& report) {
   std::string lines;
   std::map<uint32_t, const Usage*> newest;  // a GPU has one latest record, also if it is shared
   for (const Usage& usage : open) {
@@ -80,16 +78,16 @@ void Outbox::publish(const std::vector<Usage>& open) {
     const Usage*& slot = newest[usage.gpu.index];
     if (slot == nullptr || slot->sampled_seconds < usage.sampled_seconds) slot = &usage;
   }
-  save_or_log(open_path_, lines);
-  std::vector<Record> latest;
-  latest.reserve(newest.size());
+  if (std::exchange(has_saved_stretches_, !open.empty()) || !open.empty())
+    save_or_log(open_path_, lines);
+  std::vector<Record> latest = {to_record(report)};
   for (const auto& [index, usage] : newest) latest.push_back(to_latest_record(*usage));
   write_directly(std::move(latest), std::chrono::seconds(0));
 }
 
-void Outbox::finish(const std::vector<Usage>& open) {
-  std::vector<Record> records;
-  for (const Usage& usage : open) delivery_.append(records.emplace_back(to_record(usage)).json);
+void Outbox::finish(const std::vector<Usage>& open, const CollectorReport& report) {
+  std::vector<Record> records = {to_record(report)};
+  for (const Usage& usage : open) send(records.emplace_back(to_record(usage)));
   save_or_log(open_path_, "");
   // What stays in the spool waits for the next start, which for a node that is retired never comes.
   write_directly(std::move(records), kLastWriteLimit);
@@ -98,7 +96,6 @@ void Outbox::finish(const std::vector<Usage>& open) {
 void Outbox::write_directly(std::vector<Record> records, std::chrono::seconds patience) {
   const auto deadline = std::chrono::steady_clock::now() + patience;
   if (written_.valid() && written_.wait_until(deadline) != std::future_status::ready) return;
-  if (records.empty()) return;
   written_ = in_background([line = direct_, store = store_, records = std::move(records)] {
     try {
       if (!line->writer) line->writer = open_writer(store);

@@ -9,6 +9,7 @@
 #include "delivery/delivery.h"
 #include "node/settings.h"
 #include "record/card.h"
+#include "record/health.h"
 #include "record/usage.h"
 
 namespace gpuidx::node {
@@ -19,17 +20,17 @@ class Outbox {
   // Sends the stretches that an earlier collector left open.
   explicit Outbox(const NodeSettings& settings);
 
-  void send(const Usage& closed);
   void send(const Record& record) { delivery_.append(record.json); }
 
-  // Sends a record if the card is not the one last seen behind its GPU.
+  // Sends a record if the card is not the one last seen behind its GPU, or its driver is not.
   void note(const Card& card);
 
-  // Saves the open stretches against a crash, and shows them to readers if the store is up.
-  void publish(const std::vector<Usage>& open);
+  // Saves the open stretches against a crash, and shows them and the report to readers if the
+  // store is up.
+  void publish(const std::vector<Usage>& open, const CollectorReport& report);
 
   // Closes them for good, and gives the store a moment to take them.
-  void finish(const std::vector<Usage>& open);
+  void finish(const std::vector<Usage>& open, const CollectorReport& report);
 
  private:
   struct DirectLine;

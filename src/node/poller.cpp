@@ -7,10 +7,29 @@
 #include <utility>
 
 namespace gpuidx::node {
+namespace {
+
+// The figures that were read stand without it.
+Checks check_or_nothing(Device& card) {
+  try {
+    return card.check();
+  } catch (const Error&) {
+    return {};
+  }
+}
+
+Identity identify_with_checks(Device& card) {
+  Identity identity = card.identify();
+  for (const auto& [event, level] : check_or_nothing(card)) identity.checks.push_back(event);
+  return identity;
+}
+
+}  // namespace
 
 struct Poller::State {
   struct Slot {
     uint64_t asked_in = 0;  // the round that it works on; 0 while it rests
+    bool wants_checks = true;
     Observation seen;
   };
 
@@ -48,22 +67,30 @@ void Poller::serve(State& state, size_t position, Device& card) {
     lock.lock();
     return result;
   };
+  bool has_xids = false;
   for (std::unique_lock lock(state.mutex);;) {
     State::Slot& slot = state.slots[position];
     state.asked.wait(lock, [&] { return state.stopping || slot.asked_in != 0; });
     if (state.stopping) return;
     Observation& seen = slot.seen;
     try {
-      if (!seen.identity) seen.identity = unlocked(lock, [&] { return card.identify(); });
+      if (!seen.identity) seen.identity = unlocked(lock, [&] { return identify_with_checks(card); });
+      const bool had_xids = std::exchange(has_xids, false);
       // Before the reading, which fails or hangs just when there are some.
       for (const uint32_t xid : unlocked(lock, [&] { return card.take_xids(); })) {
         seen.xids.push_back(xid);
+        has_xids = true;
       }
+      // Not in every round of a burst. It comes first, so that no card seems well unchecked.
+      if (slot.wants_checks || has_xids != had_xids)
+        seen.checks = unlocked(lock, [&] { return check_or_nothing(card); });
       seen.reading = unlocked(lock, [&] { return card.read(); });
       seen.trouble.clear();
+      slot.wants_checks = false;
     } catch (const std::exception& error) {
       if (!lock.owns_lock()) lock.lock();
       seen.trouble = error.what();
+      seen.is_lost = dynamic_cast<const DeviceLost*>(&error) != nullptr;
     }
     if (std::exchange(slot.asked_in, 0) == state.round && --state.awaited == 0) {
       state.answered.notify_one();
@@ -71,13 +98,15 @@ void Poller::serve(State& state, size_t position, Device& card) {
   }
 }
 
-std::vector<Observation> Poller::poll(std::chrono::milliseconds patience) {
+std::vector<Observation> Poller::poll(std::chrono::milliseconds patience, bool wants_checks) {
   std::unique_lock lock(state_->mutex);
   ++state_->round;
   state_->awaited = 0;
   for (State::Slot& slot : state_->slots) {
     slot.seen.reading.reset();
     slot.seen.trouble = "it does not answer";
+    slot.seen.is_lost = false;
+    slot.wants_checks |= wants_checks;
     if (slot.asked_in != 0) continue;
     slot.asked_in = state_->round;
     ++state_->awaited;
@@ -90,6 +119,7 @@ std::vector<Observation> Poller::poll(std::chrono::milliseconds patience) {
   for (State::Slot& slot : state_->slots) {
     observations.push_back(slot.seen);
     slot.seen.xids.clear();
+    slot.seen.checks.clear();
   }
   return observations;
 }

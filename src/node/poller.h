@@ -16,6 +16,8 @@ struct Observation {
   std::optional<Reading> reading;
   std::vector<uint32_t> xids;
   std::string trouble;  // why there is no reading
+  bool is_lost = false;
+  Checks checks = {};  // empty in most rounds
 };
 
 // Reads each card on a thread of its own, since a call into a sick driver may never return.
@@ -30,8 +32,8 @@ class Poller {
   void add(Devices cards);
 
   // One for each card, in the order added. A card that outlasts `patience` is not waited for again
-  // until it answers.
-  std::vector<Observation> poll(std::chrono::milliseconds patience);
+  // until it answers. A card's health is checked when that is asked for, and after an Xid.
+  std::vector<Observation> poll(std::chrono::milliseconds patience, bool wants_checks = false);
 
  private:
   struct State;

@@ -9,6 +9,7 @@
 #include "base/options.h"
 #include "node/card_mapping.h"
 #include "store/writer.h"
+#include "record/health.h"
 
 namespace gpuidx::node {
 namespace {
@@ -27,12 +28,12 @@ Options node_options() {
       {"refresh",
        "",
        "SECONDS",
-       "between reports on running jobs, 1 to 120; a crash loses this much",
+       "between health checks and reports on running jobs, 1 to 120; a crash loses this much",
        "60",
        {1, 2 * kMinute}},
       {"state-dir", "", "DIR", "for the spool and the saved state", "/var/lib/gpuidx-node"},
       {"jobs-dir", "", "DIR", "where the hook notes jobs, as in its GPUIDX_JOBS_DIR",
-       "/run/gpuidx-node"},
+       kDefaultJobsDirectory},
       {"sysfs", "", "DIR", "where to look for cards; the driver's files are in proc beside it",
        "/sys"},
       {"version", "V", nullptr, "print the version"},
@@ -41,7 +42,7 @@ Options node_options() {
 }
 
 void print_node_help() {
-  fmt::print("gpuidx-node: records what each Slurm job does with this node's GPUs\n\n");
+  fmt::print("gpuidx-node: records what each Slurm job does with this node's GPUs, and their health\n\n");
   fmt::print("Usage: gpuidx-node [OPTION]...\n\n{}", describe_options(node_options()));
   fmt::print("\nExit status: 0 stopped by a signal, 1 an error, 3 no GPU driver.\n");
 }

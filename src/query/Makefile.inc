@@ -1,4 +1,6 @@
 libgpuidx_a_SOURCES += \
+	%D%/card_page.cpp \
+	%D%/card_page.h \
 	%D%/cards.cpp \
 	%D%/cards.h \
 	%D%/census_records.cpp \
@@ -7,6 +9,8 @@ libgpuidx_a_SOURCES += \
 	%D%/coverage.h \
 	%D%/delivery_health.cpp \
 	%D%/delivery_health.h \
+	%D%/health_records.cpp \
+	%D%/health_records.h \
 	%D%/holder_map.cpp \
 	%D%/holder_map.h \
 	%D%/past_holders.cpp \

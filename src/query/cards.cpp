@@ -2,8 +2,8 @@
 
 namespace gpuidx {
 
-CardHistory::CardHistory(Reader& store, const NameSet& clusters) {
-  for (const Card& card : read_all(store, Kind::kCard, clusters, card_from_json)) {
+CardHistory::CardHistory(const std::vector<Card>& cards) {
+  for (const Card& card : cards) {
     // A note of a repair does not say which card is there, and the collector reports only changes.
     if (card.source == "manual" && card.uuid.empty()) continue;
     cards_[{card.cluster, card.gpu}][card.since] = card;

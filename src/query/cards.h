@@ -12,7 +12,9 @@ namespace gpuidx {
 class CardHistory {
  public:
   CardHistory() = default;
-  CardHistory(Reader& store, const NameSet& clusters);
+  explicit CardHistory(const std::vector<Card>& cards);
+  CardHistory(Reader& store, const NameSet& clusters)
+      : CardHistory(read_all(store, Kind::kCard, clusters, card_from_json)) {}
 
   // The latest one recorded by then; null if there is none.
   const Card* at(const std::string& cluster, const Gpu& gpu, Time time) const;

@@ -27,6 +27,7 @@ struct MapGpu {
   std::string type;  // empty if untyped or not known
   State state = kFree;
   std::vector<MapHolder> holders;
+  std::string health = {};  // the action that a sick card needs; see gpuidx health
 };
 
 // "free", "held", "in_use", "down" or "unknown".

@@ -21,6 +21,8 @@ struct Card {
   std::string part_number = {};
   std::string vbios = {};
   std::string driver = {};
+  std::string model = {};
+  Strings checks = {};  // the health events that the card can tell of, where a collector asked it
 };
 
 Record to_record(const Card& card);

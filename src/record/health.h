@@ -13,15 +13,43 @@ struct HealthEvent {
   Gpu gpu;
   std::string gpu_uuid;
   Time time = 0;
-  // xid, lost, ecc_uncorrected, row_remap_failed, row_remap_pending, link_degraded, slowdown or
-  // recovered
-  std::string event;
+  std::string event;  // xid, lost, recovered and so on; doc/health.md lists them
   std::optional<uint32_t> xid = {};
   std::optional<int64_t> count = {};  // of errors, or of repeats that were folded into this one
+  std::string ends = {};  // of `recovered`: the event that is over; empty for all that can pass
 };
+
+// One of Slurm's GPUs, as its collector sees it.
+struct WatchedGpu {
+  uint32_t index = 0;
+  std::string uuid = {};
+  std::string trouble = {};  // why nothing is known of it just now
+  std::optional<double> energy_counter = {};
+};
+
+// A collector's sign of life, with all that it knows of its cards' health.
+struct CollectorReport {
+  std::string cluster;
+  std::string node;
+  Time seen = 0;
+  Time max_gap = 0;  // it is silent if no other report follows within this time
+  Time booted = 0;
+  uint32_t pid = 0;
+  bool has_stopped = false;
+  std::vector<WatchedGpu> gpus = {};
+  std::vector<HealthEvent> open = {};  // the events that are not over
+};
+
+// A collector keeps its report for `health --local` in its jobs directory, as NODE and this.
+constexpr std::string_view kLocalReportSuffix = ".health";
+constexpr const char* kDefaultJobsDirectory = "/run/gpuidx-node";
 
 Record to_record(const HealthEvent& event);
 // The GPU may be given by gpu_id alone. Throws Error.
 HealthEvent health_event_from_json(const json::Value& record);
+
+Record to_record(const CollectorReport& report);
+// Throws Error.
+CollectorReport collector_report_from_json(const json::Value& record);
 
 }  // namespace gpuidx

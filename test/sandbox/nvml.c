@@ -1,13 +1,16 @@
 /* A stand-in for libnvidia-ml.so.1, for the demo and the tests. It plays the cards that the
  * directory $GPUIDX_FAKE_GPUS describes:
  *
- *   cards    a line for each card, in PCI order: MINOR UUID
+ *   cards    a line for each card, in PCI order: MINOR UUID [SERIAL]
  *   loadN    what /dev/nvidiaN is doing: PERCENT MEBIBYTES WATTS [hung|lost|mig|old|unified]
  *   pidN     the process that is on it
- *   xidN     an Xid that it raises once
+ *   xidN     an Xid that it raises, once unless told: XID [TIMES]
+ *   healthN  lines of NAME NUMBER: ecc, pending, failed, sram, lanes, reasons, pages or recovery
  *
  * An "old" card has no energy counter, and a "unified" one, like a GB10, no memory query. A card
- * without a load file is idle, at 50 W. Without the file `cards`, the driver is not loaded. */
+ * without a load file is idle, at 50 W. Without the file `cards`, the driver is not loaded.
+ * A card with `pages` remaps no rows, like one before Ampere. Without `recovery`, the driver is one
+ * that names no recovery action. */
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -19,8 +22,8 @@ enum { SUCCESS = 0, NOT_SUPPORTED = 3, NO_DRIVER = 9, TIMEOUT = 10, LOST = 15, W
 enum { MAX_CARDS = 64, MAX_PATH = 4096 };
 
 struct card {
-  unsigned minor, percent, mebibytes, watts;
-  char uuid[96], state[16];
+  unsigned minor, percent, mebibytes, watts, xid, xids_left;
+  char uuid[96], serial[30], state[16];
   double joules, counted_at;
 };
 
@@ -61,7 +64,9 @@ int nvmlInit_v2(void) {
   if (file == NULL) return NO_DRIVER;
   for (card_count = 0; card_count < MAX_CARDS; ++card_count) {
     struct card* card = &cards[card_count];
-    if (fscanf(file, "%u %95s", &card->minor, card->uuid) != 2) break;
+    char line[256];
+    if (fgets(line, sizeof line, file) == NULL) break;
+    if (sscanf(line, "%u %95s %29s", &card->minor, card->uuid, card->serial) < 2) break;
     card->watts = 50;
   }
   fclose(file);
@@ -81,6 +86,92 @@ int nvmlDeviceGetHandleByIndex_v2(unsigned position, struct card** card) {
 int nvmlDeviceGetUUID(struct card* card, char* uuid, unsigned size) {
   snprintf(uuid, size, "%s", card->uuid);
   return SUCCESS;
+}
+
+static int tell(const char* text, char* buffer, unsigned size) {
+  snprintf(buffer, size, "%s", text);
+  return *text != '\0' ? SUCCESS : NOT_SUPPORTED;
+}
+
+int nvmlDeviceGetSerial(struct card* card, char* text, unsigned size) {
+  return tell(card->serial, text, size);
+}
+
+int nvmlDeviceGetName(struct card* card, char* text, unsigned size) {
+  return tell("Stand-in GPU", text, size);
+}
+
+int nvmlDeviceGetBoardPartNumber(struct card* card, char* text, unsigned size) {
+  return tell("900-00000-0000-000", text, size);
+}
+
+int nvmlDeviceGetVbiosVersion(struct card* card, char* text, unsigned size) {
+  return tell("92.00.00.00.01", text, size);
+}
+
+int nvmlSystemGetDriverVersion(char* text, unsigned size) { return tell("570.00.01", text, size); }
+
+static long health(const struct card* card, const char* wanted, long otherwise) {
+  char path[MAX_PATH], name[16];
+  FILE* file = open_file(path, "health", card);
+  for (long value; file != NULL && fscanf(file, "%15s %li", name, &value) == 2;) {
+    if (strcmp(name, wanted) == 0) otherwise = value;
+  }
+  if (file != NULL) fclose(file);
+  return otherwise;
+}
+
+/* Only the uncorrected errors since the driver was loaded are played. */
+int nvmlDeviceGetTotalEccErrors(struct card* card, int type, int counter, uint64_t* errors) {
+  *errors = type == 1 && counter == 0 ? health(card, "ecc", 0) : 77;
+  return check(card);
+}
+
+int nvmlDeviceGetRemappedRows(struct card* card, unsigned* corrected, unsigned* uncorrected,
+                              unsigned* is_pending, unsigned* has_failed) {
+  *corrected = *uncorrected = 3;
+  *is_pending = health(card, "pending", 0);
+  *has_failed = health(card, "failed", 0);
+  return health(card, "pages", -1) >= 0 || is(card, "mig") ? NOT_SUPPORTED : check(card);
+}
+
+/* A version, eleven counts of 64 bits, and the flag at byte 96. */
+int nvmlDeviceGetSramEccErrorStatus(struct card* card, unsigned* status) {
+  if (status[0] != 0x01000068) return WRONG_VERSION;
+  status[24] = health(card, "sram", 0);
+  return check(card);
+}
+
+int nvmlDeviceGetCurrPcieLinkWidth(struct card* card, unsigned* lanes) {
+  *lanes = health(card, "lanes", 16);
+  return check(card);
+}
+
+int nvmlDeviceGetMaxPcieLinkWidth(struct card* card, unsigned* lanes) {
+  *lanes = 16;
+  return SUCCESS;
+}
+
+/* 1 stands for an idle card. */
+int nvmlDeviceGetCurrentClocksThrottleReasons(struct card* card, uint64_t* reasons) {
+  *reasons = health(card, "reasons", 1);
+  return check(card);
+}
+
+/* Of a field's ten words, the first is its id, and the last four its type, status and value. */
+int nvmlDeviceGetFieldValues(struct card* card, int count, unsigned* field) {
+  const long pages = health(card, "pages", -1);
+  for (; count > 0; --count, field += 10) {
+    long value = field[0] == 230 ? health(card, "recovery", -1) : -1;
+    if (pages >= 0 && field[0] == 29) value = pages / 2;
+    if (pages >= 0 && field[0] == 30) value = pages - pages / 2;
+    if (pages >= 0 && field[0] == 31) value = health(card, "pending", 0);
+    field[6] = 1;
+    field[7] = value >= 0 ? SUCCESS : NOT_SUPPORTED;
+    field[8] = value;
+    field[9] = ~0U;
+  }
+  return check(card);
 }
 
 int nvmlDeviceGetMinorNumber(struct card* card, unsigned* minor) {
@@ -157,16 +248,20 @@ int nvmlDeviceRegisterEvents(struct card* card, uint64_t kinds, struct card** se
 /* The event is the card, the kind and then the Xid. */
 int nvmlEventSetWait_v2(struct card** set, uint64_t* event, unsigned milliseconds) {
   char path[MAX_PATH];
-  unsigned xid;
-  FILE* file = open_file(path, "xid", *set);
-  const int is_raised = file != NULL && fscanf(file, "%u", &xid) == 1;
-  if (file != NULL) fclose(file);
-  if (!is_raised) {
+  struct card* card = *set;
+  FILE* file = card->xids_left == 0 ? open_file(path, "xid", card) : NULL;
+  if (file != NULL) {
+    const int numbers = fscanf(file, "%u %u", &card->xid, &card->xids_left);
+    if (numbers == 1) card->xids_left = 1;
+    if (numbers >= 1) unlink(path);
+    fclose(file);
+  }
+  if (card->xids_left == 0) {
     if (milliseconds > 0) usleep(1000 * milliseconds);
     return TIMEOUT;
   }
-  unlink(path);
+  --card->xids_left;
   event[1] = 8;
-  event[2] = xid;
+  event[2] = card->xid;
   return SUCCESS;
 }

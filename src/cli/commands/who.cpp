@@ -1,3 +1,4 @@
+#include "analysis/health/findings.h"
 #include "base/error.h"
 #include "base/host_list.h"
 #include "base/local_time.h"
@@ -5,6 +6,7 @@
 #include "cli/filters.h"
 #include "cli/output/watch.h"
 #include "cli/views/who_output.h"
+#include "query/health_records.h"
 #include "query/past_holders.h"
 #include "query/runs.h"
 
@@ -61,7 +63,20 @@ struct WhoAnswer {
   CardHistory cards;
 };
 
-// The store adds only the cards here, so the answer does not wait on its health.
+void mark_sick_cards(HolderMap& map, const health::Records& records) {
+  std::map<std::pair<std::string, Gpu>, health::Action> sick;
+  for (const health::Finding& finding : health::assess(records, map.time)) {
+    if (finding.is_sick()) sick[{finding.card.cluster, finding.card.gpu}] = finding.action;
+  }
+  for (MapNode& node : map.nodes) {
+    for (MapGpu& gpu : node.gpus) {
+      const auto found = sick.find({node.cluster, {node.name, gpu.index}});
+      if (found != sick.end()) gpu.health = action_name(found->second);
+    }
+  }
+}
+
+// The store adds only the cards here, so the answer does not depend on it.
 WhoAnswer who_now(const Arguments& arguments, const WhoScope& scope) {
   const std::optional<SlurmConf> conf = find_cluster_settings();
   if (!conf) fail("the present is asked of slurmctld, but there is no slurm.conf here; give --at");
@@ -69,13 +84,13 @@ WhoAnswer who_now(const Arguments& arguments, const WhoScope& scope) {
   if (!scope.clusters.empty() && scope.clusters.count(cluster) == 0) {
     fail("only the slurmctld of {} can be asked from here; give --at", cluster);
   }
-  WhoAnswer answer;
+  health::Records records;
   bool is_foreign = false;
   try {
     const SiteConfig site = load_site_config(arguments.value("store"), conf);
     const auto store = open_reader(site.store, warn);
     is_foreign = arguments.has("store") && !is_own_store(site, *store);
-    answer.cards = CardHistory(*store, {cluster});
+    records = read_health_records(*store, {{}, {cluster}, scope.all_nodes()});
   } catch (const Error& error) {
     if (arguments.has("store")) throw;
     warn(fmt::format("UUIDs and PCI addresses are missing: {}", error.what()));
@@ -83,7 +98,8 @@ WhoAnswer who_now(const Arguments& arguments, const WhoScope& scope) {
   if (is_foreign) fail("that store is not of {}, whose slurmctld is here; give --at", cluster);
   const LiveCluster live = ask_controller(*conf);
   if (live.hides_nodes) warn("PrivateData hides the nodes, so only the GPUs of jobs are shown");
-  answer.map = make_holder_map(live);
+  WhoAnswer answer{make_holder_map(live), CardHistory(records.cards)};
+  mark_sick_cards(answer.map, records);
   return answer;
 }
 
@@ -94,7 +110,11 @@ WhoAnswer who_then(const Arguments& arguments, const WhoScope& scope, Time time)
   filter.clusters = scope.clusters;
   filter.nodes = scope.all_nodes();
   RunQuery query(read_site(arguments), filter);
-  return {past_holders(query, scope.gpus), {query.store(), filter.clusters}};
+  const health::Records records =
+      read_health_records(query.store(), {{0, time}, filter.clusters, filter.nodes});
+  WhoAnswer answer{past_holders(query, scope.gpus), CardHistory(records.cards)};
+  mark_sick_cards(answer.map, records);
+  return answer;
 }
 
 // Throws Error for a name that is not on the map.
@@ -165,7 +185,7 @@ const Registration kWho({
         watch_options() + table_options() + store_options(),
     run_who,
     "The map's columns are Slurm's IDX, which is not a device number. A GPU whose job is hidden\n"
-    "from you shows as in use.",
+    "from you shows as in use. A ! marks a sick card; its absence does not say that one is well.",
 });
 
 }  // namespace

@@ -28,6 +28,7 @@ struct WhoRow {
   std::string_view status() const {
     return state_name(holder != nullptr ? MapGpu::kHeld : gpu->state);
   }
+  std::string health() const { return gpu != nullptr ? gpu->health : ""; }
 };
 
 bool spans_clusters(const HolderMap& map) {
@@ -39,7 +40,7 @@ std::string grid_cell(const HolderMap& map, const MapGpu& gpu) {
   for (const MapHolder& holder : gpu.holders) labels.push_back(job_label(map.runs[holder.run]));
   if (labels.size() > kMostJobsInCell) labels = {fmt::format("({} jobs)", labels.size())};
   if (gpu.state != MapGpu::kHeld) labels.emplace_back(kGridSigns[gpu.state].first);
-  return join(labels, ",");
+  return join(labels, ",") + (gpu.health.empty() ? "" : "!");
 }
 
 std::string types_of(const MapNode& node) {
@@ -71,7 +72,7 @@ std::string who_row_to_json(const HolderMap& map, const WhoRow& row) {
   out.text_if("node_state", row.node->state).text("status", row.status());
   if (row.gpu != nullptr) {
     out.integer("gpu_index", row.gpu->index).text_if("gpu_type", row.gpu->type);
-    out.text("gpu_id", Gpu{row.node->name, row.gpu->index}.id());
+    out.text("gpu_id", Gpu{row.node->name, row.gpu->index}.id()).text_if("health", row.gpu->health);
   }
   if (row.card != nullptr) {
     out.text_if("gpu_uuid", row.card->uuid).text_if("pci_address", row.card->pci_address);
@@ -137,7 +138,8 @@ Table make_who_table(const Arguments& arguments, const std::string& default_form
            {"Start"},
            {"End"},
            {"State"},
-           {"GPUs", Column::kNumber}},
+           {"GPUs", Column::kNumber},
+           {"Health"}},
           default_format};
 }
 
@@ -155,12 +157,14 @@ void print_gpu_grid(const HolderMap& map) {
   }
   Table grid(columns, format);
   std::map<MapGpu::State, size_t> counts;
+  size_t sick = 0;
   for (const MapNode& node : map.nodes) {
     Strings cells = {node.cluster, node.name, node.state, types_of(node)};
     cells.resize(columns.size());
     for (const MapGpu& gpu : node.gpus) {
       cells[first + gpu.index] = grid_cell(map, gpu);
       ++counts[gpu.state];
+      sick += gpu.health.empty() ? 0 : 1;
     }
     grid.add(cells);
   }
@@ -171,6 +175,7 @@ void print_gpu_grid(const HolderMap& map) {
     key.push_back(state == MapGpu::kHeld ? fmt::format("{} held", count)
                                          : fmt::format("{} {} ({})", count, meaning, sign));
   }
+  if (sick > 0) key.push_back(fmt::format("{} sick (!): see gpuidx health", sick));
   if (!key.empty()) fmt::print("\n{}\n", join(key, ", "));
 }
 
@@ -203,12 +208,20 @@ void print_gpu_list(const Arguments& arguments, const HolderMap& map, const Card
   }
   const bool knows_cards =
       std::any_of(rows.begin(), rows.end(), [](const WhoRow& row) { return row.card != nullptr; });
-  const bool shows_cards = knows_cards || !make_who_table(arguments).is_for_people();
+  const bool is_for_people = make_who_table(arguments).is_for_people();
+  const bool shows_cards = knows_cards || !is_for_people;
+  const bool shows_health =
+      is_for_people && std::any_of(rows.begin(), rows.end(),
+                                   [](const WhoRow& row) { return !row.health().empty(); });
   Table table =
-      make_who_table(arguments, fmt::format("{}GPU,Type,Status,JobID,User,GPUs,Start,End{}",
+      make_who_table(arguments, fmt::format("{}GPU,Type,Status,JobID,User,GPUs,Start,End{}{}",
                                             spans_clusters(map) ? "Cluster," : "",
-                                            shows_cards ? ",UUID,PCI" : ""));
-  for (const WhoRow& row : rows) table.add(who_cells(map, row));
+                                            shows_cards ? ",UUID,PCI" : "", shows_health ? ",Health" : ""));
+  for (const WhoRow& row : rows) {
+    Strings cells = who_cells(map, row);
+    cells.push_back(row.health());
+    table.add(cells);
+  }
   table.print();
 }
 

@@ -1,0 +1,145 @@
+#include "analysis/health/findings.h"
+
+#include <map>
+#include <set>
+
+namespace gpuidx::health {
+namespace {
+
+using NodeKey = std::pair<std::string, std::string>;  // cluster and name
+using Events = std::vector<HealthEvent>;
+
+template <typename Predicate>
+void drop_events(Events& events, Predicate is_over) {
+  events.erase(std::remove_if(events.begin(), events.end(), is_over), events.end());
+}
+
+void follow(Events& open, const HealthEvent& event) {
+  const bool is_recovery = event.event == "recovered";
+  drop_events(open, [&](const HealthEvent& old) {
+    return is_recovery ? is_ended_by(old, event.ends) : is_same_trouble(old, event);
+  });
+  if (meaning_of(event).action != Action::kNone) open.push_back(event);
+}
+
+const WatchedGpu* find_watched(const CollectorReport* report, uint32_t index) {
+  if (report == nullptr) return nullptr;
+  const auto found = std::find_if(report->gpus.begin(), report->gpus.end(),
+                                  [&](const WatchedGpu& gpu) { return gpu.index == index; });
+  return found != report->gpus.end() ? &*found : nullptr;
+}
+
+// `open` starts as the damage that the card brought along.
+Events problems_of(const Stay& stay, Events open, const CollectorReport* report, Time current) {
+  for (const HealthEvent& event : stay.events) follow(open, event);
+  const Time repaired = stay.repairs.empty() ? 0 : stay.repairs.back();
+  const WatchedGpu* watched = find_watched(report, stay.card.gpu.index);
+  // A node without a disk forgets at boot what there was to recover from.
+  const Time booted = watched != nullptr && watched->trouble.empty() ? report->booted : 0;
+  drop_events(open, [&](const HealthEvent& event) {
+    return event.time < repaired || (event.time < booted && !is_lasting(event));
+  });
+  // The collector's word may be ahead of its spool. It sees a state again after a repair, but
+  // cannot always tell that an Xid was dealt with.
+  for (size_t i = 0; watched != nullptr && i < report->open.size(); ++i) {
+    const HealthEvent& event = report->open[i];
+    const bool is_mended = event.event == "xid" ? event.time < repaired : report->seen < repaired;
+    const bool is_its_own = event.gpu == stay.card.gpu &&
+                            (stay.card.uuid.empty() || event.gpu_uuid == stay.card.uuid);
+    if (is_its_own && !is_mended) follow(open, event);
+  }
+  drop_events(open, [&](const HealthEvent& event) { return has_lapsed(event, current); });
+  std::stable_sort(open.begin(), open.end(), [](const HealthEvent& a, const HealthEvent& b) {
+    return meaning_of(a).action > meaning_of(b).action;
+  });
+  return open;
+}
+
+// Empty if the collector is at work.
+std::string silence_of(const CollectorReport* report, Time current) {
+  if (report == nullptr) return "no collector has reported";
+  if (report->has_stopped) return "its collector has stopped";
+  if (current - report->seen > report->max_gap) return "its collector is silent";
+  return report->gpus.empty() ? "its collector does not know Slurm's GPUs" : "";
+}
+
+Finding judge_card(const Card& card, Events problems, const CollectorReport* report, Time current) {
+  Finding finding{card};
+  Strings causes;
+  for (const HealthEvent& event : problems) {
+    const Meaning meaning = meaning_of(event);
+    finding.action = std::max(finding.action, meaning.action);
+    causes.push_back(meaning.text);
+    if (finding.card.uuid.empty()) finding.card.uuid = event.gpu_uuid;
+  }
+  if (!problems.empty()) finding.time = problems[0].time;
+  const std::string silence = silence_of(report, current);
+  const WatchedGpu* watched = find_watched(report, card.gpu.index);
+  finding.is_unheard = !silence.empty();
+  const std::string doubt = finding.is_unheard ? silence : watched != nullptr ? watched->trouble : "";
+  if (!doubt.empty() && finding.action < (finding.is_unheard ? Action::kWatch : Action::kUnknown)) {
+    finding.action = Action::kUnknown;
+    causes.insert(causes.begin(), doubt);
+  }
+  finding.cause = join(causes, "; ");
+  finding.problems = std::move(problems);
+  return finding;
+}
+
+// The nodes that the census knows, by their latest record.
+std::map<NodeKey, const Capacity*> latest_capacities(const Records& records) {
+  std::map<NodeKey, const Capacity*> latest;
+  for (const Capacity& capacity : records.capacities) {
+    const Capacity*& known = latest[{capacity.cluster, capacity.node}];
+    if (known == nullptr || known->since < capacity.since) known = &capacity;
+  }
+  return latest;
+}
+
+}  // namespace
+
+Finding unheard_node(const std::string& cluster, const std::string& node) {
+  return {{cluster, {node}, 0, "", "", "", ""}, true, Action::kUnknown, silence_of(nullptr, 0)};
+}
+
+std::vector<Finding> assess(const Records& records, Time current) {
+  std::map<NodeKey, const CollectorReport*> nodes;
+  for (const CollectorReport& report : records.collectors)
+    nodes[{report.cluster, report.node}] = &report;
+  std::set<NodeKey> retired;
+  for (const auto& [node, capacity] : latest_capacities(records)) {
+    const CollectorReport* report = nodes[node];
+    if (capacity->gpu_count() == 0 && !silence_of(report, current).empty()) retired.insert(node);
+  }
+
+  std::vector<Finding> findings;
+  std::map<std::string, Events> damage;  // by UUID
+  for (const Stay& stay : find_stays(records)) {
+    const NodeKey node{stay.card.cluster, stay.card.gpu.node};
+    const CollectorReport* report = nodes[node];
+    Events problems =
+        problems_of(stay, damage[stay.card.uuid], stay.until == 0 ? report : nullptr, current);
+    // A GPU that has left Slurm's list is of interest only if a fault took it away.
+    const bool is_unlisted = silence_of(report, current).empty() && problems.empty() &&
+                             find_watched(report, stay.card.gpu.index) == nullptr &&
+                             stay.card.since < report->seen;
+    if (stay.until == 0 && retired.count(node) == 0 && !is_unlisted)
+      findings.push_back(judge_card(stay.card, problems, report, current));
+    drop_events(problems, [](const HealthEvent& event) { return !is_lasting(event); });
+    if (!stay.card.uuid.empty()) damage[stay.card.uuid] = std::move(problems);
+  }
+  for (const auto& [node, report] : nodes) {
+    const std::string silence = silence_of(report, current);
+    if (silence.empty() || retired.count(node) != 0) continue;
+    Finding& finding = findings.emplace_back(unheard_node(node.first, node.second));
+    finding.cause = silence;
+    if (report != nullptr) finding.time = report->seen;
+  }
+  std::sort(findings.begin(), findings.end(), [](const Finding& a, const Finding& b) {
+    return std::tie(b.action, a.card.cluster, b.is_node, a.card.gpu) <
+           std::tie(a.action, b.card.cluster, a.is_node, b.card.gpu);
+  });
+  return findings;
+}
+
+}  // namespace gpuidx::health

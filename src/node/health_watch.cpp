@@ -1,0 +1,205 @@
+#include "node/health_watch.h"
+
+#include "analysis/health/advice.h"
+
+namespace gpuidx::node {
+namespace {
+
+constexpr Time kRecordEvery = 10 * kMinute;
+constexpr int kRecordsAtOnce = 10;
+// Xids that follow each other more closely are one burst.
+constexpr Time kBurstGap = 5;
+// NVML's number for an Xid that it does not know.
+constexpr uint32_t kUnknownXid = 999;
+// A busy driver can miss a round.
+constexpr Time kUnknownAfter = 5;
+constexpr Time kLostAfter = 30;
+
+bool is_counter(const std::string& event) {
+  return event == "ecc_uncorrected" || event == "pages_retired";
+}
+
+// The driver's own word, which it has from release 570.
+bool needs_no_recovery(const Checks& checks) {
+  const auto is_clear = [&](const char* event) {
+    return checks.count(event) != 0 && checks.at(event) == 0;
+  };
+  return is_clear("reset_required") && is_clear("reboot_required");
+}
+
+}  // namespace
+
+bool HealthWatch::Allowance::take(Time time) {
+  // The clock may have been set back.
+  spent_until = std::clamp(spent_until, time, time + kRecordsAtOnce * kRecordEvery);
+  if (spent_until > time + (kRecordsAtOnce - 1) * kRecordEvery) return false;
+  spent_until += kRecordEvery;
+  return true;
+}
+
+HealthWatch::HealthWatch(CollectorReport report) : report_(std::move(report)) {}
+
+HealthEvent HealthWatch::event_of(const WatchedGpu& gpu, const std::string& event) const {
+  return {report_.cluster, {report_.node, gpu.index}, gpu.uuid, report_.seen, event};
+}
+
+HealthEvent* HealthWatch::find_open(const HealthEvent& like) {
+  for (HealthEvent& event : report_.open) {
+    if (event.gpu == like.gpu && health::is_same_trouble(event, like)) return &event;
+  }
+  return nullptr;
+}
+
+template <typename Predicate>
+void HealthWatch::forget(Predicate is_over) {
+  const auto kept = std::remove_if(report_.open.begin(), report_.open.end(), is_over);
+  has_news_ |= kept != report_.open.end();
+  report_.open.erase(kept, report_.open.end());
+}
+
+std::vector<HealthEvent> HealthWatch::advance(const Round& round) {
+  previous_round_ = std::exchange(report_.seen, round.time);
+  // No list at all is a slurmd that has not answered, not a node without GPUs.
+  if (!round.placements.empty()) {
+    has_news_ |= report_.gpus.size() != round.placements.size();
+    report_.gpus.resize(round.placements.size());
+  }
+  for (uint32_t index = 0; index < report_.gpus.size(); ++index) {
+    WatchedGpu& gpu = report_.gpus[index];
+    gpu.index = index;
+    const std::string trouble = gpu.trouble;
+    watch(gpu, round);
+    has_news_ |= gpu.trouble != trouble;
+  }
+  forget([&](const HealthEvent& event) {
+    return event.gpu.index >= report_.gpus.size() || health::has_lapsed(event, round.time);
+  });
+  has_news_ |= !outgoing_.empty();
+  return std::exchange(outgoing_, {});
+}
+
+std::vector<HealthEvent> HealthWatch::finish() {
+  for (const WatchedGpu& gpu : report_.gpus) {
+    for (auto& [xid, repeats] : memories_[gpu.index].xids) {
+      if (repeats.unsent > 0) send_repeats(gpu, xid, repeats);
+    }
+  }
+  report_.has_stopped = true;
+  return std::exchange(outgoing_, {});
+}
+
+void HealthWatch::watch(WatchedGpu& gpu, const Round& round) {
+  if (gpu.index >= round.placements.size())
+    return note_unread(gpu, "slurmd has not listed the GPUs", false, false);
+  const Placement& placement = round.placements[gpu.index];
+  if (!placement.card) {
+    const bool is_missing =
+        !gpu.uuid.empty() && std::none_of(round.cards.begin(), round.cards.end(), [&](auto& card) {
+          return card.identity && card.identity->uuid == gpu.uuid;
+        });
+    return note_unread(gpu, "unsure which card this is: " + placement.doubt, false, is_missing);
+  }
+  const Observation& card = round.cards[*placement.card];
+  if (card.identity && card.identity->uuid != gpu.uuid) {
+    gpu = {gpu.index, card.identity->uuid};
+    memories_.erase(gpu.index);
+    forget([&](const HealthEvent& event) { return event.gpu.index == gpu.index; });
+    has_news_ = true;
+  }
+  Memory& memory = memories_[gpu.index];
+  if (card.reading) {
+    note_state(gpu, "lost", 0);
+    note_reset(gpu, card);
+    memory.unread_since = 0;
+    memory.was_read = true;
+    gpu.trouble.clear();
+  } else {
+    note_unread(gpu, "cannot be read: " + card.trouble, card.is_lost, true);
+  }
+  for (const auto& [event, level] : card.checks) note_state(gpu, event, level);
+  note_xids(gpu, card.xids);
+}
+
+// The first of a burst is sent at once, for its time is evidence. The rest are counted.
+void HealthWatch::note_xids(const WatchedGpu& gpu, const std::vector<uint32_t>& xids) {
+  std::map<uint32_t, Repeats>& known = memories_[gpu.index].xids;
+  for (const uint32_t xid : xids) ++known[std::min(xid, kUnknownXid)].unsent;
+  const Time time = report_.seen;
+  for (auto& [xid, repeats] : known) {
+    if (repeats.unsent == 0) continue;
+    const bool was_quiet = repeats.last < previous_round_ - kBurstGap || repeats.last == 0;
+    const auto is_this = [wanted = xid](uint32_t each) {
+      return std::min(each, kUnknownXid) == wanted;
+    };
+    if (std::any_of(xids.begin(), xids.end(), is_this)) {
+      repeats.last = time;
+      HealthEvent event = event_of(gpu, "xid");
+      event.xid = xid;
+      if (HealthEvent* open = find_open(event)) {
+        open->time = time;
+      } else if (health::meaning_of(event).action != health::Action::kNone) {
+        report_.open.push_back(event);
+        has_news_ = true;
+      }
+    }
+    const bool is_due = was_quiet || std::abs(time - repeats.sent_at) >= kRecordEvery;
+    if (is_due && repeats.allowance.take(time)) send_repeats(gpu, xid, repeats);
+  }
+}
+
+void HealthWatch::send_repeats(const WatchedGpu& gpu, uint32_t xid, Repeats& repeats) {
+  HealthEvent& event = outgoing_.emplace_back(event_of(gpu, "xid"));
+  event.time = repeats.last;
+  event.xid = xid;
+  if (repeats.unsent > 1) event.count = repeats.unsent;
+  repeats.unsent = 0;
+  repeats.sent_at = report_.seen;
+}
+
+void HealthWatch::note_unread(WatchedGpu& gpu, const std::string& trouble, bool is_lost,
+                              bool may_be_lost) {
+  Memory& memory = memories_[gpu.index];
+  if (memory.unread_since == 0) memory.unread_since = report_.seen;
+  const Time unread = report_.seen - memory.unread_since;
+  if (is_lost || !memory.was_read || unread >= kUnknownAfter) gpu.trouble = trouble;
+  if (is_lost || (may_be_lost && unread >= kLostAfter)) note_state(gpu, "lost", 1);
+}
+
+// Nothing says when an Xid has been dealt with, so we look for the traces of a reset. The collector
+// has to be stopped for one.
+void HealthWatch::note_reset(WatchedGpu& gpu, const Observation& card) {
+  const std::optional<double> before =
+      std::exchange(gpu.energy_counter, card.reading->energy_counter);
+  const bool has_counted_anew = before && gpu.energy_counter && *gpu.energy_counter < *before;
+  const bool is_cleared = !memories_[gpu.index].was_read && needs_no_recovery(card.checks);
+  Time latest = 0;
+  for (const HealthEvent& event : report_.open) {
+    if (event.gpu.index == gpu.index && event.xid) latest = std::max(latest, event.time);
+  }
+  if (latest != 0 && (has_counted_anew || is_cleared || latest < report_.booted))
+    recover(gpu, "xid");
+}
+
+// A state that comes and goes all the time is held to stand, so its start is never late.
+void HealthWatch::note_state(const WatchedGpu& gpu, const std::string& event, int64_t level) {
+  if (level == 0 && report_.open.empty()) return;
+  HealthEvent state = event_of(gpu, event);
+  if (is_counter(event)) state.count = level;
+  HealthEvent* open = find_open(state);
+  if (open == nullptr) {
+    if (level != 0) outgoing_.push_back(report_.open.emplace_back(state));
+    return;
+  }
+  const bool has_changed = level == 0 || open->count != state.count;
+  if (!has_changed || !memories_[gpu.index].changes[event].take(report_.seen)) return;
+  level == 0 ? recover(gpu, event) : outgoing_.push_back(*open = state);
+}
+
+void HealthWatch::recover(const WatchedGpu& gpu, const std::string& ends) {
+  outgoing_.emplace_back(event_of(gpu, "recovered")).ends = ends;
+  forget([&](const HealthEvent& event) {
+    return event.gpu.index == gpu.index && health::is_ended_by(event, ends);
+  });
+}
+
+}  // namespace gpuidx::node

@@ -1,0 +1,63 @@
+#pragma once
+
+#include <map>
+
+#include "node/tracker.h"
+#include "record/health.h"
+
+namespace gpuidx::node {
+
+// Turns rounds into health events, and keeps the collector's report. Does no I/O.
+class HealthWatch {
+ public:
+  // The report's `gpus` and `open` are what an earlier collector left.
+  explicit HealthWatch(CollectorReport report);
+
+  std::vector<HealthEvent> advance(const Round& round);
+  // The repeats that were held back.
+  std::vector<HealthEvent> finish();
+
+  const CollectorReport& report() const { return report_; }
+  // Whether the report has changed since the last call, in more than its time and counters.
+  bool take_news() { return std::exchange(has_news_, false); }
+
+ private:
+  // Ten records at once, and then one every ten minutes.
+  struct Allowance {
+    Time spent_until = 0;
+    bool take(Time time);
+  };
+  struct Repeats {
+    int64_t unsent = 0;
+    Time last = 0;
+    Time sent_at = 0;
+    Allowance allowance;
+  };
+  struct Memory {
+    std::map<uint32_t, Repeats> xids;
+    std::map<std::string, Allowance> changes;  // by event
+    Time unread_since = 0;
+    bool was_read = false;
+  };
+
+  void watch(WatchedGpu& gpu, const Round& round);
+  void note_xids(const WatchedGpu& gpu, const std::vector<uint32_t>& xids);
+  void send_repeats(const WatchedGpu& gpu, uint32_t xid, Repeats& repeats);
+  void note_unread(WatchedGpu& gpu, const std::string& trouble, bool is_lost, bool may_be_lost);
+  void note_reset(WatchedGpu& gpu, const Observation& card);
+  void note_state(const WatchedGpu& gpu, const std::string& event, int64_t level);
+  void recover(const WatchedGpu& gpu, const std::string& ends);
+
+  HealthEvent event_of(const WatchedGpu& gpu, const std::string& event) const;
+  HealthEvent* find_open(const HealthEvent& like);
+  template <typename Predicate>
+  void forget(Predicate is_over);
+
+  CollectorReport report_;
+  std::map<uint32_t, Memory> memories_;  // by IDX
+  std::vector<HealthEvent> outgoing_;
+  Time previous_round_ = 0;
+  bool has_news_ = true;
+};
+
+}  // namespace gpuidx::node
