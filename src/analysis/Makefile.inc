@@ -19,6 +19,8 @@ libgpuidx_a_SOURCES += \
 	%D%/report_rows.h \
 	%D%/suspects/background.cpp \
 	%D%/suspects/background.h \
+	%D%/suspects/blame.cpp \
+	%D%/suspects/blame.h \
 	%D%/suspects/candidate_search.cpp \
 	%D%/suspects/candidate_search.h \
 	%D%/suspects/evidence.cpp \
@@ -38,6 +40,8 @@ libgpuidx_a_SOURCES += \
 	%D%/suspects/neighbours.h \
 	%D%/suspects/outages.cpp \
 	%D%/suspects/outages.h \
+	%D%/suspects/outcome.cpp \
+	%D%/suspects/outcome.h \
 	%D%/suspects/parallel.h \
 	%D%/suspects/patterns.cpp \
 	%D%/suspects/patterns.h \

@@ -39,6 +39,8 @@ libgpuidx_a_SOURCES += \
 	%D%/report/maps.h \
 	%D%/report/page.cpp \
 	%D%/report/page.h \
+	%D%/suspects/explanation.cpp \
+	%D%/suspects/explanation.h \
 	%D%/suspects/repairs.cpp \
 	%D%/suspects/repairs.h \
 	%D%/suspects/timeline.cpp \

@@ -29,9 +29,12 @@ class SuspectSearch {
   }
 
   SuspectAnswer run() {
-    read_runs();
+    choose_window();
+    read_failed_steps();
+    const std::vector<HealthEvent> events = read_health();
+    store_.runs(answer_.compared, Detail::kBrief, [&](const Run& run) { add(run); });
     read_cards();
-    read_xids();
+    read_xids(events);
     for (auto& [cluster, data] : clusters_) judge(cluster, data);
     std::stable_sort(answer_.rows.begin(), answer_.rows.end(), suspects::is_worse);
     return std::move(answer_);
@@ -46,7 +49,7 @@ class SuspectSearch {
 
   void add(const Run& run) {
     ClusterData& data = data_of(run.cluster);
-    data.history.add(run);
+    data.history.add(run, answer_.reports[run.cluster]);
     if (!chooses_by_run_ || !by_run_.matches(run)) return;
     for (const GpuHold& hold : run.holds()) {
       for (const uint32_t index : hold.indices) {
@@ -55,18 +58,33 @@ class SuspectSearch {
     }
   }
 
-  void read_runs() {
-    RunFilter part = answer_.compared;
-    Time read_from = kEndOfTime;
-    if (query_.may_reach_back) {
-      part.window.from = read_from = std::max<Time>(1, part.window.to - 7 * kDay);
-      store_.runs(part, Detail::kBrief, [&](const Run& run) { add(run); });
-      if (clusters_.empty()) answer_.compared.window.from = 0;
-      part.window = {answer_.compared.window.from, read_from - 1};
-    }
-    store_.runs(part, Detail::kBrief, [&](const Run& run) {
-      if (run.end < read_from) add(run);
+  void choose_window() {
+    RunFilter last_week = answer_.compared;
+    last_week.window.from = std::max<Time>(1, last_week.window.to - 7 * kDay);
+    if (query_.may_reach_back && !has_any_run(store_, last_week)) answer_.compared.window.from = 0;
+  }
+
+  void read_failed_steps() {
+    RecordFilter filter = record_filter();
+    filter.having = "failed_at";
+    store_.records(Kind::kStep, filter, [&](const json::Value& record) {
+      const Step step = step_from_json(record);
+      answer_.reports[step.cluster].add(step);
     });
+  }
+
+  // Returns the Xids that are not the applications' doing.
+  std::vector<HealthEvent> read_health() {
+    std::vector<HealthEvent> xids;
+    store_.records(Kind::kHealth, record_filter(), [&](const json::Value& record) {
+      const HealthEvent event = health_event_from_json(record);
+      if (event.time < answer_.compared.window.from) return;
+      answer_.reports[event.cluster].add(event);
+      if (event.xid && suspects::kind_of_xid(*event.xid) != suspects::XidKind::kOther) {
+        xids.push_back(event);
+      }
+    });
+    return xids;
   }
 
   RecordFilter record_filter() const {
@@ -98,7 +116,7 @@ class SuspectSearch {
     return facts;
   }
 
-  void read_xids() {
+  void read_xids(const std::vector<HealthEvent>& events) {
     RecordFilter filter = record_filter();
     filter.having = "xids";
     store_.records(Kind::kUsage, filter, [&](const json::Value& record) {
@@ -111,6 +129,12 @@ class SuspectSearch {
         last = std::max(last, usage.end);
       }
     });
+    for (const HealthEvent& event : events) {
+      ClusterData& data = data_of(event.cluster);
+      if (event.time < card_of(data, event.gpu).repaired) continue;
+      Time& last = data.xids[event.gpu][event.xid.value_or(0)];
+      last = std::max(last, event.time);
+    }
   }
 
   static bool has_hardware_errors(const ClusterData& data, const Gpu& gpu) {
@@ -138,7 +162,8 @@ class SuspectSearch {
                        std::max(examined.span.to, trial.end)};
     }
     std::vector<std::vector<bool>> seen(history.nodes.texts().size());
-    for (const auto& [node, index] : history.held) {
+    for (const suspects::Slot& slot : history.held) {
+      const auto [node, index] = std::pair(slot.node, slot.index);
       if (index >= seen[node].size()) seen[node].resize(index + 1);
       if (!seen[node][index]) examined.gpus.insert({history.nodes.texts()[node], index});
       seen[node][index] = true;
@@ -168,11 +193,18 @@ class SuspectSearch {
     }
     for (suspects::Finding& finding : findings) {
       Suspicion row = with_hardware({std::move(finding), cluster, {}, {}}, data);
+      row.node_gpus = gpus_on(row.node, examined);
       row.repaired_later = later_repair_of(row, examined, data);
       if (row.index ? is_chosen(data, row.gpu()) : chosen_nodes.count(row.node) != 0) {
         answer_.rows.push_back(std::move(row));
       }
     }
+  }
+
+  static uint32_t gpus_on(const std::string& node, const Examined& examined) {
+    const auto after = examined.gpus.upper_bound({node, kMaxGpuIndex});
+    const bool has_any = after != examined.gpus.begin() && std::prev(after)->node == node;
+    return has_any ? std::prev(after)->index + 1 : 0;
   }
 
   // A whole node counts as repaired once each of its cards is.

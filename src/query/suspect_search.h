@@ -24,7 +24,7 @@ struct SuspectQuery {
 struct XidSighting {
   uint32_t index = 0;
   uint32_t xid = 0;
-  Time last = 0;  // the end of the last usage record that has it
+  Time last = 0;  // of a health event, or the end of the last usage record that has it
 };
 
 struct Suspicion : suspects::Finding {
@@ -33,6 +33,7 @@ struct Suspicion : suspects::Finding {
   std::vector<XidSighting> xids;  // since the repair, without those of applications
 
   Time repaired_later = 0;  // after the window, so the finding is about a card that is gone
+  uint32_t node_gpus = 0;   // as far as the records show
 
   bool needs_action() const { return calls_for_action(verdict) && repaired_later == 0; }
   Gpu gpu() const { return {node, index.value_or(0)}; }
@@ -47,8 +48,9 @@ struct Examined {
 };
 
 struct SuspectAnswer {
-  std::vector<Suspicion> rows;               // worst first
-  std::map<std::string, Examined> clusters;  // each is judged by itself
+  std::vector<Suspicion> rows;                           // worst first
+  std::map<std::string, Examined> clusters;              // each is judged by itself
+  std::map<std::string, suspects::NodeReports> reports;  // by cluster
   RunFilter compared;
 };
 

@@ -12,6 +12,8 @@ bench_stores_LDADD = $(TEST_LDADD)
 bench_suspects_SOURCES = \
 	%D%/suspects/habit_workload.cpp \
 	%D%/suspects/main.cpp \
+	%D%/suspects/node_witness.cpp \
+	%D%/suspects/node_witness.h \
 	%D%/suspects/queue_workload.cpp \
 	%D%/suspects/world.cpp \
 	%D%/suspects/world.h

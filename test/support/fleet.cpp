@@ -32,6 +32,27 @@ int Fleet::spoil(const Choice& is_chosen, const std::string& state) {
   return count;
 }
 
+void Fleet::fail_step(const Run& run, const Gpu& first, int64_t lead) {
+  uint32_t rank = 0;
+  for (const GpuHold& hold : run.holds()) {
+    const bool is_first = hold.node == first.node;
+    const uint32_t index = is_first ? first.index : hold.indices[0];
+    Step& step = steps.emplace_back();
+    step.cluster = run.cluster;
+    step.jobid = run.jobid;
+    step.node = hold.node;
+    step.step_id = "0";
+    step.start = run.start;
+    step.end = std::min(run.end, run.start + 30);
+    step.gpus = hold.indices;
+    step.exit_code = "1:0";
+    step.failed_at = 1000 * step.end - (is_first ? lead : 0);
+    step.failed_task = rank + index - hold.indices[0];
+    if (hold.indices.size() > 1) step.failed_gpus = {index};
+    rank += hold.indices.size();
+  }
+}
+
 Run& Fleet::add(const std::string& user, Time start, Time length, const std::string& gpus,
                 const std::string& state) {
   Run& run = runs.emplace_back(make_run(runs.size() + 1, start, start + length, gpus));

@@ -3,6 +3,8 @@
 #include <functional>
 #include <vector>
 
+#include "record/health.h"
+#include "record/step.h"
 #include "support/runs.h"
 
 namespace gpuidx::test {
@@ -20,6 +22,10 @@ class Fleet {
   // Makes the chosen runs fail, and returns their number.
   int spoil(const Choice& is_chosen, const std::string& state = "FAILED");
 
+  // Records that step 0 of the run failed, with exit code 1, half a minute after its start. On the
+  // node of `first` it did so `lead` milliseconds sooner. Ranks follow the run's GPUs.
+  void fail_step(const Run& run, const Gpu& first, int64_t lead = 5000);
+
   // One more run. `gpus` is as for make_run.
   Run& add(const std::string& user, Time start, Time length, const std::string& gpus,
            const std::string& state);
@@ -29,6 +35,8 @@ class Fleet {
   }
 
   std::vector<Run> runs;
+  std::vector<Step> steps;
+  std::vector<HealthEvent> events;
 };
 
 // Chooses the runs that start within the window on any of the GPUs, such as "n[1-2]:0-3".

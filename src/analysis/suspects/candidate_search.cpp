@@ -83,7 +83,7 @@ class CandidateSearch {
     if (confirmation < (is_strong ? kConfirmation : kSomeConfirmation)) {
       lead.verdict = confirmation < kSomeConfirmation ? Verdict::kOneUser : Verdict::kWeak;
       explain(lead, lead.verdict == Verdict::kOneUser ? std::optional(main_user) : std::nullopt);
-    } else if (is_strong) {
+    } else if (is_strong && has_real_excess(lead)) {
       convict(lead);
     } else {
       explain(lead);
@@ -127,6 +127,21 @@ class CandidateSearch {
       if (left < weakest.second) weakest = {candidate.second, left};
     }
     return weakest;
+  }
+
+  // Hints may lean to a healthy card, and sessions that are killed gather on healthy nodes. So
+  // the excess must stand without either.
+  bool has_real_excess(const Lead& lead) const {
+    const std::vector<uint32_t>& trials = topology_.units[lead.unit].trials;
+    const std::vector<Clue> clues = evidence_.clues(lead.unit);
+    const Payoffs all =
+        evidence_.bare_payoffs(lead.unit, lead.score.pattern, explained_, Together::kEach);
+    Payoffs rest;
+    for (size_t i = lead.episode.first; i < lead.episode.last; ++i) {
+      if (trials_[trials[i]].was_killed) continue;
+      rest.push_back(clues[i].is_alarmed ? with_clue(all[i], clues[i]) : all[i]);
+    }
+    return evidence_throughout(rest, is_rare(lead.score.pattern)) >= kConfirmation;
   }
 
   // A rival is nearly as well supported, and only by the same failures.

@@ -35,9 +35,10 @@ Evidence::Evidence(const Topology& topology, const Expectation& expectation)
       chances_(predict_failures(expectation)),
       patterns_(topology, chances_) {
   const Background background(topology, chances_);
+  const Blame blame(topology);
   in_parallel(tapes_.size(), [&](size_t first, size_t last) {
     for (size_t unit = first; unit < last; ++unit) {
-      price_failures(topology.units[unit], background, tapes_[unit]);
+      price_failures(topology.units[unit], background, blame, tapes_[unit]);
       mark_echoes(topology.units[unit], tapes_[unit]);
     }
   });
@@ -72,12 +73,18 @@ std::vector<float> Evidence::predict_failures(const Expectation& expectation) {
   return by_trial;
 }
 
-void Evidence::price_failures(const Unit& unit, const Background& background, Tape& tape) const {
+void Evidence::price_failures(const Unit& unit, const Background& background, const Blame& blame,
+                              Tape& tape) const {
   for (Failure& failure : tape.failures) {
     const uint32_t trial = unit.trials[failure.position];
     const float killed = background.at_end_of(trial, unit.node);
     const auto chances = patterns_.split(trial, failure.chance.learned);
     failure.ending = patterns_.ending_of(topology_.history.trials[trial]);
+    failure.clue = blame.on(unit, trial);
+    // A broken experiment dies on the same rank each time.
+    if (failure.chance.repeat > 0 && !failure.clue.is_alarmed) {
+      failure.clue.weight = std::min(failure.clue.weight, 1 / failure.chance.repeat);
+    }
     for (size_t symptom = 0; symptom < kSymptoms; ++symptom) {
       const float least = symptom == kOneEnding ? kLeastChanceOfEnding : kLeastChance;
       const float own = std::max({chances[symptom], failure.chance.repeat, least});
@@ -101,8 +108,23 @@ void Evidence::mark_echoes(const Unit& unit, Tape& tape) const {
   }
 }
 
+std::vector<Clue> Evidence::clues(uint32_t unit) const {
+  std::vector<Clue> clues(tapes_[unit].spans.size());
+  for (const Failure& failure : tapes_[unit].failures) clues[failure.position] = failure.clue;
+  return clues;
+}
+
 Payoffs Evidence::payoffs(uint32_t unit, const Pattern& pattern, const std::vector<bool>& left_out,
                           Together together) const {
+  Payoffs payoffs = bare_payoffs(unit, pattern, left_out, together);
+  for (const Failure& failure : tapes_[unit].failures) {
+    payoffs[failure.position] = with_clue(payoffs[failure.position], failure.clue);
+  }
+  return payoffs;
+}
+
+Payoffs Evidence::bare_payoffs(uint32_t unit, const Pattern& pattern,
+                               const std::vector<bool>& left_out, Together together) const {
   const Tape& tape = tapes_[unit];
   const std::vector<uint32_t>& trials = topology_.units[unit].trials;
   Payoffs payoffs(trials.size());

@@ -45,16 +45,19 @@ void FaultAttribution::place(Lead& lead) const {
   if (node.gpu_count == 1) return;
   const uint32_t whole = whole_node_of(lead);
   const std::vector<uint32_t>& trials = topology_.units[whole].trials;
-  const Payoffs all = evidence_.payoffs(whole, lead.score.pattern, explained_, Together::kEach);
+  const Payoffs all =
+      evidence_.bare_payoffs(whole, lead.score.pattern, explained_, Together::kEach);
   std::map<uint32_t, float> at_the_time;
   for (size_t i = 0; i < trials.size(); ++i) {
     if (falls_in(trials_[trials[i]], lead.core)) at_the_time[trials[i]] = all[i];
   }
   const auto evidence_on = [&](uint32_t part) {
+    const std::vector<uint32_t>& own = topology_.units[part].trials;
+    const std::vector<Clue> clues = evidence_.clues(part);
     Payoffs payoffs;
-    for (const uint32_t trial : topology_.units[part].trials) {
-      const auto found = at_the_time.find(trial);
-      if (found != at_the_time.end()) payoffs.push_back(found->second);
+    for (size_t i = 0; i < own.size(); ++i) {
+      const auto found = at_the_time.find(own[i]);
+      if (found != at_the_time.end()) payoffs.push_back(with_clue(found->second, clues[i]));
     }
     return evidence_throughout(payoffs, is_rare(lead.score.pattern));
   };
@@ -66,11 +69,18 @@ void FaultAttribution::place(Lead& lead) const {
   const double joint = evidence_on(whole);
   const auto [single, card] =
       unit.index ? std::pair(evidence_on(lead.unit), lead.unit) : worst_card();
+  // Where every run took the whole node, clues must speak for one card to set it apart.
+  const auto is_wide = [&](const auto& run) {
+    return trials_[run.first].gpu_count >= node.gpu_count;
+  };
+  const bool has_only_clues =
+      single != joint && std::all_of(at_the_time.begin(), at_the_time.end(), is_wide);
   for (const uint32_t trial : topology_.units[card].trials) at_the_time.erase(trial);
   const double pair = single + worst_card().first - std::log(node.gpu_count - 1);
   const bool spares_siblings = joint < single - kSiblingsAreWell;
   const bool is_whole =
-      evidence_.patterns().is_node_failure(lead.score.pattern)
+      (has_only_clues && at_the_time.empty()) ||
+              evidence_.patterns().is_node_failure(lead.score.pattern)
           ? !spares_siblings
           : joint >= single + kNodeOverCard && (joint >= pair || node.gpu_count == 2);
 
@@ -118,11 +128,12 @@ double FaultAttribution::lag_of(uint32_t other, const Lead& lead) const {
   std::unordered_map<uint32_t, float> known;
   const auto evidence_on = [&](uint32_t unit) {
     const std::vector<uint32_t>& trials = topology_.units[unit].trials;
-    const Payoffs all = evidence_.payoffs(unit, lead.score.pattern, explained_);
+    const Payoffs all = evidence_.bare_payoffs(unit, lead.score.pattern, explained_);
+    const std::vector<Clue> clues = evidence_.clues(unit);
     Payoffs within;
     for (size_t i = 0; i < trials.size(); ++i) {
       if (!falls_in(trials_[trials[i]], window)) continue;
-      within.push_back(known.try_emplace(trials[i], all[i]).first->second);
+      within.push_back(with_clue(known.try_emplace(trials[i], all[i]).first->second, clues[i]));
     }
     return evidence_throughout(within, is_rare(lead.score.pattern));
   };

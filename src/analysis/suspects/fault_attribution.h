@@ -32,7 +32,7 @@ class FaultAttribution {
   std::vector<uint32_t> companions(const Lead& lead) const;
 
   // By how much the other unit explains the lead's time worse. The runs that they shared count
-  // the same for both, so that only those on one of them decide.
+  // the same for both, so that only their clues, and the runs on one of them, decide.
   double lag_of(uint32_t other, const Lead& lead) const;
 
   // Scores differ a little even where runs do not, so the top one need not be the best.

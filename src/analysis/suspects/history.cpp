@@ -32,11 +32,6 @@ void identify(const Run& run, Trial& trial) {
 
 }  // namespace
 
-Result result_of(const Run& run, const NameSet& failure_states) {
-  if (failure_states.count(run.state) != 0) return Result::kFailed;
-  return run.state == "COMPLETED" || run.state == "TIMEOUT" ? Result::kPassed : Result::kIgnored;
-}
-
 uint32_t Dictionary::number(const std::string& text) {
   const auto [entry, is_new] = numbers_.try_emplace(text, texts_.size());
   if (is_new) texts_.push_back(text);
@@ -48,9 +43,9 @@ std::string Trial::label() const {
                            : std::to_string(job) + separator + std::to_string(part);
 }
 
-void History::add(const Run& run) {
-  const Result result = result_of(run, failure_states_);
-  if (result == Result::kIgnored || run.start == 0) return;
+void History::add(const Run& run, const NodeReports& reports) {
+  const Outcome outcome = reports.outcome_of(run, failure_states_);
+  if (outcome.result == Result::kIgnored || run.start == 0) return;
   Trial trial;
   trial.first_gpu = held.size();
   for (const GpuHold& hold : run.holds()) {
@@ -64,17 +59,48 @@ void History::add(const Run& run) {
     return;
   }
   trial.start = run.start;
-  trial.end = std::max(run.start, run.end);
-  trial.failed = result == Result::kFailed;
+  trial.end = outcome.end;
+  trial.failed = outcome.result == Result::kFailed;
   const bool has_only_id = run.username.empty() && run.user_id;
   trial.user = users.number(has_only_id ? std::to_string(*run.user_id) : run.username);
-  trial.pool = pools.number(run.partition + '/' + run.holds()[0].type);
+  trial.pool = pools.number(run.partition + '/' + run.holds()[0].type +
+                            (run.batch == false ? "/interactive" : ""));
   if (trial.failed) {
-    trial.ending =
-        endings.number(run.exit_code.empty() ? run.state : run.state + ' ' + run.exit_code);
+    trial.ending = endings.number(outcome.ending);
+    note_clues(outcome, trial);
   }
   identify(run, trial);
   trials.push_back(trial);
+}
+
+void History::note_clues(const Outcome& outcome, Trial& trial) {
+  trial.in_step = outcome.in_step;
+  trial.was_killed = outcome.was_killed;
+  trial.is_alarmed = !outcome.alarmed.empty();
+  const auto slots_among = [&](const std::vector<Gpu>& list) {
+    const std::set<Gpu> gpus(list.begin(), list.end());
+    std::vector<Slot*> slots;
+    for (size_t i = trial.first_gpu; i < held.size() && !gpus.empty(); ++i) {
+      if (gpus.count({nodes.texts()[held[i].node], held[i].index}) != 0) slots.push_back(&held[i]);
+    }
+    return slots;
+  };
+  for (Slot* slot : slots_among(outcome.alarmed)) slot->is_alarmed = true;
+  for (const Hint& hint : outcome.hints) {
+    const std::vector<Slot*> slots = slots_among(hint.gpus);
+    if (slots.empty() || slots.size() == trial.gpu_count) continue;
+    ++trial.hints;
+    trial.rank_zero_hints += hint.is_rank_zero;
+    for (Slot* slot : slots) {
+      ++slot->hints;
+      slot->rank_zero_hints += hint.is_rank_zero;
+    }
+  }
+}
+
+std::string History::partition_of(const Trial& trial) const {
+  const std::string& pool = pools.texts()[trial.pool];
+  return pool.substr(0, pool.find('/'));
 }
 
 void History::sort() {

@@ -4,18 +4,9 @@
 #include <unordered_map>
 #include <vector>
 
-#include "record/run.h"
-#include "record/run_filter.h"
+#include "analysis/suspects/outcome.h"
 
 namespace gpuidx::suspects {
-
-inline const NameSet kDefaultFailureStates = {"FAILED", "NODE_FAIL"};
-
-enum class Result { kFailed, kPassed, kIgnored };
-
-// A run passes by completing or by reaching its time limit. One that was cancelled, preempted or
-// the like says nothing about its cards.
-Result result_of(const Run& run, const NameSet& failure_states);
 
 // Numbers texts in the order of their first appearance.
 class Dictionary {
@@ -28,12 +19,12 @@ class Dictionary {
   Strings texts_;
 };
 
-// A run that failed or passed, reduced to numbers.
+// A run that failed or passed, reduced to numbers. However many steps it had, it is one trial.
 struct Trial {
   Time start = 0;
   Time end = 0;
   uint32_t user = 0;
-  uint32_t pool = 0;       // partition and GPU type
+  uint32_t pool = 0;       // partition, GPU type and whether it was interactive
   uint32_t ending = 0;     // of a failure: state and exit code
   uint32_t name = 0;       // a hash of the job's name
   uint32_t stem = 0;       // the same without its digits
@@ -44,6 +35,12 @@ struct Trial {
   uint32_t part = 0;
   char separator = '\0';
   bool failed = false;
+  // As in Outcome. Hints that point at all of its cards are not counted.
+  bool in_step = false;
+  bool was_killed = false;
+  bool is_alarmed = false;
+  uint8_t hints = 0;
+  uint8_t rank_zero_hints = 0;
 
   std::string label() const;
 };
@@ -51,6 +48,18 @@ struct Trial {
 struct Slot {
   uint32_t node = 0;
   uint32_t index = 0;
+  // Those of its trial that concern this card.
+  bool is_alarmed = false;
+  uint8_t hints = 0;
+  uint8_t rank_zero_hints = 0;
+};
+
+struct Slots {
+  const Slot* first;
+  const Slot* last;
+
+  const Slot* begin() const { return first; }
+  const Slot* end() const { return last; }
 };
 
 // One cluster's runs, at about 80 bytes each.
@@ -59,7 +68,12 @@ class History {
   explicit History(NameSet failure_states = kDefaultFailureStates)
       : failure_states_(std::move(failure_states)) {}
 
-  void add(const Run& run);
+  void add(const Run& run, const NodeReports& reports = {});
+
+  Slots slots_of(const Trial& trial) const {
+    return {&held[trial.first_gpu], &held[trial.first_gpu] + trial.gpu_count};
+  }
+  std::string partition_of(const Trial& trial) const;
 
   // Orders trials by user and then by start, whatever order they came in.
   void sort();
@@ -73,6 +87,8 @@ class History {
   size_t unindexed_runs = 0;  // left out because their GPUs are not known by index
 
  private:
+  void note_clues(const Outcome& outcome, Trial& trial);
+
   NameSet failure_states_;
 };
 

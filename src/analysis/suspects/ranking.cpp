@@ -61,6 +61,8 @@ class Round {
     finding.evidence = net(lead.score);
     finding.since = trials_[unit.trials[first]].start;
     finding.until = lead.episode.has_ended ? lead.failing.to : 0;
+    finding.elsewhere = same_users_elsewhere(unit, first, last);
+    count_clues(lead, finding);
     finding.pattern = evidence_.patterns().describe(lead.score.pattern);
     for (const uint32_t trial : lead.telling) finding.jobs.push_back(trials_[trial].label());
     for (const uint32_t rival : std::set(lead.rivals.begin(), lead.rivals.end())) {
@@ -120,11 +122,47 @@ class Round {
     for (const auto& user : users)
       finding.users.push_back(topology_.history.users.texts()[user.second]);
     finding.expected = expectation_.expected_failures(unit, first, last);
-    const Window window = {
-        first == 0 ? 0 : trials_[unit.trials[first]].start,
-        last == unit.trials.size() ? kEndOfTime : trials_[unit.trials[last - 1]].end};
-    finding.siblings = siblings_of(unit, window);
+    finding.siblings = siblings_of(unit, window_of(unit, first, last));
     return finding;
+  }
+
+  Window window_of(const Unit& unit, size_t first, size_t last) const {
+    return {first == 0 ? 0 : trials_[unit.trials[first]].start,
+            last == unit.trials.size() ? kEndOfTime : trials_[unit.trials[last - 1]].end};
+  }
+
+  void count_clues(const Lead& lead, Finding& finding) const {
+    const std::vector<Clue> clues = evidence_.clues(lead.unit);
+    const auto [first, last] = extent(lead);
+    for (size_t i = first; i < last; ++i) {
+      const Trial& trial = trials_[topology_.units[lead.unit].trials[i]];
+      if (!trial.failed) continue;
+      finding.in_steps += trial.in_step;
+      finding.killed += trial.was_killed;
+      finding.alarmed += clues[i].is_alarmed;
+      finding.first_to_fail.runs += trial.hints != 0;
+      finding.first_to_fail.failures += clues[i].is_hinted_at;
+      finding.partition = topology_.history.partition_of(trial);
+    }
+  }
+
+  Tally same_users_elsewhere(const Unit& unit, size_t first, size_t last) const {
+    std::vector<bool> is_victim(topology_.history.users.texts().size());
+    for (size_t i = first; i < last; ++i) {
+      if (trials_[unit.trials[i]].failed) is_victim[trials_[unit.trials[i]].user] = true;
+    }
+    std::vector<bool> counts = topology_.is_present;
+    for (const uint32_t trial : unit.trials) counts[trial] = false;
+    const Window starts = window_of(unit, first, last);
+    Tally tally;
+    for (size_t i = 0; i < trials_.size(); ++i) {
+      const Trial& trial = trials_[i];
+      if (!is_victim[trial.user] || !counts[i] || !starts.touches(trial.start, trial.start))
+        continue;
+      ++tally.runs;
+      tally.failures += trial.failed;
+    }
+    return tally;
   }
 
   std::vector<Sibling> siblings_of(const Unit& unit, const Window& starts) const {

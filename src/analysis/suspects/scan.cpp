@@ -15,7 +15,7 @@ constexpr Stakes kRareStakes = {0.015, 0.045, 0.12, 0.3, 0.6, 0.95};
 
 constexpr double kFaultyFromTheStart = 0.2;
 constexpr double kRescaleAt = 1e100;
-constexpr size_t kRunsBetweenRescales = 32;  // payoffs stay below 1000
+constexpr size_t kRunsBetweenRescales = 32;  // payoffs stay below a million
 constexpr double kEvidenceOfRecovery = 4.6;  // 100 to 1
 
 const Stakes& stakes_for(bool is_rare) { return is_rare ? kRareStakes : kCommonStakes; }
@@ -65,7 +65,7 @@ double evidence_throughout(const Payoffs& payoffs, bool is_rare) {
   for (size_t i = 0; i < kStakeCount; ++i) {
     logs[i] = passes * log_gain(stakes[i], 0);
     for (const float payoff : payoffs) {
-      if (payoff > 1) logs[i] += log_gain(stakes[i], payoff);
+      if (payoff != 0 && payoff != 1) logs[i] += log_gain(stakes[i], payoff);
     }
   }
   const double top = *std::max_element(logs.begin(), logs.end());

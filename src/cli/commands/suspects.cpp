@@ -2,6 +2,7 @@
 #include "base/local_time.h"
 #include "cli/command.h"
 #include "cli/filters.h"
+#include "cli/suspects/explanation.h"
 #include "cli/suspects/repairs.h"
 #include "cli/suspects/timeline.h"
 #include "cli/suspects/words.h"
@@ -26,6 +27,7 @@ Options suspects_options() {
   return options +
          Options{
              {"all", "", nullptr, "also list the GPUs that nothing speaks against"},
+             {"timeline", "", nullptr, "with --gpu: its runs day by day, and its latest failures"},
              {"repaired", "", "LIST", "start clean from then on: n1:2@TIME, n1@TIME, or just TIME"},
              {"record", "", nullptr, "keep the repairs in the store, for every later question"},
              {"false-alarms",
@@ -49,6 +51,7 @@ SuspectQuery read_suspect_query(const Arguments& arguments) {
   query.false_alarms = arguments.number("false-alarms");
   query.shows_all = arguments.has("all");
   if (arguments.has("record") && !arguments.has("repaired")) fail("--record needs --repaired");
+  if (arguments.has("timeline") && query.filter.gpus.empty()) fail("--timeline needs --gpu");
   return query;
 }
 
@@ -90,7 +93,7 @@ class SuspectPrinter {
   void print_json() const {
     print_json_array(answer_.rows, [&](const Suspicion& row) {
       json::Builder out;
-      add_suspect_fields(out.object(), row, drain_command(row, local_cluster_));
+      add_suspect_fields(out.object(), row, local_cluster_);
       timeline_.add_to(out, row);
       return out.finish();
     });
@@ -101,7 +104,7 @@ class SuspectPrinter {
     table.print();
   }
 
-  void print_for_people(const Table& table, bool explains_all) const {
+  void print_for_people(const Table& table, bool explains_all, bool draws_runs) const {
     print_paragraph(summarise(answer_));
     print_paragraph(shortcomings(answer_));
     if (answer_.rows.empty()) return;
@@ -115,9 +118,10 @@ class SuspectPrinter {
         return;
       }
       fmt::print("\n");
-      print_paragraph(explain(row, drain_command(row, local_cluster_)));
-      print_paragraph(timeline_.draw(row));
+      print_paragraph(explain(row, local_cluster_));
+      if (draws_runs) print_paragraph(timeline_.draw(row));
     }
+    if (explains_all && !draws_runs) fmt::print("\n--timeline adds the runs, day by day.\n");
   }
 
  private:
@@ -137,14 +141,14 @@ int run_suspects(const Arguments& arguments) {
   RunQuery history(site, vouched, RunQuery::kStored);
   const SuspectAnswer answer = search_for_suspects(history.store(), query);
   const std::vector<Card> repaired = repaired_cards(query.repairs, answer, arguments.has("record"));
-  const SuspectTimeline timeline(history.store(), query, answer.compared);
+  const SuspectTimeline timeline(history.store(), query, answer);
   warn_of_unused_gpus(query.filter, answer);
   if (arguments.has("record")) record_repairs(site.store, repaired);
 
   const SuspectPrinter printer(answer, timeline, site.cluster);
   if (fixed.is_for_people() && !arguments.has("json") && !arguments.has("noheader")) {
     printer.print_for_people(Table(arguments, suspect_columns(), usual_suspect_format(answer)),
-                             !query.filter.gpus.empty());
+                             !query.filter.gpus.empty(), arguments.has("timeline"));
   } else {
     for (const std::string& sentence : shortcomings(answer)) warn(sentence);
     arguments.has("json") ? printer.print_json() : printer.print_rows(fixed);
@@ -159,7 +163,8 @@ const Registration kSuspects({
     "which GPUs make jobs fail, worst first",
     "",
     {{"suspects", "is there a card or node that makes jobs fail?"},
-     {"suspects --gpu n1:2", "the evidence on one card, and its runs"},
+     {"suspects --gpu n1:2", "the evidence on one card"},
+     {"suspects --gpu n1:2 --timeline", "the same, and its runs day by day"},
      {"suspects -S now-30days --json", "for a nightly timer"},
      {"suspects -s F,NF,TO", "count time-outs as failures too"},
      {"suspects --repaired n1:2@now --record", "the card was repaired: start it clean"}},

@@ -19,9 +19,9 @@ std::string local_date(Time time) { return format_local(time, "%F"); }
 }  // namespace
 
 SuspectTimeline::SuspectTimeline(Reader& store, const SuspectQuery& query,
-                                 const RunFilter& compared)
-    : failure_states_(query.failure_states) {
-  RunFilter filter = compared;
+                                 const SuspectAnswer& answer)
+    : answer_(answer), failure_states_(query.failure_states) {
+  RunFilter filter = answer.compared;
   filter.gpus = query.filter.gpus;
   if (filter.gpus.empty()) return;
   store.runs(filter, Detail::kBrief, [&](const Run& run) {
@@ -34,6 +34,13 @@ SuspectTimeline::SuspectTimeline(Reader& store, const SuspectQuery& query,
       return std::tie(a.start, a.end, a.run_id) < std::tie(b.start, b.end, b.run_id);
     });
   }
+}
+
+suspects::Outcome SuspectTimeline::outcome_of(const Run& run) const {
+  const auto reports = answer_.reports.find(run.cluster);
+  if (reports == answer_.reports.end())
+    return suspects::NodeReports().outcome_of(run, failure_states_);
+  return reports->second.outcome_of(run, failure_states_);
 }
 
 std::vector<std::pair<Gpu, const std::vector<Run>*>> SuspectTimeline::runs_of(
@@ -56,8 +63,7 @@ void SuspectTimeline::draw_days(const std::vector<Run>& runs, Time repaired, Str
       days[local_date(repaired)] += '|';
       is_repair_due = false;
     }
-    days[local_date(run.start)] +=
-        "X.-"[static_cast<int>(suspects::result_of(run, failure_states_))];
+    days[local_date(run.start)] += "X.-"[static_cast<int>(outcome_of(run).result)];
   }
   if (is_repair_due) days[local_date(repaired)] += '|';
   for (const auto& [date, marks] : days) {
@@ -71,10 +77,11 @@ void SuspectTimeline::draw_days(const std::vector<Run>& runs, Time repaired, Str
 void SuspectTimeline::list_failures(const std::vector<Run>& runs, Strings& lines) const {
   Strings latest;
   for (auto run = runs.rbegin(); run != runs.rend() && latest.size() < kListedFailures; ++run) {
-    if (suspects::result_of(*run, failure_states_) != Result::kFailed) continue;
-    latest.push_back(fmt::format("  {:<12} {}  {:>10}  {:<9} {:<5} {:>2} GPU  {:<10} {}",
+    const suspects::Outcome outcome = outcome_of(*run);
+    if (outcome.result != Result::kFailed) continue;
+    latest.push_back(fmt::format("  {:<12} {}  {:>10}  {:<16} {:>2} GPU  {:<10} {}",
                                  job_label(*run), format_local_time(run->start),
-                                 format_duration(run->elapsed()), run->state, run->exit_code,
+                                 format_duration(run->elapsed()), outcome.ending,
                                  gpu_count(run->holds()), run->username, run->job_name));
   }
   if (!latest.empty()) lines.insert(lines.end(), {"", "Its latest failures:"});
@@ -102,8 +109,7 @@ void SuspectTimeline::add_to(json::Builder& out, const Suspicion& row) const {
       out.object().text("gpu_id", gpu.id()).text("run_id", run.run_id).integer("jobid", run.jobid);
       out.text_if("username", run.username).time_if("@start", run.start).time_if("@end", run.end);
       out.text("state", run.state).text_if("exit_code", run.exit_code);
-      out.text("result", kResults[static_cast<int>(suspects::result_of(run, failure_states_))])
-          .end();
+      out.text("result", kResults[static_cast<int>(outcome_of(run).result)]).end();
     }
   }
   out.end();

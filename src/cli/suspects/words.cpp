@@ -4,8 +4,8 @@
 #include <fmt/ranges.h>
 
 #include <cmath>
+#include <numeric>
 
-#include "base/host_list.h"
 #include "base/local_time.h"
 #include "cli/views/drain.h"
 
@@ -14,74 +14,9 @@ namespace {
 
 using suspects::Verdict;
 
-constexpr size_t kNamedUsers = 6;
-
-std::string counted(size_t count, const char* noun) {
-  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
-}
-
 std::string time_or_nothing(Time time) { return time == 0 ? "" : format_local_time(time); }
 
 double to_tenths(double value) { return std::round(value * 10) / 10; }
-
-std::string meaning_of(const Suspicion& row) {
-  const char* unit = row.index ? "card" : "node";
-  switch (row.verdict) {
-    case Verdict::kSuspect:
-      return fmt::format("jobs of several users fail on this {} far more than elsewhere", unit);
-    case Verdict::kAmbiguous:
-      return "something makes these jobs fail, but they shared more than this " + std::string(unit);
-    case Verdict::kHardwareErrors:
-      return "the driver reported faults, though the jobs' fates prove nothing yet";
-    case Verdict::kWeak:
-      return "more failures than expected, but too few to rule out chance";
-    case Verdict::kOneUser:
-      return "the excess is one user's, so it may lie with their jobs";
-    case Verdict::kOutage:
-      return row.fellow_nodes.empty()
-                 ? "no jobs that started elsewhere meanwhile show that it was alone"
-                 : "other nodes had the same trouble at the same time";
-    case Verdict::kTooFewJobs:
-      return fmt::format("fewer than {} runs are too few to judge by", suspects::kEnoughRuns);
-    default:
-      return "its failures are what its jobs would have had anywhere";
-  }
-}
-
-std::string failures_line(const Suspicion& row) {
-  return fmt::format("{} of {} failed, where {:.1f} were expected", row.tally.failures,
-                     counted(row.tally.runs, "run"), row.expected);
-}
-
-std::string users_line(Strings users) {
-  const size_t others = users.size() - std::min(users.size(), kNamedUsers);
-  users.resize(users.size() - others);
-  return join(users, ", ") + (others == 0 ? "" : fmt::format(" and {} more", others));
-}
-
-std::string siblings_line(const Suspicion& row) {
-  Strings pieces;
-  for (const auto& [index, tally] : row.siblings) {
-    pieces.push_back(fmt::format("IDX {}: {}/{}", index, tally.failures, tally.runs));
-  }
-  return pieces.empty() ? "" : join(pieces, ", ") + " failed";
-}
-
-std::string xids_line(const Suspicion& row) {
-  Strings pieces;
-  for (const XidSighting& seen : row.xids) {
-    pieces.push_back(fmt::format(
-        "{}{} ({}, by {})", seen.xid, row.index ? "" : fmt::format(" on IDX {}", seen.index),
-        xid_kind_name(suspects::kind_of_xid(seen.xid)), format_local_time(seen.last)));
-  }
-  return join(pieces, ", ");
-}
-
-std::string xids_cell(const Suspicion& row) {
-  std::set<uint32_t> xids;
-  for (const XidSighting& seen : row.xids) xids.insert(seen.xid);
-  return fmt::format("{}", fmt::join(xids, ","));
-}
 
 std::string shortcoming_of(const suspects::Ranking& ranking) {
   if (ranking.tally.runs == 0) return "no run with GPU indices failed or passed in this window";
@@ -99,6 +34,16 @@ size_t grave_rows(const SuspectAnswer& answer, const std::string& cluster) {
 }
 
 }  // namespace
+
+std::string counted(size_t count, const char* noun) {
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
+std::string xid_list(const Suspicion& row) {
+  std::set<uint32_t> xids;
+  for (const XidSighting& seen : row.xids) xids.insert(seen.xid);
+  return fmt::format("{}", fmt::join(xids, ","));
+}
 
 std::vector<Column> suspect_columns() {
   return {{"Cluster"},
@@ -130,7 +75,7 @@ Strings suspect_cells(const Suspicion& row) {
           fmt::format("{:.1f}", row.expected),
           std::to_string(row.users.size()),
           row.tally.runs == 0 ? "" : fmt::format("{:.1f}", row.evidence),
-          xids_cell(row),
+          xid_list(row),
           join(row.jobs, ","),
           row.node,
           row.card.uuid,
@@ -189,35 +134,26 @@ std::string drain_command(const Suspicion& row, const std::string& local_cluster
   if (!row.needs_action()) return "";
   const std::string what = row.index ? fmt::format("GPU IDX {}", *row.index) : "whole node";
   return drain_command(row.node, row.cluster, local_cluster,
-                       fmt::format("{} {}", what, verdict_name(row.verdict)));
+                       fmt::format("{} {} ({}): {} of {} failed{}", what, verdict_name(row.verdict),
+                                   row.label(), row.tally.failures, counted(row.tally.runs, "run"),
+                                   row.xids.empty() ? "" : ", Xid " + xid_list(row)));
 }
 
-Strings explain(const Suspicion& row, const std::string& drain) {
-  Strings lines = {fmt::format("{} in {}, {}: {}.", row.label(), row.cluster,
-                               verdict_name(row.verdict), meaning_of(row))};
-  const auto add = [&](const char* heading, const std::string& text) {
-    if (!text.empty()) lines.push_back(fmt::format("  {:<13}{}", heading, text));
-  };
-  add("UUID", row.card.uuid);
-  add("PCI address", row.card.pci_address);
-  if (row.card.repaired != 0) {
-    add("Repaired", format_local_time(row.card.repaired) + "; earlier runs do not count");
-  }
-  add("Since", time_or_nothing(row.since));
-  if (row.until != 0) add("Until", format_local_time(row.until) + "; later runs look normal");
-  if (row.tally.runs != 0) add("Failures", failures_line(row));
-  add("Pattern", row.pattern.empty() ? "" : "they end " + row.pattern);
-  add("Their users", users_line(row.users));
-  add(row.index ? "Other cards" : "Its cards", siblings_line(row));
-  add("Or else", join(row.alternatives, ", "));
-  add("Also hit", fold_hosts(row.fellow_nodes));
-  add("Xids", xids_line(row));
-  add("Look at", row.jobs.empty() ? "" : "gpuidx jobs -j " + join(row.jobs, ","));
-  add("To drain", drain);
-  return lines;
+// A job cannot ask for an index. One that holds the whole node can bind its tasks to them.
+std::string deciding_command(const Suspicion& row, const std::string& local_cluster) {
+  if (row.alternatives.empty() || drain_command(row, local_cluster).empty()) return "";
+  Indices indices(row.node_gpus);
+  std::iota(indices.begin(), indices.end(), 0);
+  return fmt::format(
+      "sbatch {0}{1}-w {2} --exclusive --gres=gpu:{3} -n{3} "
+      "--wrap 'srun -l -K0 --gpu-bind=map_gpu:{4} PROGRAM'",
+      cluster_option(row.cluster, local_cluster),
+      is_plain(row.partition) ? "-p " + row.partition + " " : "", row.node, row.node_gpus,
+      fmt::join(indices, ","));
 }
 
-void add_suspect_fields(json::Builder& out, const Suspicion& row, const std::string& drain) {
+void add_suspect_fields(json::Builder& out, const Suspicion& row,
+                        const std::string& local_cluster) {
   out.text("cluster", row.cluster).text("node", row.node);
   if (row.index) out.integer("gpu_index", *row.index).text("gpu_id", row.gpu().id());
   out.text("verdict", verdict_name(row.verdict));
@@ -225,6 +161,14 @@ void add_suspect_fields(json::Builder& out, const Suspicion& row, const std::str
   out.time_if("since", row.since).time_if("until", row.until);
   out.integer("runs", row.tally.runs).integer("failures", row.tally.failures);
   out.number("expected_failures", to_tenths(row.expected)).texts("users", row.users);
+  if (row.since != 0) {
+    out.integer("step_failures", row.in_steps).integer("killed_failures", row.killed);
+    out.integer("failures_after_errors", row.alarmed);
+    out.integer("traced_failures", row.first_to_fail.runs);
+    out.integer("traced_here", row.first_to_fail.failures);
+    out.integer("runs_elsewhere", row.elsewhere.runs);
+    out.integer("failures_elsewhere", row.elsewhere.failures);
+  }
   out.text_if("pattern", row.pattern).texts("jobs", row.jobs).array("siblings");
   for (const auto& [index, tally] : row.siblings) {
     out.object().integer("gpu_index", index).integer("runs", tally.runs);
@@ -239,7 +183,8 @@ void add_suspect_fields(json::Builder& out, const Suspicion& row, const std::str
     out.text("kind", xid_kind_name(suspects::kind_of_xid(seen.xid)));
     out.time_if("last_seen", seen.last).end();
   }
-  out.end().text_if("drain_command", drain);
+  out.end().text_if("drain_command", drain_command(row, local_cluster));
+  out.text_if("deciding_command", deciding_command(row, local_cluster));
 }
 
 }  // namespace gpuidx::cli

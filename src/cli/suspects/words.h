@@ -7,6 +7,9 @@
 
 namespace gpuidx::cli {
 
+// "1 run", "2 runs"
+std::string counted(size_t count, const char* noun);
+
 std::vector<Column> suspect_columns();
 Strings suspect_cells(const Suspicion& row);
 
@@ -19,13 +22,16 @@ Strings summarise(const SuspectAnswer& answer);
 // Why a verdict could not be expected, for each cluster where that is so.
 Strings shortcomings(const SuspectAnswer& answer);
 
+// The Xids that it has had, as in "48,79".
+std::string xid_list(const Suspicion& row);
+
 // Empty unless the row calls for it and its names are plain enough to paste into a shell.
 // `local_cluster` is the one that scontrol reaches without -M, if that is known.
 std::string drain_command(const Suspicion& row, const std::string& local_cluster);
 
-// A headline, and then the evidence line by line.
-Strings explain(const Suspicion& row, const std::string& drain);
+// Likewise: a job that runs one task on each card of the node, where the row has alternatives.
+std::string deciding_command(const Suspicion& row, const std::string& local_cluster);
 
-void add_suspect_fields(json::Builder& out, const Suspicion& row, const std::string& drain);
+void add_suspect_fields(json::Builder& out, const Suspicion& row, const std::string& local_cluster);
 
 }  // namespace gpuidx::cli

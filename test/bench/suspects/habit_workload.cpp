@@ -86,7 +86,7 @@ void run_habit_workload(World& world) {
                          dice.between(-1.1, -0.6) * std::sqrt(1 + 0.6 * spread * spread),
                          dice.between(0, 0.5),
                          dice.between(1, 2),
-                         world.scenario == Scenario::kWideJobs ? 1 : dice.between(0.05, 0.4),
+                         world.is_wide() ? 1 : dice.between(0.05, 0.4),
                          dice.log_between(1.5, 12)};
   std::vector<double> weights(world.users);
   double total = 0;

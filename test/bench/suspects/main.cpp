@@ -11,7 +11,7 @@
 #include "analysis/suspects/ranking.h"
 #include "base/error.h"
 #include "base/host_list.h"
-#include "bench/suspects/world.h"
+#include "bench/suspects/node_witness.h"
 #include "record/run_json.h"
 
 namespace gpuidx::simulation {
@@ -28,17 +28,26 @@ struct Setting {
   const char* name;
   int runs = kRuns;
   int gpus = kGpus;
+  unsigned extras = 0;
 };
 
-constexpr Setting kSettings[] = {{Scenario::kHealthy, "healthy"},
-                                 {Scenario::kOutages, "outages"},
-                                 {Scenario::kOneUser, "one-user"},
-                                 {Scenario::kCards, "cards"},
-                                 {Scenario::kNodes, "nodes"},
-                                 {Scenario::kWideJobs, "wide-jobs"},
-                                 {Scenario::kHealthy, "tiny", 400, 64},
-                                 {Scenario::kHealthy, "small", 4000, 64},
-                                 {Scenario::kCards, "small-cards", 4000, 64}};
+constexpr Setting kSettings[] = {
+    {Scenario::kHealthy, "healthy"},
+    {Scenario::kOutages, "outages"},
+    {Scenario::kOneUser, "one-user"},
+    {Scenario::kCards, "cards"},
+    {Scenario::kNodes, "nodes"},
+    {Scenario::kWideJobs, "wide-jobs"},
+    {Scenario::kHealthy, "tiny", 400, 64},
+    {Scenario::kHealthy, "small", 4000, 64},
+    {Scenario::kCards, "small-cards", 4000, 64},
+    {Scenario::kHealthyWide, "healthy-steps", kRuns, kGpus, kSteps | kXids},
+    {Scenario::kHealthy, "sessions", kRuns, kGpus, kSessions},
+    {Scenario::kCards, "in-steps", kRuns, kGpus, kSteps | kHiddenFaults},
+    {Scenario::kCards, "derived-ec", kRuns, kGpus, kHiddenFaults},
+    {Scenario::kWideJobs, "wide-steps", kRuns, kGpus, kSteps},
+    {Scenario::kNodes, "nodes-steps", kRuns, kGpus, kSteps},
+    {Scenario::kCards, "small-xids", 4000, 64, kXids}};
 
 using Workload = void (*)(World&);
 constexpr std::pair<Workload, const char*> kWorkloads[] = {{run_queue_workload, "queue"},
@@ -135,9 +144,14 @@ struct Scores {
 void score_month(uint64_t seed, const Setting& setting, Workload workload, bool shows_mistakes,
                  Scores& scores) {
   suspects::History history;
-  World world(seed, setting.scenario, setting.runs, setting.gpus,
-              [&](const Run& run) { history.add(run); });
+  std::optional<NodeWitness> witness;
+  World world(seed, setting.scenario, setting.runs, setting.gpus, [&](Run& run, Job& job) {
+    const suspects::NodeReports reports = witness->watch(run, job);
+    history.add(run, reports);
+  });
+  witness.emplace(world, seed, setting.extras);
   workload(world);
+  witness->hold_sessions();
   const suspects::Ranking ranking = rank(history);
   Names names;
   for (const Finding& finding : ranking.findings) {
@@ -174,7 +188,7 @@ void score_month(uint64_t seed, const Setting& setting, Workload workload, bool 
 
 void print_scores(int months, uint64_t first_seed, const std::string& only) {
   constexpr const char* kLine =
-      "{:<11} {:<8} {:>6} {:>7} {:>12} {:>12} {:>12} {:>9} {:>13} {:>13}\n";
+      "{:<13} {:<8} {:>6} {:>7} {:>12} {:>12} {:>12} {:>9} {:>13} {:>13}\n";
   fmt::print(kLine, "scenario", "workload", "runs", "failing", "wrong months", "right", "found",
              "ambiguous", "most failures", "highest rate");
   uint64_t seed = first_seed;
@@ -197,6 +211,7 @@ void print_scores(int months, uint64_t first_seed, const std::string& only) {
                  percent(method.right, method.named), percent(method.found, method.findable),
                  scores.narrowed_down, baseline(scores.most_failures),
                  baseline(scores.highest_rate));
+      std::fflush(stdout);
     }
   }
   fmt::print("The baselines show right / found.\n");
@@ -206,7 +221,7 @@ void print_scaling() {
   double first_cost = 0;
   for (const int runs : {62500, 250000, 1000000}) {
     suspects::History history;
-    World world(1, Scenario::kCards, runs, runs / 250, [&](const Run& run) { history.add(run); });
+    World world(1, Scenario::kCards, runs, runs / 250, [&](Run& run, Job&) { history.add(run); });
     run_habit_workload(world);
     const auto wall_before = std::chrono::steady_clock::now();
     const std::clock_t before = std::clock();
@@ -223,7 +238,7 @@ void print_scaling() {
 }
 
 void write_history(int runs, int gpus, uint64_t seed) {
-  World world(seed, Scenario::kCards, runs, gpus, [](Run run) {
+  World world(seed, Scenario::kCards, runs, gpus, [](Run& run, Job&) {
     run.nodes = fold_hosts(gpu_nodes(run.holds()));
     run.run_id = make_run_id(run);
     fmt::print("{}\n", run_to_json(run));

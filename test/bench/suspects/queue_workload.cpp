@@ -31,7 +31,7 @@ class QueueWorkload {
         dice_(world.dice),
         placement_(dice_.below(3)),
         array_share_(dice_.between(0.03, 0.2)),
-        wide_share_(world.scenario == Scenario::kWideJobs ? 1 : dice_.between(0.1, 0.5)),
+        wide_share_(world.is_wide() ? 1 : dice_.between(0.1, 0.5)),
         free_at_(world.gpus()) {
     const double skew = dice_.between(0.3, 1.1);
     const double broken = dice_.between(0.12, 0.3);

@@ -6,6 +6,8 @@ namespace gpuidx::simulation {
 namespace {
 
 void kill(Job& job, Time after, int exit_code, bool is_node_failure) {
+  job.planned = std::max(job.planned, job.length);
+  job.killed_by = 0;
   job.length = after;
   job.state = is_node_failure ? "NODE_FAIL" : "FAILED";
   job.exit_code = exit_code;
@@ -126,6 +128,7 @@ void World::strike(Fault& fault, Job& job) {
   kill(job, time - job.start + 1,
        fault.exit_code != 0 ? fault.exit_code : usual_exit_code(job.user),
        fault.manner == Fault::kCrashes);
+  job.killed_by = 1 + (&fault - faults.data());
 }
 
 void World::play(Job& job) {
@@ -141,7 +144,7 @@ void World::play(Job& job) {
   record(job);
 }
 
-void World::record(const Job& job) {
+void World::record(Job& job) {
   Run run;
   run.cluster = "sim";
   run.jobid = ++next_jobid_;
@@ -168,7 +171,7 @@ void World::record(const Job& job) {
     }
     holds.back().indices.push_back(card % per_node);
   }
-  sink_(run);
+  sink_(run, job);
 }
 
 }  // namespace gpuidx::simulation

@@ -33,7 +33,7 @@ class Dice {
   std::mt19937_64 engine_;
 };
 
-enum class Scenario { kHealthy, kOutages, kOneUser, kCards, kNodes, kWideJobs };
+enum class Scenario { kHealthy, kOutages, kOneUser, kHealthyWide, kCards, kNodes, kWideJobs };
 
 struct Job {
   int user = 0;
@@ -46,6 +46,8 @@ struct Job {
   std::vector<int> cards;  // ascending
   const char* state = "COMPLETED";
   int exit_code = 0;
+  Time planned = 0;   // its length, had it not failed
+  int killed_by = 0;  // 1 + the number of a fault; 0 if it failed for another reason
 
   bool failed() const { return exit_code != 0; }
 };
@@ -63,7 +65,8 @@ struct Fault {
   std::set<int> victims;
 };
 
-using RunSink = std::function<void(const Run&)>;
+// May still change the run, and the job's length.
+using RunSink = std::function<void(Run&, Job&)>;
 
 class World {
  public:
@@ -74,7 +77,11 @@ class World {
   void spoil(Job& job);
   // Applies faults and outages to a job that has its cards, and records it.
   void play(Job& job);
+  void record(Job& job);
 
+  bool is_wide() const {
+    return scenario == Scenario::kWideJobs || scenario == Scenario::kHealthyWide;
+  }
   int gpus() const { return nodes * per_node; }
   int pool_of(int node) const { return node * pools / nodes; }
   static std::string node_name(int node) { return "n" + std::to_string(node + 1); }
@@ -112,7 +119,6 @@ class World {
   int usual_exit_code(int user);
   void strike(const Outage& outage, Job& job);
   void strike(Fault& fault, Job& job);
-  void record(const Job& job);
 
   RunSink sink_;
   std::vector<Outage> outages_;

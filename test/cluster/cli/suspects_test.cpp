@@ -78,6 +78,44 @@ Test(stored_suspects, both_stores_give_the_same_ranking_and_keep_a_repair) {
       R"([{"gpu_index":2,"xid":79,"kind":"hardware","last_seen":"2026-03-07T01:00:00"}])");
 }
 
+Test(stored_suspects, both_stores_lead_from_steps_and_xids_to_one_screen_on_the_card) {
+  const Scratch scratch;
+  Fleet fleet(1, 4);
+  std::vector<Record> records;
+  for (const Run& run : fleet.runs) {
+    if (on("n3:2", {Fleet::day(5)})(run) && run.state == "COMPLETED")
+      fleet.fail_step(run, {"n3", 2});
+  }
+  records.reserve(fleet.steps.size() + 1);
+  for (const Step& step : fleet.steps) records.push_back(to_record(step));
+  records.push_back(
+      to_record(HealthEvent{"lab", {"n3", 2}, "", fleet.steps[5].end - 9, "xid", 79}));
+  for (const std::string& store : {scratch.path("store"), new_index_url()}) {
+    store_runs(store, fleet.runs);
+    store_records(store, records);
+    require_equal(verdicts_in(store), "lab|n3:2|suspect");
+    const json::Document rows = json::parse(ask_suspects(store, "--json --gpu n3:2").out);
+    require_equal(json::integer(rows[0], "step_failures").value_or(0), fleet.steps.size());
+    require_equal(json::integer(rows[0], "traced_here").value_or(0), fleet.steps.size());
+    require_equal(json::integer(rows[0], "failures_after_errors").value_or(0), 1);
+    const std::string text = ask_suspects(store, "--gpu n3:2").out;
+    require(lines_of(text).size() <= 30, text);
+    require_contains(text, " runs failed, Xid 79'\n");
+    require_contains(text, "gpuidx card n3:2\n");
+  }
+}
+
+Test(stored_suspects, says_which_job_would_decide_between_cards) {
+  const Scratch scratch;
+  Fleet pairs(1, 2);
+  pairs.spoil(on("n2:3", {Fleet::day(5)}));
+  for (Run& run : pairs.runs) run.partition = "gpu";
+  store_runs(scratch.path(), pairs.runs);
+  require_contains(ask_suspects(scratch.path(), "").out,
+                   "sbatch -p gpu -w n2 --exclusive --gres=gpu:4 -n4 "
+                   "--wrap 'srun -l -K0 --gpu-bind=map_gpu:0,1,2,3 PROGRAM'\n");
+}
+
 Test(stored_suspects, filters_choose_rows_and_leave_the_comparison) {
   const Scratch scratch;
   const std::string store = scratch.path("store");
@@ -98,7 +136,8 @@ Test(stored_suspects, filters_choose_rows_and_leave_the_comparison) {
   require(json::find(node[0], "gpu_id") == nullptr, "a node's row names no GPU");
   require_equal(json::array(node[0], "timeline").Size(), 60);
 
-  const std::string text = ask_suspects(store, "--gpu n3:2").out;
+  require_lacks(ask_suspects(store, "--gpu n3:2").out, "XXX");
+  const std::string text = ask_suspects(store, "--gpu n3:2 --timeline").out;
   require_contains(text, "  2026-03-10  XXXXXX\n");
   require_contains(text, "scontrol update NodeName=n3 State=DRAIN");
 }
@@ -116,7 +155,7 @@ Test(stored_suspects, keeps_clusters_apart_and_forgets_a_replaced_card) {
   store_runs(store, other.runs);
   store_runs(store, fleet.runs);
   require_equal(verdicts_in(store, "--gpu n3:2"), "lab|n3:2|suspect east|n3:2|no sign");
-  const std::string text = ask_suspects(store, "--gpu n3:2").out;
+  const std::string text = ask_suspects(store, "--gpu n3:2 --timeline").out;
   require_contains(text, "scontrol -M lab update");
   require_contains(text, "eve\\x1b[2J");
   require_lacks(text, "\x1b");

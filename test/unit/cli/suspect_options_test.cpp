@@ -1,6 +1,7 @@
 #include "base/local_time.h"
 #include "cli/suspects/repairs.h"
 #include "cli/suspects/words.h"
+#include "cli/views/drain.h"
 #include "support/check.h"
 
 namespace gpuidx::test {
@@ -30,8 +31,13 @@ Test(suspects_options, the_drain_command_is_safe_or_absent) {
   row.cluster = "lab";
   row.node = "gpu-01.a";
   row.index = 2;
+  row.tally = {14, 13};
+  row.xids = {{2, 79, 0}};
   require_equal(cli::drain_command(row, "lab"),
-                "scontrol update NodeName=gpu-01.a State=DRAIN Reason='gpuidx: GPU IDX 2 suspect'");
+                "scontrol update NodeName=gpu-01.a State=DRAIN "
+                "Reason='gpuidx: GPU IDX 2 suspect (gpu-01.a:2): 13 of 14 runs failed, Xid 79'");
+  require_equal(cli::drain_command("n1", "lab", "", "it's \\ \"bad\"!\n"),
+                "scontrol update NodeName=n1 State=DRAIN Reason='gpuidx: it_s _ _bad___'");
   require_contains(cli::drain_command(row, "other"), "scontrol -M lab update ");
   for (const char* node :
        {"n1;true", "$(true)", "n1 n2", "n1,n2", "n[1-9]", "all", "n'", "n1\n", ""}) {

@@ -3,7 +3,7 @@
 #include "analysis/suspects/logistic.h"
 #include "analysis/suspects/scan.h"
 #include "support/check.h"
-#include "support/runs.h"
+#include "support/fleet.h"
 
 namespace gpuidx::test {
 
@@ -70,6 +70,48 @@ Test(suspects_parts, history_keeps_only_runs_that_say_something) {
   history.add(run);
   require_equal(history.trials.size(), 4);
   require_equal(history.unindexed_runs, 1);
+}
+
+Test(suspects_parts, a_step_fails_its_run_only_if_a_card_could_be_the_cause) {
+  const auto fails = [](const std::function<void(Run&, Step&)>& change) {
+    Fleet fleet;
+    Run run = fleet.add("ada", kMarchFirst, kHour, "n1:0", "COMPLETED");
+    fleet.fail_step(run, {"n1", 0});
+    change(run, fleet.steps[0]);
+    suspects::NodeReports reports;
+    reports.add(fleet.steps[0]);
+    return reports.outcome_of(run, suspects::kDefaultFailureStates).result ==
+           suspects::Result::kFailed;
+  };
+  require(fails([](Run&, Step& step) { step.exit_code = "0:11"; }), "a crash");
+  require(!fails([](Run& run, Step& step) { run.failed_step_code = step.exit_code = "0:15"; }),
+          "a cancelled step");
+  require(!fails([](Run& run, Step& step) { run.failed_step_code = "1:0", step.gpus = {}; }),
+          "a step without GPUs");
+  require(!fails([](Run& run, Step&) { run.start += kDay, run.end += kDay; }),
+          "a step before a requeue");
+  require(fails([](Run& run, Step&) { run.state = "TIMEOUT"; }), "long before the time limit");
+  require(!fails([](Run& run, Step& step) { run.state = "TIMEOUT", run.end = step.end; }),
+          "at the time limit");
+}
+
+Test(suspects_parts, a_node_is_first_only_by_more_than_clocks_may_differ) {
+  const auto first_of = [](int64_t lead, Time clock_behind) {
+    Fleet fleet;
+    const Run run = fleet.add("ada", kMarchFirst, kHour, "n1:0,n2:1", "FAILED");
+    fleet.fail_step(run, {"n2", 1}, lead + 1000 * clock_behind);
+    fleet.steps[1].start -= clock_behind;
+    suspects::NodeReports reports;
+    for (const Step& step : fleet.steps) reports.add(step);
+    const suspects::Outcome outcome = reports.outcome_of(run, suspects::kDefaultFailureStates);
+    Strings labels;
+    for (const Gpu& gpu : outcome.hints.at(0).gpus) labels.push_back(gpu.label());
+    return join(labels, " ");
+  };
+  require_equal(first_of(3000, 0), "n2:1");
+  require_equal(first_of(300, 0), "n2:1 n1:0");
+  require_equal(first_of(0, 2), "n2:1 n1:0");
+  require_equal(first_of(0, 20), "n2:1 n1:0");
 }
 
 Test(suspects_parts, a_card_starts_clean_with_another_uuid_or_by_hand) {

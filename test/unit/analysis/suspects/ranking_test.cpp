@@ -13,7 +13,10 @@ using Findings = std::vector<Finding>;
 
 Findings findings_in(const Fleet& fleet, const suspects::Question& question = {}) {
   suspects::History history;
-  for (const Run& run : fleet.runs) history.add(run);
+  suspects::NodeReports reports;
+  for (const Step& step : fleet.steps) reports.add(step);
+  for (const HealthEvent& event : fleet.events) reports.add(event);
+  for (const Run& run : fleet.runs) history.add(run, reports);
   return rank(history, question).findings;
 }
 
@@ -184,6 +187,104 @@ Test(suspects, counts_only_runs_after_a_repair) {
 
   question.repairs.nodes["n3"] = Fleet::day(3);
   require_equal(verdicts(findings_in(fleet, question)), {"n3:2 suspect"});
+}
+
+Test(suspects, names_a_card_that_kills_steps_of_jobs_that_complete) {
+  Fleet with_steps;
+  Fleet with_codes;
+  for (Run& run : with_codes.runs) {
+    if (!on("n3:2", {Fleet::day(7)})(run) || run.state != "COMPLETED") continue;
+    with_steps.fail_step(run, {"n3", 2});
+    run.failed_step_code = "1:0";
+  }
+  for (const Fleet& fleet : {with_steps, with_codes}) {
+    const Findings findings = findings_in(fleet);
+    require_equal(verdicts(findings), {"n3:2 suspect"});
+    require_equal(findings[0].in_steps, with_steps.steps.size());
+  }
+}
+
+Test(suspects, names_it_among_a_hundred_jobs_of_a_second) {
+  Fleet fleet;
+  fleet.runs.clear();
+  for (int i = 0; i < 96; ++i) {
+    Run& run = fleet.add(fmt::format("u{}", i / 16), kMarchFirst + i / 16 * 3, 1,
+                         fmt::format("n{}:{}", i / 4 % 4 + 1, i % 4), "COMPLETED");
+    run.array_job_id = i / 16 + 1000;
+    run.array_task_id = i % 16;
+    if (on("n3:2")(run)) fleet.fail_step(run, {"n3", 2}, 0);
+  }
+  require_equal(verdicts(findings_in(fleet)), {"n3:2 suspect"});
+}
+
+Test(suspects, counts_the_steps_of_a_job_once) {
+  Fleet fleet;
+  for (const char* user : {"u1", "u2", "u3"}) {
+    const Run& run = fleet.add(user, Fleet::day(user[1] - '0'), kHour, "n1:0-3", "COMPLETED");
+    for (int step = 0; step < 1000; ++step) {
+      fleet.fail_step(run, {"n1", 2});
+      fleet.steps.back().step_id = std::to_string(step);
+    }
+  }
+  require_no_accusation(fleet);
+}
+
+Test(suspects, follows_the_first_failing_task_to_the_card) {
+  for (const auto& [width, index] : {std::pair(2U, 2U), {2, 3}, {4, 0}, {4, 3}}) {
+    Fleet fleet(1, width);
+    const Fleet::Choice is_killed = on(fmt::format("n2:{}", index), kFromDayFive);
+    fleet.spoil(is_killed);
+    for (const Run& run : fleet.runs) {
+      const GpuHold& hold = run.holds()[0];
+      const uint32_t own = hold.indices[run.start % 2 == 0 ? 0 : run.start / 2 % width];
+      if (run.state == "FAILED") fleet.fail_step(run, {hold.node, is_killed(run) ? index : own});
+    }
+    require_equal(verdicts(findings_in(fleet)), {fmt::format("n2:{} suspect", index)});
+  }
+}
+
+Test(suspects, blames_no_card_for_the_rank_that_always_dies_first) {
+  for (const uint32_t rank : {0, 3}) {
+    Fleet fleet(1, 4);
+    if (rank == 0) fleet.spoil(on("n2:0", kFromDayFive));
+    for (const Run& run : fleet.runs) {
+      if (run.state == "FAILED") fleet.fail_step(run, {run.holds()[0].node, rank});
+    }
+    require_equal(verdicts(findings_in(fleet)), rank == 0 ? Strings{"n2 suspect"} : Strings{});
+  }
+}
+
+Test(suspects, blames_no_node_for_its_interactive_sessions) {
+  const auto with_sessions = [](std::optional<bool> batch) {
+    Fleet fleet;
+    for (int i = 0; i < 120; ++i) {
+      Run& run = fleet.add(fmt::format("u{}", i % 11), Fleet::day(i / 12.), kHour,
+                           fmt::format("n2:{}", i % 4), "FAILED");
+      run.exit_code = "137:0";
+      run.batch = batch;
+    }
+    return fleet;
+  };
+  require_equal(verdicts(findings_in(with_sessions(false))), {});
+  require_no_accusation(with_sessions(std::nullopt));
+  require_equal(verdicts(findings_in(with_sessions(true))), {"n2 suspect"});
+}
+
+Test(suspects, needs_few_failures_where_hardware_errors_came_just_before) {
+  const auto with_xids = [](uint32_t xid, Time before) {
+    Fleet fleet;
+    for (int i = 0; i < 4; ++i) {
+      const Run& run =
+          fleet.add(fmt::format("u{}", i), Fleet::day(9 + i / 4.), kHour, "n3:0-3", "FAILED");
+      fleet.events.push_back({"lab", {"n3", 2}, "", run.end - before, "xid", xid});
+    }
+    return fleet;
+  };
+  const Findings findings = findings_in(with_xids(79, 5));
+  require_equal(verdicts(findings), {"n3:2 suspect"});
+  require_equal(findings[0].alarmed, 4);
+  require_no_accusation(with_xids(31, 5));
+  require_no_accusation(with_xids(79, 2 * kHour));
 }
 
 Test(suspects, does_not_depend_on_the_order_of_runs) {

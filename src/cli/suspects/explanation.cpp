@@ -1,0 +1,162 @@
+#include "cli/suspects/explanation.h"
+
+#include <fmt/core.h>
+
+#include "base/host_list.h"
+#include "base/local_time.h"
+#include "cli/suspects/words.h"
+#include "cli/views/drain.h"
+
+namespace gpuidx::cli {
+namespace {
+
+using suspects::Verdict;
+
+constexpr size_t kNamedUsers = 6;
+constexpr size_t kNamedAlternatives = 8;
+
+std::string meaning_of(const Suspicion& row) {
+  const char* unit = row.index ? "card" : "node";
+  switch (row.verdict) {
+    case Verdict::kSuspect:
+      return fmt::format("jobs of several users fail on this {} far more than elsewhere", unit);
+    case Verdict::kAmbiguous:
+      return "something makes these jobs fail, but they shared more than this " + std::string(unit);
+    case Verdict::kHardwareErrors:
+      return "the driver reported faults, though the jobs' fates prove nothing yet";
+    case Verdict::kWeak:
+      return "more failures than expected, but too few to rule out chance";
+    case Verdict::kOneUser:
+      return "the excess is one user's, so it may lie with their jobs";
+    case Verdict::kOutage:
+      return row.fellow_nodes.empty()
+                 ? "no jobs that started elsewhere meanwhile show that it was alone"
+                 : "other nodes had the same trouble at the same time";
+    case Verdict::kTooFewJobs:
+      return fmt::format("fewer than {} runs are too few to judge by", suspects::kEnoughRuns);
+    default:
+      return "its failures are what its jobs would have had anywhere";
+  }
+}
+
+std::string some_of(Strings names, size_t most) {
+  const size_t others = names.size() - std::min(names.size(), most);
+  names.resize(names.size() - others);
+  return join(names, ", ") + (others == 0 ? "" : fmt::format(" and {} more", others));
+}
+
+std::string siblings_line(const Suspicion& row) {
+  Strings pieces;
+  for (const auto& [index, tally] : row.siblings) {
+    pieces.push_back(fmt::format("IDX {}: {}/{}", index, tally.failures, tally.runs));
+  }
+  return pieces.empty() ? "" : join(pieces, ", ") + " failed";
+}
+
+std::string xids_line(const Suspicion& row) {
+  Strings pieces;
+  for (const XidSighting& seen : row.xids) {
+    pieces.push_back(fmt::format(
+        "{}{} ({}, by {})", seen.xid, row.index ? "" : fmt::format(" on IDX {}", seen.index),
+        xid_kind_name(suspects::kind_of_xid(seen.xid)), format_local_time(seen.last)));
+  }
+  return join(pieces, ", ");
+}
+
+// Its lines are left out where they have no text.
+struct Part {
+  Strings lines;
+
+  void add(const char* label, const std::string& text, bool is_wanted = true) {
+    if (is_wanted && !text.empty()) lines.push_back(fmt::format("  {:<13}{}", label, text));
+  }
+};
+
+Part what_happened(const Suspicion& row) {
+  Part part;
+  part.add("Failures",
+           fmt::format("{} of {} failed, where {:.1f} were expected", row.tally.failures,
+                       counted(row.tally.runs, "run"), row.expected),
+           row.tally.runs != 0);
+  part.add("Since", format_local_time(row.since), row.since != 0);
+  part.add("Until", format_local_time(row.until) + "; later runs look normal", row.until != 0);
+  part.add("Pattern", "they end " + row.pattern, !row.pattern.empty());
+  part.add("In steps",
+           fmt::format("in {} of them a step failed, and the job went on as if all were well",
+                       row.in_steps),
+           row.in_steps != 0);
+  part.add("Killed",
+           fmt::format("{} of them were killed, as interactive sessions are; those convict no card",
+                       row.killed),
+           2 * row.killed > row.tally.failures);
+  part.add("Xids", xids_line(row));
+  part.add("Also hit", fold_hosts(row.fellow_nodes));
+  part.add("UUID", row.card.uuid);
+  part.add("PCI address", row.card.pci_address);
+  part.add("Repaired", format_local_time(row.card.repaired) + "; earlier runs do not count",
+           row.card.repaired != 0);
+  return part;
+}
+
+Part comparison(const Suspicion& row) {
+  Part part;
+  part.add("Users hit", some_of(row.users, kNamedUsers));
+  part.add("Elsewhere",
+           fmt::format("{} of their {} failed in that time", row.elsewhere.failures,
+                       counted(row.elsewhere.runs, "run")),
+           row.elsewhere.runs != 0);
+  part.add(row.index ? "Other cards" : "Its cards", siblings_line(row));
+  part.add("First to die",
+           fmt::format("its task, in {} of {} where that is known", row.first_to_fail.failures,
+                       counted(row.first_to_fail.runs, "wider job")),
+           row.first_to_fail.failures != 0);
+  part.add("Hardware",
+           fmt::format("it reported an error just before {} of the failures", row.alarmed),
+           row.alarmed != 0);
+  part.add("Or else", some_of(row.alternatives, kNamedAlternatives));
+  return part;
+}
+
+Part next_steps(const Suspicion& row, const std::string& local_cluster) {
+  Part part;
+  const std::string option = cluster_option(row.cluster, local_cluster);
+  const bool can_name_it = option.empty() || is_plain(row.cluster);
+  const std::string deciding = deciding_command(row, local_cluster);
+  part.add("To decide",
+           "before you drain it, run a one-GPU PROGRAM like those that failed on each card:",
+           !deciding.empty());
+  part.add("", deciding);
+  part.add("", fmt::format("If task N fails and the others pass, it is {}:N.", row.node),
+           !deciding.empty());
+  part.add("To drain", drain_command(row, local_cluster));
+  const bool is_convicted =
+      row.verdict == Verdict::kSuspect || row.verdict == Verdict::kHardwareErrors;
+  part.add(
+      "For a ticket", "gpuidx card " + option + row.label(),
+      is_convicted && row.index && row.repaired_later == 0 && can_name_it && is_plain(row.node));
+  part.add("Look at",
+           fmt::format("gpuidx jobs {}{}-j {}", option,
+                       row.in_steps + row.first_to_fail.runs == 0 ? "" : "--steps ",
+                       join(row.jobs, ",")),
+           can_name_it && !row.jobs.empty());
+  return part;
+}
+
+}  // namespace
+
+Strings explain(const Suspicion& row, const std::string& local_cluster) {
+  Strings lines = {fmt::format("{} in {}, {}: {}.", row.label(), row.cluster,
+                               verdict_name(row.verdict), meaning_of(row))};
+  const auto add = [&](const char* heading, const Part& part) {
+    if (part.lines.empty()) return;
+    lines.emplace_back(heading);
+    lines.insert(lines.end(), part.lines.begin(), part.lines.end());
+  };
+  add("What happened", what_happened(row));
+  add(calls_for_action(row.verdict) ? "Why it is not the users' code" : "To compare",
+      comparison(row));
+  add("What to do next", next_steps(row, local_cluster));
+  return lines;
+}
+
+}  // namespace gpuidx::cli
