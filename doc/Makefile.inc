@@ -6,11 +6,13 @@ manual_DATA = \
 	%D%/commands.md \
 	%D%/demo.svg \
 	%D%/format.md \
+	%D%/health.md \
 	%D%/import.md \
 	%D%/install.md \
 	%D%/kibana.md \
 	%D%/operate.md \
 	%D%/report.md \
+	%D%/steps.md \
 	%D%/stores.md \
 	%D%/suspects.md \
 	%D%/testing.md \

@@ -25,7 +25,6 @@ include %D%/unit/cluster/Makefile.inc
 include %D%/unit/delivery/Makefile.inc
 include %D%/unit/import/Makefile.inc
 include %D%/unit/node/Makefile.inc
-include %D%/unit/plugin/Makefile.inc
 include %D%/unit/plugins/Makefile.inc
 include %D%/unit/query/Makefile.inc
 include %D%/unit/record/Makefile.inc

@@ -29,7 +29,7 @@ Summary:        Record what Slurm jobs do with their GPUs
 
 %description node
 An optional daemon that samples each NVIDIA or AMD card and stores the figures
-by job. For compute nodes that have GPUs.
+by job, and a SPANK plugin that records steps. For compute nodes that have GPUs.
 
 %if %{defined slurm_src}
 %package plugin
@@ -67,6 +67,7 @@ controllers. It fits exactly one release of Slurm.
 %files node
 %license COPYING
 %{_sbindir}/gpuidx-node
+%{_libdir}/slurm/spank_gpuidx.so
 %dir %{_datadir}/gpuidx
 %{_datadir}/gpuidx/gpuidx-job-hook
 %{_mandir}/man8/gpuidx-node.8*

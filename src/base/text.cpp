@@ -126,6 +126,10 @@ std::string join(const Strings& pieces, std::string_view separator) {
   return fmt::format("{}", fmt::join(pieces, separator));
 }
 
+std::string counted(size_t count, const char* noun) {
+  return std::to_string(count) + " " + noun + (count == 1 ? "" : "s");
+}
+
 std::optional<int64_t> to_integer(std::string_view text) { return to_number<int64_t>(text); }
 
 std::optional<uint32_t> to_uint32(std::string_view text) { return to_number<uint32_t>(text); }

@@ -34,6 +34,9 @@ Strings split_list(std::string_view text);
 
 std::string join(const Strings& pieces, std::string_view separator);
 
+// "1 run", "2 runs"
+std::string counted(size_t count, const char* noun);
+
 // The whole text as a decimal number, or nothing.
 std::optional<int64_t> to_integer(std::string_view text);
 std::optional<uint32_t> to_uint32(std::string_view text);

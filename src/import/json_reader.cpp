@@ -7,6 +7,8 @@
 #include "record/allocation.h"
 #include "record/card.h"
 #include "record/census.h"
+#include "record/health.h"
+#include "record/step.h"
 #include "record/usage.h"
 
 namespace gpuidx {
@@ -21,6 +23,8 @@ void check_readable(const Record& record, const json::Value& value) {
   if (record.kind == Kind::kCard) card_from_json(value);
   if (record.kind == Kind::kCensus) census_series_from_json(value);
   if (record.kind == Kind::kAllocation) allocation_from_json(value);
+  if (record.kind == Kind::kStep) step_from_json(value);
+  if (record.kind == Kind::kHealth) health_event_from_json(value);
 }
 
 class JsonReader : public FormatReader {

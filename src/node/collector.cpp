@@ -59,7 +59,11 @@ void Collector::run_round(Time time) {
   published_at_ = time;
 }
 
-void Collector::finish() { outbox_.finish(tracker_.open_stretches()); }
+void Collector::finish() {
+  for (const HealthEvent& event : health_.finish()) outbox_.send(to_record(event));
+  report_files_.save(health_.report());
+  outbox_.finish(tracker_.open_stretches(), health_.report());
+}
 
 void Collector::find_users() {
   decltype(job_by_pid_) job_by_pid;

@@ -24,7 +24,8 @@ struct Identity {
   Strings checks = {};  // the keys of its Checks
 };
 
-// By health event: 0 while all is well, else 1 or the card's count. What it does not tell is absent.
+// By health event: 0 while all is well, else 1 or the card's count. What it does not tell is
+// absent.
 using Checks = std::map<std::string, int64_t>;
 
 // What the card does not tell is absent.

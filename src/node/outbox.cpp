@@ -46,7 +46,8 @@ Outbox::Outbox(const NodeSettings& settings)
       delivery_(delivery_options(settings), log_any),
       direct_(std::make_shared<DirectLine>()) {
   // One that was closed after all has the same id, and is ahead in the spool.
-  read_saved(open_path_, [&](const json::Value& record) { send(to_record(usage_from_json(record))); });
+  read_saved(open_path_,
+             [&](const json::Value& record) { send(to_record(usage_from_json(record))); });
   // Sent again, in case the store is a new one.
   read_saved(cards_path_, [&](const json::Value& record) {
     const Card card = card_from_json(record);

@@ -74,7 +74,8 @@ void Poller::serve(State& state, size_t position, Device& card) {
     if (state.stopping) return;
     Observation& seen = slot.seen;
     try {
-      if (!seen.identity) seen.identity = unlocked(lock, [&] { return identify_with_checks(card); });
+      if (!seen.identity)
+        seen.identity = unlocked(lock, [&] { return identify_with_checks(card); });
       const bool had_xids = std::exchange(has_xids, false);
       // Before the reading, which fails or hangs just when there are some.
       for (const uint32_t xid : unlocked(lock, [&] { return card.take_xids(); })) {

@@ -25,8 +25,9 @@ ReportFiles::ReportFiles(const NodeSettings& settings)
 CollectorReport ReportFiles::resume(const NodeSettings& settings) const {
   // Two reports may be dropped by a busy store, and clocks differ.
   const Time max_gap = 3 * std::max(settings.refresh, settings.period) + 15;
-  CollectorReport report{settings.site.cluster,     settings.node, 0, max_gap,
-                         boot_time(settings.sysfs), static_cast<uint32_t>(getpid())};
+  CollectorReport report{
+      settings.site.cluster,          settings.node, 0, max_gap, boot_time(settings.sysfs),
+      static_cast<uint32_t>(getpid())};
   try {
     const std::optional<std::string> text = read_file(lasting_path_);
     if (!text) return report;

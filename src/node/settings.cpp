@@ -8,8 +8,8 @@
 #include "base/error.h"
 #include "base/options.h"
 #include "node/card_mapping.h"
-#include "store/writer.h"
 #include "record/health.h"
+#include "store/writer.h"
 
 namespace gpuidx::node {
 namespace {
@@ -42,7 +42,8 @@ Options node_options() {
 }
 
 void print_node_help() {
-  fmt::print("gpuidx-node: records what each Slurm job does with this node's GPUs, and their health\n\n");
+  fmt::print(
+      "gpuidx-node: records what each Slurm job does with this node's GPUs, and their health\n\n");
   fmt::print("Usage: gpuidx-node [OPTION]...\n\n{}", describe_options(node_options()));
   fmt::print("\nExit status: 0 stopped by a signal, 1 an error, 3 no GPU driver.\n");
 }

@@ -132,10 +132,9 @@ std::vector<CardPage> find_card_pages(const SiteConfig& site, const NameSet& clu
     const auto found = std::find_if(findings.begin(), findings.end(), [&](const auto& finding) {
       return !finding.is_node && is_same_slot(finding.card, page.card);
     });
-    page.now = found != findings.end()
-                   ? *found
-                   : health::Finding{page.card, false, health::Action::kUnknown,
-                                     "no collector reports on it"};
+    page.now = found != findings.end() ? *found
+                                       : health::Finding{page.card, false, health::Action::kUnknown,
+                                                         "no collector reports on it"};
   }
   return pages;
 }

@@ -5,8 +5,9 @@
 namespace gpuidx {
 
 Record to_record(const HealthEvent& event) {
-  const std::string key = fmt::format("{}:{}{}:{}", event.gpu.id(), event.event,
-                                      event.xid ? std::to_string(*event.xid) : event.ends, event.time);
+  const std::string key =
+      fmt::format("{}:{}{}:{}", event.gpu.id(), event.event,
+                  event.xid ? std::to_string(*event.xid) : event.ends, event.time);
   RecordBuilder out(Kind::kHealth, event.cluster, key, event.time);
   out.text("node", event.gpu.node).integer("gpu_index", event.gpu.index);
   out.text("gpu_id", event.gpu.id()).text_if("gpu_uuid", event.gpu_uuid).text("event", event.event);

@@ -1,5 +1,5 @@
-BENCHMARKS = bench-node bench-plugin bench-report bench-stores bench-suspects
-EXTRA_PROGRAMS += bench-node bench-plugin bench-report bench-stores bench-suspects
+BENCHMARKS = bench-node bench-plugin bench-report bench-steps bench-stores bench-suspects
+EXTRA_PROGRAMS += bench-node bench-plugin bench-report bench-steps bench-stores bench-suspects
 
 bench_node_SOURCES = %D%/node.cpp
 bench_node_LDADD = libtestsupport.a $(LDADD)
@@ -7,6 +7,8 @@ bench_plugin_SOURCES = %D%/plugin.cpp
 bench_plugin_LDADD = $(TEST_LDADD)
 bench_report_SOURCES = %D%/report.cpp
 bench_report_LDADD = libtestsupport.a $(LDADD)
+bench_steps_SOURCES = %D%/steps.cpp
+bench_steps_LDADD = libtestsupport.a $(LDADD)
 bench_stores_SOURCES = %D%/stores.cpp %D%/busy_cluster.cpp %D%/busy_cluster.h
 bench_stores_LDADD = $(TEST_LDADD)
 bench_suspects_SOURCES = \

@@ -3,6 +3,7 @@ libtestsupport_a_SOURCES = \
 	%D%/check.h \
 	%D%/cluster.cpp \
 	%D%/cluster.h \
+	%D%/collector_cluster.h \
 	%D%/delivered.cpp \
 	%D%/delivered.h \
 	%D%/fleet.cpp \

@@ -44,8 +44,8 @@ Events problems_of(const Stay& stay, Events open, const CollectorReport* report,
   for (size_t i = 0; watched != nullptr && i < report->open.size(); ++i) {
     const HealthEvent& event = report->open[i];
     const bool is_mended = event.event == "xid" ? event.time < repaired : report->seen < repaired;
-    const bool is_its_own = event.gpu == stay.card.gpu &&
-                            (stay.card.uuid.empty() || event.gpu_uuid == stay.card.uuid);
+    const bool is_its_own =
+        event.gpu == stay.card.gpu && (stay.card.uuid.empty() || event.gpu_uuid == stay.card.uuid);
     if (is_its_own && !is_mended) follow(open, event);
   }
   drop_events(open, [&](const HealthEvent& event) { return has_lapsed(event, current); });
@@ -76,7 +76,9 @@ Finding judge_card(const Card& card, Events problems, const CollectorReport* rep
   const std::string silence = silence_of(report, current);
   const WatchedGpu* watched = find_watched(report, card.gpu.index);
   finding.is_unheard = !silence.empty();
-  const std::string doubt = finding.is_unheard ? silence : watched != nullptr ? watched->trouble : "";
+  const std::string doubt = finding.is_unheard   ? silence
+                            : watched != nullptr ? watched->trouble
+                                                 : "";
   if (!doubt.empty() && finding.action < (finding.is_unheard ? Action::kWatch : Action::kUnknown)) {
     finding.action = Action::kUnknown;
     causes.insert(causes.begin(), doubt);

@@ -16,12 +16,14 @@ std::vector<Sighting> sightings_in(const Records& records) {
   sightings.reserve(records.cards.size() + records.events.size());
   for (const Card& card : records.cards) sightings.push_back({card});
   for (const HealthEvent& event : records.events)
-    sightings.push_back({{event.cluster, event.gpu, event.time, "", event.gpu_uuid, "", ""}, &event});
+    sightings.push_back(
+        {{event.cluster, event.gpu, event.time, "", event.gpu_uuid, "", ""}, &event});
   for (const CollectorReport& report : records.collectors) {
     for (const WatchedGpu& gpu : report.gpus) {
       // It goes on naming a card that it has lost, which may be elsewhere by now.
       const std::string uuid = gpu.trouble.empty() ? gpu.uuid : "";
-      sightings.push_back({{report.cluster, {report.node, gpu.index}, report.seen, "", uuid, "", ""}});
+      sightings.push_back(
+          {{report.cluster, {report.node, gpu.index}, report.seen, "", uuid, "", ""}});
     }
   }
   const auto order = [](const Sighting& each) {

@@ -21,7 +21,8 @@ NameSet hosts_in(const Strings& lists) {
 health::Records ask_this_node(const Arguments& arguments, NameSet& nodes) {
   const char* from_hook = std::getenv("GPUIDX_JOBS_DIR");
   const std::string directory =
-      arguments.value("jobs-dir").value_or(from_hook != nullptr ? from_hook : kDefaultJobsDirectory);
+      arguments.value("jobs-dir")
+          .value_or(from_hook != nullptr ? from_hook : kDefaultJobsDirectory);
   const char* own_name = std::getenv("SLURMD_NODENAME");
   if (nodes.empty() && own_name != nullptr) nodes = {own_name};
   health::Records records = read_local_reports(directory);
@@ -64,7 +65,8 @@ HealthAnswer ask_health(const Arguments& arguments) {
     if (excluded.count(node) == 0) answer.findings.push_back(health::unheard_node("", node));
   }
   if (answer.findings.empty()) fail("no collector has reported; gpuidx-node records cards' health");
-  std::stable_sort(answer.findings.begin(), answer.findings.end(), [](auto& a, auto& b) { return a.action > b.action; });
+  std::stable_sort(answer.findings.begin(), answer.findings.end(),
+                   [](auto& a, auto& b) { return a.action > b.action; });
   return answer;
 }
 

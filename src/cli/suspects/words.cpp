@@ -35,10 +35,6 @@ size_t grave_rows(const SuspectAnswer& answer, const std::string& cluster) {
 
 }  // namespace
 
-std::string counted(size_t count, const char* noun) {
-  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
-}
-
 std::string xid_list(const Suspicion& row) {
   std::set<uint32_t> xids;
   for (const XidSighting& seen : row.xids) xids.insert(seen.xid);

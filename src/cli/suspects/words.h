@@ -7,9 +7,6 @@
 
 namespace gpuidx::cli {
 
-// "1 run", "2 runs"
-std::string counted(size_t count, const char* noun);
-
 std::vector<Column> suspect_columns();
 Strings suspect_cells(const Suspicion& row);
 

@@ -31,17 +31,14 @@ Replacement judge_replacement(const CardPage& page) {
                                      {"pages_retired", "under 60 pages were retired"}}) {
     if (contains(page.card.checks, check)) read.emplace_back(words);
   }
-  if (!contains(page.card.checks, "row_remap_failed") && !contains(page.card.checks, "pages_retired"))
+  if (!contains(page.card.checks, "row_remap_failed") &&
+      !contains(page.card.checks, "pages_retired"))
     return {"unknown", "no recorded event meets them, but no collector has read the card's flags"};
   return {"not_met", "when last read, " + join(read, " and ")};
 }
 
 void print_card_line(const char* heading, const std::string& text) {
   if (!text.empty()) fmt::print("  {:<13}{}\n", heading, printable(text));
-}
-
-std::string counted(int64_t count, const char* noun) {
-  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }
 
 void print_identity(const Card& card) {
@@ -86,15 +83,15 @@ void print_stays(const CardPage& page) {
 }
 
 void print_left_out(size_t count, const char* noun) {
-  if (count > 0)
-    fmt::print("and {} more; --all lists every {}\n", count, noun);
+  if (count > 0) fmt::print("and {} more; --all lists every {}\n", count, noun);
 }
 
 // Where not all fit, the card's own faults go before those of applications.
 void print_card_events(const CardPage& page, size_t most_rows) {
   if (page.events.empty()) return fmt::print("\nNo errors are recorded.\n");
   std::vector<const HealthEvent*> shown;
-  for (auto each = page.events.rbegin(); each != page.events.rend(); ++each) shown.push_back(&*each);
+  for (auto each = page.events.rbegin(); each != page.events.rend(); ++each)
+    shown.push_back(&*each);
   std::stable_partition(shown.begin(), shown.end(), [](const HealthEvent* event) {
     return event->event != "xid" || health::meaning_of(*event).action != Action::kNone;
   });
@@ -119,8 +116,15 @@ void print_cost(const health::Cost& cost, size_t most_rows) {
              cost.failed_runs(), counted(cost.runs, "run"), counted(cost.failed_steps(), "step"),
              counted(cost.jobs.size(), "job"), counted(cost.users().size(), "user"),
              cost.gpu_hours());
-  Table table({{"Time"}, {"JobID"}, {"User"}, {"State"}, {"FailedSteps", Column::kNumber},
-               {"ExitCode"}, {"GPUHours", Column::kNumber}, {"AfterError"}}, "all");
+  Table table({{"Time"},
+               {"JobID"},
+               {"User"},
+               {"State"},
+               {"FailedSteps", Column::kNumber},
+               {"ExitCode"},
+               {"GPUHours", Column::kNumber},
+               {"AfterError"}},
+              "all");
   const size_t first = cost.jobs.size() - std::min(cost.jobs.size(), most_rows);
   for (size_t i = first; i < cost.jobs.size(); ++i) {
     const health::HurtJob& job = cost.jobs[i];
@@ -133,7 +137,8 @@ void print_cost(const health::Cost& cost, size_t most_rows) {
   }
   table.print();
   print_left_out(first, "job");
-  fmt::print("A failure on a card is not proof that the card caused it; gpuidx suspects weighs that.\n");
+  fmt::print(
+      "A failure on a card is not proof that the card caused it; gpuidx suspects weighs that.\n");
 }
 
 void add_card_events(json::Builder& out, const CardPage& page) {

@@ -62,12 +62,13 @@ std::string health_summary(const HealthAnswer& answer) {
   Strings parts;
   for (auto each = cards.rbegin(); each != cards.rend(); ++each) {
     const auto [action, count] = *each;
-    const std::string state = action == Action::kNone      ? "without a reported fault"
-                              : action == Action::kUnknown ? "unknown"
-                                                           : "to " + std::string(action_name(action));
-    parts.push_back(fmt::format("{} GPU{} {}", count, count == 1 ? "" : "s", state));
+    const std::string state = action == Action::kNone ? "without a reported fault"
+                              : action == Action::kUnknown
+                                  ? "unknown"
+                                  : "to " + std::string(action_name(action));
+    parts.push_back(counted(count, "GPU") + " " + state);
   }
-  if (nodes > 0) parts.push_back(fmt::format("{} node{} not heard", nodes, nodes == 1 ? "" : "s"));
+  if (nodes > 0) parts.push_back(counted(nodes, "node") + " not heard");
   return join(parts, ", ");
 }
 
@@ -100,12 +101,14 @@ void print_health(const Arguments& arguments, const HealthAnswer& answer) {
   NameSet clusters = {""};
   for (const Finding& finding : answer.findings) {
     // A node's own row speaks for its cards.
-    const bool is_news = finding.is_sick() || (finding.action != Action::kNone && !finding.is_unheard);
+    const bool is_news =
+        finding.is_sick() || (finding.action != Action::kNone && !finding.is_unheard);
     if (is_news || arguments.has("all")) shown.push_back(&finding);
     clusters.insert(finding.card.cluster);
   }
   if (arguments.has("json"))
-    return print_json_array(shown, [&](const Finding* each) { return finding_to_json(*each, answer); });
+    return print_json_array(shown,
+                            [&](const Finding* each) { return finding_to_json(*each, answer); });
   Table table = make_health_table(
       arguments, fmt::format("{}GPU,Action,Time,Cause", clusters.size() > 2 ? "Cluster," : ""));
   for (const Finding* each : shown) {

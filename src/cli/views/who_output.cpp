@@ -213,10 +213,10 @@ void print_gpu_list(const Arguments& arguments, const HolderMap& map, const Card
   const bool shows_health =
       is_for_people && std::any_of(rows.begin(), rows.end(),
                                    [](const WhoRow& row) { return !row.health().empty(); });
-  Table table =
-      make_who_table(arguments, fmt::format("{}GPU,Type,Status,JobID,User,GPUs,Start,End{}{}",
-                                            spans_clusters(map) ? "Cluster," : "",
-                                            shows_cards ? ",UUID,PCI" : "", shows_health ? ",Health" : ""));
+  Table table = make_who_table(
+      arguments, fmt::format("{}GPU,Type,Status,JobID,User,GPUs,Start,End{}{}",
+                             spans_clusters(map) ? "Cluster," : "", shows_cards ? ",UUID,PCI" : "",
+                             shows_health ? ",Health" : ""));
   for (const WhoRow& row : rows) {
     Strings cells = who_cells(map, row);
     cells.push_back(row.health());

@@ -1,2 +1,4 @@
 cluster_tests_SOURCES += \
-	%D%/collector_test.cpp
+	%D%/collector_test.cpp \
+	%D%/health_test.cpp \
+	%D%/steps_test.cpp

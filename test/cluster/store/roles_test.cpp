@@ -27,7 +27,7 @@ void grant(Privileges& to, const std::string& scope, const Strings& elasticsearc
 
 std::string scope_of(const Request& request) {
   if (request.is_for_job_index()) return "job index";
-  for (const std::string prefix : {"gpuidx-gpus-", "gpuidx-usage-"}) {
+  for (const std::string prefix : {"gpuidx-gpus-", "gpuidx-usage-", "gpuidx-steps-"}) {
     if (starts_with(request.target, "/" + prefix)) return prefix + "*";
   }
   return request.target.substr(1, request.target.find('/', 1) - 1);
@@ -142,6 +142,7 @@ Test(store_roles, the_daemons_and_the_census_need_what_the_manual_grants) {
   const Cluster cluster;
   cluster.add_gpu_node("n1", 4);
   cluster.set("JobCompLoc", plugin.url());
+  cluster.act("steps");
   cluster.up();
   cluster.submit("");  // so that the job index exists
   output_of(fmt::format("{} {} n1 --store {}", source_path("test/sandbox/collector"),
@@ -179,15 +180,19 @@ Test(stored_roles, the_commands_need_what_the_manual_grants) {
   usage.end = run.end;
   const Scratch scratch;
   importer.run("import " + scratch.write("copy", to_record(copy).json + "\n"));
-  const Strings lines{to_record(run).json, to_record(usage).json,
-                      to_record(Capacity{"lab", "n1", kMarchFirst, false, {{"a100", 2}}}).json,
-                      to_record(CensusSeries{"lab", kMarchFirst, kMarchFirst + kDay, 300}).json,
-                      ""};
+  const Strings lines{
+      to_record(run).json,
+      to_record(usage).json,
+      R"({"kind":"step","cluster":"lab","jobid":1,"step_id":"0","node":"n1","@start":"2026-03-01T00:00:00","@end":"2026-03-01T00:01:00"})",
+      to_record(Capacity{"lab", "n1", kMarchFirst, false, {{"a100", 2}}}).json,
+      to_record(CensusSeries{"lab", kMarchFirst, kMarchFirst + kDay, 300}).json,
+      ""};
   importer.run("import " + scratch.write("export", join(lines, "\n")));
 
   setup.run("setup --rebuild");
-  for (const char* command : {"jobs -j 1", "who n1 --at 2026-03-01T00:30", "usage -j 1", "export",
-                              "report --by gpu -S 2026-03-01 -E 2026-03-02"}) {
+  for (const char* command :
+       {"jobs -j 1", "jobs -j 1.0", "who n1 --at 2026-03-01T00:30", "usage -j 1", "export",
+        "report --by gpu -S 2026-03-01 -E 2026-03-02"}) {
     reader.run(command);
   }
   for (Role* role : {&setup, &importer, &reader}) role->require_as_documented();

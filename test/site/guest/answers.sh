@@ -63,6 +63,18 @@ told_usage() {
     usage -S now-1days
 }
 
+# CARD, and "failed CARD" for that of the task that died. The second takes a job.
+true_step() {
+  awk '{ print $2 } $1 == 1 { print "failed", $2 }' /srv/jobs/tasks | sort
+}
+
+told_step() {
+  local cards
+  cards=$(as ada gpuidx who --json | jq 'map({(.gpu_id): .gpu_uuid}) | add')
+    # shellcheck disable=SC2016 # jq's.
+  ask "$cards"' as $card | .[] | $card[.gpu_ids[]], "failed " + $card[.failed_gpu_ids[]]' jobs -j "$1.0"
+}
+
 # agrees SUBJECT [ARGUMENT]
 agrees() {
   local truth told

@@ -45,9 +45,9 @@ node_is_up() {
   [[ $(sinfo -h -o %T) == @(idle|mixed|allocated) ]]
 }
 
-# start_job USER GPUS [srun] sets job.
+# start_job USER GPUS [PREFIX [SBATCH-OPTION]] sets job.
 start_job() {
-  job=$(as "$1" sbatch --parsable -o /dev/null --gres="gpu:$2" --wrap "${3:-} /mnt/job")
+  job=$(as "$1" sbatch --parsable -o /dev/null --gres="gpu:$2" "${@:4}" --wrap "${3:-} /mnt/job")
   await "job $job runs" test -e "/srv/jobs/opened-$job"
 }
 

@@ -43,6 +43,26 @@ Test(amdgpu, neither_half_of_an_mi250_has_a_power_of_its_own) {
   require_equal(sysfs.card("740F")->read().watts, 500);  // an MI210
 }
 
+Test(amdgpu, tells_its_identity_and_its_faults) {
+  AmdSysfs sysfs;
+  sysfs.put("serial_number", "PCB042");
+  sysfs.put("vbios_version", "113-D67301-063");
+  const auto card = sysfs.card("740F");
+  require_equal(card->identify().serial + " " + card->identify().vbios, "PCB042 113-D67301-063");
+  require(card->check().empty(), "what it does not tell is not well");
+  sysfs.put("ras/umc_err_count", "ue: 2\nce: 40\nde: 0");
+  sysfs.put("ras/gfx_err_count", "ue: 1\nce: 0");
+  sysfs.put("ras/gpu_vram_bad_pages", "0x00000001 : 0x00001000 : R\n0x00000002 : 0x00001000 : P");
+  sysfs.put("current_link_width", "8");
+  sysfs.put("max_link_width", "16");
+  require_equal(card->check(), {{"ecc_uncorrected", 3},
+                                {"link_degraded", 1},
+                                {"row_remap_failed", 0},
+                                {"row_remap_pending", 1}});
+  output_of("rm -r " + sysfs.scratch.path("class"));
+  require_error([&] { card->read(); }, "is gone");
+}
+
 Test(amdgpu, a_power_of_nothing_is_unknown) {
   AmdSysfs sysfs;
   const auto card = sysfs.card("74A1");

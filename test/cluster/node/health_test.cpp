@@ -1,0 +1,92 @@
+// From a stand-in card's fault to health, who and card, through a real collector.
+
+#include "support/collector_cluster.h"
+
+namespace gpuidx::test {
+namespace {
+
+constexpr const char* kFindings = R"jq(map("\(.gpu_id // .node) \(.action)") | join(", "))jq";
+
+}  // namespace
+
+Test(health, a_free_card_falls_off_the_bus_and_a_collector_stops) {
+  const CollectorCluster cluster;
+  cluster.set("JobCompLoc", new_index_url());
+  for (const char* node : {"h1", "h2"}) cluster.add_gpu_node(node, 2);
+  cluster.put("h1", "cards", "1 GPU-b SN-B\n0 GPU-a SN-A\n");
+  cluster.up();
+  cluster.submit("");  // so that the job index exists
+  require_equal(cluster.run("gpuidx health").status, 3);
+  for (const char* node : {"h1", "h2"}) cluster.start_collector(node);
+  cluster.expect("health --all", kFindings,
+                 R"("h1_gpu0 none, h1_gpu1 none, h2_gpu0 none, h2_gpu1 none")");
+  require_equal(cluster.output_of("gpuidx health"), "OK: 4 GPUs without a reported fault");
+
+  // An application's fault asks nothing of the card.
+  cluster.put("h1", "xid0", "13 1000");
+  cluster.put("h2", "health1", "lanes 8");
+  cluster.expect("health", kFindings, R"("h2_gpu1 watch")");
+  require_equal(cluster.run("gpuidx health").status, 1);
+
+  cluster.act("stop collector-h2 KILL");
+  cluster.put("h1", "xid1", "79");
+  cluster.put("h1", "load1", "0 0 0 lost");
+  cluster.expect("health", kFindings, R"("h1_gpu1 reboot, h2 unknown, h2_gpu1 watch")");
+  const Result told = cluster.run("gpuidx health");
+  require_equal(told.status, 2);
+  require_contains(told.out, "Xid 79, fell off the bus");
+  require_contains(told.out, "its collector is silent");
+  cluster.expect("who h1", "map(.health)", R"([null,"reboot"])");
+  require_contains(cluster.output_of("gpuidx who"), "!");
+
+  // A store that does not exist shows that none is asked.
+  const std::string local = "GPUIDX_STORE=/absent gpuidx health --local --jobs-dir ../jobs ";
+  require_equal(cluster.run("SLURMD_NODENAME=h1 " + local).status, 2);
+  require_equal(cluster.run(local + "h2").status, 3);
+
+  require_equal(cluster.output_of("sinfo -h -t drain -o %N"), "");
+  cluster.output_of("{ gpuidx health || true; } | grep -o 'scontrol .*' | sh");
+  const std::string reason = cluster.output_of("sinfo -h -t drain -o '%N %E'");
+  for (const char* part : {"h1 gpuidx: GPU IDX 1", "SN-B", "reboot"})
+    require_contains(reason, part);
+  cluster.expect("card h1:0", ".[0].events | map([.xid, .count])", "[[13,1000]]");
+}
+
+Test(health, a_card_is_followed_to_another_node_with_its_damage_and_its_cost) {
+  const CollectorCluster cluster;
+  for (const char* node : {"h1", "h2"}) cluster.add_gpu_node(node, 1);
+  cluster.put("h1", "cards", "0 GPU-sick SN-1\n");
+  cluster.up();
+  cluster.wait_for_directory_store();
+  cluster.start_collector("h1");
+  cluster.expect("card SN-1", "map([.gpu_uuid, .vbios, .driver, .part_number, .replacement])",
+                 R"([["GPU-sick","92.00.00.00.01","570.00.01","900-00000-0000-000","not_met"]])");
+  const std::string hurt =
+      cluster.submit("-w h1 --gres=gpu:1", "echo 48 >../gpus/h1/xid0; sleep 2; exit 1", "nobody");
+  cluster.wait_for_state(hurt, "FAILED");
+  cluster.put("h1", "health0", "failed 1");
+  cluster.expect("health h1", kFindings, R"("h1_gpu0 replace")");
+
+  cluster.act("stop collector-h1");
+  next_second();
+  cluster.put("h1", "cards", "0 GPU-new SN-2\n");
+  cluster.put("h1", "health0", "");
+  cluster.put("h2", "cards", "0 GPU-sick SN-1\n");
+  cluster.put("h2", "health0", "failed 1");
+  for (const char* node : {"h1", "h2"}) cluster.start_collector(node);
+  cluster.expect("health --all", kFindings, R"("h2_gpu0 replace, h1_gpu0 none")");
+  cluster.wait_for_state(cluster.submit("-w h1 --gres=gpu:1", "sleep 1; exit 1"), "FAILED");
+  cluster.wait_until_delivered();
+  for (const char* name : {"sn-1", "GPU-sick", "h2:0"}) {
+    cluster.expect(std::string("card ") + name,
+                   ".[0] | [.replacement, (.slots | map(.gpu_id)), .users, "
+                   "(.jobs | map([.jobid, .after_error]))]",
+                   R"(["met",["h1_gpu0","h2_gpu0"],["nobody"],[[)" + hurt + ",true]]]");
+  }
+  cluster.expect("card h1:0", ".[0] | [.serial, .predecessors, .failed_runs, .events]",
+                 R"(["SN-2",["GPU-sick"],1,[]])");
+  require_contains(cluster.output_of("gpuidx card SN-1"), "Xid 48, double-bit memory error");
+  require_contains(cluster.run("gpuidx card SN-9").err, "knows no card");
+}
+
+}  // namespace gpuidx::test

@@ -1,0 +1,73 @@
+#include "analysis/health/cost.h"
+#include "analysis/health/findings.h"
+#include "support/check.h"
+#include "support/runs.h"
+
+namespace gpuidx::test {
+namespace {
+
+HealthEvent xid_at(Time time, uint32_t xid) {
+  return {"lab", {"n1", 0}, "GPU-a", time, "xid", xid};
+}
+
+// What n1:0 asks for at the end of March 10th, while its collector is at work.
+std::string_view action_after(std::vector<HealthEvent> events, std::vector<Card> cards = {},
+                              Time booted = kMarchFirst - kDay) {
+  const Time current = kMarchFirst + 10 * kDay;
+  const std::string uuid = cards.empty() || cards[0].uuid.empty() ? "GPU-a" : cards[0].uuid;
+  const CollectorReport report{"lab", "n1", current, kMinute, booted, 1, false, {{0, uuid}}};
+  return action_name(
+      health::assess({std::move(cards), std::move(events), {report}, {}}, current).at(0).action);
+}
+
+}  // namespace
+
+// From NVIDIA's catalogue of Xids.
+Test(card_health, each_xid_gets_the_makers_first_action) {
+  const Time recently = kMarchFirst + 10 * kDay - kHour;
+  for (const uint32_t xid : {13, 31, 43, 45, 68})
+    require_equal(action_after({xid_at(recently, xid)}), "none");
+  for (const uint32_t xid : {48, 62, 64, 95, 109, 119, 120, 140})
+    require_equal(action_after({xid_at(kMarchFirst, xid)}), "reset");
+  require_equal(action_after({xid_at(kMarchFirst, 79)}), "reboot");
+  require_equal(action_after({xid_at(recently, 94)}), "watch");
+  require_equal(action_after({xid_at(kMarchFirst, 94)}), "none");
+}
+
+Test(card_health, a_reboot_ends_an_xid_but_only_a_repair_or_another_card_ends_damage) {
+  const HealthEvent damage{"lab", {"n1", 0}, "GPU-a", kMarchFirst, "row_remap_failed"};
+  const Time later = kMarchFirst + kDay;
+  require_equal(action_after({xid_at(kMarchFirst, 79)}, {}, later), "none");
+  require_equal(action_after({damage}, {}, later), "replace");
+  require_equal(action_after({damage, {"lab", {"n1", 0}, "GPU-a", later, "recovered"}}), "replace");
+  require_equal(action_after({damage}, {{"lab", {"n1", 0}, later, "node", "GPU-b", "", ""}}),
+                "none");
+  require_equal(action_after({damage}, {{"lab", {"n1", 0}, later, "manual", "", "", ""}}), "none");
+}
+
+Test(card_health, the_cost_is_of_failed_runs_and_steps_while_the_card_was_there) {
+  const std::vector<health::Stay> stays = {
+      {{"lab", {"n1", 0}, kMarchFirst, "node", "GPU-a", "", ""}, kMarchFirst + kDay}};
+  health::CostCounter counter(stays);
+  const auto add = [&](uint32_t job, Time start, const char* gpus, const char* state) {
+    Run run = make_run(job, start, start + 2 * kHour, gpus);
+    run.state = state;
+    counter.add(run);
+  };
+  add(1, kMarchFirst, "n1:0-3", "FAILED");
+  add(2, kMarchFirst + 3 * kHour, "n1:0-1", "COMPLETED");
+  add(3, kMarchFirst + 6 * kHour, "n1:0", "CANCELLED");
+  add(4, kMarchFirst + 2 * kDay, "n1:0", "FAILED");
+  Step step{
+      "lab", 2,  "ada", "n1", "0", kMarchFirst + 3 * kHour, kMarchFirst + 4 * kHour, {0, 1}, "1:0",
+      0,     {}, {0},   1,    ""};
+  counter.add(step);
+  step.failed_gpus = {1};
+  counter.add(step);
+  const health::Cost cost = counter.finish();
+  require_equal(std::vector<size_t>{cost.runs, cost.failed_runs(), cost.jobs.size()}, {3, 1, 2});
+  require_equal(cost.failed_steps(), 1);
+  require_near(cost.gpu_hours(), 4 * 2 + 2 * 1, 1e-9);
+}
+
+}  // namespace gpuidx::test

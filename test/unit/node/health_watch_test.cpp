@@ -1,0 +1,104 @@
+#include "node/health_watch.h"
+
+#include <random>
+
+#include "analysis/health/findings.h"
+#include "support/check.h"
+#include "support/runs.h"
+
+namespace gpuidx::test {
+namespace {
+
+// One card behind n1:0, and all that was sent of it.
+struct WatchedCard {
+  node::HealthWatch watch{{"lab", "n1", 0, kMinute, kMarchFirst - kDay}};
+  node::Round round{kMarchFirst,
+                    {{node::Identity{"GPU-a", "", {}}, node::Reading(), {}, ""}},
+                    {{0, "/dev/nvidia0", false, ""}},
+                    {},
+                    {}};
+  std::vector<HealthEvent> sent;
+
+  node::Observation& card() { return round.cards[0]; }
+
+  void pass(Time seconds) {
+    for (; seconds > 0; --seconds, ++round.time) {
+      for (const HealthEvent& event : watch.advance(round)) sent.push_back(event);
+    }
+  }
+
+  Strings events() const {
+    Strings names;
+    for (const HealthEvent& event : sent)
+      names.push_back(fmt::format("{} {}", event.time - kMarchFirst, event.event));
+    return names;
+  }
+
+  std::string_view action(bool with_events) const {
+    health::Records records{
+        {}, with_events ? sent : std::vector<HealthEvent>(), {watch.report()}, {}};
+    return action_name(health::assess(records, round.time).at(0).action);
+  }
+};
+
+}  // namespace
+
+Test(health_watch, an_hour_of_a_thousand_xids_a_second_is_a_few_records_that_count_all) {
+  WatchedCard watched;
+  watched.card().xids.assign(1000, 31);
+  watched.pass(kHour);
+  for (const HealthEvent& event : watched.watch.finish()) watched.sent.push_back(event);
+  int64_t count = 0;
+  for (const HealthEvent& event : watched.sent) count += event.count.value_or(1);
+  require_equal(count, 3'600'000);
+  require_equal(watched.sent.size(), 7);
+  require_equal(watched.sent[0].time, kMarchFirst);
+}
+
+Test(health_watch, a_card_that_misses_a_round_is_not_lost_and_one_that_is_lost_may_recover) {
+  WatchedCard watched;
+  watched.pass(10);
+  watched.card().reading.reset();
+  watched.pass(3);
+  require_equal(watched.action(true), "none");
+  watched.pass(7);
+  require_equal(watched.action(true), "unknown");
+  watched.pass(30);
+  require_equal(watched.action(true), "reboot");
+  watched.card().reading.emplace();
+  watched.pass(1);
+  require_equal(watched.events(), {"40 lost", "50 recovered"});
+  require_equal(watched.action(true), "none");
+}
+
+Test(health_watch, an_xid_stands_until_the_card_is_reset) {
+  WatchedCard watched;
+  watched.card().reading = node::Reading{0, {}, {}, 5000, {}};
+  watched.card().xids = {48};
+  watched.pass(1);
+  watched.card().xids.clear();
+  watched.round.time += 7 * kDay;
+  watched.pass(1);
+  require_equal(watched.action(true), "reset");
+  watched.card().reading = node::Reading{0, {}, {}, 3, {}};
+  watched.pass(1);
+  require_equal(watched.action(true), "none");
+}
+
+Test(health_watch, a_flapping_card_is_bounded_and_the_store_agrees_with_the_node) {
+  std::mt19937 dice(7);
+  WatchedCard watched;
+  for (int minute = 0; minute < 600; ++minute) {
+    for (const char* state : {"slowdown", "link_degraded", "row_remap_pending"})
+      watched.card().checks[state] = static_cast<int64_t>(dice() % 2);
+    watched.pass(1);
+    watched.round.time += kMinute - 1;
+    require_equal(watched.action(true), watched.action(false));
+    if (watched.card().checks["row_remap_pending"] != 0)
+      require_equal(watched.action(true), "reset");
+  }
+  // For each state, ten recoveries and one in ten minutes, and a start before each.
+  require(watched.sent.size() <= 3 * (2 * (10 + 60) + 1), show(watched.sent.size()));
+}
+
+}  // namespace gpuidx::test
