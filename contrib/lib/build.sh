@@ -25,7 +25,7 @@ build_in() {
   local directory=$1 stage=$2
   configure_in "$directory" "${@:3}"
   say "building in ${directory#"$top"/}; the first time takes a few minutes"
-  logged "$directory/make.log" make -C "$directory" -j"$(nproc)" CXX="${CXX:-g++}" CXXFLAGS="${CXXFLAGS:--O2}"
+  logged "$directory/make.log" make -C "$directory" -k -j"$(nproc)" CXX="${CXX:-g++}" CXXFLAGS="${CXXFLAGS:--O2}"
   logged "$directory/install.log" make -C "$directory" install prefix="$stage" \
     libdir="$stage/lib" slurmplugindir="$stage/lib/slurm" sysconfdir="$stage/etc"
 }

@@ -6,7 +6,8 @@ sandbox=$top/test/sandbox/sandbox
 instrumented=$top/build/instrumented
 
 build_test_programs() {
-  logged "$1/make-tests.log" make -C "$1" -j"$(nproc)" "${@:2}" CXX="$CXX" CXXFLAGS="${CXXFLAGS/-O2/-O0}"
+  logged "$1/make-tests.log" make -C "$1" -f "$top/test/by_folder.mk" -f Makefile -j"$(nproc)" \
+    BY_FOLDER="libtestsupport_a unit_tests cluster_tests ${also_by_folder:-}" "${@:2}" CXX="$CXX" CXXFLAGS="${CXXFLAGS/-O2/-O0}"
 }
 
 # alone NAME COMMAND...: for work that several parts share.
@@ -164,9 +165,9 @@ prepare_el8() {
   configure_in "$build" --with-slurm-src="$slurm_source" --without-slurm CXX="$CXX" CPPFLAGS="$flags" \
     LDFLAGS="-Wl,--dynamic-linker=$libc/ld-2.28.so,--disable-new-dtags,-rpath,$libc:$el8_prefix/lib" \
     PKG_CONFIG_PATH="$el8_prefix/lib/pkgconfig" \
-    TEST_DEPS_CFLAGS=-I../../test/minimal_runner TEST_DEPS_LIBS="minimal_runner.o -lstdc++fs"
+    TEST_DEPS_CFLAGS=-I../../test/minimal_runner TEST_DEPS_LIBS="minimal_runner.o -lstdc++fs -ldl"
   (cd "$build" && $CXX -std=c++17 -I../../test -c -o minimal_runner.o ../../test/minimal_runner/main.cpp)
-  build_test_programs "$build" -k all unit-tests src/cluster/libslurm/{controller,database,values}.o
+  also_by_folder='libgpuidx_a gpuidx' build_test_programs "$build" -k all unit-tests src/cluster/libslurm/{controller,database,values}.o
 }
 
 run_el8() {

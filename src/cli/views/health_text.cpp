@@ -6,6 +6,7 @@
 
 #include "base/local_time.h"
 #include "cli/views/drain.h"
+#include "record/run_filter.h"
 
 namespace gpuidx::cli {
 namespace {
