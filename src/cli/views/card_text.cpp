@@ -1,5 +1,7 @@
 #include "cli/views/card_text.h"
 
+#include <fmt/core.h>
+
 #include "analysis/suspects/hardware.h"
 #include "base/local_time.h"
 #include "cli/output/table.h"
