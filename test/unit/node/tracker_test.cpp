@@ -21,7 +21,7 @@ struct TrackedNode {
   }
 
   void hold(uint32_t job, const Indices& gpus) {
-    round.holds.push_back({std::to_string(job), job, "ada", gpus, {}, job, true});
+    round.holds.push_back({std::to_string(job), job, "ada", gpus, {}, job, 0, true});
   }
 
   node::Reading& card(size_t position) { return *round.cards[position].reading; }
