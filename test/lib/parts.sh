@@ -64,8 +64,8 @@ run_opensearch-3() {
 }
 
 run_opensearch-2() {
-  local directory
-  directory=$("$sandbox" create $BASHPID)
+  local directory owner=$BASHPID
+  directory=$("$sandbox" create "$owner")
   GPUIDX_OPENSEARCH=$(GPUIDX_OPENSEARCH_VERSION=2.19.1 start_opensearch "$directory")
   GPUIDX_OPENSEARCH=$GPUIDX_OPENSEARCH run_criterion "$GPUIDX_BUILD/cluster-tests" 'stored_*/*' 4
   "$sandbox" "$directory" destroy

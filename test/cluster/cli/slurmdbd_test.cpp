@@ -48,14 +48,15 @@ void wait_until_accounted(const Cluster& cluster, size_t runs) {
 void check_import_in_both_orders(const Cluster& cluster, const NameSet& recorded) {
   cluster.output_of(std::string(kSacctDump) + " >sacct.txt; gpuidx export >own.ndjson");
   const std::string whole = "gpuidx jobs --json -S now-1hour";
-  const std::string expected = cluster.output_of(whole);
+  cluster.output_of(whole + " | jq . >expected.json");
   for (const std::string& store : {cluster.path("copy"), new_index_url()}) {
     cluster.output_of("gpuidx import sacct.txt --store " + store);
     require_equal(run_ids_in(cluster, "--store " + store), recorded);
     require_equal(cluster.output_of(whole + " --store " + store + " | jq 'map(.gpu_count) | add'"),
                   cluster.output_of(whole + " | jq 'map(.gpu_count) | add'"));
     cluster.output_of("gpuidx import own.ndjson sacct.txt --store " + store);
-    require_equal(cluster.output_of(whole + " --store " + store), expected);
+    require_equal(cluster.run(whole + " --store " + store + " | jq . | diff expected.json -").out,
+                  "");
   }
   require_equal(
       cluster.output_of("gpuidx import --json sacct.txt | jq -c '.[0] | [.runs, .already_stored]'"),

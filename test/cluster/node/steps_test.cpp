@@ -51,7 +51,7 @@ Test(steps, have_the_gpus_that_their_tasks_saw) {
   StepCluster cluster({"s1", "s2"});
   for (const char* node : {"s1", "s2"}) cluster.start_collector(node);
   const std::string neighbour = cluster.start_job("-w s1 --gres=gpu:1");
-  cluster.run_job("-N2 -n6 --gres=gpu:3",
+  cluster.run_job("-N2 --ntasks-per-node=3 --gres=gpu:3",
                   "./task; "
                   "srun --exact -N1 -n1 -w s1 --gres=gpu:1 ./task & "
                   "srun --exact -N1 -n1 -w s1 --gres=gpu:2 ./task & wait; "

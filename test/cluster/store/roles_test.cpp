@@ -159,6 +159,8 @@ Test(store_roles, the_daemons_and_the_census_need_what_the_manual_grants) {
   cluster.output_of("gpuidx census --store " + census.url());
   cluster.release(job);
   cluster.wait_until_no_jobs();
+  // Or the test's own questions would pass for the plugin's.
+  cluster.output_of("sed -i 's|^JobCompLoc=.*|JobCompLoc=" + index + "|' $SLURM_CONF");
   cluster.wait_until_delivered();
   for (Role* role : {&plugin, &collector, &census}) role->require_as_documented();
 }
