@@ -8,7 +8,7 @@ void fuzz_plugin_options(std::string_view input) {
   read_plugin_options(
       {"lab", "/state", std::string(input.substr(0, cut)), std::string(input.substr(cut)), false});
   parse_settings_file(input);
-  with_gpus_word(input, {});
+  with_gpus_word(input, {}, true, [](const std::string& /*node*/) { return true; });
 }
 
 }  // namespace gpuidx::test

@@ -140,7 +140,8 @@ class Summer {
   // Returns a clause for the job records that the documents stood in for.
   Clause sum_documents(Clause records, Clause documents, bool with_whole_gpus) {
     // Those of an imported run outlive it in a rolled-over index, or if a writer may not delete.
-    const NameSet imported(std::begin(kImportedSources), std::end(kImportedSources));
+    NameSet imported;
+    for (const std::string_view source : kImportedSources) imported.emplace(source);
     records = all_of({records, none_of({text_in("source", imported)})});
     documents = all_of({documents, none_of({exists("source")})});
     const NameSet ids = gpu_ids(filter_.gpus);

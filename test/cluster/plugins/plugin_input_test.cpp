@@ -72,7 +72,8 @@ Test(plugin_input, a_wrong_setting_is_one_log_line_and_records_wait) {
     cluster.act("start slurmctld");
     jobs.push_back(cancel_a_held_job(cluster));
     wait_until("status tells the cause", [&] {
-      return cluster.run("gpuidx status").out.find(mistake.cause) != std::string::npos;
+      const std::string told = cluster.run("gpuidx status | grep 'sending fails'").out;
+      return told.find(mistake.cause) != std::string::npos;
     });
     const Result status = cluster.run("gpuidx status --json");
     require_equal(status.status, 1);

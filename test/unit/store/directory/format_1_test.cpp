@@ -124,7 +124,7 @@ Test(directory_format_1, opens_whole_and_takes_more) {
   narrow.nodes = {"n2"};
   narrow.gpus = {{"n2", 3}};
   narrow.states = {"NODE_FAIL"};
-  narrow.jobs = {{1, {5}, {}}};
+  narrow.jobs.push_back({1, {5}, {}});
   narrow.run_ids = {"lab_2_s1772330400"};
   // The index is checked against the lines, then trusted, then gone.
   for (const char* change :
