@@ -165,7 +165,8 @@ prepare_el8() {
   configure_in "$build" --with-slurm-src="$slurm_source" --without-slurm CXX="$CXX" CPPFLAGS="$flags" \
     LDFLAGS="-Wl,--dynamic-linker=$libc/ld-2.28.so,--disable-new-dtags,-rpath,$libc:$el8_prefix/lib" \
     PKG_CONFIG_PATH="$el8_prefix/lib/pkgconfig" \
-    TEST_DEPS_CFLAGS=-I../../test/minimal_runner TEST_DEPS_LIBS="minimal_runner.o -lstdc++fs -ldl"
+    TEST_DEPS_CFLAGS="-I../../test/minimal_runner -ffunction-sections -fdata-sections" \
+    TEST_DEPS_LIBS="minimal_runner.o -lstdc++fs -ldl -Wl,--gc-sections" # which drops the proxy, and its need of httplib
   (cd "$build" && $CXX -std=c++17 -I../../test -c -o minimal_runner.o ../../test/minimal_runner/main.cpp)
   also_by_folder='libgpuidx_a gpuidx' build_test_programs "$build" -k all unit-tests src/cluster/libslurm/{controller,database,values}.o
 }
