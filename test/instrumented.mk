@@ -13,7 +13,7 @@ LIBS = $(PRODUCT_LIBS) $(shell pkg-config --libs criterion cpp-httplib) -lslurm
 
 PLUGIN = src/plugins/jobcomp/gpuidx
 # Files that cannot share a unit: those with a main, Slurm's macros, or another file's functions.
-SLURM_FILES = $(shell grep -lE 'slurm_api.h|/(read_job|recorder).h' $(PLUGIN)/*.cpp)
+SLURM_FILES = $(shell grep -lE 'slurm_api.h|/(forward|read_job|recorder).h' $(PLUGIN)/*.cpp)
 LONE_FILES := $(shell grep -rlw '^int main' --include='*.cpp' src test) \
 	src/cluster/libslurm/absent.cpp test/fuzz/driver.cpp
 SOURCES := $(filter-out $(LONE_FILES) $(SLURM_FILES), $(sort $(shell find src test -name '*.cpp')))

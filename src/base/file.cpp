@@ -95,10 +95,20 @@ std::optional<std::string> read_file(const std::string& path) {
   }
 }
 
-void replace_file(const std::string& path, std::string_view content, mode_t mode) {
+std::string parent_of(const std::string& path) {
+  const size_t slash = path.rfind('/', path.find_last_not_of('/'));
+  return slash == std::string::npos ? "." : path.substr(0, std::max<size_t>(slash, 1));
+}
+
+void replace_file(const std::string& path, std::string_view content, mode_t mode,
+                  const std::function<void(const File&)>& finish) {
   const std::string draft = path.substr(0, path.rfind('/') + 1) + "." + unique_name();
   try {
-    File(draft, O_WRONLY | O_CREAT | O_EXCL, mode).write(content);
+    {
+      const File file(draft, O_WRONLY | O_CREAT | O_EXCL, mode);
+      file.write(content);
+      if (finish) finish(file);
+    }  // closed first, which on NFS is what lets other hosts see it whole
     if (std::rename(draft.c_str(), path.c_str()) != 0) fail_errno("replace", path);
   } catch (const Error&) {
     unlink(draft.c_str());

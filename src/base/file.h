@@ -4,6 +4,7 @@
 #include <sys/types.h>
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -44,8 +45,13 @@ class File {
 // The whole of a small file; nothing if it does not exist.
 std::optional<std::string> read_file(const std::string& path);
 
-// Readers see the old content or the new, never a part.
-void replace_file(const std::string& path, std::string_view content, mode_t mode = 0600);
+// The directory that holds it: "." for a bare name.
+std::string parent_of(const std::string& path);
+
+// Readers see the old content or the new, never a part. `finish` gets the new file before it takes
+// the place, to flush it or to throw.
+void replace_file(const std::string& path, std::string_view content, mode_t mode = 0600,
+                  const std::function<void(const File&)>& finish = nullptr);
 
 // Succeeds also if the file is already gone.
 void remove_file(const std::string& path);

@@ -49,7 +49,7 @@ void assign(const Setting& setting, const std::string& value) {
   if (bool* const* flag = std::get_if<bool*>(&setting.target)) {
     **flag = parse_switch(key, value);
   } else if (std::string* const* file = std::get_if<std::string*>(&setting.target)) {
-    if (value.empty()) fail("{} needs a file, as in {}=/path", key, key);
+    if (value.empty()) fail("{} needs a value, as in {}{}", key, key, setting.text_name);
     **file = value;
   } else if (int* const* seconds = std::get_if<int*>(&setting.target)) {
     const uint32_t number = to_uint32(value).value_or(0);
@@ -68,8 +68,10 @@ void assign(const Setting& setting, const std::string& value) {
 // What follows the key in its help, and its default.
 struct Spelling {
   using Words = std::pair<const char*, std::string>;
+  const char* text_name;
+
   Words operator()(const bool* flag) const { return {*flag ? "=no" : "", ""}; }
-  Words operator()(const std::string* /*file*/) const { return {"=FILE", ""}; }
+  Words operator()(const std::string* /*text*/) const { return {text_name, ""}; }
   Words operator()(const int* seconds) const { return {"=SECONDS", std::to_string(*seconds)}; }
   Words operator()(const uint64_t* size) const { return {"=SIZE", format_size(*size)}; }
   Words operator()(const std::optional<uint64_t>* /*size*/) const { return {"=SIZE", ""}; }
@@ -79,7 +81,14 @@ struct Spelling {
 
 Settings parse_parameters(std::string_view text) {
   Settings settings;
-  for (const std::string& item : split_list(text)) add_setting(settings, item);
+  for (const std::string& item : split_list(text)) {
+    const bool is_url = item.substr(0, item.find('=')).find("://") != std::string::npos;
+    if (is_url && !settings.empty() && settings.back().first == "store") {
+      settings.back().second += "," + item;
+    } else {
+      add_setting(settings, item);
+    }
+  }
   return settings;
 }
 
@@ -101,7 +110,7 @@ bool apply_setting(const SettingTable& table, const std::string& key, const std:
 std::string describe_settings(const SettingTable& table) {
   std::string text;
   for (const Setting& setting : table) {
-    const auto [value, fallback] = std::visit(Spelling(), setting.target);
+    const auto [value, fallback] = std::visit(Spelling{setting.text_name}, setting.target);
     text += help_line(std::string(setting.key) + value, setting.help, fallback);
   }
   return text;

@@ -12,18 +12,19 @@ namespace gpuidx {
 // Lower-case keys with their values; a bare key has an empty one.
 using Settings = std::vector<std::pair<std::string, std::string>>;
 
-// "a=1,b"
+// "a=1,b". The value of "store" may be a list of URLs.
 Settings parse_parameters(std::string_view text);
 // "key = value" lines, with # before a comment line.
 Settings parse_settings_file(std::string_view text);
 
 // A key that may be set. Its target's type is its own, and its target's first value is its default:
-// a switch, a file, a number of seconds, or a size.
+// a switch, a text, a number of seconds, or a size.
 struct Setting {
   const char* key;
   std::variant<bool*, std::string*, int*, uint64_t*, std::optional<uint64_t>*> target;
   const char* help;
-  uint64_t least = 0;  // of a size
+  uint64_t least = 0;               // of a size
+  const char* text_name = "=FILE";  // in the help, for a text
 };
 using SettingTable = std::vector<Setting>;
 

@@ -47,14 +47,16 @@ libgpuidx_a_SOURCES += \
 	%D%/suspects/timeline.h \
 	%D%/suspects/words.cpp \
 	%D%/suspects/words.h \
-	%D%/views/drain.cpp \
-	%D%/views/drain.h \
 	%D%/views/card_text.cpp \
 	%D%/views/card_text.h \
+	%D%/views/drain.cpp \
+	%D%/views/drain.h \
 	%D%/views/health_text.cpp \
 	%D%/views/health_text.h \
 	%D%/views/job_fields.cpp \
 	%D%/views/job_fields.h \
+	%D%/views/setup_plan.cpp \
+	%D%/views/setup_plan.h \
 	%D%/views/usage_text.cpp \
 	%D%/views/usage_text.h \
 	%D%/views/who_output.cpp \

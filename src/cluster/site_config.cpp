@@ -91,10 +91,12 @@ SiteConfig load_site_config(const std::optional<std::string>& given_store,
   StoreOptions own;
   if (!own_config.empty()) apply_own_config(own_config, own);
 
-  const bool has_plugin = site.slurm && ends_with(site.slurm->get("jobcomptype"), "gpuidx");
+  const bool has_plugin = site.slurm && site.slurm->has_our_plugin();
   const std::string state = has_plugin ? site.slurm->get("statesavelocation") : "";
   const StatePaths paths(state.empty() ? "/var/spool" : state);
-  const std::string plugin_store = has_plugin ? paths.store_for(site.slurm->get("jobcomploc")) : "";
+  const std::string plugin_store =
+      has_plugin ? paths.store_for(site.slurm->get("jobcomploc"), site.slurm->get("jobcompparams"))
+                 : "";
   const std::string variable = environment("GPUIDX_STORE");
   const std::string location =
       first_set({given_store.value_or(""), variable, own.location, plugin_store});

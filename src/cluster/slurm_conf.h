@@ -16,6 +16,8 @@ struct SlurmConf {
 
   // Empty if it is not set.
   std::string get(const std::string& lower_key) const;
+
+  bool has_our_plugin() const { return ends_with(get("jobcomptype"), "gpuidx"); }
 };
 
 // How long to wait for one of its daemons: GPUIDX_SLURM_TIMEOUT, or 10.

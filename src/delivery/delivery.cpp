@@ -55,6 +55,8 @@ class Delivery::Workers : public std::enable_shared_from_this<Workers> {
 
   spool::SpoolWriter& spool_writer() { return spool_writer_; }
 
+  FaultLog& forwarding() { return forward_failing_; }
+
   std::atomic<Time> last_grace{kGraceWhileRunning};
 
   void start() {
@@ -214,9 +216,12 @@ class Delivery::Workers : public std::enable_shared_from_this<Workers> {
   FaultLog status_failing_{log_, "the mark that gpuidx status reads cannot be stored",
                            "the mark is stored again", kGrace};
   FaultLog broken_{log_, "the sender starts over", ""};
+  FaultLog forward_failing_{log_, options_.forward + " misses jobs, which gpuidx still records",
+                            options_.forward + " works again"};
   StatusPublisher publisher_{spool_writer_,
                              options_,
-                             {&gpus_failing_, &names_failing_, &store_refusing_, &store_failing_}};
+                             {&gpus_failing_, &names_failing_, &store_refusing_, &store_failing_},
+                             &forward_failing_};
 
   const pid_t process_ = getpid();
   std::vector<std::thread> threads_;
@@ -240,6 +245,8 @@ Delivery::Delivery(DeliveryOptions options, Logger log) {
 Delivery::~Delivery() { workers_->stop(); }
 
 void Delivery::count_lost(const std::string& cause) { workers_->spool_writer().count_lost(cause); }
+
+FaultLog& Delivery::forwarding() { return workers_->forwarding(); }
 
 void Delivery::set_last_grace(Time grace) { workers_->last_grace = grace; }
 

@@ -22,6 +22,9 @@ struct DeliveryOptions {
   // If set, records are spooled and not sent, and this is given as the cause.
   std::string configuration_error;
 
+  // The plugin that runs behind ours, such as jobcomp/filetxt, for the status to tell of.
+  std::string forward;
+
   // The stock plugin's elasticsearch_state, to take over if it exists.
   std::string stock_backlog;
   bool keeps_stock_scripts = false;
@@ -42,6 +45,9 @@ class Delivery {
 
   // For a record that could not even be made.
   void count_lost(const std::string& cause);
+
+  // Whether that other plugin does its part.
+  FaultLog& forwarding();
 
   // What the last heartbeat is to say; see heartbeat.h.
   void set_last_grace(Time grace);

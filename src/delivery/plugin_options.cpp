@@ -5,12 +5,23 @@
 #include "store/elastic/address.h"
 
 namespace gpuidx {
+namespace {
+
+// Beside any other plugin, an option that we do not know may be its own.
+constexpr std::string_view kWithoutParameters[] = {"", "jobcomp/filetxt", "jobcomp/lua",
+                                                   "jobcomp/mysql", "jobcomp/script"};
+
+}  // namespace
 
 SettingTable PluginOptions::settings() {
   SettingTable table = delivery.store.settings();
   table.insert(
       table.end(),
-      {{"spool_max", &delivery.spool_max,
+      {{"forward", &delivery.forward,
+        "also run this jobcomp plugin, such as jobcomp/filetxt; JobCompLoc is then its own", 0,
+        "=TYPE"},
+       {"store", &delivery.store.location, "the store, in place of JobCompLoc", 0, "=STORE"},
+       {"spool_max", &delivery.spool_max,
         "the bound of the spool, 64K or more: three quarters for job records,\n"
         "and the rest for GPU documents",
         64 << 10},
@@ -33,21 +44,36 @@ PluginOptions read_plugin_options(const PluginSettings& settings) {
   delivery.cluster = lower(settings.cluster_name);
   delivery.keeps_status = true;
   delivery.job_state = settings.state_save_location + "/job_state";
-  delivery.stock_backlog = settings.state_save_location + "/elasticsearch_state";
-  delivery.store.location = paths.store_for(settings.job_comp_loc);
 
+  const Settings parameters = parse_parameters(settings.job_comp_params);
   Strings errors;
-  for (const auto& [key, value] : parse_parameters(settings.job_comp_params)) {
+  Strings unknown;
+  for (const auto& [key, value] : parameters) {
     try {
-      if (!apply_setting(options.settings(), key, value)) fail("unknown option '{:.40}'", key);
+      if (!apply_setting(options.settings(), key, value)) unknown.push_back(key);
     } catch (const Error& error) {
       errors.push_back(fmt::format("JobCompParams: {}", error.what()));
     }
   }
+  std::string& forward = delivery.forward;
+  if (!forward.empty() && !starts_with(forward, "jobcomp/")) forward.insert(0, "jobcomp/");
+  if (forward == "jobcomp/gpuidx")
+    errors.emplace_back("JobCompParams: forward names gpuidx itself");
+  if (forward == "jobcomp/gpuidx" || forward == "jobcomp/none") forward.clear();
+  if (contains(kWithoutParameters, forward)) {
+    for (const std::string& key : unknown) {
+      errors.push_back(fmt::format("JobCompParams: unknown option '{:.40}'", key));
+    }
+  }
+  if (forward != "jobcomp/elasticsearch") {
+    delivery.stock_backlog = settings.state_save_location + "/elasticsearch_state";
+  }
+  const char* named_by = delivery.store.location.empty() ? "JobCompLoc" : "JobCompParams: store";
+  delivery.store.location = paths.store_for(settings.job_comp_loc, settings.job_comp_params);
   try {
     if (!delivery.store.is_directory()) elastic::parse_address(delivery.store.location);
   } catch (const Error& error) {
-    errors.push_back(fmt::format("JobCompLoc: {}", error.what()));
+    errors.push_back(fmt::format("{}: {}", named_by, error.what()));
   }
   delivery.configuration_error = join(errors, "; ");
   delivery.keeps_stock_scripts = options.send_script;

@@ -15,9 +15,10 @@ constexpr Time kBusyPeriod = 2;
 
 StatusPublisher::StatusPublisher(const spool::SpoolWriter& spool_writer,
                                  const DeliveryOptions& options,
-                                 std::vector<const FaultLog*> faults)
+                                 std::vector<const FaultLog*> faults, const FaultLog* forwarding)
     : spool_writer_(spool_writer),
       faults_(std::move(faults)),
+      forwarding_(forwarding),
       status_(spool_writer.spool.load_status().value_or(DeliveryStatus{})) {
   if (status_.recording_since == 0) {
     status_.recording_since = now();
@@ -26,6 +27,7 @@ StatusPublisher::StatusPublisher(const spool::SpoolWriter& spool_writer,
     has_unsaved_period_ = true;
   }
   status_.cluster = options.cluster;
+  status_.forward = options.forward;
   status_.seen = 0;
 }
 
@@ -38,13 +40,20 @@ FaultLog::State StatusPublisher::worst_fault() const {
   return worst;
 }
 
+std::string StatusPublisher::forward_error() const {
+  const FaultLog::State state = forwarding_ != nullptr ? forwarding_->state() : FaultLog::State();
+  return state.stands ? state.cause : "";
+}
+
 void StatusPublisher::renew() {
   const FaultLog::State fault = worst_fault();
   const bool is_busy = fault.time > status_.last_error_time ||
                        spool_writer_.new_queue.appended() != appended_ ||
                        status_.backlog + status_.gpu_backlog > 0;
   const bool is_due = std::abs(now() - status_.seen) >= (is_busy ? kBusyPeriod : kStatusPeriod);
-  if (is_due || fault.stands != status_.failing) measure_and_save(fault);
+  const bool has_turned =
+      fault.stands != status_.failing || forward_error().empty() != status_.forward_error.empty();
+  if (is_due || has_turned) measure_and_save(fault);
   if (now() != last_beat_) beat_if_saved(kGraceWhileRunning);
 }
 
@@ -72,6 +81,7 @@ void StatusPublisher::measure_and_save(const FaultLog::State& fault) {
   appended_ = spool_writer_.new_queue.appended();
   status_.seen = now();
   status_.failing = fault.stands;
+  status_.forward_error = forward_error();
   if (fault.time != 0) {
     status_.last_error = fault.cause;
     status_.last_error_time = fault.time;

@@ -14,7 +14,7 @@ class StatusPublisher {
  public:
   // `faults` go from the least to the most serious.
   StatusPublisher(const spool::SpoolWriter& spool_writer, const DeliveryOptions& options,
-                  std::vector<const FaultLog*> faults);
+                  std::vector<const FaultLog*> faults, const FaultLog* forwarding = nullptr);
 
   // Call a few times a second. Measures and saves the status, and beats, if those are due.
   void renew();
@@ -27,12 +27,14 @@ class StatusPublisher {
 
  private:
   FaultLog::State worst_fault() const;
+  std::string forward_error() const;
   void measure_and_save(const FaultLog::State& fault);
   void beat_if_saved(Time grace);
   bool owes_losses() const;
 
   const spool::SpoolWriter& spool_writer_;
   const std::vector<const FaultLog*> faults_;
+  const FaultLog* const forwarding_;
   DeliveryStatus status_;
   uint64_t appended_ = 0;
   bool has_unsaved_period_ = false;

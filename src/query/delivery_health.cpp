@@ -69,6 +69,9 @@ void judge(Health& health, const AgeLimits& limits, Time current) {
                        "the oldest record has waited " + format_duration(age));
   }
   if (sender.failing) health.add_problem(Level::kWarning, "sending fails: " + sender.last_error);
+  if (!sender.forward_error.empty()) {
+    health.add_problem(Level::kWarning, sender.forward + " misses jobs: " + sender.forward_error);
+  }
   if (sender.set_aside > 0) {
     health.add_problem(Level::kWarning, fmt::format("{} record(s) are set aside; see --set-aside",
                                                     sender.set_aside));
@@ -104,6 +107,7 @@ std::string health_to_text(const Health& health, Time current) {
   add("Last error", sender.last_error.empty()
                         ? "none"
                         : format_local_time(sender.last_error_time) + " " + sender.last_error);
+  if (!sender.forward.empty()) add("Forwards to", sender.forward);
   add("Recording since", format_local_time(sender.recording_since));
   for (const Window& pause : sender.not_recording) {
     add("Not recording", format_local_time(pause.from) + " to " + format_local_time(pause.to));

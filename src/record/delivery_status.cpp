@@ -43,6 +43,7 @@ void add_delivery_status_fields(json::Builder& out, const DeliveryStatus& status
   for (const auto& [key, member] : kStatusCounts) out.integer(key, status.*member);
   out.boolean("gpu_documents_complete", status.gpu_documents_complete());
   out.text_if("last_error", status.last_error).boolean("failing", status.failing);
+  out.text_if("forward", status.forward).text_if("forward_error", status.forward_error);
   out.array("not_recording");
   for (const Window& window : status.not_recording) {
     out.object().time_if("@start", window.from).time_if("@end", window.to).end();
@@ -64,6 +65,8 @@ DeliveryStatus delivery_status_from_json(const json::Value& record) {
     status.*member = json::integer(record, key).value_or(0);
   }
   status.last_error = json::text(record, "last_error");
+  status.forward = json::text(record, "forward");
+  status.forward_error = json::text(record, "forward_error");
   status.failing = json::boolean(record, "failing").value_or(false);
   for (const json::Value& window : json::array(record, "not_recording")) {
     const Time end = json::time(window, "@end");

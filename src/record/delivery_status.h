@@ -29,7 +29,9 @@ struct DeliveryStatus {
   int64_t gpu_dropped = 0;  // runs whose GPU documents were given up, and need a rebuild
   std::string last_error;
   Time last_error_time = 0;
-  bool failing = false;  // last_error still stands
+  bool failing = false;       // last_error still stands
+  std::string forward;        // the plugin that runs behind ours
+  std::string forward_error;  // why it misses jobs just now
 
   // Past kMaxWindows, the closest two become one, which only ever adds to what is unknown.
   static constexpr size_t kMaxWindows = 64;

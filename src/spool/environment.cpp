@@ -25,15 +25,7 @@ void Environment::sync_name(const std::string& path) const {
 
 void Environment::replace_durably(const std::string& path, std::string_view content) const {
   make_directories(parent_of(path));
-  const File draft(parent_of(path) + "/." + unique_name(), O_WRONLY | O_CREAT | O_EXCL);
-  try {
-    draft.write(content);
-    sync(draft);
-    if (std::rename(draft.path().c_str(), path.c_str()) != 0) fail_errno("replace", path);
-  } catch (const Error&) {
-    unlink(draft.path().c_str());
-    throw;
-  }
+  replace_file(path, content, 0600, [this](const File& draft) { sync(draft); });
   sync_name(path);
 }
 

@@ -8,8 +8,6 @@
 
 namespace gpuidx::spool {
 
-inline std::string parent_of(const std::string& path) { return path.substr(0, path.rfind('/')); }
-
 // The clocks, and the calls that decide what outlives a power cut. Tests put their own in place.
 class Environment {
  public:

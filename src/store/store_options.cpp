@@ -27,4 +27,17 @@ SettingTable StoreOptions::settings() {
   };
 }
 
+std::string StatePaths::store_for(const std::string& job_comp_loc,
+                                  const std::string& job_comp_params) const {
+  // For an unset JobCompLoc, 22.05 passes its default log file.
+  std::string location = job_comp_loc == kDefaultJobCompLog ? "" : job_comp_loc;
+  std::string own;
+  for (const auto& [key, value] : parse_parameters(job_comp_params)) {
+    if (key == "forward") location.clear();  // it is the other plugin's
+    if (key == "store") own = value;
+  }
+  if (!own.empty()) return own;
+  return location.empty() ? top_ + "/history" : location;
+}
+
 }  // namespace gpuidx

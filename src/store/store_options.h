@@ -34,6 +34,8 @@ struct StoreOptions {
   SettingTable settings();
 };
 
+constexpr const char* kDefaultJobCompLog = "/var/log/slurm_jobcomp.log";
+
 // What the plugin keeps under StateSaveLocation.
 class StatePaths {
  public:
@@ -44,11 +46,8 @@ class StatePaths {
   std::string spool() const { return top_ + "/spool"; }
   std::string resized_jobs() const { return top_ + "/resized"; }
 
-  // The store that a JobCompLoc means. For an unset one, 22.05 passes its default log file.
-  std::string store_for(const std::string& job_comp_loc) const {
-    const bool is_unset = job_comp_loc.empty() || job_comp_loc == "/var/log/slurm_jobcomp.log";
-    return is_unset ? top_ + "/history" : job_comp_loc;
-  }
+  // The store that these settings of slurm.conf mean.
+  std::string store_for(const std::string& job_comp_loc, const std::string& job_comp_params) const;
 
  private:
   std::string top_;

@@ -9,14 +9,13 @@
 #include "base/file.h"
 #include "base/subprocess.h"
 #include "cli/command.h"
+#include "cli/views/setup_plan.h"
 #include "cluster/slurm_conf.h"
 #include "delivery/plugin_options.h"
 #include "store/elastic/credentials.h"
 
 namespace gpuidx::cli {
 namespace {
-
-constexpr const char* kPluginFile = "/jobcomp_gpuidx.so";
 
 // "22.05.8" from a text that starts so. Slurm's loader compares these three numbers.
 std::string leading_release(std::string_view text) {
@@ -41,15 +40,18 @@ std::string release_of_slurmctld(const std::string& program) {
   return release;
 }
 
-std::string find_plugin(const SlurmConf& conf) {
-  std::string directories = conf.get("plugindir");
-  if (directories.empty()) directories = GPUIDX_PLUGINDIR;
+std::string plugin_directories(const SlurmConf& conf) {
+  return conf.get("plugindir").empty() ? GPUIDX_PLUGINDIR : conf.get("plugindir");
+}
+
+// The file of a type like jobcomp/filetxt; empty if there is none.
+std::string find_plugin(const std::string& directories, std::string type) {
+  std::replace(type.begin(), type.end(), '/', '_');
   for (const std::string_view directory : split(directories, ':')) {
-    std::string path = std::string(directory) + kPluginFile;
+    std::string path = fmt::format("{}/{}.so", directory, type);
     if (access(path.c_str(), F_OK) == 0) return path;
   }
-  fail("{} is not in {}; set PluginDir in slurm.conf, or give --plugin", kPluginFile + 1,
-       directories);
+  return "";
 }
 
 std::string release_of_plugin(const std::string& path) {
@@ -70,8 +72,7 @@ void check_directory(const std::string& path, const char* need) {
   struct stat status {};
   while (stat(existing.c_str(), &status) != 0) {
     if (errno != ENOENT && errno != ENOTDIR) fail_errno("reach", existing);
-    const size_t slash = existing.rfind('/');
-    existing = slash == std::string::npos ? "." : existing.substr(0, std::max<size_t>(slash, 1));
+    existing = parent_of(existing);
   }
   if (!S_ISDIR(status.st_mode)) fail("{} is a file, and {}", existing, need);
   if (access(existing.c_str(), W_OK | X_OK) != 0) fail_errno("write to", existing);
@@ -85,6 +86,21 @@ void check_access(const std::string& plugin, const DeliveryOptions& delivery) {
   if (!store.credentials_file.empty()) elastic::read_credentials(store);
   if (store.is_directory()) check_directory(store.location, "JobCompLoc needs a directory or URL");
   check_directory(delivery.spool, "StateSaveLocation needs a directory");
+}
+
+void check_forward(const SlurmConf& conf, const std::string& type) {
+  const auto require = [&](const std::string& path, int mode, const char* action) {
+    if (access(path.c_str(), mode) != 0) fail_errno(action, path + " for " + type);
+  };
+  const std::string location = conf.get("jobcomploc");
+  if (find_plugin(plugin_directories(conf), type).empty()) {
+    fail("forward names {}, which is not in {}", type, plugin_directories(conf));
+  }
+  if (type == "jobcomp/lua") require(parent_of(conf.path) + "/jobcomp.lua", R_OK, "read");
+  if (type == "jobcomp/script") require(location, X_OK, "run");
+  if (type != "jobcomp/filetxt") return;
+  const std::string log = location.empty() ? kDefaultJobCompLog : location;
+  require(access(log.c_str(), F_OK) == 0 ? log : parent_of(log), W_OK, "write to");
 }
 
 // What the caller may read says nothing of what slurmctld may.
@@ -112,9 +128,6 @@ void as_slurm_user(const SlurmConf& conf, const std::function<void()>& check) {
 }
 
 void check_settings(const SlurmConf& conf, const std::string& plugin) {
-  if (!ends_with(conf.get("jobcomptype"), "gpuidx")) {
-    return warn(conf.path + " does not say JobCompType=jobcomp/gpuidx yet");
-  }
   DeliveryOptions delivery =
       read_plugin_options({conf.get("clustername"), conf.get("statesavelocation"),
                            conf.get("jobcomploc"), conf.get("jobcompparams")})
@@ -122,7 +135,11 @@ void check_settings(const SlurmConf& conf, const std::string& plugin) {
   if (!delivery.configuration_error.empty())
     fail("{}: {}", conf.path, delivery.configuration_error);
   delivery.store.needs_private_credentials = true;
-  as_slurm_user(conf, [&] { check_access(plugin, delivery); });
+  as_slurm_user(conf, [&] {
+    check_access(plugin, delivery);
+    if (!delivery.forward.empty()) check_forward(conf, delivery.forward);
+  });
+  if (!delivery.forward.empty()) fmt::print("ok: {} will run too\n", printable(delivery.forward));
   fmt::print("ok: records will go to {}\n", printable(delivery.store.shown()));
 }
 
@@ -131,8 +148,21 @@ int run_check(const Arguments& arguments) {
   const std::optional<SlurmConf> conf = find_slurm_conf(slurmctld);
   if (!conf) fail("found no slurm.conf, so no setting can be checked; set SLURM_CONF to its path");
   if (!conf->problems.empty()) throw Error(join(conf->problems, "; "));
-  const std::string plugin =
-      arguments.has("plugin") ? *arguments.value("plugin") : find_plugin(*conf);
+  const std::string loadable = find_plugin(plugin_directories(*conf), "jobcomp/gpuidx");
+  std::string plugin = arguments.value("plugin").value_or(loadable);
+  if (!conf->has_our_plugin()) {
+    if (plugin.empty()) plugin = find_plugin(GPUIDX_PLUGINDIR, "jobcomp/gpuidx");
+    const bool is_elsewhere = loadable.empty() && !plugin.empty();
+    for (const std::string& line : setup_plan(*conf, is_elsewhere ? parent_of(plugin) : "")) {
+      fmt::print("{}\n", printable(line));
+    }
+    fmt::print("\n");
+  }
+  if (plugin.empty()) {
+    fail(
+        "jobcomp_gpuidx.so is not in {}; install it, set PluginDir in slurm.conf, or give --plugin",
+        plugin_directories(*conf));
+  }
   const std::string built_for = release_of_plugin(plugin);
   const std::string installed = release_of_slurmctld(slurmctld);
   if (built_for != installed) {
@@ -140,20 +170,21 @@ int run_check(const Arguments& arguments) {
          plugin, built_for, installed);
   }
   fmt::print("ok: {} and slurmctld are both for Slurm {}\n", printable(plugin), installed);
-  check_settings(*conf, plugin);
+  if (conf->has_our_plugin()) check_settings(*conf, plugin);
   return 0;
 }
 
 const Registration kCheckCommand({
     "check",
-    "will the installed slurmctld load the plugin, and are its settings right",
+    "what to set up, and whether slurmctld will load the plugin with these settings",
     "",
-    {{"check", "before restarting slurmctld"},
+    {{"check", "what to set up; later, before each restart"},
      {"check --slurmctld /opt/slurm/sbin/slurmctld", "against a Slurm that is not on PATH"}},
     {{"plugin", "", "FILE", "the plugin (default: the one in PluginDir)"},
      {"slurmctld", "", "FILE", "the daemon (default: the one on PATH)"}},
     run_check,
-    "Run it on the controller, as root or SlurmUser. It starts nothing and contacts no server.\n"
+    "Run it on the controller, as root or SlurmUser. It changes nothing and contacts no server.\n"
+    "Until slurm.conf names the plugin, it prints the lines to change.\n"
     "Exit status: 0 if all is well, else 1.",
 });
 

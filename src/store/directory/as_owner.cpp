@@ -10,6 +10,7 @@
 #include <cerrno>
 
 #include "base/error.h"
+#include "base/file.h"
 
 namespace gpuidx::directory {
 namespace {
@@ -23,11 +24,6 @@ bool examine_as_root(const std::string& path, struct stat& status) {
 }
 
 }  // namespace
-
-std::string parent_of(const std::string& path) {
-  const size_t slash = path.rfind('/', path.find_last_not_of('/'));
-  return slash == std::string::npos ? "." : path.substr(0, std::max<size_t>(slash, 1));
-}
 
 AsOwner::AsOwner(const std::string& directory) {
   struct stat status {};

@@ -8,8 +8,6 @@
 
 namespace gpuidx::directory {
 
-std::string parent_of(const std::string& path);
-
 // While it lives, a thread of root uses files as the owner of a directory does: NFS with
 // root_squash then lets it in, and a link that the owner planted leads nowhere that the owner
 // could not go. Other threads stay root. It does nothing for other users, or a missing directory.

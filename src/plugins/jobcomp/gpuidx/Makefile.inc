@@ -10,6 +10,8 @@ if HAVE_SLURM_SOURCE
 slurmplugin_PROGRAMS = jobcomp_gpuidx.so
 endif
 jobcomp_gpuidx_so_SOURCES = \
+	%D%/forward.cpp \
+	%D%/forward.h \
 	%D%/jobcomp_gpuidx.cpp \
 	%D%/read_gpus.cpp \
 	%D%/read_job.cpp \

@@ -5,15 +5,18 @@
 
 #include <utility>
 
+#include "base/error.h"
 #include "delivery/heartbeat.h"
 
+#include "plugins/jobcomp/gpuidx/forward.h"
 #include "plugins/jobcomp/gpuidx/recorder.h"
 
 namespace gpuidx::slurm {
 namespace {
 
-// A plain pointer, so that exit() does not destroy it under a thread that is still in a hook.
+// Plain pointers, so that exit() does not destroy them under a thread that is still in a hook.
 Recorder* recorder = nullptr;
+Forward* forward = nullptr;
 
 void write_log(Severity severity, const std::string& message) {
   if (severity == Severity::kError) {
@@ -44,20 +47,45 @@ void stop() {
   delete std::exchange(recorder, nullptr);
 }
 
+PluginSettings current_settings() {
+  return {text(slurm_conf.cluster_name), text(slurm_conf.state_save_location),
+          text(slurm_conf.job_comp_loc), text(slurm_conf.job_comp_params),
+          (slurm_conf.private_data & (PRIVATE_DATA_JOBS | PRIVATE_DATA_USAGE)) != 0};
+}
+
 // Also called at each reconfigure and log rotation, which mostly change nothing.
 void configure() {
-  const PluginSettings settings{
-      text(slurm_conf.cluster_name), text(slurm_conf.state_save_location),
-      text(slurm_conf.job_comp_loc), text(slurm_conf.job_comp_params),
-      (slurm_conf.private_data & (PRIVATE_DATA_JOBS | PRIVATE_DATA_USAGE)) != 0};
+  const PluginSettings settings = current_settings();
   if (recorder != nullptr && settings == recorder->settings()) return;
   delete std::exchange(recorder, new Recorder(settings, write_log));
+}
+
+void choose_forward() {
+  const std::string type = read_plugin_options(current_settings()).delivery.forward;
+  if (forward != nullptr && forward->type() == type) return;
+  delete std::exchange(forward, nullptr);
+  if (!type.empty()) forward = new Forward(type);
+}
+
+// Always after our own part, and shielded apart from it, so that neither can fail the other.
+template <typename Call>
+int pass_on(Call call) noexcept {
+  return shielded([&] {
+    if (forward == nullptr) return;
+    try {
+      call(*forward);
+      if (recorder != nullptr) recorder->forwarding().clear();
+    } catch (const Error& problem) {
+      if (recorder == nullptr) fail("{}: {}", forward->type(), problem.what());
+      recorder->forwarding().raise(problem.what());
+    }
+  });
 }
 
 }  // namespace
 }  // namespace gpuidx::slurm
 
-using gpuidx::slurm::shielded;
+using namespace gpuidx::slurm;
 
 extern "C" {
 
@@ -70,27 +98,39 @@ __attribute__((used)) static const char kBuiltFor[] = GPUIDX_BUILT_FOR SLURM_VER
 
 int init() { return SLURM_SUCCESS; }
 
-int fini() { return shielded(gpuidx::slurm::stop); }
-
-int GPUIDX_SET_LOCATION() {
-  // sacct -c loads the plugin too, as whoever runs it.
-  return running_in_slurmctld() ? shielded(gpuidx::slurm::configure) : SLURM_SUCCESS;
+int fini() {
+  shielded(stop);
+  return shielded([] { delete std::exchange(forward, nullptr); });
 }
 
-int GPUIDX_END_HOOK(job) {
-  return shielded([job] {
-    if (gpuidx::slurm::recorder == nullptr) gpuidx::slurm::configure();
-    if (job != nullptr) gpuidx::slurm::recorder->record(*job);
+int GPUIDX_SET_LOCATION {
+  // sacct -c loads the plugin too, as whoever runs it.
+  if (running_in_slurmctld()) shielded(configure);
+  shielded(choose_forward);
+  return pass_on([&](Forward& other) { other.set_location(GPUIDX_LOCATION); });
+}
+
+int GPUIDX_END_HOOK {
+  if (job == nullptr) return SLURM_SUCCESS;
+  shielded([job] {
+    if (recorder == nullptr) configure();
+    recorder->record(*job);
   });
+  return pass_on([&](Forward& other) { other.record_end(job, GPUIDX_EVENT); });
 }
 
 #ifdef GPUIDX_HAS_START_HOOK
-int jobcomp_p_record_job_start(job_record_t* /*job*/, uint32_t /*event*/) { return SLURM_SUCCESS; }
+int jobcomp_p_record_job_start(job_record_t* job, uint32_t event) {
+  return pass_on([&](Forward& other) { other.record_start(job, event); });
+}
 #endif
 
-gpuidx::slurm::List jobcomp_p_get_jobs(slurmdb_job_cond_t* /*condition*/) {
-  error("jobcomp/gpuidx: sacct -c has no column for GPUs; use `gpuidx jobs`");
-  return nullptr;
+gpuidx::slurm::List jobcomp_p_get_jobs(slurmdb_job_cond_t* condition) {
+  if (forward == nullptr)
+    error("jobcomp/gpuidx: sacct -c has no column for GPUs; use `gpuidx jobs`");
+  gpuidx::slurm::List jobs = nullptr;
+  pass_on([&](Forward& other) { jobs = other.get_jobs(condition); });
+  return jobs;
 }
 
 }  // extern "C"

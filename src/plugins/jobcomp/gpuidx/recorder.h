@@ -18,6 +18,8 @@ class Recorder {
   const PluginSettings& settings() const { return settings_; }
   void set_last_grace(Time grace) { delivery_.set_last_grace(grace); }
 
+  FaultLog& forwarding() { return delivery_.forwarding(); }
+
   // Whatever goes wrong is counted and logged.
   void record(job_record_t& job);
 

@@ -31,6 +31,7 @@ extern "C" {
 #include <src/common/assoc_mgr.h>
 #include <src/common/job_resources.h>
 #include <src/common/node_conf.h>
+#include <src/common/plugin.h>
 #include <src/common/read_config.h>
 #include <src/common/run_in_daemon.h>
 #include <src/common/xmalloc.h>
@@ -53,21 +54,55 @@ buf_t* get_job_script(const job_record_t* job) __attribute__((weak));
 
 // The hooks' names and parameters.
 #if GPUIDX_SLURM_SINCE(25, 5)
-#define GPUIDX_END_HOOK(job) jobcomp_p_record_job_end(job_record_t* job, uint32_t /*event*/)
+#define GPUIDX_END_HOOK jobcomp_p_record_job_end(job_record_t* job, uint32_t event)
+#define GPUIDX_EVENT event
 #define GPUIDX_HAS_START_HOOK
 #else
-// NOLINTNEXTLINE(bugprone-macro-parentheses)
-#define GPUIDX_END_HOOK(job) jobcomp_p_log_record(job_record_t* job)
+#define GPUIDX_END_HOOK jobcomp_p_log_record(job_record_t* job)
+#define GPUIDX_EVENT 0
 #endif
 #if GPUIDX_SLURM_SINCE(23, 2)
-#define GPUIDX_SET_LOCATION() jobcomp_p_set_location()
+#define GPUIDX_SET_LOCATION jobcomp_p_set_location()
+#define GPUIDX_LOCATION nullptr
 #else
-#define GPUIDX_SET_LOCATION() jobcomp_p_set_location(char* /*same as JobCompLoc*/)
+#define GPUIDX_SET_LOCATION jobcomp_p_set_location(char* location)
+#define GPUIDX_LOCATION location
 #endif
 
 namespace gpuidx::slurm {
 
 using List = decltype(job_record_t::gres_list_alloc);
+
+// Another plugin's entry points, which Slurm's loader fills in the order of kHookNames.
+struct Hooks {
+#if GPUIDX_SLURM_SINCE(23, 2)
+  int (*set_location)();
+  int locate(char* /*location*/) const { return set_location(); }
+#else
+  int (*locate)(char*);
+#endif
+  List (*get_jobs)(slurmdb_job_cond_t*);
+#ifdef GPUIDX_HAS_START_HOOK
+  int (*end)(job_record_t*, uint32_t);
+  int (*start)(job_record_t*, uint32_t);
+#else
+  int (*log_record)(job_record_t*);
+  int end(job_record_t* job, uint32_t /*event*/) const { return log_record(job); }
+  int start(job_record_t* /*job*/, uint32_t /*event*/) const { return SLURM_SUCCESS; }
+#endif
+};
+
+constexpr const char* kHookNames[] = {
+    "jobcomp_p_set_location",
+    "jobcomp_p_get_jobs",
+#ifdef GPUIDX_HAS_START_HOOK
+    "jobcomp_p_record_job_end",
+    "jobcomp_p_record_job_start",
+#else
+    "jobcomp_p_log_record",
+#endif
+};
+static_assert(sizeof(Hooks) == sizeof kHookNames);
 
 inline std::string text(const char* maybe_null) { return maybe_null != nullptr ? maybe_null : ""; }
 
