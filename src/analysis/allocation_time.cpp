@@ -3,6 +3,7 @@
 #include <array>
 
 #include "base/error.h"
+#include "base/host_list.h"
 
 namespace gpuidx {
 namespace {
@@ -16,6 +17,27 @@ static_assert(kMaxPeriods <= 1 << kPeriodBits && kNoIndex < 1 << kIndexBits);
 constexpr std::array kNameMembers = {&GpuTime::cluster,   &GpuTime::user, &GpuTime::account,
                                      &GpuTime::partition, &GpuTime::qos,  &GpuTime::state,
                                      &GpuTime::type,      &GpuTime::node};
+
+// How a job-wide total lay on the job's nodes is certain if there was one node, or as many GPUs of
+// one type as nodes: Slurm gives each node of a GPU job at least one.
+std::optional<Run> with_certain_nodes(const Run& run) {
+  const GpuAllocation& totals = run.holds();
+  if (totals.empty() || !totals[0].node.empty()) return std::nullopt;
+  const Strings nodes = expand_hosts(run.nodes);
+  const bool has_one_each =
+      totals.size() == 1 && !totals[0].share && totals[0].count == nodes.size();
+  if (nodes.empty() || (nodes.size() > 1 && !has_one_each)) return std::nullopt;
+  Run placed = run;
+  GpuAllocation& holds = placed.gpu_alloc.emplace();
+  for (const std::string& node : nodes) {
+    for (GpuHold hold : totals) {
+      hold.node = node;
+      hold.count /= nodes.size();
+      holds.push_back(std::move(hold));
+    }
+  }
+  return placed;
+}
 
 }  // namespace
 
@@ -85,6 +107,9 @@ void AllocationTime::add_hold(const Run& run, const GpuHold& hold, std::optional
 
 void AllocationTime::add(const Run& run) {
   if (Window{edges_.front(), edges_.back()}.overlap(run.start, run.end) == 0) return;
+  if (const auto placed = is_by(Dimension::kNode) ? with_certain_nodes(run) : std::nullopt) {
+    return add(*placed);
+  }
   if (!run.gpu_alloc) ++unknown_runs_;
   const bool needs_each_index = is_by(Dimension::kGpu) || !filter_.gpus.empty();
   for (const GpuHold& hold : run.holds()) {
@@ -111,6 +136,9 @@ void AllocationTime::add(const GpuTime& sum) {
 
 void AllocationTime::add_usage(const Run& run, const UsageIndex& usage, Window window) {
   if (!run.gpu_alloc) return;
+  if (const auto placed = is_by(Dimension::kNode) ? with_certain_nodes(run) : std::nullopt) {
+    return add_usage(*placed, usage, window);
+  }
   for (const HeldGpu& held : usage.gpus_of(run)) {
     if (held.parts.empty()) continue;
     // Usage records may tell an index that the run does not, but this must stay a part of its time.

@@ -7,10 +7,12 @@ gpuidx_SOURCES = \
 	%D%/commands/check.cpp \
 	%D%/commands/common.cpp \
 	%D%/commands/export.cpp \
+	%D%/commands/forget.cpp \
 	%D%/commands/health.cpp \
 	%D%/commands/idle.cpp \
 	%D%/commands/import.cpp \
 	%D%/commands/jobs.cpp \
+	%D%/commands/prune.cpp \
 	%D%/commands/report.cpp \
 	%D%/commands/setup.cpp \
 	%D%/commands/status.cpp \
@@ -21,6 +23,8 @@ gpuidx_SOURCES = \
 	%D%/main.cpp
 
 libgpuidx_a_SOURCES += \
+	%D%/acting.cpp \
+	%D%/acting.h \
 	%D%/command.cpp \
 	%D%/command.h \
 	%D%/filters.cpp \

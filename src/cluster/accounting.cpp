@@ -12,8 +12,12 @@
 namespace gpuidx {
 namespace {
 
-// A month of a large cluster's jobs takes slurmdbd minutes.
+// A search by time can take a large database minutes.
 constexpr int kWindowPatience = 60;
+
+// A slice doubles while it has fewer rows than this, and shrinks to suit when it has more.
+constexpr Time kRowsPerSlice = 10000;
+constexpr Time kLongestSlice = kDay;
 
 void for_each_accounted(const SlurmConf& conf, const Window& window,
                         const std::set<uint32_t>& jobids,
@@ -69,12 +73,9 @@ void keep_largest(std::optional<Number>& kept, std::optional<double> value) {
 
 void add_allocation(RunResources& resources, const Run& run) {
   if (run.total_cpus) resources.cpus = run.total_cpus;
-  const std::string* carried = run.find_carried("tres_alloc");
-  if (carried == nullptr) return;
-  const json::Document tres = json::parse(*carried);
-  if (!tres.IsString()) return;
-  keep_largest(resources.cpus, tres_amount(tres.GetString(), "cpu"));
-  keep_largest(resources.memory_bytes, tres_amount(tres.GetString(), "mem"));
+  const std::string tres = run.carried_text("tres_alloc");
+  keep_largest(resources.cpus, tres_amount(tres, "cpu"));
+  keep_largest(resources.memory_bytes, tres_amount(tres, "mem"));
 }
 
 void add_running_steps(const SlurmConf& conf, const Run& run, RunResources& resources) {
@@ -100,12 +101,24 @@ bool has_accounting(const SlurmConf& conf) {
   return ends_with(lower(conf.get("accountingstoragetype")), "slurmdbd");
 }
 
-std::vector<Run> accounted_runs(const SlurmConf& conf, const Window& window) {
-  std::vector<Run> runs;
-  for_each_accounted(conf, window, {}, [&](Run run, const json::Value& /*job*/) {
-    if (!run.is_live() && window.touches(run.end, run.end)) runs.push_back(std::move(run));
-  });
-  return runs;
+void for_each_accounted_run(const SlurmConf& conf, const Window& window,
+                            const std::function<void(Run)>& visit,
+                            const std::function<void(Time)>& reached) {
+  const Time last = std::min(window.to, now());
+  Time length = kHour;
+  for (Time from = window.from; from <= last;) {
+    const Window slice{from, std::min(from + length - 1, last)};
+    Time rows = 1;
+    for_each_accounted(conf, slice, {}, [&](Run run, const json::Value& /*job*/) {
+      if (run.is_live() || !slice.touches(run.end, run.end)) return;
+      ++rows;
+      visit(std::move(run));
+    });
+    if (reached) reached(slice.to);
+    from = slice.to + 1;
+    length =
+        std::clamp(std::min(2 * length, length * kRowsPerSlice / rows), kMinute, kLongestSlice);
+  }
 }
 
 void add_step_usage(RunResources& resources, std::string_view tres,

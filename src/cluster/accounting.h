@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include <functional>
 #include "cluster/slurm_conf.h"
 #include "record/run.h"
 
@@ -15,8 +16,12 @@ namespace gpuidx {
 bool has_accounting(const SlurmConf& conf);
 
 // The cluster's finished runs that ended within the window, as `sacct -aDX` knows them: their
-// source is "sacct", and their GPUs are totals or unknown.
-std::vector<Run> accounted_runs(const SlurmConf& conf, const Window& window);
+// source is "sacct", and their GPUs are totals or unknown. They are asked for a slice of time at
+// once, oldest first, since slurmdbd builds each answer whole in its memory. `reached` is told the
+// end of each slice.
+void for_each_accounted_run(const SlurmConf& conf, const Window& window,
+                            const std::function<void(Run)>& visit,
+                            const std::function<void(Time)>& reached = nullptr);
 
 // What one run was given and what its steps used. What Slurm did not gather is absent.
 struct RunResources {

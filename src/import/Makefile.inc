@@ -14,6 +14,8 @@ libgpuidx_a_SOURCES += \
 	%D%/history_parser.h \
 	%D%/importer.cpp \
 	%D%/importer.h \
+	%D%/jobstats.cpp \
+	%D%/jobstats.h \
 	%D%/json_reader.cpp \
 	%D%/json_splitter.cpp \
 	%D%/json_splitter.h \
@@ -21,6 +23,8 @@ libgpuidx_a_SOURCES += \
 	%D%/key_values.h \
 	%D%/lines.cpp \
 	%D%/lines.h \
+	%D%/recovered_indices.cpp \
+	%D%/recovered_indices.h \
 	%D%/sacct_aligned.cpp \
 	%D%/sacct_columns.cpp \
 	%D%/sacct_columns.h \

@@ -4,6 +4,7 @@
 #include <unordered_map>
 
 #include "import/copies.h"
+#include "import/recovered_indices.h"
 #include "record/allocation.h"
 #include "record/run_json.h"
 
@@ -13,7 +14,7 @@ namespace {
 class Planner {
  public:
   Planner(StoredPart stored, StoreLookup& store)
-      : store_(store), record_ids_(std::move(stored.record_ids)) {
+      : store_(store), record_ids_(std::move(stored.record_ids)), usage_(std::move(stored.usage)) {
     for (Run& run : stored.runs) {
       Known& known = known_.emplace_back();
       known.best.record.run = std::move(run);
@@ -24,7 +25,7 @@ class Planner {
   void add_first_hand(Incoming incoming) {
     const auto found = by_key_.find(incoming.record.id);
     Known& known = found != by_key_.end() ? *found->second : known_.emplace_back();
-    if (found != by_key_.end() && known.run().is_first_hand()) return skip(known);
+    if (found != by_key_.end() && known.is_final()) return skip(known);
     known = {std::move(incoming), true};
     enter(known);
   }
@@ -36,11 +37,13 @@ class Planner {
       ++plan_.after_mark;
     } else if (known == nullptr) {
       enter(known_.emplace_back(Known{std::move(incoming), true}));
-    } else if (known->run().is_first_hand()) {
+      join_usage(known_.back());
+    } else if (known->is_final()) {
       ++plan_.already_stored;
     } else {
       const bool was_due = known->is_due;
       improve(*known, merge_copies(known->run(), copy), incoming.origin);
+      join_usage(*known);
       if (was_due || !known->is_due) skip(*known);
     }
   }
@@ -82,7 +85,18 @@ class Planner {
     bool was_offered = false;
 
     const Run& run() const { return best.record.run.value(); }
+    // No import may bring a forgotten name back.
+    bool is_final() const { return run().is_first_hand() || run().is_forgotten(); }
   };
+
+  void join_usage(Known& known) {
+    const Run& run = known.run();
+    const auto records = usage_.find({run.cluster, run.jobid});
+    if (records == usage_.end() || lacks_own_jobid(run)) return;
+    if (const auto seen = allocation_in_usage(run, records->second)) {
+      improve(known, with_allocation(run, *seen), "job " + job_label(run));
+    }
+  }
 
   void enter(Known& known) {
     by_key_[known.run().run_id] = &known;
@@ -109,6 +123,7 @@ class Planner {
 
   StoreLookup& store_;
   NameSet record_ids_;
+  decltype(StoredPart::usage) usage_;
   std::deque<Known> known_;
   std::unordered_map<std::string, Known*> by_key_;  // run ids and task keys
   std::vector<Incoming> others_;

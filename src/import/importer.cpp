@@ -5,6 +5,8 @@
 #include "base/error.h"
 #include "import/batch_plan.h"
 #include "import/copies.h"
+#include "import/jobstats.h"
+#include "import/recovered_indices.h"
 #include "record/run_json.h"
 
 namespace gpuidx {
@@ -18,11 +20,11 @@ constexpr unsigned kLongestPause = 16;
 
 }  // namespace
 
-Importer::Importer(StoreOptions store, WarningSink warn)
+Importer::Importer(StoreOptions store, WarningSink warn, std::string switched_off)
     : store_(std::move(store)),
       warn_(std::move(warn)),
       writer_(open_writer(store_)),
-      lookup_(store_, *writer_, warn_) {}
+      lookup_(store_, *writer_, warn_, std::move(switched_off)) {}
 
 void Importer::add(Record record, std::string origin) {
   if (describes_present(record.kind) && !lookup_.extends_census(record)) {
@@ -67,7 +69,37 @@ void Importer::finish() {
   }
 }
 
+// Returns whether the run has changed.
+bool Importer::read_admin_comment(Run& run, const std::string& origin) {
+  const std::string comment = run.is_first_hand() ? "" : run.carried_text("admin_comment");
+  if (comment.empty()) return false;
+  // Comments are stored only where a site has asked for that, as it did of the stock plugin.
+  if (run.source != "stock") {
+    const auto is_comment = [](const CarriedField& field) { return field.key == "admin_comment"; };
+    run.carried.erase(std::find_if(run.carried.begin(), run.carried.end(), is_comment));
+  }
+  try {
+    const std::vector<JobstatsGpu> measured = read_jobstats(comment);
+    if (!measured.empty() && run.find_carried("jobstats") == nullptr) {
+      run.carried.push_back(to_field(measured));
+    }
+  } catch (const Error& error) {
+    warn_(fmt::format("{}: Jobstats' comment is left out: {}", origin, error.what()));
+  }
+  // A job's later runs inherit the word, and only a plugin that saw them end has renewed it.
+  const std::pair word(run.jobid, std::string(gpus_word_of(comment)));
+  if (word.second.empty()) return true;
+  const bool is_inherited = words_of_earlier_runs_.count(word) != 0;
+  if (run.state != "COMPLETED") words_of_earlier_runs_.insert(word);
+  if (is_inherited || lookup_.was_switched_off(run)) return true;
+  if (const auto seen = allocation_in_word(run, word.second)) run = with_allocation(run, *seen);
+  return true;
+}
+
 void Importer::add_run(Incoming incoming) {
+  if (Run& run = incoming.record.run.value(); read_admin_comment(run, incoming.origin)) {
+    incoming.record = to_record(std::move(run));
+  }
   Run& run = incoming.record.run.value();
   tracking_.learn_from(run);
   if (!GpuTracking::is_in_doubt(run)) return enqueue(std::move(incoming));

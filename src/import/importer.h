@@ -23,7 +23,8 @@ struct ImportCounts {
 // Writes, in batches, what records add to a store.
 class Importer {
  public:
-  Importer(StoreOptions store, WarningSink warn);
+  // `switched_off` is a cluster whose slurm.conf no longer names the plugin, if there is one.
+  Importer(StoreOptions store, WarningSink warn, std::string switched_off = "");
 
   // `origin` is "file:line". These throw Error if the store fails.
   void add(Record record, std::string origin);
@@ -33,9 +34,11 @@ class Importer {
   void add_unfinished() { ++counts_.unfinished; }
 
   const ImportCounts& counts() const { return counts_; }
+  StoreLookup& store() { return lookup_; }
 
  private:
   void add_run(Incoming incoming);
+  bool read_admin_comment(Run& run, const std::string& origin);
   void settle_doubts(size_t keep);
   void learn_tracking_from_store();
   void enqueue(Incoming incoming);
@@ -53,6 +56,7 @@ class Importer {
   std::vector<Incoming> in_doubt_;  // a later run may show that these had no GPUs
   size_t bytes_in_doubt_ = 0;
   std::vector<Run> stock_resizes_;  // their starts depend on each other, so they go last
+  std::set<std::pair<uint32_t, std::string>> words_of_earlier_runs_;  // by job
   std::string gpu_documents_problem_;
   int64_t without_own_jobid_ = 0;
   ImportCounts counts_;

@@ -21,7 +21,8 @@ constexpr JsonPath kJsonTexts[] = {{"cluster", "cluster"},
                                    {"failednode", "failed_node"},
                                    {"reservation", "reservation.name"},
                                    {"workdir", "working_directory"},
-                                   {"wckey", "wckey.wckey"}};
+                                   {"wckey", "wckey.wckey"},
+                                   {"admincomment", "comment.administrator"}};
 
 constexpr JsonPath kJsonNumbers[] = {{"jobidraw", "job_id"},
                                      {"restarts", "restart_cnt"},

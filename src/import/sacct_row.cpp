@@ -28,10 +28,12 @@ constexpr std::pair<std::string_view, std::optional<uint32_t> Run::*> kSacctCoun
     {"restarts", &Run::restart_cnt},
 };
 
-constexpr std::pair<std::string_view, const char*> kSacctCarried[] = {{"alloctres", "tres_alloc"},
-                                                                      {"reqtres", "tres_req"},
-                                                                      {"workdir", "work_dir"},
-                                                                      {"wckey", "wc_key"}};
+constexpr std::pair<std::string_view, const char*> kSacctCarried[] = {
+    {"alloctres", "tres_alloc"},
+    {"reqtres", "tres_req"},
+    {"workdir", "work_dir"},
+    {"wckey", "wc_key"},
+    {"admincomment", "admin_comment"}};
 
 bool is_sacct_step(const SacctCells& cells) {
   const std::string_view id = cells.id();

@@ -34,6 +34,7 @@ StoredPart StoreLookup::part_of(const std::vector<Incoming>& batch,
     if (needs_answer) writer_.make_searchable();
     if (!runs.empty()) find_runs(runs, !second_hand.empty(), stored);
     if (!second_hand.empty()) find_allocations(second_hand, stored);
+    find_usage(second_hand, stored);
     find_records(batch, stored);
   } catch (const Error&) {
     if (needs_answer) throw;
@@ -87,6 +88,21 @@ void StoreLookup::find_allocations(const std::vector<const Run*>& runs, StoredPa
   });
 }
 
+void StoreLookup::find_usage(const std::vector<const Run*>& runs, StoredPart& stored) {
+  RecordFilter filter{kNoTime};
+  for (const Run* run : runs) {
+    if (run->holds().empty() || has_indices(*run)) continue;
+    widen(filter.window, run->start, run->end);
+    filter.jobids.insert(run->jobid);
+  }
+  if (filter.jobids.empty()) return;
+  reader().records(Kind::kUsage, filter, [&](const json::Value& record) {
+    Usage usage = usage_from_json(record);
+    usage.util_timeline = {};
+    stored.usage[{usage.cluster, usage.jobid}].push_back(std::move(usage));
+  });
+}
+
 void StoreLookup::find_records(const std::vector<Incoming>& batch, StoredPart& stored) {
   const auto read_ids = [&](Kind kind, const RecordFilter& filter, NameSet& ids) {
     reader().records(kind, filter,
@@ -113,7 +129,23 @@ void StoreLookup::find_records(const std::vector<Incoming>& batch, StoredPart& s
 
 bool StoreLookup::awaits_plugin(const Run& run) {
   const Coverage::Fate fate = coverage_.value().fate_of(run.cluster, run.end);
-  return fate == Coverage::kWaiting || fate == Coverage::kUnconfirmed;
+  return run.cluster != switched_off_ &&
+         (fate == Coverage::kWaiting || fate == Coverage::kUnconfirmed);
+}
+
+bool StoreLookup::was_switched_off(const Run& run) {
+  const std::vector<Window> times = unrecorded_times(run.cluster);
+  return std::any_of(times.begin(), times.end(),
+                     [&](const Window& time) { return time.touches(run.end, run.end); });
+}
+
+std::vector<Window> StoreLookup::unrecorded_times(const std::string& cluster) {
+  reader();
+  const DeliveryStatus* sender = coverage_.value().sender_of(cluster);
+  if (sender == nullptr) return {};
+  std::vector<Window> times = sender->not_recording;
+  if (cluster == switched_off_) times.push_back({sender->delivered_through, kEndOfTime});
+  return times;
 }
 
 bool StoreLookup::extends_census(const Record& record) {

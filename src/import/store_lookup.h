@@ -3,6 +3,7 @@
 #include <map>
 
 #include "query/coverage.h"
+#include "record/usage.h"
 #include "store/writer.h"
 
 namespace gpuidx {
@@ -16,20 +17,28 @@ struct Incoming {
 struct StoredPart {
   std::vector<Run> runs;
   std::vector<Run> allocations;
-  NameSet record_ids;  // of other kinds
+  std::map<std::pair<std::string, uint32_t>, std::vector<Usage>> usage;  // of runs without indices
+  NameSet record_ids;                                                    // of other kinds
 };
 
 // The importer's questions to the store that it writes. They throw Error.
 class StoreLookup {
  public:
-  StoreLookup(const StoreOptions& store, Writer& writer, WarningSink warn)
-      : store_(store), writer_(writer), warn_(std::move(warn)) {}
+  StoreLookup(const StoreOptions& store, Writer& writer, WarningSink warn, std::string switched_off)
+      : store_(store),
+        writer_(writer),
+        warn_(std::move(warn)),
+        switched_off_(std::move(switched_off)) {}
 
   // `allocations` are those among the batch.
   StoredPart part_of(const std::vector<Incoming>& batch, const std::vector<Run>& allocations);
 
   // Whether the plugin's own record of the run may still be in its spool.
   bool awaits_plugin(const Run& run);
+  bool was_switched_off(const Run& run);
+
+  // When the cluster's plugin has been switched off, up to now, oldest first.
+  std::vector<Window> unrecorded_times(const std::string& cluster);
 
   // A series of censuses is overwritten as it grows, and is history all the same.
   bool extends_census(const Record& record);
@@ -39,11 +48,13 @@ class StoreLookup {
  private:
   void find_runs(const std::vector<const Run*>& runs, bool may_merge, StoredPart& stored);
   void find_allocations(const std::vector<const Run*>& runs, StoredPart& stored);
+  void find_usage(const std::vector<const Run*>& runs, StoredPart& stored);
   void find_records(const std::vector<Incoming>& batch, StoredPart& stored);
 
   const StoreOptions& store_;
   Writer& writer_;
   WarningSink warn_;
+  std::string switched_off_;
   std::unique_ptr<Reader> reader_;
   bool is_unreadable_ = false;
   std::optional<Coverage> coverage_;

@@ -103,6 +103,7 @@ health::Cost count_cost(const SiteConfig& site, const std::vector<Stay>& stays) 
   // Not for_each, which would take a card that no job has held for a slip of the hand.
   query.store().runs(query.stored_filter(), Detail::kBrief,
                      [&](const Run& run) { counter.add(run); });
+  for (const Kind kind : {Kind::kStep, Kind::kHealth}) query.warn_if_pruned(kind);
   query.store().records(Kind::kStep, steps, [&](const json::Value& record) {
     try {
       counter.add(step_from_json(record));

@@ -65,9 +65,34 @@ std::vector<DeliveryStatus> read_delivery_statuses(Reader& store, const NameSet&
 
 Coverage::Coverage(Reader& store, const NameSet& clusters) {
   for (const auto& each : read_delivery_statuses(store, clusters)) senders_[each.cluster] = each;
+  RecordFilter prunings;
+  prunings.having = "@before";
+  store.records(Kind::kAction, prunings,
+                [&](const json::Value& record) { prunings_.push_back(action_from_json(record)); });
+}
+
+Time Coverage::pruned_before(Kind kind) const {
+  Time latest = 0;
+  for (const Action& pruning : prunings_) {
+    if (contains(pruning.kinds, kind_name(kind))) latest = std::max(latest, pruning.before);
+  }
+  return latest;
+}
+
+std::string Coverage::pruned_from(Kind kind, const Window& window) const {
+  // A window without a start asks for whatever there is.
+  if (window.from == 0 || window.from >= pruned_before(kind)) return "";
+  return fmt::format("the time before {} is not covered: its {} records were pruned",
+                     format_local_time(pruned_before(kind)), kind_name(kind));
+}
+
+const DeliveryStatus* Coverage::sender_of(const std::string& cluster) const {
+  const auto found = senders_.find(cluster);
+  return found != senders_.end() ? &found->second : nullptr;
 }
 
 Coverage::Fate Coverage::fate_of(const std::string& cluster, Time end) const {
+  if (end < pruned_before(Kind::kRun)) return kNotRecorded;
   const auto found = senders_.find(cluster);
   if (found == senders_.end()) return kNoSender;
   const DeliveryStatus& sender = found->second;
@@ -85,6 +110,7 @@ std::optional<Time> Coverage::delivered_through(const std::string& cluster) cons
 }
 
 Time Coverage::first_hole(const std::string& cluster, Time time) const {
+  if (time < pruned_before(Kind::kRun)) return time;
   const auto found = senders_.find(cluster);
   if (found == senders_.end()) return kEndOfTime;
   const DeliveryStatus& sender = found->second;
@@ -98,6 +124,8 @@ Time Coverage::first_hole(const std::string& cluster, Time time) const {
 
 Strings Coverage::gaps_in(const Window& window) const {
   Strings gaps;
+  if (std::string gap = pruned_from(Kind::kRun, window); !gap.empty())
+    gaps.push_back(std::move(gap));
   for (const auto& [cluster, sender] : senders_) add_gaps(sender, window, gaps);
   return gaps;
 }

@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "record/action.h"
 #include "record/delivery_status.h"
 #include "store/reader.h"
 
@@ -17,7 +18,7 @@ class Coverage {
   // What became of a run, by the time of its end.
   enum Fate {
     kNoSender,     // its cluster's records are only ever imported
-    kNotRecorded,  // the plugin was not yet installed
+    kNotRecorded,  // the plugin was not yet installed, or the run was pruned
     kSwitchedOff,  // it was not loaded for a while
     kDelivered,
     kUnconfirmed,  // the sender has not reported since
@@ -28,7 +29,8 @@ class Coverage {
 
   Fate fate_of(const std::string& cluster, Time end) const;
 
-  // Nothing if the cluster has no sender.
+  // Null, or nothing, if the cluster has no sender.
+  const DeliveryStatus* sender_of(const std::string& cluster) const;
   std::optional<Time> delivered_through(const std::string& cluster) const;
 
   // The first moment from `time` on at which a run may have ended that will never be delivered.
@@ -36,9 +38,14 @@ class Coverage {
 
   // What an answer about the window lacks, a sentence each.
   Strings gaps_in(const Window& window) const;
+  // The same for another kind of record; empty if none of it was pruned.
+  std::string pruned_from(Kind kind, const Window& window) const;
 
  private:
+  Time pruned_before(Kind kind) const;
+
   std::map<std::string, DeliveryStatus> senders_;  // by cluster
+  std::vector<Action> prunings_;
 };
 
 }  // namespace gpuidx

@@ -64,6 +64,7 @@ const CapacityHistory& Reporter::capacity_for(const Grouping& grouping) {
 void Reporter::add_usage(std::vector<AllocationTime>& times) {
   Reader& store = query_.store();
   const RunFilter& filter = query_.filter();
+  query_.warn_if_pruned(Kind::kUsage);
   RecordFilter records{filter.window, filter.clusters, filter.nodes};
   if (!has_any_record(store, Kind::kLatestUsage, records) &&
       !has_any_record(store, Kind::kUsage, records)) {

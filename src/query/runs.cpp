@@ -165,6 +165,12 @@ void RunQuery::warn_of_gaps() {
   }
 }
 
+void RunQuery::warn_if_pruned(Kind kind) {
+  const std::string gap = coverage_.pruned_from(kind, filter_.window);
+  const bool is_news = coverage_.pruned_from(Kind::kRun, filter_.window).empty();
+  if (!gap.empty() && is_news && told_gaps_.insert(gap).second) warn(gap);
+}
+
 void RunQuery::check_names(NameSet unseen_users, bool found_any) {
   for (size_t i = 0; live_ && i < live_->runs.size(); ++i)
     unseen_users.erase(live_->runs[i].username);

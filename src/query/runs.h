@@ -32,6 +32,9 @@ class RunQuery {
   // Those that slurmctld has seen end and that the store does not have yet; see LiveCluster::ended.
   const std::vector<Run>& on_the_way() const { return on_the_way_; }
 
+  // For an answer that also rests on records of this kind.
+  void warn_if_pruned(Kind kind);
+
   // Moves the start of the window to that of the first run.
   void start_at_first_run();
 

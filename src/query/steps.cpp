@@ -23,6 +23,7 @@ std::vector<Step> read_steps(RunQuery& query, const std::vector<Run>& runs) {
     if (records.jobids.empty()) return {};
   }
   std::vector<Step> steps;
+  query.warn_if_pruned(Kind::kStep);
   query.store().records(Kind::kStep, records, [&](const json::Value& record) {
     steps.push_back(step_from_json(record));
   });

@@ -56,6 +56,9 @@ class SuspectSearch {
         if (by_run_.selects(hold, index)) data.of_matching_runs.insert({hold.node, index});
       }
     }
+    suspects::for_each_place(run, [&](const std::string& node, uint32_t index) {
+      if (index == suspects::kUnknownIndex) data.of_matching_runs.insert({node, index});
+    });
   }
 
   void choose_window() {
@@ -164,6 +167,10 @@ class SuspectSearch {
     std::vector<std::vector<bool>> seen(history.nodes.texts().size());
     for (const suspects::Slot& slot : history.held) {
       const auto [node, index] = std::pair(slot.node, slot.index);
+      if (index == suspects::kUnknownIndex) {
+        examined.unindexed_nodes.insert(history.nodes.texts()[node]);
+        continue;
+      }
       if (index >= seen[node].size()) seen[node].resize(index + 1);
       if (!seen[node][index]) examined.gpus.insert({history.nodes.texts()[node], index});
       seen[node][index] = true;
@@ -190,6 +197,9 @@ class SuspectSearch {
     NameSet chosen_nodes;
     for (const Gpu& gpu : examined.gpus) {
       if (is_chosen(data, gpu)) chosen_nodes.insert(gpu.node);
+    }
+    for (const std::string& node : examined.unindexed_nodes) {
+      if (is_chosen(data, {node, suspects::kUnknownIndex})) chosen_nodes.insert(node);
     }
     for (suspects::Finding& finding : findings) {
       Suspicion row = with_hardware({std::move(finding), cluster, {}, {}}, data);

@@ -45,6 +45,7 @@ struct Examined {
   Window span;                // of the runs
   size_t unindexed_runs = 0;
   std::set<Gpu> gpus;
+  NameSet unindexed_nodes;
 };
 
 struct SuspectAnswer {

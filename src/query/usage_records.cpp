@@ -82,6 +82,7 @@ MeasuredRuns find_measured_runs(RunQuery& query) {
   const RunFilter& filter = query.filter();
   Reader& store = query.store();
   MeasuredRuns found;
+  query.warn_if_pruned(Kind::kUsage);
   query.for_each(Detail::kBrief, [&](const Run& run) {
     const bool has_no_gpus = run.gpu_alloc && run.gpu_alloc->empty();
     if (has_no_gpus ? !filter.jobs.empty() && !run.nodes.empty() : run.start != 0) {

@@ -1,4 +1,6 @@
 libgpuidx_a_SOURCES += \
+	%D%/action.cpp \
+	%D%/action.h \
 	%D%/allocation.cpp \
 	%D%/allocation.h \
 	%D%/card.cpp \
@@ -7,11 +9,15 @@ libgpuidx_a_SOURCES += \
 	%D%/census.h \
 	%D%/delivery_status.cpp \
 	%D%/delivery_status.h \
+	%D%/erasure.cpp \
+	%D%/erasure.h \
 	%D%/gpu.cpp \
 	%D%/gpu.h \
 	%D%/gpu_time.h \
 	%D%/health.cpp \
 	%D%/health.h \
+	%D%/jobstats.cpp \
+	%D%/jobstats.h \
 	%D%/record.cpp \
 	%D%/record.h \
 	%D%/run.cpp \

@@ -12,9 +12,9 @@ namespace {
 constexpr size_t kMaxRecordId = 250;
 
 // In the order of Kind.
-constexpr std::string_view kKindNames[] = {"run",        "usage",        "card",   "capacity",
-                                           "holder",     "latest_usage", "mark",   "census",
-                                           "allocation", "step",         "health", "collector"};
+constexpr std::string_view kKindNames[] = {
+    "run",    "usage",      "card", "capacity", "holder",    "latest_usage", "mark",
+    "census", "allocation", "step", "health",   "collector", "action"};
 
 Kind parse_kind(std::string_view name) {
   const auto* found = std::find(std::begin(kKindNames) + 1, std::end(kKindNames), name);
@@ -43,6 +43,18 @@ Record completed(const Record& ours, const json::Value& value) {
 }  // namespace
 
 std::string_view kind_name(Kind kind) { return kKindNames[static_cast<size_t>(kind)]; }
+
+std::set<Kind> parse_kinds(const Strings& names, const std::set<Kind>& allowed) {
+  Strings known;
+  for (const Kind kind : allowed) known.emplace_back(kind_name(kind));
+  std::set<Kind> kinds;
+  for (const std::string& name : names) {
+    if (!contains(known, lower(name)))
+      fail("unknown kind '{:.40}'; the kinds are {}", name, join(known, ", "));
+    kinds.insert(lower(name) == kind_name(Kind::kRun) ? Kind::kRun : parse_kind(lower(name)));
+  }
+  return kinds;
+}
 
 bool describes_present(Kind kind) {
   return kind == Kind::kHolder || kind == Kind::kLatestUsage || kind == Kind::kMark ||

@@ -4,6 +4,7 @@
 #include <string>
 #include <string_view>
 
+#include <set>
 #include "base/json.h"
 #include "record/run.h"
 
@@ -22,10 +23,15 @@ enum class Kind {
   kStep,
   kHealth,
   kCollector,
+  kAction,
 };
 
 // The value of "kind" in the JSON, which job records do not carry.
 std::string_view kind_name(Kind kind);
+
+// The kinds that are named, in any letter case. Throws Error for a name that is not among
+// `allowed`.
+std::set<Kind> parse_kinds(const Strings& names, const std::set<Kind>& allowed);
 
 // Records of the present are overwritten by the next with their id. The others never change.
 bool describes_present(Kind kind);

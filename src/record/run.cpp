@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 #include <sys/wait.h>
+#include "base/json.h"
 
 namespace gpuidx {
 namespace {
@@ -25,6 +26,13 @@ const std::string* Run::find_carried(std::string_view key) const {
     if (field.key == key) return &field.json;
   }
   return nullptr;
+}
+
+std::string Run::carried_text(std::string_view key) const {
+  const std::string* field = find_carried(key);
+  if (field == nullptr || !starts_with(*field, "\"")) return "";
+  const json::Document value = json::parse(*field);
+  return {value.GetString(), value.GetStringLength()};
 }
 
 std::string job_label(const Run& run) {

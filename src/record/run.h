@@ -19,6 +19,9 @@ struct CarriedField {
 // The foreign formats that runs are imported from, the least exact first.
 constexpr std::string_view kImportedSources[] = {"filetxt", "scontrol", "stock", "sacct"};
 
+// How the label starts that stands for a forgotten person.
+constexpr std::string_view kForgotten = "forgotten-";
+
 // One stretch of one job on one set of resources. Members are named as in doc/format.md; an empty
 // text, like a time of 0, is absent.
 struct Run {
@@ -74,6 +77,10 @@ struct Run {
 
   // The carried field's JSON, or null.
   const std::string* find_carried(std::string_view key) const;
+  // Its value; empty unless it is a text.
+  std::string carried_text(std::string_view key) const;
+  // Whether `gpuidx forget` has taken its owner out.
+  bool is_forgotten() const { return starts_with(username, kForgotten) && job_name == username; }
 };
 
 // As sacct writes it: 812, 812_4 or 812+1.

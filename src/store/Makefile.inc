@@ -9,6 +9,7 @@ libgpuidx_a_SOURCES += \
 	%D%/directory/bytes.h \
 	%D%/directory/data_file.cpp \
 	%D%/directory/data_file.h \
+	%D%/directory/directory_editor.cpp \
 	%D%/directory/directory_reader.cpp \
 	%D%/directory/directory_writer.cpp \
 	%D%/directory/duplicates.cpp \
@@ -21,6 +22,8 @@ libgpuidx_a_SOURCES += \
 	%D%/directory/search.h \
 	%D%/directory/store_root.cpp \
 	%D%/directory/store_root.h \
+	%D%/editor.cpp \
+	%D%/editor.h \
 	%D%/elastic/address.cpp \
 	%D%/elastic/address.h \
 	%D%/elastic/bulk.cpp \
@@ -33,6 +36,7 @@ libgpuidx_a_SOURCES += \
 	%D%/elastic/credentials.h \
 	%D%/elastic/documents.cpp \
 	%D%/elastic/documents.h \
+	%D%/elastic/editor.cpp \
 	%D%/elastic/gpu_sums.cpp \
 	%D%/elastic/gpu_sums.h \
 	%D%/elastic/gpu_sums_coverage.cpp \

@@ -1,17 +1,22 @@
 #pragma once
 
-// The two kinds of store, between which open_reader and open_writer choose.
+// The two kinds of store, between which open_reader, open_writer and edit_records choose.
 
+#include "store/editor.h"
 #include "store/reader.h"
 #include "store/writer.h"
 
 namespace gpuidx::directory {
 std::unique_ptr<Reader> open_reader(const StoreOptions& options, WarningSink warn);
 std::unique_ptr<Writer> open_writer(const StoreOptions& options);
+uint64_t edit_records(const StoreOptions& options, const Edit& edit, bool acts,
+                      const WarningSink& warn);
 }  // namespace gpuidx::directory
 
 namespace gpuidx::elastic {
 std::unique_ptr<Reader> open_reader(const StoreOptions& options, WarningSink warn);
 std::unique_ptr<Writer> open_writer(const StoreOptions& options,
                                     const std::atomic<bool>* cancelled);
+uint64_t edit_records(const StoreOptions& options, const Edit& edit, bool acts,
+                      const WarningSink& warn);
 }  // namespace gpuidx::elastic

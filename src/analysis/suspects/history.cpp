@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <tuple>
+#include "base/host_list.h"
 
 namespace gpuidx::suspects {
 namespace {
@@ -32,6 +33,18 @@ void identify(const Run& run, Trial& trial) {
 
 }  // namespace
 
+void for_each_place(const Run& run,
+                    const std::function<void(const std::string&, uint32_t)>& visit) {
+  bool has_total = !run.gpu_alloc;
+  for (const GpuHold& hold : run.holds()) {
+    for (const uint32_t index : hold.indices) visit(hold.node, index);
+    if (hold.indices.empty() && !hold.node.empty()) visit(hold.node, kUnknownIndex);
+    has_total |= hold.node.empty();
+  }
+  if (!has_total) return;
+  for (const std::string& node : expand_hosts(run.nodes)) visit(node, kUnknownIndex);
+}
+
 uint32_t Dictionary::number(const std::string& text) {
   const auto [entry, is_new] = numbers_.try_emplace(text, texts_.size());
   if (is_new) texts_.push_back(text);
@@ -48,22 +61,19 @@ void History::add(const Run& run, const NodeReports& reports) {
   if (outcome.result == Result::kIgnored || run.start == 0) return;
   Trial trial;
   trial.first_gpu = held.size();
-  for (const GpuHold& hold : run.holds()) {
-    if (hold.indices.empty()) continue;
-    const uint32_t node = nodes.number(hold.node);
-    for (const uint32_t index : hold.indices) held.push_back({node, index});
-  }
+  for_each_place(run, [&](const std::string& node, uint32_t index) {
+    const bool is_same = held.size() > trial.first_gpu && nodes.texts()[held.back().node] == node;
+    held.push_back({is_same ? held.back().node : nodes.number(node), index});
+  });
   trial.gpu_count = held.size() - trial.first_gpu;
-  if (trial.gpu_count == 0) {
-    if (!run.gpu_alloc || !run.holds().empty()) ++unindexed_runs;
-    return;
-  }
+  if (trial.gpu_count == 0) return;
+  unindexed_runs += held.back().index == kUnknownIndex;
   trial.start = run.start;
   trial.end = outcome.end;
   trial.failed = outcome.result == Result::kFailed;
   const bool has_only_id = run.username.empty() && run.user_id;
   trial.user = users.number(has_only_id ? std::to_string(*run.user_id) : run.username);
-  trial.pool = pools.number(run.partition + '/' + run.holds()[0].type +
+  trial.pool = pools.number(run.partition + '/' + (run.holds().empty() ? "" : run.holds()[0].type) +
                             (run.batch == false ? "/interactive" : ""));
   if (trial.failed) {
     trial.ending = endings.number(outcome.ending);

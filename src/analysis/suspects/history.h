@@ -4,6 +4,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include <functional>
 #include "analysis/suspects/outcome.h"
 
 namespace gpuidx::suspects {
@@ -45,6 +46,12 @@ struct Trial {
   std::string label() const;
 };
 
+// Stands for whichever of a node's GPUs a run without indices had.
+constexpr uint32_t kUnknownIndex = kMaxGpuIndex + 1;
+
+// Calls visit(node, index) for each GPU of a run. One whose GPUs are unknown has one on each node.
+void for_each_place(const Run& run, const std::function<void(const std::string&, uint32_t)>& visit);
+
 struct Slot {
   uint32_t node = 0;
   uint32_t index = 0;
@@ -84,7 +91,7 @@ class History {
   Dictionary nodes;
   Dictionary pools;
   Dictionary endings;
-  size_t unindexed_runs = 0;  // left out because their GPUs are not known by index
+  size_t unindexed_runs = 0;  // these count for their nodes alone
 
  private:
   void note_clues(const Outcome& outcome, Trial& trial);

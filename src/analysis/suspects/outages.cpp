@@ -65,8 +65,8 @@ class OutageCheck {
     for (const uint32_t trial : unit.trials) left_out_[trial] = true;
     const bool is_shared = has_company(lead);
     left_out_ = before;
-    const bool was_a_blip =
-        lead.episode.has_ended && length_of(lead.core) < (unit.index ? kBlipOfCard : kBlipOfNode);
+    const bool was_a_blip = lead.episode.has_ended &&
+                            length_of(lead.core) < (unit.is_card() ? kBlipOfCard : kBlipOfNode);
     return is_shared || was_a_blip || controls(unit, lead.core) < kLeastControls;
   }
 

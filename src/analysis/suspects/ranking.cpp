@@ -108,7 +108,7 @@ class Round {
   Finding count(const Unit& unit, size_t first, size_t last) {
     Finding finding;
     finding.node = topology_.nodes[unit.node].name;
-    finding.index = unit.index;
+    if (unit.is_card()) finding.index = unit.index;
     if (first == last) return finding;
     std::map<uint32_t, int> failures_by_user;
     for (size_t i = first; i < last; ++i) {
@@ -171,7 +171,7 @@ class Round {
     std::vector<Sibling> siblings;
     for (const uint32_t number : topology_.nodes[unit.node].cards) {
       const Unit& card = topology_.units[number];
-      if (card.is_former || card.index == unit.index) continue;
+      if (card.is_former || !card.is_card() || card.index == unit.index) continue;
       Sibling& sibling = siblings.emplace_back(Sibling{card.index.value_or(0), {}});
       for (const uint32_t trial : card.trials) {
         const Time start = trials_[trial].start;
@@ -217,10 +217,21 @@ class Ranker {
       ranking_.findings.push_back(std::move(finding));
     }
     std::stable_sort(ranking_.findings.begin(), ranking_.findings.end(), is_worse);
+    keep_one_row_a_node();
     return std::move(ranking_);
   }
 
  private:
+  // A node may have a finding for all its runs, and one for those without indices.
+  void keep_one_row_a_node() {
+    NameSet seen;
+    std::vector<Finding> kept;
+    for (Finding& finding : ranking_.findings) {
+      if (finding.index || seen.insert(finding.node).second) kept.push_back(std::move(finding));
+    }
+    ranking_.findings = std::move(kept);
+  }
+
   void take_stock() {
     const History& history = topology_.history;
     ranking_.users = history.users.texts().size();
@@ -228,7 +239,7 @@ class Ranker {
     for (const Trial& trial : history.trials) ranking_.tally.failures += trial.failed;
     for (const Unit& unit : topology_.units) {
       if (!unit.index || unit.is_former) continue;
-      ++ranking_.gpus;
+      ++(unit.is_card() ? ranking_.gpus : ranking_.unindexed_nodes);
       ranking_.thinly_used_gpus += unit.trials.size() < kEnoughRuns;
     }
   }

@@ -20,7 +20,8 @@ struct Ranking {
   std::vector<Finding> findings;  // worst first
   Tally tally;
   size_t gpus = 0;
-  size_t thinly_used_gpus = 0;  // with fewer than kEnoughRuns
+  size_t unindexed_nodes = 0;   // with runs whose GPUs are not known by index
+  size_t thinly_used_gpus = 0;  // or such nodes, with fewer than kEnoughRuns
   size_t users = 0;
 };
 

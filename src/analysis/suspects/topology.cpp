@@ -6,9 +6,14 @@
 namespace gpuidx::suspects {
 
 Time Repairs::of(const Gpu& gpu) const {
-  const auto card = gpus.find(gpu);
   const auto node = nodes.find(gpu.node);
-  return std::max(card == gpus.end() ? 0 : card->second, node == nodes.end() ? 0 : node->second);
+  Time latest = node == nodes.end() ? 0 : node->second;
+  // Any card's repair may have been what mended the runs without indices.
+  const Gpu first{gpu.node, gpu.index == kUnknownIndex ? 0 : gpu.index};
+  for (auto card = gpus.lower_bound(first); card != gpus.end() && !(gpu < card->first); ++card) {
+    latest = std::max(latest, card->second);
+  }
+  return latest;
 }
 
 Topology::Topology(const History& history, const Repairs& repairs)
@@ -94,7 +99,7 @@ void Topology::remove_trials(const std::vector<bool>& removed) {
 
 std::string Topology::label(const Unit& unit) const {
   const std::string& node = nodes[unit.node].name;
-  return unit.index ? Gpu{node, *unit.index}.label() : node;
+  return unit.is_card() ? Gpu{node, *unit.index}.label() : node;
 }
 
 }  // namespace gpuidx::suspects

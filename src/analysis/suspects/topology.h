@@ -23,6 +23,9 @@ struct Unit {
   std::optional<uint32_t> index;  // absent for the whole node
   bool is_former = false;
   std::vector<uint32_t> trials;  // by start
+
+  // Runs without indices make a unit that is judged as a card is, and is told of as their node.
+  bool is_card() const { return index && *index != kUnknownIndex; }
 };
 
 struct Node {

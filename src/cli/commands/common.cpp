@@ -2,6 +2,7 @@
 
 #include <fmt/ranges.h>
 
+#include "analysis/suspects/history.h"
 #include "base/error.h"
 #include "base/local_time.h"
 #include "cli/command.h"
@@ -55,7 +56,28 @@ struct CommonGpu {
   std::string type;
   std::set<std::pair<Job, std::string>> jobs;  // or steps, with their labels
   size_t total = 0;                            // the jobs asked about, on its cluster
+
+  // It then stands for a node on which some of the jobs' indices are unknown.
+  bool is_node() const { return gpu.index == suspects::kUnknownIndex; }
 };
+
+void add_common_nodes(const std::vector<RunOrStep>& runs, const std::vector<Job>& jobs,
+                      const RunFilter& filter,
+                      std::map<std::pair<std::string, Gpu>, CommonGpu>& by_gpu) {
+  for (const Run& run : runs) {
+    suspects::for_each_place(run, [&](const std::string& node, uint32_t index) {
+      const bool is_wanted =
+          filter.gpus.empty() && (filter.nodes.empty() || filter.nodes.count(node) != 0);
+      if (index == suspects::kUnknownIndex && is_wanted) by_gpu[{run.cluster, {node, index}}];
+    });
+  }
+  for (size_t i = 0; i < runs.size(); ++i) {
+    suspects::for_each_place(runs[i], [&](const std::string& node, uint32_t /*index*/) {
+      const auto row = by_gpu.find({runs[i].cluster, {node, suspects::kUnknownIndex}});
+      if (row != by_gpu.end()) row->second.jobs.emplace(jobs[i], runs[i].label());
+    });
+  }
+}
 
 std::vector<CommonGpu> common_gpus(const std::vector<RunOrStep>& runs, const RunFilter& filter) {
   std::map<std::pair<std::string, Gpu>, CommonGpu> by_gpu;
@@ -73,6 +95,7 @@ std::vector<CommonGpu> common_gpus(const std::vector<RunOrStep>& runs, const Run
       }
     }
   }
+  add_common_nodes(runs, jobs, filter, by_gpu);
   std::vector<CommonGpu> shared;
   for (auto& [key, common] : by_gpu) {
     std::tie(common.cluster, common.gpu) = key;
@@ -116,8 +139,10 @@ void warn_of_uncompared(const Arguments& arguments, const std::vector<RunOrStep>
 
 std::string common_to_json(const CommonGpu& common) {
   json::Builder out;
-  out.object().text("cluster", common.cluster).text("gpu_id", common.gpu.id());
-  out.text("node", common.gpu.node).integer("gpu_index", common.gpu.index);
+  out.object().text("cluster", common.cluster);
+  if (!common.is_node()) out.text("gpu_id", common.gpu.id());
+  out.text("node", common.gpu.node);
+  if (!common.is_node()) out.integer("gpu_index", common.gpu.index);
   out.text_if("gpu_type", common.type).integer("jobs", static_cast<int64_t>(common.jobs.size()));
   out.integer("total_jobs", static_cast<int64_t>(common.total)).array("jobids");
   for (const auto& [job, label] : common.jobs) out.integer(json::Builder::kItem, job.first);
@@ -156,9 +181,10 @@ int run_common(const Arguments& arguments) {
   for (const CommonGpu& common : shared) {
     Strings labels;
     for (const auto& [job, label] : common.jobs) labels.push_back(label);
-    table.add({common.gpu.label(), common.type, std::to_string(labels.size()),
-               std::to_string(common.total), join(labels, ","), common.cluster, common.gpu.node,
-               std::to_string(common.gpu.index)});
+    table.add({common.is_node() ? common.gpu.node + ":?" : common.gpu.label(), common.type,
+               std::to_string(labels.size()), std::to_string(common.total), join(labels, ","),
+               common.cluster, common.gpu.node,
+               common.is_node() ? "" : std::to_string(common.gpu.index)});
   }
   table.print();
   if (shared.empty() && table.is_for_people()) {
@@ -177,7 +203,8 @@ const Registration kCommon({
      {"common -u ada -s F,NF -S now-7days", "the same for a user's failures of a week"}},
     filter_options() + step_options() + table_options() + store_options(),
     run_common,
-    "Lists the GPUs that two or more of the jobs held, at any time. A requeued job counts once.",
+    "Lists the GPUs that two or more of the jobs held, at any time. A requeued job counts once.\n"
+    "Where indices are unknown, as in imported runs, n1:? stands for the node that they share.",
 });
 
 }  // namespace

@@ -13,28 +13,16 @@ namespace gpuidx::cli {
 namespace {
 
 // Other records of the present are left out: their writers renew them.
-constexpr Kind kExportedKinds[] = {Kind::kRun,    Kind::kUsage,      Kind::kCard, Kind::kCapacity,
-                                   Kind::kCensus, Kind::kAllocation, Kind::kStep, Kind::kHealth};
+const std::set<Kind> kExportedKinds = {Kind::kRun,      Kind::kUsage,  Kind::kCard,
+                                       Kind::kCapacity, Kind::kCensus, Kind::kAllocation,
+                                       Kind::kStep,     Kind::kHealth, Kind::kAction};
 
 constexpr const char* kExportedNames =
-    "run, usage, card, capacity, census, allocation, step, health";
+    "run, usage, card, capacity, census, allocation, step, health, action";
 
 bool is_of_a_job(Kind kind) {
-  return kind == Kind::kUsage || kind == Kind::kAllocation || kind == Kind::kStep;
-}
-
-std::set<Kind> read_exported_kinds(const Arguments& arguments) {
-  if (!arguments.has("kind")) return {std::begin(kExportedKinds), std::end(kExportedKinds)};
-  std::set<Kind> kinds;
-  for (const std::string& name : arguments.list("kind")) {
-    const Kind* found = std::find_if(std::begin(kExportedKinds), std::end(kExportedKinds),
-                                     [&](Kind kind) { return kind_name(kind) == lower(name); });
-    if (found == std::end(kExportedKinds)) {
-      fail("unknown kind '{:.40}'; the kinds are {}", name, kExportedNames);
-    }
-    kinds.insert(*found);
-  }
-  return kinds;
+  return kind == Kind::kUsage || kind == Kind::kAllocation || kind == Kind::kStep ||
+         kind == Kind::kAction;
 }
 
 void print_record(const std::string& json) {
@@ -78,6 +66,8 @@ class Exporter {
 
   bool is_wanted(Kind kind, const json::Value& record) const {
     if (kind == Kind::kCensus) return true;  // it is about every node
+    // One that has not finished links a name to its label.
+    if (kind == Kind::kAction && json::text(record, "action") == "forget") return false;
     const std::string cluster = json::text(record, "cluster");
     const std::string node = json::text(record, "node");
     const auto index = json::uint32(record, "gpu_index");
@@ -113,7 +103,8 @@ class Exporter {
 };
 
 int run_export(const Arguments& arguments) {
-  const std::set<Kind> kinds = read_exported_kinds(arguments);
+  const std::set<Kind> kinds =
+      arguments.has("kind") ? parse_kinds(arguments.list("kind"), kExportedKinds) : kExportedKinds;
   RunFilter filter = read_filter(arguments, 0);
   // A backup must not depend on this machine's clock.
   if (!arguments.has("endtime")) filter.window.to = kEndOfTime;

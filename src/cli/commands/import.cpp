@@ -1,8 +1,10 @@
 #include <unistd.h>
 
+#include "base/local_time.h"
 #include "cli/command.h"
 #include "cli/filters.h"
 #include "cli/output/table.h"
+#include "cluster/accounting.h"
 #include "import/history_parser.h"
 #include "import/importer.h"
 #include "import/lines.h"
@@ -13,10 +15,9 @@ namespace {
 
 class ImportProgress {
  public:
-  void note(const std::string& file, size_t line, const ImportCounts& counts) {
+  void note(const std::function<std::string()>& place, const ImportCounts& counts) {
     if (now() < next_) return;
-    warn(fmt::format("{}: at line {}, {} records written", file, line,
-                     counts.runs + counts.other_records));
+    warn(fmt::format("{}, {} records written", place(), counts.runs + counts.other_records));
     next_ = now() + period_;
   }
 
@@ -34,7 +35,7 @@ void import_file(const std::string& path, const std::string& cluster, const Stri
   HistorySink sink;
   sink.record = [&](Record record, size_t line) {
     importer.add(std::move(record), place(line));
-    progress.note(name, line, importer.counts());
+    progress.note([&] { return fmt::format("{}: at line {}", name, line); }, importer.counts());
   };
   sink.bad = [&](const std::string& reason, size_t line) {
     importer.add_bad(place(line) + ": " + reason);
@@ -52,6 +53,52 @@ void import_file(const std::string& path, const std::string& cluster, const Stri
   } catch (const std::bad_alloc&) {
     fail("there is not enough memory to read {}; put each record on a line of its own", name);
   }
+}
+
+// The plugin says when it was off only once it is back.
+std::string switched_off_cluster(const SiteConfig& site) {
+  return site.slurm && !site.slurm->has_our_plugin() ? site.cluster : "";
+}
+
+void import_accounting(const Arguments& arguments, const SiteConfig& site, Importer& importer,
+                       ImportProgress& progress) {
+  const std::vector<Window> windows = arguments.has("starttime")
+                                          ? std::vector{read_filter(arguments, 0).window}
+                                          : importer.store().unrecorded_times(site.cluster);
+  if (windows.empty()) {
+    warn(
+        "the plugin has left no gap to fill; for history, say where it starts, as in -S "
+        "2024-01-01");
+  }
+  for (const Window& window : windows) {
+    for_each_accounted_run(
+        site.slurm.value(), window,
+        [&](Run run) {
+          std::string origin = "job " + job_label(run);
+          importer.add(to_record(std::move(run)), std::move(origin));
+        },
+        [&](Time time) {
+          progress.note([&] { return "slurmdbd: at " + format_local_time(time); },
+                        importer.counts());
+        });
+  }
+}
+
+void check_import_sources(const Arguments& arguments, const SiteConfig& site,
+                          const std::string& cluster) {
+  if (!arguments.has("accounting")) {
+    if (arguments.has("starttime") || arguments.has("endtime")) fail("-S and -E need --accounting");
+    if (arguments.operands().empty())
+      fail("import needs a file, - for standard input, or --accounting");
+    return;
+  }
+  if (!site.slurm || !has_accounting(*site.slurm)) {
+    fail("--accounting needs a slurm.conf whose AccountingStorageType is slurmdbd");
+  }
+  if (cluster != site.cluster)
+    fail("--accounting reads only this machine's cluster, {}", site.cluster);
+  if (arguments.has("endtime") && !arguments.has("starttime")) fail("-E needs -S");
+  read_filter(arguments, 0);
 }
 
 struct ImportFigure {
@@ -88,16 +135,17 @@ void print_import_counts(const ImportCounts& counts, bool as_json) {
 }
 
 int run_import(const Arguments& arguments) {
-  if (arguments.operands().empty()) fail("import needs a file, or - for standard input");
   const Strings given = arguments.list("cluster");
   if (given.size() > 1) fail("-M takes one cluster, not '{}'", join(given, ","));
   const Strings columns = arguments.list("columns");
   if (!columns.empty()) check_sacct_columns(SacctColumns(columns, "|").names());
   const SiteConfig site = read_site(arguments);
   const std::string cluster = given.empty() ? site.cluster : lower(given[0]);
-  Importer importer(site.store, warn);
+  check_import_sources(arguments, site, cluster);
+  Importer importer(site.store, warn, switched_off_cluster(site));
   ImportProgress progress;
   try {
+    if (arguments.has("accounting")) import_accounting(arguments, site, importer, progress);
     for (const std::string& path : arguments.operands()) {
       import_file(path, cluster, columns, importer, progress);
     }
@@ -113,14 +161,19 @@ int run_import(const Arguments& arguments) {
 
 const Registration kImport({
     "import",
-    "add history: our own records, or what sacct, scontrol or another plugin wrote",
-    "FILE...",
-    {{"import history.ndjson", "what gpuidx export wrote"},
+    "add history: from slurmdbd, our own records, or what sacct or another plugin wrote",
+    "[FILE...]",
+    {{"import --accounting -S 2024-01-01", "history straight from slurmdbd"},
+     {"import --accounting", "the runs that ended while the plugin was switched off"},
+     {"import history.ndjson", "what gpuidx export wrote"},
      {"import -M lab sacct.json", "from sacct -aD -S 2024-01-01 --json"},
      {"import -M lab sacct.txt dumps.txt", "sacct's runs, with indices from scontrol -d show job"},
      {"import -M lab stock.ndjson.gz", "documents or search hits of the stock plugin"},
      {"import --store ./copy -", "from standard input into a new directory"}},
-    Options{{"cluster|clusters", "M", "NAME",
+    Options{{"accounting", "", nullptr, "read this cluster's runs from slurmdbd"},
+            {"starttime", "S", "TIME", "with --accounting: runs that ended from then on"},
+            {"endtime", "E", "TIME", "and up to then (default: now)"},
+            {"cluster|clusters", "M", "NAME",
              "the cluster of runs that name none (default: this machine's)"},
             {"columns", "", "LIST", "sacct's -o, for a file without a header"},
             {"json", "", nullptr, "print the counts as JSON"}} +

@@ -139,6 +139,7 @@ int run_suspects(const Arguments& arguments) {
   RunFilter vouched = query.filter;
   if (query.may_reach_back) vouched.window.from = 0;
   RunQuery history(site, vouched, RunQuery::kStored);
+  for (const Kind kind : {Kind::kStep, Kind::kHealth}) history.warn_if_pruned(kind);
   const SuspectAnswer answer = search_for_suspects(history.store(), query);
   const std::vector<Card> repaired = repaired_cards(query.repairs, answer, arguments.has("record"));
   const SuspectTimeline timeline(history.store(), query, answer);

@@ -82,7 +82,7 @@ void note_missing(Audit& audit, const Run& run, Coverage::Fate fate) {
   if (fate == Coverage::kNotRecorded) return void(++audit.before_recording);
   audit.may_be_early |= now() - run.end < kStoreLag;
   if (fate == Coverage::kSwitchedOff)
-    return audit.add(run, "missing", "the plugin was not loaded; import it");
+    return audit.add(run, "missing", "the plugin was not loaded; run gpuidx import --accounting");
   audit.add(run, "missing", fate == Coverage::kWaiting ? "it may still be in the spool" : "");
 }
 
@@ -154,7 +154,9 @@ int run_verify(const Arguments& arguments) {
   }
   filter.clusters = {site.cluster};
   const auto store = open_reader(site.store, warn);
-  const std::vector<Run> accounted = accounted_runs(*site.slurm, filter.window);
+  std::vector<Run> accounted;
+  for_each_accounted_run(*site.slurm, filter.window,
+                         [&](Run run) { accounted.push_back(std::move(run)); });
   Audit audit = audit_store(*store, filter, accounted);
   if (audit.may_be_early) {
     sleep(kStoreLag);

@@ -55,7 +55,11 @@ std::vector<Card> repaired_cards(const suspects::Repairs& repairs, const Suspect
   for (const auto& repair : repairs.nodes) clusters_with[repair.first];
   std::vector<Card> cards;
   for (const auto& [cluster, examined] : answer.clusters) {
-    for (const Gpu& gpu : examined.gpus) {
+    std::set<Gpu> gpus = examined.gpus;
+    for (const std::string& node : examined.unindexed_nodes) {
+      if (repairs.nodes.count(node) != 0) gpus.insert({node, 0});
+    }
+    for (const Gpu& gpu : gpus) {
       if (repairs.of(gpu) == 0) continue;
       cards.push_back({cluster, gpu, repairs.of(gpu), "manual", "", "", ""});
       for (const std::string& name : {gpu.label(), gpu.node}) {

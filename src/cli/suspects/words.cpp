@@ -18,13 +18,24 @@ std::string time_or_nothing(Time time) { return time == 0 ? "" : format_local_ti
 
 double to_tenths(double value) { return std::round(value * 10) / 10; }
 
+// "32 GPUs", "8 nodes" or both.
+std::string places_of(const suspects::Ranking& ranking) {
+  Strings places;
+  if (ranking.gpus > 0) places.push_back(counted(ranking.gpus, "GPU"));
+  if (ranking.unindexed_nodes > 0) places.push_back(counted(ranking.unindexed_nodes, "node"));
+  return join(places, " and ");
+}
+
 std::string shortcoming_of(const suspects::Ranking& ranking) {
-  if (ranking.tally.runs == 0) return "no run with GPU indices failed or passed in this window";
-  if (ranking.gpus < 2) return "there is no second GPU to compare with";
+  const size_t places = ranking.gpus + ranking.unindexed_nodes;
+  if (ranking.tally.runs == 0) return "no run with GPUs failed or passed in this window";
+  if (places < 2) {
+    return fmt::format("there is no second {} to compare with", ranking.gpus > 0 ? "GPU" : "node");
+  }
   if (ranking.users < 2) return "all runs are one user's, and a verdict takes several users";
-  if (2 * ranking.thinly_used_gpus <= ranking.gpus) return "";
+  if (2 * ranking.thinly_used_gpus <= places) return "";
   return fmt::format("{} of {} had fewer than {} runs", ranking.thinly_used_gpus,
-                     counted(ranking.gpus, "GPU"), suspects::kEnoughRuns);
+                     places_of(ranking), suspects::kEnoughRuns);
 }
 
 size_t grave_rows(const SuspectAnswer& answer, const std::string& cluster) {
@@ -98,9 +109,9 @@ Strings summarise(const SuspectAnswer& answer) {
     sentences.push_back(fmt::format(
         "{} in {}. Compared {} of {} on {}, from {} to {}; {:.0f}% failed.",
         grave == 0 ? "No suspect to show" : counted(grave, "finding") + " to act on", cluster,
-        counted(ranking.tally.runs, "run"), counted(ranking.users, "user"),
-        counted(ranking.gpus, "GPU"), format_local_time(examined.span.from),
-        format_local_time(examined.span.to), 100. * ranking.tally.failures / ranking.tally.runs));
+        counted(ranking.tally.runs, "run"), counted(ranking.users, "user"), places_of(ranking),
+        format_local_time(examined.span.from), format_local_time(examined.span.to),
+        100. * ranking.tally.failures / ranking.tally.runs));
   }
   for (const Suspicion& row : answer.rows) {
     if (row.repaired_later == 0 || row.verdict > Verdict::kHardwareErrors) continue;
@@ -120,8 +131,8 @@ Strings shortcomings(const SuspectAnswer& answer) {
       sentences.push_back(fmt::format("Too little history to judge {}: {}.", cluster, reason));
     }
     if (examined.unindexed_runs == 0) continue;
-    sentences.push_back(fmt::format("Left out of {} for lack of GPU indices: {}.", cluster,
-                                    counted(examined.unindexed_runs, "run")));
+    sentences.push_back(fmt::format("Compared by node alone in {}, for lack of GPU indices: {}.",
+                                    cluster, counted(examined.unindexed_runs, "run")));
   }
   return sentences;
 }
@@ -137,7 +148,8 @@ std::string drain_command(const Suspicion& row, const std::string& local_cluster
 
 // A job cannot ask for an index. One that holds the whole node can bind its tasks to them.
 std::string deciding_command(const Suspicion& row, const std::string& local_cluster) {
-  if (row.alternatives.empty() || drain_command(row, local_cluster).empty()) return "";
+  if (row.alternatives.empty() || row.node_gpus == 0 || drain_command(row, local_cluster).empty())
+    return "";
   Indices indices(row.node_gpus);
   std::iota(indices.begin(), indices.end(), 0);
   return fmt::format(

@@ -34,6 +34,16 @@ TresNames load_tres_names(void* connection) {
   return names;
 }
 
+std::map<uint32_t, std::string> load_qos_names(void* connection) {
+  slurmdb_qos_cond_t all{};
+  include_deleted(all);
+  std::map<uint32_t, std::string> names;
+  for (const auto* qos : items_of<slurmdb_qos_rec_t>(slurmdb_qos_get(connection, &all))) {
+    names[qos->id] = text_of(qos->name);
+  }
+  return names;
+}
+
 // "1=4,1001=2" becomes "cpu=4,gres/gpu=2".
 std::string named_tres(const char* numbered, const TresNames& names, const char* memory_unit) {
   Strings items;
@@ -58,6 +68,7 @@ Run accounted_run(const slurmdb_job_rec_t& job, const TresNames& names) {
   run.user_id = job.uid;
   run.username = job.user != nullptr ? job.user : user_name(job.uid);
   run.group_id = job.gid;
+  run.groupname = group_name(job.gid);
   run.state = job.end == 0 ? "RUNNING" : job_state_name(job.state);
   if (job.exitcode != NO_VAL) run.exit_code = format_exit_code(job.exitcode);
   if (run.nodes == "None assigned") run.nodes.clear();
@@ -70,6 +81,12 @@ Run accounted_run(const slurmdb_job_rec_t& job, const TresNames& names) {
   const std::string tres = named_tres(job.tres_alloc_str, names, "M");
   carry_text(run, "tres_alloc", tres);
   run.gpu_alloc = run.nodes.empty() ? GpuAllocation() : allocation_from_tres(tres);
+  if (job.derived_ec != NO_VAL) carry_text(run, "derived_ec", format_exit_code(job.derived_ec));
+  if (job.eligible > 0 && job.eligible <= run.end) {
+    carry_text(run, "@eligible", format_utc(job.eligible));
+  }
+  carry_text(run, "wc_key", text_of(job.wckey));
+  carry_text(run, "admin_comment", text_of(job.admin_comment));
   run.run_id = make_run_id(run);
   return run;
 }
@@ -119,8 +136,11 @@ std::string describe_accounting(const SlurmConf& conf, const Window& window,
 
   std::string lines;
   json::Builder out;
+  auto qos_names = load_qos_names(connection);
   for (const auto* job : items_of<slurmdb_job_rec_t>(jobs)) {
-    add_run(out.object(), accounted_run(*job, names));
+    Run run = accounted_run(*job, names);
+    run.qos = qos_names[job->qosid];
+    add_run(out.object(), run);
     add_steps(out, *job, names);
     lines += out.finish() + "\n";
   }

@@ -29,4 +29,12 @@ inline std::optional<uint32_t> restarts_of([[maybe_unused]] const slurmdb_job_re
 #endif
 }
 
+inline void include_deleted(slurmdb_qos_cond_t& wanted) {
+#ifdef QOS_COND_FLAG_WITH_DELETED
+  wanted.flags |= QOS_COND_FLAG_WITH_DELETED;
+#else
+  wanted.with_deleted = 1;
+#endif
+}
+
 }  // namespace gpuidx::libslurm

@@ -44,7 +44,7 @@ bool Appender::is_last() const {
 void Appender::append(const StoreRoot& root, const std::vector<NewLine>& lines) {
   std::string text;
   for (const NewLine& line : lines) text.append(line.json) += '\n';
-  write_lines(root, text);
+  const std::optional<File> index = write_lines(root, text);
 
   const uint64_t position = last_block_position_;
   std::string blocks;
@@ -60,29 +60,49 @@ void Appender::append(const StoreRoot& root, const std::vector<NewLine>& lines) 
   }
   if (last_block_.summary().end != summary_.end) blocks += last_block_.bytes();
   try {
-    write_index(blocks, position);
+    if (index) write_index(*index, blocks, position);
   } catch (const Error&) {
     // The records are safe, and readers scan what the index lacks.
   }
 }
 
-void Appender::write_lines(const StoreRoot& root, const std::string& text) {
+// An editor seals a file, then reads it, then removes its index. So if the file is not sealed once
+// the lines are in it, any editor will see them, and the index that is open is no editor's.
+std::optional<File> Appender::write_lines(const StoreRoot& root, const std::string& text) {
   const bool is_new = last_block_.summary().end == 0;
   if (is_new) root.make(directory_);
-  const File data(path_, kWriteOwnFile | (is_new ? O_CREAT | O_EXCL : O_APPEND), kFileMode);
+  const auto require_unsealed = [&] {
+    if (is_sealed()) throw FileSealed(path_ + " was taken over by gpuidx prune or forget");
+  };
   try {
+    const File data(path_, kWriteOwnFile | (is_new ? O_CREAT | O_EXCL : O_APPEND), kFileMode);
+    require_unsealed();  // root may open it all the same
     data.write(text);
     data.sync();
+    written_ = data.status().st_mtim;
   } catch (const Error&) {
+    if (!is_new) require_unsealed();
     if (is_new) unlink(path_.c_str());  // or each retry on a full disk would leave a file
     throw;
   }
-  written_ = data.status().st_mtim;
   if (is_new) sync_directory(directory_);
+  std::optional<File> index;
+  try {
+    index.emplace(index_path(path_), kWriteOwnFile | O_CREAT, kFileMode);
+  } catch (const Error&) {
+    // Readers scan what the index lacks.
+  }
+  require_unsealed();
+  return index;
 }
 
-void Appender::write_index(const std::string& blocks, uint64_t position) const {
-  const File index(index_path(path_), kWriteOwnFile | O_CREAT, kFileMode);
+bool Appender::is_sealed() const {
+  // Opened rather than examined: NFS then renews what it has cached of the file.
+  const std::optional<File> file = File::open_if_exists(path_);
+  return !file || (file->status().st_mode & S_IWUSR) == 0;
+}
+
+void Appender::write_index(const File& index, const std::string& blocks, uint64_t position) const {
   Summary whole = summary_;
   whole.extend(last_block_.summary());
   write_at(index, position, blocks);

@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "base/error.h"
 #include "store/directory/block.h"
 #include "store/directory/store_root.h"
 
@@ -11,6 +12,11 @@ namespace gpuidx::directory {
 struct NewLine {
   std::string_view json;
   IndexRow row;
+};
+
+// An editor has taken the file over, and may have missed the latest lines.
+struct FileSealed : Error {
+  using Error::Error;
 };
 
 // One writer's own data file and its index. Neither is held open between batches.
@@ -30,8 +36,9 @@ class Appender {
   void append(const StoreRoot& root, const std::vector<NewLine>& lines);
 
  private:
-  void write_lines(const StoreRoot& root, const std::string& text);
-  void write_index(const std::string& blocks, uint64_t position) const;
+  std::optional<File> write_lines(const StoreRoot& root, const std::string& text);
+  bool is_sealed() const;
+  void write_index(const File& index, const std::string& blocks, uint64_t position) const;
 
   std::string directory_;
   std::string path_;

@@ -177,7 +177,7 @@ void DataFile::rebuild_index() {
   for (const Block& block : blocks()) bytes += block.scanned;
   const std::string path = index_path(path_);
   replace_file(path, write_head(IndexHead{0, kIndexVersion, summary()}) + bytes,
-               status_.st_mode & 0666);
+               (status_.st_mode & 0666) | S_IWUSR);
   stamp(File(path, O_RDONLY | O_NOFOLLOW), status_.st_mtim);
 }
 
@@ -192,7 +192,13 @@ void DataFile::close() {
   index_.reset();
 }
 
-const File& DataFile::data() { return data_ ? *data_ : data_.emplace(path_, O_RDONLY); }
+const File& DataFile::data() {
+  if (!data_ && data_.emplace(path_, O_RDONLY).status().st_ino != status_.st_ino) {
+    data_.reset();
+    fail("{} was replaced while it was being read; ask again", path_);
+  }
+  return data_.value();
+}
 
 std::string DataFile::read_index(uint64_t position, size_t size) {
   try {

@@ -122,7 +122,12 @@ class DirectoryWriter : public Writer {
         kept && kept.mapped().can_continue() && (!has_imported || kept.mapped().is_last());
     Appender appender =
         continues ? std::move(kept.mapped()) : Appender(target.first, target.second);
-    appender.append(root, lines);
+    try {
+      appender.append(root, lines);
+    } catch (const FileSealed&) {
+      appender = Appender(target.first, target.second);
+      appender.append(root, lines);
+    }
     if (appenders_.size() == kMaxAppenders) appenders_.erase(appenders_.begin());
     appenders_.emplace(target, std::move(appender));
   }

@@ -11,8 +11,8 @@
 
 namespace gpuidx::directory {
 
-constexpr Kind kLastingKinds[] = {Kind::kRun,        Kind::kUsage, Kind::kCard,  Kind::kCapacity,
-                                  Kind::kAllocation, Kind::kStep,  Kind::kHealth};
+constexpr Kind kLastingKinds[] = {Kind::kRun,        Kind::kUsage, Kind::kCard,   Kind::kCapacity,
+                                  Kind::kAllocation, Kind::kStep,  Kind::kHealth, Kind::kAction};
 
 constexpr std::string_view kDataSuffix = ".ndjson";
 // Usage and step records that last under a day go to files named so. Thousands of nodes write them,

@@ -1,0 +1,59 @@
+#include "record/erasure.h"
+
+namespace gpuidx {
+namespace {
+
+// Groups and reservations are not among them, as they are often named for their one user.
+constexpr std::string_view kImpersonalKeys[] = {
+    "account",     "batch",     "cluster",     "cpu_hours",       "cpus_per_task", "derived_ec",
+    "elapsed",     "exit_code", "failed_node", "incomplete",      "job_index",     "jobid",
+    "jobstats",    "node",      "nodes",       "parent_accounts", "partition",     "qos",
+    "restart_cnt", "run_id",    "share",       "source",          "state",         "time_limit"};
+
+constexpr std::string_view kImpersonalPrefixes[] = {
+    "@", "array_", "gpu", "gres", "het_job_", "ntasks", "pack_job_", "total_", "tres_"};
+
+bool is_impersonal(std::string_view key) {
+  return contains(kImpersonalKeys, key) ||
+         std::any_of(std::begin(kImpersonalPrefixes), std::end(kImpersonalPrefixes),
+                     [&](std::string_view prefix) { return starts_with(key, prefix); });
+}
+
+}  // namespace
+
+std::optional<std::string> Erasure::of_run(const json::Value& record) const {
+  const std::string name = json::text(record, "username");
+  const auto id = json::uint32(record, "user_id");
+  const bool is_theirs = !name.empty() ? names.count(name) != 0
+                         : id          ? names.count(std::to_string(*id)) != 0
+                                       : run_ids.count(json::text(record, "run_id")) != 0;
+  if (!is_theirs) return std::nullopt;
+  json::Builder out;
+  out.object();
+  for (const auto& [key, value] : record.GetObject()) {
+    if (is_impersonal(key.GetString())) out.raw(key.GetString(), json::serialize(value));
+  }
+  return out.text("username", label).text("job_name", label).finish();
+}
+
+std::optional<std::string> Erasure::of_other(const json::Value& record) const {
+  Strings holders = json::texts(record, "usernames");
+  const auto is_theirs = [&](const std::string& name) { return names.count(name) != 0; };
+  const bool is_owner = is_theirs(json::text(record, "username"));
+  if (!is_owner && std::none_of(holders.begin(), holders.end(), is_theirs)) return std::nullopt;
+  std::replace_if(holders.begin(), holders.end(), is_theirs, label);
+  json::Builder out;
+  out.object();
+  for (const auto& [key, value] : record.GetObject()) {
+    if (key == "usernames") {
+      out.texts("usernames", holders);
+    } else if (key == "username" && is_owner) {
+      out.text("username", label);
+    } else {
+      out.raw(key.GetString(), json::serialize(value));
+    }
+  }
+  return out.finish();
+}
+
+}  // namespace gpuidx
