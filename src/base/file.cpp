@@ -138,17 +138,29 @@ void sync_directory(const std::string& path) {
   fsync(File(path, O_RDONLY | O_DIRECTORY).descriptor());
 }
 
-Strings list_directory(const std::string& path) {
+static Strings list_names(const std::string& path, bool (*is_wanted)(const char*)) {
   const std::unique_ptr<DIR, int (*)(DIR*)> directory(opendir(path.c_str()), closedir);
   if (!directory && errno == ENOENT) return {};
   if (!directory) fail_errno("list", path);
   Strings names;
   for (const dirent* entry = nullptr; errno = 0, (entry = readdir(directory.get())) != nullptr;) {
-    if (entry->d_name[0] != '.') names.emplace_back(entry->d_name);
+    if (is_wanted(entry->d_name)) names.emplace_back(entry->d_name);
   }
   if (errno != 0) fail_errno("list", path);
   std::sort(names.begin(), names.end());
   return names;
+}
+
+Strings list_directory(const std::string& path) {
+  return list_names(path, [](const char* name) { return name[0] != '.'; });
+}
+
+Strings list_drafts(const std::string& directory) {
+  Strings paths = list_names(directory, [](const char* name) {
+    return name[0] == '.' && name[1] >= '0' && name[1] <= '9';
+  });
+  for (std::string& path : paths) path.insert(0, directory + "/");
+  return paths;
 }
 
 uint64_t room_above_margin(const std::string& path, std::optional<uint64_t> keep_free) {

@@ -64,6 +64,8 @@ void sync_directory(const std::string& path);
 
 // Sorted names, without those that start with a dot; none if the directory does not exist.
 Strings list_directory(const std::string& path);
+// The paths of what replace_file is writing there, or was when it was killed.
+Strings list_drafts(const std::string& directory);
 
 // Bytes that may still be written under `path` before its file system has only `keep_free` left.
 // The default is 256 MiB, or a tenth of the file system if that is less.

@@ -11,6 +11,7 @@
 #include "analysis/allocation_time.h"
 #include "base/error.h"
 #include "base/file.h"
+#include "support/accounting.h"
 #include "support/cluster.h"
 #include "support/runs.h"
 
@@ -38,49 +39,6 @@ std::vector<Run> month_of_runs(uint32_t count) {
     for (GpuHold& hold : *run.gpu_alloc) hold.type = node < 32 ? "a100" : "v100";
   }
   return runs;
-}
-
-std::string query_database(const Cluster& cluster, const std::string& redirection) {
-  return output_of(fmt::format("mariadb --no-defaults -NB --socket={} slurm_acct_db {}",
-                               cluster.path("mariadb/socket"), redirection));
-}
-
-std::map<std::string, std::string> ids_by_name(const Cluster& cluster, const std::string& select) {
-  std::map<std::string, std::string> ids;
-  for (const std::string& line : lines_of(query_database(cluster, "-e " + shell_quote(select)))) {
-    ids[line.substr(line.find('\t') + 1)] = line.substr(0, line.find('\t'));
-  }
-  return ids;
-}
-
-// Running them through slurmctld would take hours.
-void load_accounting(const Cluster& cluster, const std::vector<Run>& runs) {
-  cluster.output_of(
-      fmt::format("sacctmgr -i add account science; sacctmgr -i add user $(seq -s, -f user%g 0 {}) "
-                  "account=science",
-                  kUsers - 1));
-  const auto users = ids_by_name(cluster, "select id_assoc, user from lab_assoc_table");
-  const auto tres = ids_by_name(cluster, "select id, name from tres_table where type = 'gres'");
-  const File sql(cluster.path("jobs.sql"), O_WRONLY | O_CREAT);
-  for (size_t first = 0; first < runs.size(); first += kBatch) {
-    Strings rows;
-    for (size_t i = first; i < std::min(runs.size(), first + kBatch); ++i) {
-      const Run& run = runs[i];
-      const std::string held =
-          fmt::format("1=8,4={0},{1}={3},{2}={3}", *run.total_nodes, tres.at("gpu"),
-                      tres.at("gpu:" + run.holds()[0].type), gpu_count(run.holds()));
-      rows.push_back(fmt::format(
-          "({0},{1},'{2}',{3},{4},{4},{4},{5},'{6}','{6}',3,'science','train','main',1)", run.jobid,
-          users.at(run.username), run.nodes, *run.total_nodes, run.start, run.end, held));
-    }
-    sql.write(
-        "insert ignore into lab_job_table (id_job, id_assoc, nodelist, nodes_alloc, time_submit, "
-        "time_eligible, time_start, time_end, tres_alloc, tres_req, state, account, job_name, "
-        "`partition`, id_qos) values " +
-        join(rows, ",") + ";\n");
-  }
-  sql.write("analyze table lab_job_table;\n");
-  query_database(cluster, "<" + sql.path());
 }
 
 template <typename Action>

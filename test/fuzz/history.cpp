@@ -1,6 +1,8 @@
 #include "import/copies.h"
 #include "import/gpu_tracking.h"
 #include "import/history_parser.h"
+#include "import/jobstats.h"
+#include "import/recovered_indices.h"
 
 namespace gpuidx::test {
 namespace {
@@ -39,6 +41,15 @@ void fuzz_sacct_headerless(std::string_view input) {
 
 void fuzz_xdmod(std::string_view input) {
   parse_history("1|1||||||||1|2026-03-02T07:55:00||||0:0|0:0||||||||||", input);
+}
+
+void fuzz_admin_comment(std::string_view input) {
+  Run run;
+  run.nodes = "n[1-2]";
+  run.gpu_alloc = allocation_from_tres("gres/gpu=3");
+  allocation_in_word(run, gpus_word_of(input));
+  run.carried.push_back(to_field(read_jobstats(input)));
+  jobstats_of(run);
 }
 
 void fuzz_filetxt(std::string_view input) { parse_history("JobId=1 UserId=a(1)", input); }

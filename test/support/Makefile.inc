@@ -1,4 +1,6 @@
 libtestsupport_a_SOURCES = \
+	%D%/accounting.cpp \
+	%D%/accounting.h \
 	%D%/check.cpp \
 	%D%/check.h \
 	%D%/cluster.cpp \

@@ -34,8 +34,8 @@ std::string shortcoming_of(const suspects::Ranking& ranking) {
   }
   if (ranking.users < 2) return "all runs are one user's, and a verdict takes several users";
   if (2 * ranking.thinly_used_gpus <= places) return "";
-  return fmt::format("{} of {} had fewer than {} runs", ranking.thinly_used_gpus,
-                     places_of(ranking), suspects::kEnoughRuns);
+  return fmt::format("of {}, {} had fewer than {} runs", places_of(ranking),
+                     ranking.thinly_used_gpus, suspects::kEnoughRuns);
 }
 
 size_t grave_rows(const SuspectAnswer& answer, const std::string& cluster) {

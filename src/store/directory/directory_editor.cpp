@@ -1,8 +1,6 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include <filesystem>
-
 #include "store/backends.h"
 #include "store/directory/data_file.h"
 #include "store/directory/store_root.h"
@@ -82,15 +80,9 @@ uint64_t edit_file(const std::string& path, const Edit& edit, bool acts, const W
 
 // An editor that was killed leaves a draft, which no later one would edit.
 void remove_old_drafts(const std::string& directory) {
-  std::error_code unreadable;
-  for (const auto& entry : std::filesystem::directory_iterator(directory, unreadable)) {
-    const std::string name = entry.path().filename();
+  for (const std::string& path : list_drafts(directory)) {
     struct stat status {};
-    const bool is_draft = name[0] == '.' && to_integer(name.substr(1, name.find('-') - 1));
-    if (is_draft && lstat(entry.path().c_str(), &status) == 0 &&
-        status.st_mtime < now() - kMinute) {
-      remove_file(entry.path());
-    }
+    if (lstat(path.c_str(), &status) == 0 && status.st_mtime < now() - kMinute) remove_file(path);
   }
 }
 

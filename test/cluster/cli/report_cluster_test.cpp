@@ -3,6 +3,7 @@
 #include <map>
 
 #include "base/json.h"
+#include "support/accounting.h"
 #include "support/check.h"
 #include "support/cluster.h"
 #include "support/runs.h"
@@ -24,36 +25,17 @@ Figures figures_of(const std::string& output) {
   return figures;
 }
 
-// A zone in which an hour ends at this time. sreport knows only whole local hours.
-std::string zone_with_hour_at(Time time) {
-  return fmt::format("TZ=LAB+0:{:02}:{:02}", time % kHour / kMinute, time % kMinute);
-}
-
-void restart_slurmdbd_in(const Cluster& cluster, const std::string& zone) {
-  cluster.act("stop slurmdbd");
-  cluster.act(fmt::format("spawn slurmdbd bash -c '. ./env; {} exec slurmdbd -D'", zone));
-  wait_until("slurmdbd answers",
-             [&] { return cluster.run("sacctmgr -n list cluster").status == 0; });
-}
-
 struct SreportHour {
   Figures by_type;  // Allocated, Down, Idle and Reported
   Figures by_account;
 };
 
 SreportHour sreport_of_hour_before(const Cluster& cluster, Time end) {
-  const std::string zone = zone_with_hour_at(end);
-  restart_slurmdbd_in(cluster, zone);
-  cluster.output_of(fmt::format("{} sacctmgr -i rollup uts{} uts{}", zone, end - kHour, end));
-  const std::string sreport = zone + " sreport -nP -t seconds cluster ";
-  const std::string hour = fmt::format(" start=uts{} end=uts{} ", end - kHour, end);
-  return {figures_of(cluster.output_of(
-              sreport + "utilization" + hour +
-              "-T gres/gpu:a100,gres/gpu:v100 format=TresName,Allocated,Down,Idle,Reported | sed "
-              "s,gres/gpu:,,")),
-          figures_of(cluster.output_of(
-              sreport + "AccountUtilizationByUser" + hour +
-              "-T gres/gpu format=Login,Account,Used | sed -n 's/^[^|]\\+|//p'"))};
+  const auto sreport = rolled_up(cluster, {end - kHour, end});
+  return {figures_of(sreport("utilization -T gres/gpu:a100,gres/gpu:v100 "
+                             "format=TresName,Allocated,Down,Idle,Reported | sed s,gres/gpu:,,")),
+          figures_of(sreport("AccountUtilizationByUser -T gres/gpu format=Login,Account,Used | "
+                             "sed -n 's/^[^|]\\+|//p'"))};
 }
 
 json::Document inspect_in_chromium(const Scratch& scratch) {

@@ -179,8 +179,9 @@ Test(stored_suspects, says_when_there_is_too_little_history) {
   store_runs(store, fleet.runs);
   const Result text = ask_suspects(store, "");
   require_equal(text.status, 0);
-  require_contains(text.out,
-                   "Too little history to judge lab: 24 of 24 GPUs had fewer than 10 runs.");
+  require_contains(
+      text.out,
+      "Too little history to judge lab: of 24 GPUs and 1 node, 25 had fewer than 10 runs.");
   require_contains(text.out, "for lack of GPU indices: 1 run.");
   const Result empty = ask_suspects(store, "--json -S 2026-04-01 -E 2026-04-02");
   require_equal(empty.out, "[]\n");

@@ -1,4 +1,5 @@
 cluster_tests_SOURCES += \
+	%D%/forward_test.cpp \
 	%D%/plugin_gpus_test.cpp \
 	%D%/plugin_input_test.cpp \
 	%D%/plugin_runs_test.cpp

@@ -4,5 +4,6 @@ cluster_tests_SOURCES += \
 	%D%/stored_copies_test.cpp \
 	%D%/stored_reader_faults_test.cpp \
 	%D%/stored_reader_test.cpp \
+	%D%/stored_retention_test.cpp \
 	%D%/stored_setup_test.cpp \
 	%D%/tls_test.cpp

@@ -178,15 +178,20 @@ Test(stored_roles, the_commands_need_what_the_manual_grants) {
   Usage usage;
   usage.cluster = "lab";
   usage.jobid = 1;
+  usage.username = "ada";
   usage.gpu = {"n1", 0};
   usage.start = run.start;
   usage.end = run.end;
   const Scratch scratch;
-  importer.run("import " + scratch.write("copy", to_record(copy).json + "\n"));
+  Run total = make_run(2, kMarchFirst, kMarchFirst + kHour, "n1:1");
+  total.source = "sacct";
+  total.gpu_alloc = allocation_from_tres("gres/gpu=1");
+  importer.run("import " +
+               scratch.write("copy", to_record(copy).json + "\n" + to_record(total).json + "\n"));
   const Strings lines{
       to_record(run).json,
       to_record(usage).json,
-      R"({"kind":"step","cluster":"lab","jobid":1,"step_id":"0","node":"n1","@start":"2026-03-01T00:00:00","@end":"2026-03-01T00:01:00"})",
+      R"({"kind":"step","cluster":"lab","jobid":1,"username":"ada","step_id":"0","node":"n1","@start":"2026-03-01T00:00:00","@end":"2026-03-01T00:01:00"})",
       to_record(Capacity{"lab", "n1", kMarchFirst, false, {{"a100", 2}}}).json,
       to_record(CensusSeries{"lab", kMarchFirst, kMarchFirst + kDay, 300}).json,
       ""};
@@ -198,7 +203,10 @@ Test(stored_roles, the_commands_need_what_the_manual_grants) {
         "report --by gpu -S 2026-03-01 -E 2026-03-02"}) {
     reader.run(command);
   }
-  for (Role* role : {&setup, &importer, &reader}) role->require_as_documented();
+  Role pruner("prune", index);
+  pruner.run("forget -u ada --act");
+  pruner.run("prune --before now --act");
+  for (Role* role : {&setup, &importer, &reader, &pruner}) role->require_as_documented();
 }
 
 }  // namespace gpuidx::test

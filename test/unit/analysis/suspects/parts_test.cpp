@@ -68,7 +68,8 @@ Test(suspects_parts, history_keeps_only_runs_that_say_something) {
   run.state = "FAILED";
   run.gpu_alloc.reset();
   history.add(run);
-  require_equal(history.trials.size(), 4);
+  require_equal(history.trials.size(), 5);
+  require_equal(history.trials.back().gpu_count, 2);  // one on each of its nodes
   require_equal(history.unindexed_runs, 1);
 }
 
