@@ -78,12 +78,12 @@ UsageIndex read_usage(Reader& store, const RecordFilter& filter) {
   return index;
 }
 
-MeasuredRuns find_measured_runs(RunQuery& query) {
+MeasuredRuns find_measured_runs(RunQuery& query, Detail detail) {
   const RunFilter& filter = query.filter();
   Reader& store = query.store();
   MeasuredRuns found;
   query.warn_if_pruned(Kind::kUsage);
-  query.for_each(Detail::kBrief, [&](const Run& run) {
+  query.for_each(detail, [&](const Run& run) {
     const bool has_no_gpus = run.gpu_alloc && run.gpu_alloc->empty();
     if (has_no_gpus ? !filter.jobs.empty() && !run.nodes.empty() : run.start != 0) {
       found.runs.push_back(run);

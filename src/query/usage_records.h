@@ -18,7 +18,7 @@ struct MeasuredRuns {
 
 // The matching runs that started, running or stored. A job of which there are only usage records
 // gets a stand-in, without state or run_id. Runs known to have no GPUs come only with -j.
-MeasuredRuns find_measured_runs(RunQuery& query);
+MeasuredRuns find_measured_runs(RunQuery& query, Detail detail = Detail::kBrief);
 
 // The matching runs that slurmctld says are running. Throws Error where there is none to ask.
 MeasuredRuns find_running(RunQuery& query);

@@ -11,6 +11,7 @@
 #include "cli/views/usage_text.h"
 #include "query/runs.h"
 #include "query/usage_records.h"
+#include "record/jobstats.h"
 
 namespace gpuidx::cli {
 namespace {
@@ -147,6 +148,12 @@ Strings remarks_on(const RunUsage& usage) {
   for (std::string& line : describe_resources(usage.run, usage.idleness, usage.resources)) {
     lines.push_back(std::move(line));
   }
+  for (const JobstatsGpu& card : jobstats_of(usage.run)) {
+    lines.push_back(fmt::format(
+        "Jobstats, {} /dev/nvidia{} (not IDX): mean {:.0f}%{}", card.node, card.device_minor,
+        card.util_mean.value_or(0),
+        card.mem_max_bytes ? ", memory peak " + format_memory(*card.mem_max_bytes) : ""));
+  }
   if (!usage.idleness.is_conclusive && !usage.idleness.patterns.empty()) {
     lines.emplace_back(
         "No advice: that takes a minute of samples from every GPU, few gaps, and no card fault.");
@@ -211,7 +218,7 @@ int run_usage(const Arguments& arguments) {
   if (table.listed_fields()) return 0;
   const RunFilter filter = read_filter(arguments, local_midnight(now()));
   RunQuery query(read_site(arguments), filter);
-  const MeasuredRuns found = find_measured_runs(query);
+  const MeasuredRuns found = find_measured_runs(query, Detail::kWhole);
   if (found.runs.empty()) warn("no run matches");
   std::vector<RunUsage> usages;
   for (const Run& run : found.runs) {
