@@ -52,4 +52,6 @@ libgpuidx_a_SOURCES += \
 	%D%/suspects/topology.cpp \
 	%D%/suspects/topology.h \
 	%D%/used_time.cpp \
-	%D%/used_time.h
+	%D%/used_time.h \
+	%D%/watchdog.cpp \
+	%D%/watchdog.h

@@ -18,15 +18,16 @@ constexpr double kFewestSamples = kMinute;
 
 // The slices run away from `edge`, forwards or backwards.
 template <typename Iterator>
-double idle_spell(Iterator slice, Iterator end, Time edge) {
-  double idle = 0;
+IdleSpell idle_spell(Iterator slice, Iterator end, Time edge) {
+  IdleSpell spell{{kEndOfTime, 0}};
   for (; slice != end && slice->is_idle; ++slice) {
     const bool forwards = slice->start >= edge;
     if ((forwards ? slice->start - edge : edge - slice->end) > kLongestGap) break;
-    idle += slice->idle.value_or(0);
+    spell.seconds += slice->idle.value_or(0);
+    spell.span = {std::min(spell.span.from, slice->start), std::max(spell.span.to, slice->end)};
     edge = forwards ? slice->end : slice->start;
   }
-  return idle;
+  return spell;
 }
 
 void add_part(const UsagePart& part, bool is_shared, GpuFigures& figures) {
@@ -87,9 +88,14 @@ GpuFigures figures_of(const HeldGpu& held) {
   if (!with_mean.empty()) {
     figures.util_mean = std::round(100 * mean_util(with_mean, held.span).first) / 100;
   }
-  figures.idle_first = idle_spell(slices.begin(), slices.end(), held.span.from);
-  figures.idle_last = idle_spell(slices.rbegin(), slices.rend(), held.span.to);
+  figures.idle_first = idle_spell(slices.begin(), slices.end(), held.span.from).seconds;
+  figures.idle_last = idle_spell(slices.rbegin(), slices.rend(), held.span.to).seconds;
   return figures;
+}
+
+IdleSpell present_spell(const HeldGpu& held, Time since) {
+  const std::vector<UsageSlice> slices = held.slices({since, kEndOfTime});
+  return idle_spell(slices.rbegin(), slices.rend(), held.span.to);
 }
 
 bool is_observed_now(const std::vector<HeldGpu>& gpus) {
@@ -121,6 +127,8 @@ Idleness idleness_of(const std::vector<HeldGpu>& gpus) {
   double first = elapsed;
   double last = elapsed;
   double idle_on_used = 0;
+  double util_seconds = 0;
+  double working_seconds = 0;
   bool is_well_measured = true;
   bool is_long_enough = true;
   for (const HeldGpu& held : gpus) {
@@ -137,12 +145,20 @@ Idleness idleness_of(const std::vector<HeldGpu>& gpus) {
     if (!figures.is_measured() || figures.is_unused()) continue;
     ++idleness.gpus_used;
     idle_on_used += figures.time.idle;
+    if (figures.util_mean) {
+      util_seconds += *figures.util_mean * time.measured();
+      working_seconds += time.used;
+    }
+    idleness.mem_max_bytes = std::max(idleness.mem_max_bytes, figures.mem_max_bytes);
+    idleness.mem_total_bytes = std::max(idleness.mem_total_bytes, figures.mem_total_bytes);
     first = std::min(first, figures.has_busy_part ? figures.idle_first : 0);
     last = std::min(last, figures.has_busy_part ? figures.idle_last : 0);
   }
   idleness.is_conclusive = is_well_measured && is_long_enough;
-  if (idleness.time.idle == 0) return idleness;
+  if (working_seconds >= kFewestSamples) idleness.working_util = util_seconds / working_seconds;
   std::vector<IdlePattern>& patterns = idleness.patterns;
+  if (idleness.working_util.value_or(100) < kLowUseBelow) patterns = {IdlePattern::kLowUse};
+  if (idleness.time.idle == 0) return idleness;
   if (idleness.gpus_used == 0) {
     patterns = {is_well_measured ? IdlePattern::kNeverUsed : IdlePattern::kIdleWhereMeasured};
     return idleness;

@@ -30,6 +30,16 @@ struct GpuFigures {
 
 GpuFigures figures_of(const HeldGpu& held);
 
+// Idle without a break, up to a sample of a live run.
+struct IdleSpell {
+  Window span;
+  double seconds = 0;  // those of the span that were sampled
+};
+
+// The spell that lasts up to the GPU's latest sample, from `since` on. It has no seconds if the GPU
+// works, or that sample is old.
+IdleSpell present_spell(const HeldGpu& held, Time since = 0);
+
 // Whether any of a live run's GPUs has recent samples.
 bool is_observed_now(const std::vector<HeldGpu>& gpus);
 
@@ -48,7 +58,11 @@ enum class IdlePattern {
   kIdleAtStart,
   kIdleAtEnd,
   kPartlyIdle,  // in between, or the records do not tell when
+  kLowUse,      // at work, but hardly
 };
+
+// Mean utilisation in percent, below which a GPU at work is hardly used.
+constexpr double kLowUseBelow = 15;
 
 // How a run left its GPUs idle.
 struct Idleness {
@@ -58,6 +72,10 @@ struct Idleness {
   size_t gpus_unused = 0;
   double first = 0;  // seconds in which all the GPUs that it used were idle
   double last = 0;
+  // Of the GPUs that it used: the mean while they worked, and the memory of the fullest.
+  std::optional<double> working_util;
+  std::optional<int64_t> mem_max_bytes;
+  std::optional<int64_t> mem_total_bytes;
   // Every GPU was well, and measured for nearly all of the run and long enough to judge by.
   bool is_conclusive = false;
 };

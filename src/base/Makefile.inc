@@ -16,12 +16,16 @@ libgpuidx_a_SOURCES += \
 	%D%/local_time.h \
 	%D%/options.cpp \
 	%D%/options.h \
+	%D%/prometheus.cpp \
+	%D%/prometheus.h \
 	%D%/settings.cpp \
 	%D%/settings.h \
 	%D%/subprocess.cpp \
 	%D%/subprocess.h \
 	%D%/text.cpp \
 	%D%/text.h \
+	%D%/users.cpp \
+	%D%/users.h \
 	%D%/utc.cpp \
 	%D%/utc.h \
 	%D%/warnings.cpp \

@@ -20,6 +20,10 @@ std::string format_local_time(Time time, Time current = now());
 // [D-]HH:MM:SS
 std::string format_duration(Time seconds);
 
+// 90s, 30m, 2h, 1d, also spelled out, or as sbatch's --time: a bare number is minutes. Throws
+// Error.
+Time parse_duration(std::string_view text);
+
 // The local midnight `days` days after the one that began the day of `time`.
 Time local_midnight(Time time, int days = 0);
 

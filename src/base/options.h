@@ -49,6 +49,11 @@ class Arguments {
   double number(const std::string& name) const;
   int64_t whole_number(const std::string& name) const;
 
+  // As if the option had been given once more.
+  void add(const std::string& name, std::string value) {
+    values_[name].push_back(std::move(value));
+  }
+
   const Strings& operands() const { return operands_; }
 
  private:

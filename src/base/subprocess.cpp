@@ -12,6 +12,7 @@
 #include <cstdio>
 #include <cstdlib>
 
+#include <sys/mman.h>
 #include "base/error.h"
 #include "base/text.h"
 
@@ -113,6 +114,12 @@ std::string run_program(Program program, int seconds) {
   return in_child(program.words.at(0), seconds, [&]() -> std::string {
     for (std::string& variable : program.environment) putenv(variable.data());
     if (program.reports_on_stderr) dup2(STDOUT_FILENO, STDERR_FILENO);
+    if (program.input) {
+      const int input = memfd_create("input", 0);
+      const auto size = static_cast<ssize_t>(program.input->size());
+      if (pwrite(input, program.input->data(), size, 0) != size) fail_errno("write to", argv[0]);
+      dup2(input, STDIN_FILENO);
+    }
     execvp(argv[0], argv.data());
     fail_errno("run", argv[0]);
   });

@@ -3,6 +3,7 @@
 #include <functional>
 #include <string>
 
+#include <optional>
 #include "base/text.h"
 
 namespace gpuidx {
@@ -16,6 +17,7 @@ struct Program {
   Strings words;             // the first is looked for on PATH; no shell sees them
   Strings environment = {};  // NAME=value, or NAME to take one out
   bool reports_on_stderr = false;
+  std::optional<std::string> input = {};
 };
 
 // What it prints. Throws Error as in_child does.

@@ -12,13 +12,16 @@ gpuidx_SOURCES = \
 	%D%/commands/idle.cpp \
 	%D%/commands/import.cpp \
 	%D%/commands/jobs.cpp \
+	%D%/commands/metrics.cpp \
 	%D%/commands/prune.cpp \
 	%D%/commands/report.cpp \
+	%D%/commands/serve.cpp \
 	%D%/commands/setup.cpp \
 	%D%/commands/status.cpp \
 	%D%/commands/suspects.cpp \
 	%D%/commands/usage.cpp \
 	%D%/commands/verify.cpp \
+	%D%/commands/watchdog.cpp \
 	%D%/commands/who.cpp \
 	%D%/main.cpp
 
@@ -43,6 +46,8 @@ libgpuidx_a_SOURCES += \
 	%D%/report/maps.h \
 	%D%/report/page.cpp \
 	%D%/report/page.h \
+	%D%/sender_health.cpp \
+	%D%/sender_health.h \
 	%D%/suspects/explanation.cpp \
 	%D%/suspects/explanation.h \
 	%D%/suspects/repairs.cpp \
@@ -51,12 +56,16 @@ libgpuidx_a_SOURCES += \
 	%D%/suspects/timeline.h \
 	%D%/suspects/words.cpp \
 	%D%/suspects/words.h \
+	%D%/views/advice.cpp \
+	%D%/views/advice.h \
 	%D%/views/card_text.cpp \
 	%D%/views/card_text.h \
 	%D%/views/drain.cpp \
 	%D%/views/drain.h \
 	%D%/views/health_text.cpp \
 	%D%/views/health_text.h \
+	%D%/views/idle_mail.cpp \
+	%D%/views/idle_mail.h \
 	%D%/views/job_fields.cpp \
 	%D%/views/job_fields.h \
 	%D%/views/setup_plan.cpp \

@@ -1,8 +1,10 @@
 #include "cli/filters.h"
 
+#include <unistd.h>
 #include "base/error.h"
 #include "base/host_list.h"
 #include "base/local_time.h"
+#include "base/users.h"
 #include "base/warnings.h"
 #include "cluster/live.h"
 
@@ -87,6 +89,7 @@ Options filter_options() {
              {"type", "", "LIST", "GPU types"},
              {"nodelist|nodes", "Nw", "HOSTS", "runs on any of these nodes: gpu[01-04,07]"},
              {"user|uid", "u", "LIST", "user names or ids (default: all)"},
+             kMeOption,
              {"group|gid", "g", "LIST", "group names or ids"},
              {"accounts", "A", "LIST", "accounts"},
              {"partition", "r", "LIST", "partitions"},
@@ -121,6 +124,7 @@ RunFilter read_filter(const Arguments& arguments, Time default_start, bool answe
   filter.window = read_window(arguments, default_start);
   filter.clusters = read_clusters(arguments);
   filter.users = name_set(arguments.list("user"));
+  if (arguments.has("me")) filter.users.insert({name_of_user(getuid()), std::to_string(getuid())});
   filter.groups = name_set(arguments.list("group"));
   filter.accounts = either_case(arguments.list("accounts"));
   filter.partitions = name_set(arguments.list("partition"));

@@ -11,6 +11,8 @@ namespace gpuidx::cli {
 Options store_options();
 SiteConfig read_site(const Arguments& arguments);
 
+constexpr Option kMeOption{"me", "", nullptr, "your own jobs, as in squeue"};
+
 // sacct's filters, with --gpu and --type.
 Options filter_options();
 

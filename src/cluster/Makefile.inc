@@ -10,8 +10,12 @@ libgpuidx_a_SOURCES += \
 	%D%/live.h \
 	%D%/site_config.cpp \
 	%D%/site_config.h \
+	%D%/slurm_command.cpp \
+	%D%/slurm_command.h \
 	%D%/slurm_conf.cpp \
-	%D%/slurm_conf.h
+	%D%/slurm_conf.h \
+	%D%/viewer.cpp \
+	%D%/viewer.h
 
 if HAVE_LIBSLURM
 libgpuidx_a_SOURCES += \

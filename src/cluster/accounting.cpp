@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "base/subprocess.h"
 #include "cluster/libslurm/libslurm.h"
+#include "cluster/slurm_command.h"
 #include "record/run_json.h"
 
 namespace gpuidx {
@@ -81,10 +82,8 @@ void add_allocation(RunResources& resources, const Run& run) {
 void add_running_steps(const SlurmConf& conf, const Run& run, RunResources& resources) {
   const std::string jobid = std::to_string(run.jobid);
   const std::string output =
-      run_program({{"sstat", "--allsteps", "--noheader", "--parsable2", "--noconvert",
-                    "--format=JobID,TRESUsageInTot", "--jobs", jobid},
-                   {conf.path.empty() ? "SLURM_CONF" : "SLURM_CONF=" + conf.path}},
-                  slurm_timeout_seconds());
+      run_slurm_command(conf, {"sstat", "--allsteps", "--noheader", "--parsable2", "--noconvert",
+                               "--format=JobID,TRESUsageInTot", "--jobs", jobid});
 
   for (const std::string_view line : split(output, '\n')) {
     const auto cells = split(line, '|');

@@ -66,6 +66,19 @@ std::string first_set(const Strings& texts) {
   return found != texts.end() ? *found : "";
 }
 
+// The socket of `gpuidx serve`, if there is one and this user has no way of their own to the store.
+std::string socket_for(const StoreOptions& store) {
+  const std::string path = first_set({environment("GPUIDX_SOCKET"), "/run/gpuidx.socket"});
+  if (access(path.c_str(), F_OK) != 0) return "";
+  if (store.location.empty()) return path;
+  if (store.is_directory()) return access(store.location.c_str(), R_OK | X_OK) == 0 ? "" : path;
+  const auto is_readable = [](const std::string& file) { return access(file.c_str(), R_OK) == 0; };
+  return is_readable(store.credentials_file) ||
+                 is_readable(first_set({store.client_key, store.client_cert}))
+             ? ""
+             : path;
+}
+
 bool has_only_servers_of(const std::string& location, const std::string& trusted) {
   try {
     Strings urls;
@@ -101,6 +114,8 @@ SiteConfig load_site_config(const std::optional<std::string>& given_store,
   const std::string location =
       first_set({given_store.value_or(""), variable, own.location, plugin_store});
   if (location.empty()) {
+    site.store.location = site.store.socket = socket_for(site.store);
+    if (!site.store.socket.empty()) return site;
     fail(
         "no store is configured: give --store, set GPUIDX_STORE, put store= in gpuidx.conf, or "
         "set JobCompType=jobcomp/gpuidx in slurm.conf");
@@ -124,6 +139,7 @@ SiteConfig load_site_config(const std::optional<std::string>& given_store,
         "the credentials of {} are not sent to {}; they are for the server of its store= line",
         own_config, site.store.shown()));
   }
+  if (!given_store && variable.empty()) site.store.socket = socket_for(site.store);
   return site;
 }
 

@@ -13,8 +13,12 @@ libgpuidx_a_SOURCES += \
 	%D%/health_records.h \
 	%D%/holder_map.cpp \
 	%D%/holder_map.h \
+	%D%/job_actions.cpp \
+	%D%/job_actions.h \
 	%D%/past_holders.cpp \
 	%D%/past_holders.h \
+	%D%/private_view.cpp \
+	%D%/private_view.h \
 	%D%/report.cpp \
 	%D%/report.h \
 	%D%/runs.cpp \

@@ -28,7 +28,8 @@ void add_pauses(const DeliveryStatus& sender, const Window& window, Strings& gap
                   sender.cluster, join(periods, " and ")));
 }
 
-void add_gaps(const DeliveryStatus& sender, const Window& window, Strings& gaps) {
+void add_gaps(const DeliveryStatus& sender, const Window& window, bool has_counts, Strings& gaps) {
+  const auto number = [&](int64_t count) { return has_counts ? std::to_string(count) : "some"; };
   const bool is_stale = now() - sender.seen > kStatusMaxAge;
   const bool is_behind =
       sender.backlog > 0 && (sender.failing || now() - sender.oldest_waiting > kMinute);
@@ -37,7 +38,7 @@ void add_gaps(const DeliveryStatus& sender, const Window& window, Strings& gaps)
         fmt::format("the store is behind: runs of {} that ended after {} may be missing ({})",
                     sender.cluster, format_local_time(sender.delivered_through),
                     is_stale ? "its sender has not reported since " + format_local_time(sender.seen)
-                             : fmt::format("{} wait to be sent", sender.backlog)));
+                             : fmt::format("{} wait to be sent", number(sender.backlog))));
   }
   // A window without a start asks for whatever there is.
   if (window.from != 0 && window.from < sender.recording_since) {
@@ -51,7 +52,7 @@ void add_gaps(const DeliveryStatus& sender, const Window& window, Strings& gaps)
       sender.set_aside + (sender.last_dropped >= window.from ? sender.dropped : 0);
   if (missing > 0) {
     gaps.push_back(fmt::format("{} records of {} were set aside or lost; see gpuidx status",
-                               missing, sender.cluster));
+                               number(missing), sender.cluster));
   }
 }
 
@@ -63,7 +64,8 @@ std::vector<DeliveryStatus> read_delivery_statuses(Reader& store, const NameSet&
   return senders;
 }
 
-Coverage::Coverage(Reader& store, const NameSet& clusters) {
+Coverage::Coverage(Reader& store, const NameSet& clusters)
+    : shows_everyone_(store.shows_everyone()) {
   for (const auto& each : read_delivery_statuses(store, clusters)) senders_[each.cluster] = each;
   RecordFilter prunings;
   prunings.having = "@before";
@@ -110,7 +112,7 @@ std::optional<Time> Coverage::delivered_through(const std::string& cluster) cons
 }
 
 Time Coverage::first_hole(const std::string& cluster, Time time) const {
-  if (time < pruned_before(Kind::kRun)) return time;
+  if (time < pruned_before(Kind::kRun) || !shows_everyone_) return time;
   const auto found = senders_.find(cluster);
   if (found == senders_.end()) return kEndOfTime;
   const DeliveryStatus& sender = found->second;
@@ -126,7 +128,7 @@ Strings Coverage::gaps_in(const Window& window) const {
   Strings gaps;
   if (std::string gap = pruned_from(Kind::kRun, window); !gap.empty())
     gaps.push_back(std::move(gap));
-  for (const auto& [cluster, sender] : senders_) add_gaps(sender, window, gaps);
+  for (const auto& [cluster, sender] : senders_) add_gaps(sender, window, shows_everyone_, gaps);
   return gaps;
 }
 

@@ -46,6 +46,7 @@ class Coverage {
 
   std::map<std::string, DeliveryStatus> senders_;  // by cluster
   std::vector<Action> prunings_;
+  bool shows_everyone_;
 };
 
 }  // namespace gpuidx

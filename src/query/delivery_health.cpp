@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "base/local_time.h"
+#include "base/prometheus.h"
 
 namespace gpuidx {
 namespace {
@@ -131,25 +132,18 @@ std::string health_to_json(const Health& health, Time current) {
 }
 
 std::string health_to_prometheus(const std::vector<Health>& clusters, Time current) {
-  std::string text;
-  const auto add_heading = [&](const char* name, const char* help) {
-    text += fmt::format("# HELP gpuidx_{0} {1}.\n# TYPE gpuidx_{0} gauge\n", name, help);
-  };
-  const auto add_sample = [&](const char* name, const Health& health, int64_t value) {
-    // Once control codes are spelled out, JSON and Prometheus escape alike.
-    text += fmt::format("gpuidx_{}{{cluster={}}} {}\n", name,
-                        json::quote(printable(health.sender.cluster)), value);
-  };
-  add_heading("status", "0 ok, 1 warning, 2 critical, 3 unknown");
+  Gauges out;
+  out.begin("status", "0 ok, 1 warning, 2 critical, 3 unknown");
   for (const Health& health : clusters)
-    add_sample("status", health, static_cast<int>(health.level));
+    out.add({{"cluster", health.sender.cluster}}, static_cast<int>(health.level));
   for (const Metric& metric : kMetrics) {
-    add_heading(metric.name, metric.help);
+    out.begin(metric.name, metric.help);
     for (const Health& health : clusters) {
-      if (health.has_status) add_sample(metric.name, health, metric.value(health.sender, current));
+      if (health.has_status)
+        out.add({{"cluster", health.sender.cluster}}, metric.value(health.sender, current));
     }
   }
-  return text;
+  return out.text();
 }
 
 }  // namespace gpuidx

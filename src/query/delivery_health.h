@@ -25,8 +25,8 @@ struct Health {
 
 // Ages of the oldest waiting record at which the level rises.
 struct AgeLimits {
-  Time warning = 0;
-  Time critical = 0;
+  Time warning = 5 * kMinute;
+  Time critical = kHour;
 };
 
 // Adds the problems that the sender reports.

@@ -46,7 +46,7 @@ void add_capacity_caveats(const Report& report, Strings& caveats) {
 const CapacityHistory& Reporter::capacity_for(const Grouping& grouping) {
   static const CapacityHistory kNone;
   const RunFilter& filter = query_.filter();
-  if (!divides_capacity(grouping.by, filter)) return kNone;
+  if (!divides_capacity(grouping.by, filter) || !query_.store().shows_everyone()) return kNone;
   if (capacity_) return *capacity_;
   const std::optional<LiveCluster>& live = query_.live();
   auto records = read_all(query_.store(), Kind::kCapacity, filter.clusters, capacity_from_json);
@@ -103,7 +103,8 @@ std::vector<Report> Reporter::reports(const std::vector<Grouping>& groupings) {
   for (size_t i = 0; i < reports.size(); ++i) {
     Report& report = reports[i];
     report.grouping = {with_implied(groupings[i].by), groupings[i].edges};
-    report.asks_capacity = divides_capacity(groupings[i].by, filter);
+    report.asks_capacity =
+        divides_capacity(groupings[i].by, filter) && query_.store().shows_everyone();
     report.rows = report_rows(times[i], groupings[i], filter, capacity_for(groupings[i]));
     report.total = total_of(report.rows);
     report.unknown_runs = times[i].unknown_runs();

@@ -58,7 +58,7 @@ void check_gpus(Reader& store, const std::optional<LiveCluster>& live, const std
 
 bool is_own_store(const SiteConfig& site, Reader& store) {
   if (!site.slurm || site.cluster.empty()) return false;
-  if (!site.spool.empty()) return true;
+  if (!site.spool.empty() || !site.store.socket.empty()) return true;
   RunFilter own_runs;
   own_runs.clusters = {site.cluster};
   own_runs.window.from = now() - kRecent;
@@ -74,6 +74,9 @@ RunQuery::RunQuery(SiteConfig site, RunFilter filter, Scope scope)
   const NameSet& states = filter_.states;
   const bool wants_running =
       states.empty() || states.count("RUNNING") + states.count("SUSPENDED") != 0;
+  if (!store_->shows_everyone() && filter_.users.empty() && filter_.jobs.empty()) {
+    warn("this covers only the jobs that you may see; --me asks for your own");
+  }
   if (scope != kStored && wants_running) find_running();
   if (scope == kRunning) return;
   find_on_the_way();
@@ -96,7 +99,8 @@ const std::optional<LiveCluster>& RunQuery::live() {
 void RunQuery::find_running() {
   const std::optional<LiveCluster>& cluster = live();
   if (!cluster) return;
-  if (cluster->hides_jobs && (cluster->hides_nodes || !hidden_gpus(*cluster).empty())) {
+  const bool is_told = !store_->shows_everyone();
+  if (!is_told && cluster->hides_jobs && (cluster->hides_nodes || !hidden_gpus(*cluster).empty())) {
     warn("other users' running jobs are missing: PrivateData hides them");
   }
   std::map<uint32_t, const Run*> matching;

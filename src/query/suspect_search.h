@@ -10,6 +10,8 @@
 
 namespace gpuidx {
 
+constexpr Time kUsualSuspectWindow = 90 * kDay;
+
 struct SuspectQuery {
   // Its window and clusters choose the runs that are compared. The rest only chooses rows.
   RunFilter filter;

@@ -16,12 +16,6 @@ constexpr std::string_view kKindNames[] = {
     "run",    "usage",      "card", "capacity", "holder",    "latest_usage", "mark",
     "census", "allocation", "step", "health",   "collector", "action"};
 
-Kind parse_kind(std::string_view name) {
-  const auto* found = std::find(std::begin(kKindNames) + 1, std::end(kKindNames), name);
-  if (found == std::end(kKindNames)) fail("unknown \"kind\" of record: {:.60}", name);
-  return static_cast<Kind>(found - std::begin(kKindNames));
-}
-
 template <typename Value>
 Record with_cluster(Value value, const std::string& default_cluster) {
   if (value.cluster.empty()) value.cluster = default_cluster;
@@ -43,6 +37,12 @@ Record completed(const Record& ours, const json::Value& value) {
 }  // namespace
 
 std::string_view kind_name(Kind kind) { return kKindNames[static_cast<size_t>(kind)]; }
+
+Kind parse_kind(std::string_view name) {
+  const auto* found = std::find(std::begin(kKindNames) + 1, std::end(kKindNames), name);
+  if (found == std::end(kKindNames)) fail("unknown \"kind\" of record: {:.60}", name);
+  return static_cast<Kind>(found - std::begin(kKindNames));
+}
 
 std::set<Kind> parse_kinds(const Strings& names, const std::set<Kind>& allowed) {
   Strings known;

@@ -29,6 +29,9 @@ enum class Kind {
 // The value of "kind" in the JSON, which job records do not carry.
 std::string_view kind_name(Kind kind);
 
+// Any but a run. Throws Error.
+Kind parse_kind(std::string_view name);
+
 // The kinds that are named, in any letter case. Throws Error for a name that is not among
 // `allowed`.
 std::set<Kind> parse_kinds(const Strings& names, const std::set<Kind>& allowed);

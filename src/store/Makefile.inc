@@ -61,6 +61,9 @@ libgpuidx_a_SOURCES += \
 	%D%/reader.h \
 	%D%/record_filter.cpp \
 	%D%/record_filter.h \
+	%D%/served/protocol.cpp \
+	%D%/served/protocol.h \
+	%D%/served/served_reader.cpp \
 	%D%/store_options.cpp \
 	%D%/store_options.h \
 	%D%/writer.cpp \

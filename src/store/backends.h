@@ -1,6 +1,7 @@
 #pragma once
 
-// The two kinds of store, between which open_reader, open_writer and edit_records choose.
+// The two kinds of store and the way through `gpuidx serve`, between which open_reader, open_writer
+// and edit_records choose.
 
 #include "store/editor.h"
 #include "store/reader.h"
@@ -12,6 +13,10 @@ std::unique_ptr<Writer> open_writer(const StoreOptions& options);
 uint64_t edit_records(const StoreOptions& options, const Edit& edit, bool acts,
                       const WarningSink& warn);
 }  // namespace gpuidx::directory
+
+namespace gpuidx::served {
+std::unique_ptr<Reader> open_reader(const std::string& socket, WarningSink warn);
+}  // namespace gpuidx::served
 
 namespace gpuidx::elastic {
 std::unique_ptr<Reader> open_reader(const StoreOptions& options, WarningSink warn);

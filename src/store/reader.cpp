@@ -30,6 +30,9 @@ bool finds_any(const Scan& scan) {
 }  // namespace
 
 std::unique_ptr<Reader> open_reader(const StoreOptions& options, WarningSink warn) {
+  if (!options.socket.empty()) {
+    return served::open_reader(options.socket, limited(std::move(warn), "more is left out"));
+  }
   if (!options.is_directory()) {
     return elastic::open_reader(options, limited(std::move(warn), "more documents are left out"));
   }

@@ -51,6 +51,9 @@ class Reader {
 
   // A store that has no such records, or may not show them (it warns then), visits none.
   virtual void records(Kind kind, const RecordFilter& filter, const RecordVisitor& visit) = 0;
+
+  // False if it leaves out the jobs that the caller may not see.
+  virtual bool shows_everyone() { return true; }
 };
 
 std::unique_ptr<Reader> open_reader(const StoreOptions& options, WarningSink warn);

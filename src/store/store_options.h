@@ -14,6 +14,7 @@ namespace gpuidx {
 // Where a store is and how to reach it.
 struct StoreOptions {
   std::string location;  // a directory, or URLs with commas between them; may hold a password
+  std::string socket;    // if set, readers ask `gpuidx serve` there in place of the store
   std::string credentials_file;
   bool needs_private_credentials = false;  // refuse that file if every user may read it
   std::string ca_file;

@@ -49,6 +49,7 @@ HealthAnswer ask_health(const Arguments& arguments) {
     const auto store = open_reader(site.store, [&](const std::string& text) {
       answer.findings.push_back({{}, true, health::Action::kUnknown, text});
     });
+    if (!store->shows_everyone()) fail("only operators may see the cards' health");
     const NameSet clusters = read_clusters(arguments);
     records = read_health_records(*store, {{}, clusters, nodes});
     records.capacities = read_all(*store, Kind::kCapacity, clusters, capacity_from_json);

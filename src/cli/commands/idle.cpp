@@ -7,12 +7,14 @@
 #include "cli/output/table.h"
 #include "cli/output/watch.h"
 #include "cli/views/usage_text.h"
+#include "query/job_actions.h"
 #include "query/usage_records.h"
 
 namespace gpuidx::cli {
 namespace {
 
 constexpr Time kDefaultIdleWindow = 7 * kDay;
+constexpr int kFoundIdle = 2;
 
 struct IdleRun {
   const Run* run = nullptr;
@@ -21,6 +23,8 @@ struct IdleRun {
   Idleness idleness;
   std::vector<Gpu> idle_now;
   double idle_now_seconds = 0;  // summed over them
+  double longest_now_seconds = 0;
+  std::optional<double> time_returned = {};  // by the watchdog's cancelling it
 };
 
 struct IdleGroup {
@@ -92,6 +96,7 @@ IdleRun measure_idle(const Run& run, const UsageIndex& usage, const RunFilter& f
     if (spell == 0 || !held.gpu) continue;
     idle.idle_now.push_back(*held.gpu);
     idle.idle_now_seconds += spell;
+    idle.longest_now_seconds = std::max(idle.longest_now_seconds, spell);
   }
   return idle;
 }
@@ -135,8 +140,9 @@ std::string idle_object(const IdleRun& idle) {
     Strings ids;
     for (const Gpu& gpu : idle.idle_now) ids.push_back(gpu.id());
     out.texts("idle_now_gpu_ids", ids).number("idle_now_seconds", idle.idle_now_seconds);
+    out.number("idle_now_longest_seconds", idle.longest_now_seconds);
   }
-  return out.finish();
+  return out.number_if("returned_gpu_seconds", idle.time_returned).finish();
 }
 
 std::string group_object(const IdleGroup& group, const std::vector<IdleKey>& keys) {
@@ -193,15 +199,40 @@ std::vector<IdleRun> rank_idle(const Arguments& arguments, const MeasuredRuns& f
   return runs;
 }
 
+// Returns a sentence on them, if there were any.
+std::string note_cancelled(std::vector<IdleRun>& runs, const JobActions& actions) {
+  size_t cancelled = 0;
+  double seconds = 0;
+  for (IdleRun& idle : runs) {
+    const auto found = actions.find(idle.run->run_id);
+    if (found == actions.end() || found->second.back().action != "cancel") continue;
+    idle.time_returned = found->second.back().returned_gpu_seconds;
+    seconds += idle.time_returned.value_or(0);
+    ++cancelled;
+  }
+  if (cancelled == 0) return "";
+  return fmt::format(
+      "The watchdog cancelled {}, which gave back {:.1f} GPU hours, counted to their time limits.",
+      counted(cancelled, "job"), seconds / kHour);
+}
+
 int run_idle(const Arguments& arguments) {
   const std::vector<IdleKey> keys = read_idle_keys(arguments);
   Table table = idle_table(arguments, keys);
   if (table.listed_fields()) return 0;
   const bool running = arguments.has("running");
+  if (arguments.has("for") && !running) fail("--for needs --running");
+  const Time least = arguments.has("for") ? parse_duration(arguments.value("for").value_or("")) : 0;
   const RunFilter filter = read_filter(arguments, running ? 0 : now() - kDefaultIdleWindow);
   RunQuery query(read_site(arguments), filter, running ? RunQuery::kRunning : RunQuery::kAll);
   const MeasuredRuns found = running ? find_running(query) : find_measured_runs(query);
-  const std::vector<IdleRun> runs = rank_idle(arguments, found, filter);
+  std::vector<IdleRun> runs = rank_idle(arguments, found, filter);
+  const auto is_brief = [&](const IdleRun& idle) {
+    return idle.idle_now.empty() || idle.longest_now_seconds < least;
+  };
+  if (arguments.has("for"))
+    runs.erase(std::remove_if(runs.begin(), runs.end(), is_brief), runs.end());
+  const std::string returned = note_cancelled(runs, read_job_actions(query.store(), found.runs));
   const bool as_json = arguments.has("json");
   JsonArray array;
   if (keys.empty()) {
@@ -214,7 +245,10 @@ int run_idle(const Arguments& arguments) {
     }
   }
   as_json ? array.finish() : table.print();
-  return 0;
+  if (!returned.empty() && !as_json && table.is_for_people() && !arguments.has("noheader")) {
+    fmt::print("\n{}\n", returned);
+  }
+  return arguments.has("for") && !runs.empty() ? kFoundIdle : 0;
 }
 
 const Registration kIdle({
@@ -223,10 +257,13 @@ const Registration kIdle({
     "",
     {{"idle", "the jobs that left GPUs idle in the last 7 days"},
      {"idle --by user -S now-30days", "the same for each user, over a month"},
-     {"idle --running", "the GPUs that are held and idle right now"}},
-    Options{{"by", "", "LIST", "sum by user, account, partition or cluster"},
-            {"running", "", nullptr, "only running jobs with a GPU that is idle now"},
-            {"all", "", nullptr, "also list the runs without idle time, and the unmeasured"}} +
+     {"idle --running", "the GPUs that are held and idle right now"},
+     {"idle --running --for 1h", "those idle for an hour or more; exits with 2 if any is"}},
+    Options{
+        {"by", "", "LIST", "sum by user, account, partition or cluster"},
+        {"running", "", nullptr, "only running jobs with a GPU that is idle now"},
+        {"for", "", "LENGTH", "with --running: one that has been idle this long, as in 30m or 2h"},
+        {"all", "", nullptr, "also list the runs without idle time, and the unmeasured"}} +
         filter_options() + table_options() + watch_options() + store_options(),
     run_idle,
     "Times are GPU time within the window. A GPU is idle below 5% utilisation, as sampled by\n"

@@ -5,15 +5,13 @@
 #include "cli/command.h"
 #include "cli/filters.h"
 #include "cli/output/table.h"
+#include "cli/sender_health.h"
 #include "delivery/queue_sender.h"
 #include "query/coverage.h"
 #include "query/delivery_health.h"
 
 namespace gpuidx::cli {
 namespace {
-
-// A monitoring check must come back sooner than a query has to.
-constexpr int kStatusTimeout = 5;
 
 // The spool, if this machine and this user can see it.
 std::optional<spool::Spool> visible_spool(const Arguments& arguments, const SiteConfig& site) {
@@ -30,50 +28,14 @@ spool::SetAside set_aside_of(const Arguments& arguments, const SiteConfig& site)
   return spool->set_aside();
 }
 
-std::vector<Health> gather_health(const Arguments& arguments, SiteConfig site) {
-  const NameSet wanted = read_clusters(arguments);
-  std::vector<Health> clusters;
-  if (const auto spool = visible_spool(arguments, site)) {
-    std::optional<DeliveryStatus> sender = spool->load_status();
-    if (sender && (wanted.empty() || contains(wanted, sender->cluster))) {
-      spool->measure(*sender);
-      clusters.push_back({*sender, true, true, Level::kOk, {}});
-    }
-  }
-  const bool has_own = !clusters.empty();
-  std::string store_error;
-  try {
-    site.store.timeout_seconds = std::min(site.store.timeout_seconds, kStatusTimeout);
-    const auto store =
-        open_reader(site.store, [&](const std::string& text) { store_error = text; });
-    for (const DeliveryStatus& sender : read_delivery_statuses(*store, wanted)) {
-      if (!has_own || sender.cluster != clusters[0].sender.cluster) {
-        clusters.push_back({sender, true, false, Level::kOk, {}});
-      }
-    }
-  } catch (const Error& error) {
-    store_error = error.what();
-    // With the spool at hand, its sender knows better: its role may be one that cannot read.
-    if (!has_own) return {{{}, false, false, Level::kCritical, {store_error}}};
-  }
-  if (!store_error.empty()) warn(store_error);
-  if (clusters.empty()) {
-    return {{{},
-             false,
-             false,
-             Level::kUnknown,
-             {"no sender has left a mark in " + site.store.shown()}}};
-  }
-  return clusters;
-}
-
 int show_health(const Arguments& arguments) {
   std::vector<Health> clusters;
   AgeLimits limits;
   try {
     limits.warning = static_cast<Time>(arguments.number("warning"));
     limits.critical = static_cast<Time>(arguments.number("critical"));
-    clusters = gather_health(arguments, read_site(arguments));
+    const SiteConfig site = read_site(arguments);
+    clusters = gather_health(site, visible_spool(arguments, site), read_clusters(arguments));
   } catch (const Error& error) {
     clusters = {{{}, false, false, Level::kUnknown, {error.what()}}};
   }

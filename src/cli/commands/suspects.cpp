@@ -12,7 +12,6 @@
 namespace gpuidx::cli {
 namespace {
 
-constexpr Time kUsualSuspectWindow = 90 * kDay;
 constexpr int kFoundSuspect = 2;
 
 // The ranking shows so many rows in full; --gpu shows any.

@@ -8,9 +8,12 @@
 #include "cli/filters.h"
 #include "cli/output/table.h"
 #include "cli/output/watch.h"
+#include "cli/views/advice.h"
 #include "cli/views/usage_text.h"
+#include "query/job_actions.h"
 #include "query/runs.h"
 #include "query/usage_records.h"
+#include "record/census.h"
 #include "record/jobstats.h"
 
 namespace gpuidx::cli {
@@ -25,6 +28,8 @@ struct RunUsage {
   std::vector<HeldGpu> gpus;  // those that the filter selects
   Idleness idleness;
   RunResources resources;
+  std::vector<Action> actions;
+  Strings advice = {};
 };
 
 Table usage_table(const Arguments& arguments, bool names_job) {
@@ -123,7 +128,10 @@ std::string usage_object(const RunUsage& usage, const HeldGpu* held) {
   out.integer_if("host_mem_bytes", resources.memory_bytes);
   out.integer_if("host_mem_max_bytes", resources.peak_memory_bytes);
   out.texts("patterns", pattern_names(usage.idleness));
-  return out.texts("advice", advise(usage.run, usage.idleness, resources)).finish();
+  for (const Action& action : usage.actions) {
+    if (action.action == "cancel") out.text("cancel_reason", action.reason);
+  }
+  return out.texts("advice", usage.advice).finish();
 }
 
 Strings remarks_on(const RunUsage& usage) {
@@ -158,7 +166,7 @@ Strings remarks_on(const RunUsage& usage) {
     lines.emplace_back(
         "No advice: that takes a minute of samples from every GPU, few gaps, and no card fault.");
   }
-  for (const std::string& sentence : advise(usage.run, usage.idleness, usage.resources)) {
+  for (const std::string& sentence : usage.advice) {
     lines.push_back("Advice: " + sentence);
   }
   return lines;
@@ -172,6 +180,12 @@ void print_story(const Arguments& arguments, const RunUsage& usage) {
                                    run.username.empty() ? "an unknown user" : run.username,
                                    run.cluster, run.state.empty() ? "no job record" : run.state,
                                    format_duration(run.elapsed()), format_local_time(run.start))));
+  for (const Action& action : usage.actions) {
+    fmt::print(
+        "{} at {}: {}.\n",
+        action.action == "cancel" ? "Cancelled by the idle watchdog" : "Its owner was warned",
+        format_local_time(action.time), printable(action.reason));
+  }
   Table table = usage_table(arguments, false);
   for (const HeldGpu& held : usage.gpus) table.add(usage_row(run, held));
   if (usage.gpus.empty()) {
@@ -204,6 +218,28 @@ void ask_for_resources(const SiteConfig& site, Reader& store, std::vector<RunUsa
   }
 }
 
+void add_advice(RunQuery& query, std::vector<RunUsage>& usages) {
+  std::map<std::pair<std::string, std::string>, Capacity> latest;
+  for (Capacity& node :
+       read_all(query.store(), Kind::kCapacity, query.filter().clusters, capacity_from_json)) {
+    Capacity& known = latest[{node.cluster, node.node}];
+    if (node.since >= known.since) known = std::move(node);
+  }
+  std::map<std::string, NameSet> types;  // by cluster
+  for (const auto& [name, node] : latest) {
+    for (const auto& [type, count] : node.gpus) types[node.cluster].insert(type);
+  }
+  if (const std::optional<LiveCluster>& live = query.live()) {
+    for (const LiveNode& node : live->nodes) {
+      for (const NodeGpus& gpus : node.gpus) types[live->cluster].insert(gpus.type);
+    }
+  }
+  for (RunUsage& usage : usages) {
+    const NameSet& own = types[usage.run.cluster];
+    usage.advice = advise(usage.run, usage.idleness, usage.resources, {own.begin(), own.end()});
+  }
+}
+
 void print_usage_json(const std::vector<RunUsage>& usages) {
   JsonArray array;
   for (const RunUsage& usage : usages) {
@@ -213,20 +249,27 @@ void print_usage_json(const std::vector<RunUsage>& usages) {
   array.finish();
 }
 
-int run_usage(const Arguments& arguments) {
+int run_usage(const Arguments& given) {
+  Arguments arguments = given;
+  for (const std::string& job : given.operands()) arguments.add("jobs", job);
   Table table = usage_table(arguments, true);
   if (table.listed_fields()) return 0;
   const RunFilter filter = read_filter(arguments, local_midnight(now()));
   RunQuery query(read_site(arguments), filter);
   const MeasuredRuns found = find_measured_runs(query, Detail::kWhole);
   if (found.runs.empty()) warn("no run matches");
+  JobActions actions = read_job_actions(query.store(), found.runs);
   std::vector<RunUsage> usages;
   for (const Run& run : found.runs) {
     const std::vector<HeldGpu> gpus = found.usage.gpus_of(run);
-    usages.push_back({run, selected_gpus(gpus, filter), idleness_of(gpus), {}});
+    usages.push_back(
+        {run, selected_gpus(gpus, filter), idleness_of(gpus), {}, actions[run.run_id]});
   }
   const bool tells_story = table.is_for_people() && !arguments.has("noheader");
-  if (tells_story || arguments.has("json")) ask_for_resources(query.site(), query.store(), usages);
+  if (tells_story || arguments.has("json")) {
+    ask_for_resources(query.site(), query.store(), usages);
+    add_advice(query, usages);
+  }
   if (arguments.has("json")) {
     print_usage_json(usages);
   } else if (tells_story) {
@@ -246,9 +289,10 @@ int run_usage(const Arguments& arguments) {
 const Registration kUsage({
     "usage",
     "what a job did with each GPU, and with its CPUs and memory",
-    "",
-    {{"usage -j 812", "job 812's GPUs over time, and what it wasted"},
-     {"usage -j 812 --watch", "follow it while it runs"},
+    "[JOB]...",
+    {{"usage 812", "job 812's GPUs over time, and what it wasted"},
+     {"usage 812 --watch", "follow it while it runs"},
+     {"usage --me", "your jobs of today"},
      {"usage -u ada -P -o JobID,GPU,Mean", "ada's jobs of today, for a script"}},
     filter_options() + table_options() + watch_options() + store_options(),
     run_usage,

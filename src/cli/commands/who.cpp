@@ -1,7 +1,9 @@
+#include <unistd.h>
 #include "analysis/health/findings.h"
 #include "base/error.h"
 #include "base/host_list.h"
 #include "base/local_time.h"
+#include "base/users.h"
 #include "cli/command.h"
 #include "cli/filters.h"
 #include "cli/output/watch.h"
@@ -142,6 +144,23 @@ void narrow(HolderMap& map, const WhoScope& scope) {
   warn(message);
 }
 
+void keep_own_gpus(HolderMap& map) {
+  const std::string me = name_of_user(getuid());
+  const auto is_others = [&](const MapHolder& holder) {
+    return map.runs[holder.run].username != me;
+  };
+  const auto drop_others = [&](std::vector<MapHolder>& holders) {
+    holders.erase(std::remove_if(holders.begin(), holders.end(), is_others), holders.end());
+  };
+  for (MapNode& node : map.nodes) {
+    drop_others(node.unplaced);
+    for (MapGpu& gpu : std::exchange(node.gpus, {})) {
+      drop_others(gpu.holders);
+      if (!gpu.holders.empty()) node.gpus.push_back(std::move(gpu));
+    }
+  }
+}
+
 bool is_too_wide(const HolderMap& map) {
   constexpr size_t kWidestGrid = 256;
   return std::any_of(map.nodes.begin(), map.nodes.end(),
@@ -155,7 +174,8 @@ int run_who(const Arguments& arguments) {
   WhoAnswer answer =
       at ? who_then(arguments, scope, parse_local_time(*at)) : who_now(arguments, scope);
   narrow(answer.map, scope);
-  const bool wants_list = arguments.has("json") || arguments.has("format") ||
+  if (arguments.has("me")) keep_own_gpus(answer.map);
+  const bool wants_list = arguments.has("json") || arguments.has("me") || arguments.has("format") ||
                           arguments.has("noheader") || arguments.has("list") ||
                           !scope.gpus.empty() || is_too_wide(answer.map) ||
                           !make_who_table(arguments).is_for_people();
@@ -179,6 +199,7 @@ const Registration kWho({
      {"who --watch", "keep the map up to date"}},
     Options{{"at", "", "TIME", "a past moment: 03:10, 2026-03-02T03:14, now-2hours"},
             {"list", "l", nullptr, "a row for each GPU in place of the map"},
+            kMeOption,
             {"gpu", "", "LIST", "only these GPUs, like an operand"},
             {"nodelist|nodes", "Nw", "HOSTS", "only these nodes, like an operand"},
             {"clusters", "M", "LIST", "with --at, only these clusters"}} +

@@ -9,15 +9,10 @@
 namespace gpuidx::cli {
 namespace {
 
-// Advice is given where less than this part of a request was used.
-constexpr double kWastefulBelow = 0.5;
-// Slurm's samples of CPU and memory say little about a shorter run.
-constexpr Time kLongEnoughToJudge = kMinute;
-constexpr int64_t kMemoryWorthSaving = int64_t{1} << 30;
-
 // In the order of IdlePattern.
 constexpr const char* kPatternNames[] = {"never_used",    "idle_where_measured", "some_gpus_unused",
-                                         "idle_at_start", "idle_at_end",         "partly_idle"};
+                                         "idle_at_start", "idle_at_end",         "partly_idle",
+                                         "low_use"};
 
 std::string describe_pattern(IdlePattern pattern, const Idleness& idleness) {
   switch (pattern) {
@@ -32,45 +27,20 @@ std::string describe_pattern(IdlePattern pattern, const Idleness& idleness) {
       return "idle for the first " + format_seconds(idleness.first);
     case IdlePattern::kIdleAtEnd:
       return "idle for the last " + format_seconds(idleness.last);
+    case IdlePattern::kLowUse:
+      return fmt::format("only {:.0f}% busy at work", idleness.working_util.value_or(0));
     case IdlePattern::kPartlyIdle:
       break;
   }
   return "partly idle";
 }
 
-std::string advise_on_gpus(IdlePattern pattern, const Idleness& idleness) {
-  switch (pattern) {
-    case IdlePattern::kNeverUsed:
-    case IdlePattern::kIdleWhereMeasured:
-      return "No use of a GPU was seen: check that the program finds one, or ask for none.";
-    case IdlePattern::kSomeGpusUnused:
-      return fmt::format("Only {} of {} GPUs did any work: ask for fewer, or spread the work.",
-                         idleness.gpus_used, idleness.gpus_used + idleness.gpus_unused);
-    case IdlePattern::kIdleAtStart:
-      return fmt::format(
-          "No GPU worked for the first {}: make that part a job without GPUs, and wait for it "
-          "with --dependency.",
-          format_seconds(idleness.first));
-    case IdlePattern::kIdleAtEnd:
-      return fmt::format("No GPU worked for the last {}: end the job when the GPU work is done.",
-                         format_seconds(idleness.last));
-    case IdlePattern::kPartlyIdle:
-      break;
-  }
-  const double idle_part = idleness.time.idle / idleness.time.measured();
-  if (idle_part < kWastefulBelow / 2) return "";
-  return fmt::format(
-      "{:.0f}% of the measured GPU time was idle: look for work on CPUs or files "
-      "that keeps the GPUs waiting.",
-      100 * idle_part);
-}
+}  // namespace
 
 std::optional<double> busy_cpus(const Run& run, const RunResources& resources) {
   if (!resources.cpu_seconds || run.elapsed() == 0) return std::nullopt;
   return *resources.cpu_seconds / static_cast<double>(run.elapsed());
 }
-
-}  // namespace
 
 Strings pattern_names(const Idleness& idleness) {
   Strings names;
@@ -148,33 +118,6 @@ Strings describe_resources(const Run& run, const Idleness& idleness,
     lines.push_back(fmt::format("Memory: {}, use not measured", asked));
   }
   return lines;
-}
-
-Strings advise(const Run& run, const Idleness& idleness, const RunResources& resources) {
-  // CPUs and memory also rest while a job waits for a card that has failed.
-  if (!idleness.is_conclusive && idleness.time.measured() > 0) return {};
-  Strings advice;
-  for (const IdlePattern pattern : idleness.patterns) {
-    std::string sentence = advise_on_gpus(pattern, idleness);
-    if (!sentence.empty()) advice.push_back(std::move(sentence));
-  }
-  if (run.elapsed() < kLongEnoughToJudge) return advice;
-  if (slurm_util_peak(run, idleness, resources).value_or(100) < kIdleBelow) {
-    advice.push_back(advise_on_gpus(IdlePattern::kNeverUsed, idleness));
-  }
-  const uint32_t cpus = resources.cpus.value_or(0);
-  const double busy = busy_cpus(run, resources).value_or(cpus);
-  if (cpus > 2 && busy < kWastefulBelow * cpus) {
-    advice.push_back(
-        fmt::format("{:.1f} of {} CPUs were busy on average: ask for fewer.", busy, cpus));
-  }
-  const int64_t asked = resources.memory_bytes.value_or(0);
-  const int64_t peak = resources.peak_memory_bytes.value_or(asked);
-  if (asked - peak > kMemoryWorthSaving && peak < kWastefulBelow * asked) {
-    advice.push_back(fmt::format("Memory peaked at {} of {}: ask for less.", format_memory(peak),
-                                 format_memory(asked)));
-  }
-  return advice;
 }
 
 }  // namespace gpuidx::cli

@@ -31,7 +31,7 @@ std::optional<double> slurm_util_peak(const Run& run, const Idleness& idleness,
 // A line each for the CPUs, the memory and slurm_util_peak, as far as they are known.
 Strings describe_resources(const Run& run, const Idleness& idleness, const RunResources& resources);
 
-// A sentence for each thing that was wasted; none unless the measurements are conclusive.
-Strings advise(const Run& run, const Idleness& idleness, const RunResources& resources);
+// On average, if Slurm has measured it.
+std::optional<double> busy_cpus(const Run& run, const RunResources& resources);
 
 }  // namespace gpuidx::cli

@@ -1,0 +1,199 @@
+#include <unistd.h>
+
+#include "analysis/health/findings.h"
+#include "analysis/idleness.h"
+#include "base/error.h"
+#include "base/file.h"
+#include "base/prometheus.h"
+#include "cli/command.h"
+#include "cli/filters.h"
+#include "cli/sender_health.h"
+#include "query/health_records.h"
+#include "query/holder_map.h"
+#include "query/suspect_search.h"
+#include "query/usage_records.h"
+
+namespace gpuidx::cli {
+namespace {
+
+using Sums = std::map<std::string, double>;
+
+// The parts fail one by one: without the store, slurmctld still tells who holds what.
+class Metrics {
+ public:
+  Metrics(SiteConfig site, bool names_jobs) : site_(std::move(site)), names_jobs_(names_jobs) {}
+
+  std::string text(bool with_suspects) {
+    part("gpus", &Metrics::add_gpus);
+    part("idle", &Metrics::add_idle);
+    part("health", &Metrics::add_health);
+    if (with_suspects) part("suspects", &Metrics::add_suspects);
+    Gauges out;
+    add_sums(out, "metrics_part_up",
+             "Whether this part could be worked out; if not, its gauges are absent", "part",
+             parts_);
+    out.begin("metrics_timestamp_seconds", "When these were written");
+    out.add({{"cluster", site_.cluster}}, now());
+    return text_ + delivery() + out.text();
+  }
+
+ private:
+  void part(const char* name, void (Metrics::*add)(Gauges&)) {
+    try {
+      Gauges out;
+      (this->*add)(out);
+      text_ += out.text();
+      parts_[name] = 1;
+    } catch (const Error& error) {
+      warn(fmt::format("the metrics of {} are left out: {}", name, error.what()));
+      parts_[name] = 0;
+    }
+  }
+
+  void add_sums(Gauges& out, const char* name, const char* help, const char* label,
+                const Sums& sums) const {
+    out.begin(name, help);
+    for (const auto& [key, sum] : sums) out.add({{"cluster", site_.cluster}, {label, key}}, sum);
+  }
+
+  void add_gpus(Gauges& out) {
+    const LiveCluster live = ask_controller(site_.slurm.value());
+    if (live.hides_jobs || live.hides_nodes)
+      fail("PrivateData hides them; run this as root or SlurmUser");
+    std::map<std::string, Sums> by_type;
+    for (const MapNode& node : make_holder_map(live).nodes) {
+      for (const MapGpu& gpu : node.gpus) {
+        Sums& states =
+            by_type
+                .try_emplace(gpu.type, Sums{{"held", 0}, {"free", 0}, {"down", 0}, {"unknown", 0}})
+                .first->second;
+        ++states[std::string(state_name(gpu.state == MapGpu::kInUse ? MapGpu::kHeld : gpu.state))];
+        types_[{node.name, gpu.index}] = gpu.type;
+        zero_by_type_[gpu.type] = 0;
+      }
+    }
+    out.begin("gpus", "GPUs by type, and whether they are held, free, down or unknown");
+    for (const auto& [type, states] : by_type) {
+      for (const auto& [state, count] : states)
+        out.add({{"cluster", site_.cluster}, {"gpu_type", type}, {"state", state}}, count);
+    }
+    Sums by_account;
+    for (const Run& run : live.runs) {
+      if (!run.holds().empty()) by_account[run.account] += gpu_weight(run.holds());
+    }
+    add_sums(out, "account_gpus", "GPUs that an account's jobs hold", "account", by_account);
+  }
+
+  void add_idle(Gauges& out) {
+    RunQuery query(site_, {}, RunQuery::kRunning);
+    const MeasuredRuns found = find_running(query);
+    Sums idle = zero_by_type_;
+    Sums unmeasured = zero_by_type_;
+    Sums idle_by_account;
+    Sums spell_by_job;
+    double longest = 0;
+    for (const Run& run : found.runs) {
+      for (const HeldGpu& held : found.usage.gpus_of(run)) {
+        if (!is_observed_now({held})) unmeasured[held.hold->type] += held.weight;
+        const double spell = present_spell(held).seconds;
+        if (spell == 0) continue;
+        ++idle[held.hold->type];
+        ++idle_by_account[run.account];
+        spell_by_job[job_label(run)] = std::max(spell_by_job[job_label(run)], spell);
+        longest = std::max(longest, spell);
+      }
+    }
+    add_sums(out, "idle_gpus", "Held GPUs that are idle now", "gpu_type", idle);
+    add_sums(out, "unmeasured_gpus", "Held GPUs without recent samples", "gpu_type", unmeasured);
+    add_sums(out, "account_idle_gpus", "Those of an account's GPUs that are idle now", "account",
+             idle_by_account);
+    out.begin("longest_idle_seconds", "The longest time that a held GPU has now been idle");
+    out.add({{"cluster", site_.cluster}}, longest);
+    if (names_jobs_)
+      add_sums(out, "job_idle_seconds", "The same for each job with an idle GPU", "jobid",
+               spell_by_job);
+  }
+
+  void add_health(Gauges& out) {
+    const auto store = open_reader(site_.store, [](const std::string& gap) { throw Error(gap); });
+    health::Records records = read_health_records(*store, {{}, {site_.cluster}});
+    records.capacities = read_all(*store, Kind::kCapacity, {site_.cluster}, capacity_from_json);
+    Sums sick = zero_by_type_;
+    double silent = 0;
+    out.begin("gpu_needs_action", "1 for each sick GPU, with what it needs");
+    for (const health::Finding& finding : health::assess(records, now())) {
+      silent += finding.is_node ? 1 : 0;
+      if (finding.is_node || !finding.is_sick()) continue;
+      ++sick[types_[finding.card.gpu]];
+      out.add({{"cluster", site_.cluster},
+               {"gpu", finding.label()},
+               {"action", std::string(action_name(finding.action))}},
+              1);
+    }
+    add_sums(out, "sick_gpus", "GPUs with a reported fault", "gpu_type", sick);
+    out.begin("silent_collectors", "Nodes whose collector is not heard");
+    out.add({{"cluster", site_.cluster}}, silent);
+  }
+
+  void add_suspects(Gauges& out) {
+    SuspectQuery query;
+    query.filter.window = {now() - kUsualSuspectWindow, now()};
+    query.filter.clusters = {site_.cluster};
+    Sums named;
+    for (const Suspicion& row : search_for_suspects(*open_reader(site_.store, warn), query).rows) {
+      if (row.needs_action()) named[row.label()] = 1;
+    }
+    add_sums(out, "suspect", "1 for each GPU or node that makes jobs fail", "gpu", named);
+    out.begin("suspects", "GPUs and nodes that make jobs fail");
+    out.add({{"cluster", site_.cluster}}, named.size());
+  }
+
+  std::string delivery() const {
+    std::optional<spool::Spool> spool;
+    if (access(site_.spool.c_str(), R_OK | X_OK) == 0) spool.emplace(site_.spool);
+    std::vector<Health> senders = gather_health(site_, spool, {site_.cluster});
+    for (Health& health : senders) {
+      health.sender.cluster = site_.cluster;
+      if (health.has_status) judge(health, {}, now());
+    }
+    return health_to_prometheus(senders, now());
+  }
+
+  SiteConfig site_;
+  bool names_jobs_;
+  std::string text_;
+  Sums parts_;
+  Sums zero_by_type_;
+  std::map<Gpu, std::string> types_;
+};
+
+int run_metrics(const Arguments& arguments) {
+  const SiteConfig site = read_site(arguments);
+  if (!site.slurm) fail("metrics asks slurmctld, but there is no slurm.conf on this machine");
+  const std::string text =
+      Metrics(site, arguments.has("job-labels")).text(!arguments.has("no-suspects"));
+  if (const auto path = arguments.value("output")) {
+    replace_file(*path, text, 0644);
+  } else {
+    fmt::print("{}", text);
+  }
+  return 0;
+}
+
+const Registration kMetricsCommand({
+    "metrics",
+    "this cluster's GPUs now, as Prometheus text",
+    "",
+    {{"metrics", "held, free, idle and sick GPUs; delivery; suspects"},
+     {"metrics --output /var/lib/prometheus/node-exporter/gpuidx.prom", "for node_exporter"}},
+    Options{{"output", "o", "FILE", "replace this file whole, in place of printing"},
+            {"job-labels", "", nullptr, "also a series for each job with an idle GPU"},
+            {"no-suspects", "", nullptr, "leave out the suspects, which take the longest"}} +
+        store_options(),
+    run_metrics,
+    "It includes what 'status --prometheus' prints. A part that fails is left out, and its\n"
+    "gpuidx_metrics_part_up is 0.",
+});
+
+}  // namespace
+}  // namespace gpuidx::cli

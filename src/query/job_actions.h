@@ -1,0 +1,13 @@
+#pragma once
+
+#include <map>
+#include "record/action.h"
+#include "store/reader.h"
+
+namespace gpuidx {
+
+// What the watchdog did to these runs, by run id and oldest first.
+using JobActions = std::map<std::string, std::vector<Action>>;
+JobActions read_job_actions(Reader& store, const std::vector<Run>& runs);
+
+}  // namespace gpuidx
