@@ -2,9 +2,18 @@ systemdunitdir = $(prefix)/lib/systemd/system
 dist_systemdunit_DATA = \
 	%D%/systemd/gpuidx-census.service \
 	%D%/systemd/gpuidx-census.timer \
-	%D%/systemd/gpuidx-node.service
+	%D%/systemd/gpuidx-metrics.service \
+	%D%/systemd/gpuidx-metrics.timer \
+	%D%/systemd/gpuidx-node.service \
+	%D%/systemd/gpuidx-serve.socket \
+	%D%/systemd/gpuidx-serve@.service \
+	%D%/systemd/gpuidx-watchdog.service \
+	%D%/systemd/gpuidx-watchdog.timer
 
-dist_pkgdata_SCRIPTS = %D%/node/gpuidx-job-hook
+dist_pkgdata_SCRIPTS = %D%/node/gpuidx-job-hook %D%/mail/gpuidx-mail
+
+monitoringdir = $(pkgdatadir)/monitoring
+dist_monitoring_DATA = %D%/grafana/gpuidx.json %D%/prometheus/gpuidx.rules.yml
 
 bashcompletiondir = $(datadir)/bash-completion/completions
 dist_bashcompletion_DATA = %D%/completion/gpuidx

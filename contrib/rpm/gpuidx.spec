@@ -60,9 +60,14 @@ controllers. It fits exactly one release of Slurm.
 %{_datadir}/bash-completion/completions/gpuidx
 %dir %{_datadir}/gpuidx
 %{_datadir}/gpuidx/curl
+%{_datadir}/gpuidx/gpuidx-mail
 %{_datadir}/gpuidx/kibana
+%{_datadir}/gpuidx/monitoring
 %{_mandir}/man1/gpuidx.1*
 %{_unitdir}/gpuidx-census.*
+%{_unitdir}/gpuidx-metrics.*
+%{_unitdir}/gpuidx-serve*
+%{_unitdir}/gpuidx-watchdog.*
 
 %files node
 %license COPYING

@@ -10,7 +10,8 @@ need_compiler_packages() {
 need_server_packages() {
   need_sandbox_tools
   need_packages slurmdbd slurm-wlm-mysql-plugin slurm-wlm-elasticsearch-plugin mariadb-server \
-    libmariadb-dev libmariadb-dev-compat libjson-c-dev liblua5.1-0-dev nginx openssl chromium groff-base
+    libmariadb-dev libmariadb-dev-compat libjson-c-dev liblua5.1-0-dev nginx openssl chromium groff-base \
+    prometheus prometheus-node-exporter systemd
 }
 
 need_clang_packages() {

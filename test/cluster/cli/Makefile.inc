@@ -12,5 +12,6 @@ cluster_tests_SOURCES += \
 	%D%/usage_test.cpp
 
 if HAVE_LIBSLURM
-cluster_tests_SOURCES += %D%/adoption_test.cpp %D%/live_test.cpp %D%/live_unknown_test.cpp %D%/slurmdbd_test.cpp
+cluster_tests_SOURCES += %D%/adoption_test.cpp %D%/idle_loop_test.cpp \
+	%D%/live_test.cpp %D%/live_unknown_test.cpp %D%/slurmdbd_test.cpp
 endif

@@ -5,4 +5,5 @@ unit_tests_SOURCES += \
 	%D%/idleness_test.cpp \
 	%D%/report_rows_test.cpp \
 	%D%/suspects/parts_test.cpp \
-	%D%/suspects/ranking_test.cpp
+	%D%/suspects/ranking_test.cpp \
+	%D%/watchdog_test.cpp

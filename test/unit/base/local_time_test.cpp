@@ -49,4 +49,15 @@ Test(local_time, the_day_that_summer_time_starts_has_23_hours, .init = use_berli
   require_equal(local_midnight(noon, 1) - local_midnight(noon), 23 * kHour);
 }
 
+Test(local_time, lengths_read_as_people_and_sbatch_write_them) {
+  const std::pair<const char*, Time> lengths[] = {
+      {"90s", 90},       {"30m", 1800},    {"30min", 1800},     {"2H", 7200},
+      {"2hours", 7200},  {"1d", 86400},    {"45", 2700},        {"1:30", 90},
+      {"2:00:00", 7200}, {"1-12", 129600}, {"1-0:01:01", 86461}};
+  for (const auto& [text, seconds] : lengths) require_equal(parse_duration(text), seconds);
+  for (const char* text : {"", "h", "1x", "-1h", "1.5h", "1-", "1:2:3:4", "1h30m"}) {
+    require_error([&] { parse_duration(text); }, "not a length of time");
+  }
+}
+
 }  // namespace gpuidx::test
