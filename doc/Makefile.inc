@@ -7,11 +7,13 @@ manual_DATA = \
 	%D%/demo.svg \
 	%D%/format.md \
 	%D%/health.md \
+	%D%/idle.md \
 	%D%/import.md \
 	%D%/install.md \
 	%D%/kibana.md \
 	%D%/operate.md \
 	%D%/report.md \
+	%D%/researchers.md \
 	%D%/steps.md \
 	%D%/stores.md \
 	%D%/suspects.md \
