@@ -15,6 +15,8 @@ libgpuidx_a_SOURCES += \
 	%D%/health/stays.h \
 	%D%/idleness.cpp \
 	%D%/idleness.h \
+	%D%/rates.cpp \
+	%D%/rates.h \
 	%D%/report_rows.cpp \
 	%D%/report_rows.h \
 	%D%/suspects/background.cpp \

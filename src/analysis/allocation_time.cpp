@@ -14,9 +14,10 @@ constexpr uint32_t kNoIndex = kMaxGpuIndex + 1;
 static_assert(kMaxPeriods <= 1 << kPeriodBits && kNoIndex < 1 << kIndexBits);
 
 // In the order of Dimension.
-constexpr std::array kNameMembers = {&GpuTime::cluster,   &GpuTime::user, &GpuTime::account,
-                                     &GpuTime::partition, &GpuTime::qos,  &GpuTime::state,
-                                     &GpuTime::type,      &GpuTime::node};
+constexpr std::array kNameMembers = {&GpuTime::cluster,   &GpuTime::user,  &GpuTime::account,
+                                     &GpuTime::partition, &GpuTime::qos,   &GpuTime::state,
+                                     &GpuTime::type,      &GpuTime::node,  &GpuTime::group,
+                                     &GpuTime::wckey,     &GpuTime::parent};
 
 // How a job-wide total lay on the job's nodes is certain if there was one node, or as many GPUs of
 // one type as nodes: Slurm gives each node of a GPU job at least one.
@@ -50,7 +51,24 @@ std::set<Dimension> with_implied(std::set<Dimension> by) {
   return by;
 }
 
+void Details::add(const Details& other) {
+  effort += other.effort;
+  runs += other.runs;
+  started += other.started;
+  waits.insert(waits.end(), other.waits.begin(), other.waits.end());
+  cost += other.cost;
+  priced_seconds += other.priced_seconds;
+}
+
+std::optional<double> Details::median_wait() const {
+  if (waits.empty()) return std::nullopt;
+  std::vector<uint32_t> sorted = waits;
+  std::sort(sorted.begin(), sorted.end());
+  return (static_cast<double>(sorted[(sorted.size() - 1) / 2]) + sorted[sorted.size() / 2]) / 2;
+}
+
 void GroupTime::add(const GroupTime& other) {
+  details.add(other.details);
   gpu_seconds += other.gpu_seconds;
   shared_seconds += other.shared_seconds;
   unindexed_seconds += other.unindexed_seconds;
@@ -58,8 +76,10 @@ void GroupTime::add(const GroupTime& other) {
   unused_seconds += other.unused_seconds;
 }
 
-AllocationTime::AllocationTime(RunFilter filter, Grouping grouping)
-    : filter_(std::move(filter)), edges_(std::move(grouping.edges)) {
+AllocationTime::AllocationTime(RunFilter filter, Grouping grouping, Detailing detailing)
+    : filter_(std::move(filter)),
+      edges_(std::move(grouping.edges)),
+      detailing_(std::move(detailing)) {
   if (edges_.size() > kMaxPeriods + 1) fail("a report has {} periods at most", kMaxPeriods);
   for (const Dimension dimension : with_implied(grouping.by)) {
     by_ |= 1U << static_cast<int>(dimension);
@@ -83,25 +103,60 @@ uint32_t AllocationTime::group_of(const Names& names) {
 }
 
 uint32_t AllocationTime::group_of(const Run& run, const GpuHold& hold) {
+  std::string_view parent = is_by(Dimension::kParent) ? parent_account(run) : "";
+  if (is_by(Dimension::kParent) && parent.empty()) {
+    const auto known = detailing_.parents.find(run.account);
+    if (known != detailing_.parents.end()) parent = known->second;
+  }
+  // Slurm marks a default WCKey with a star.
+  const std::string_view wckey =
+      std::string_view(run.wc_key).substr(starts_with(run.wc_key, "*") ? 1 : 0);
   return group_of({{run.cluster, run.username, run.account, run.partition, run.qos, run.state,
-                    hold.type, hold.node}});
+                    hold.type, hold.node, run.groupname, wckey, parent}});
 }
 
-AllocationTime::Seconds& AllocationTime::cell(uint32_t group, std::optional<uint32_t> index,
-                                              size_t period) {
+uint64_t AllocationTime::key_of(uint32_t group, std::optional<uint32_t> index,
+                                size_t period) const {
   const uint64_t gpu = is_by(Dimension::kGpu) ? index.value_or(kNoIndex) : kNoIndex;
-  return cells_[(uint64_t{group} << kIndexBits | gpu) << kPeriodBits | period];
+  return (uint64_t{group} << kIndexBits | gpu) << kPeriodBits | period;
+}
+
+void AllocationTime::count(const Run& run) {
+  if (cells_of_run_.empty()) return;
+  const auto count_in = [&](Details& details, bool has_start) {
+    ++details.runs;
+    details.started += has_start ? 1 : 0;
+    if (has_start && run.wait) details.waits.push_back(*run.wait);
+  };
+  std::sort(cells_of_run_.begin(), cells_of_run_.end());
+  cells_of_run_.erase(std::unique(cells_of_run_.begin(), cells_of_run_.end()), cells_of_run_.end());
+  for (const uint64_t key : cells_of_run_)
+    count_in(details_[key], run.start >= edges_[key & ((1 << kPeriodBits) - 1)]);
+  count_in(all_runs_, run.start >= edges_.front());
+  cells_of_run_.clear();
 }
 
 void AllocationTime::add_hold(const Run& run, const GpuHold& hold, std::optional<uint32_t> index,
                               double gpus, uint32_t group) {
   if (gpus == 0 || !filter_.selects(hold, index)) return;
   for_each_overlap(edges_, run.start, run.end, [&](size_t period, double seconds) {
-    Seconds& sum = cell(group, index, period);
+    const uint64_t key = key_of(group, index, period);
+    Seconds& sum = cells_[key];
     const double weighted = seconds * gpus * hold.share.value_or(1);
     sum.all += weighted;
     if (hold.share) sum.shared += weighted;
     if (!index) sum.unindexed += weighted;
+    const Window span{std::max(run.start, edges_[period]), std::min(run.end, edges_[period + 1])};
+    const std::vector<Time>& counted = detailing_.run_edges;
+    if (!counted.empty() &&
+        (span.from == run.start || std::binary_search(counted.begin(), counted.end(), span.from))) {
+      cells_of_run_.push_back(key);
+    }
+    if (const auto cost =
+            detailing_.rates != nullptr ? detailing_.rates->cost(hold, span) : std::nullopt) {
+      details_[key].cost += *cost * static_cast<Money>(gpus);
+      details_[key].priced_seconds += weighted;
+    }
   });
 }
 
@@ -122,13 +177,15 @@ void AllocationTime::add(const Run& run) {
       add_hold(run, hold, hold.indices[0], hold.gpus(), group);
     }
   }
+  count(run);
 }
 
 void AllocationTime::add(const GpuTime& sum) {
   if (sum.gpu_index > kMaxGpuIndex) fail("the store names a GPU index above {}", kMaxGpuIndex);
-  const uint32_t group = group_of({{sum.cluster, sum.user, sum.account, sum.partition, sum.qos,
-                                    sum.state, sum.type, sum.node}});
-  Seconds& total = cell(group, sum.gpu_index, sum.period);
+  const uint32_t group =
+      group_of({{sum.cluster, sum.user, sum.account, sum.partition, sum.qos, sum.state, sum.type,
+                 sum.node, sum.group, sum.wckey, sum.parent}});
+  Seconds& total = cells_[key_of(group, sum.gpu_index, sum.period)];
   total.all += sum.gpu_seconds;
   total.shared += sum.shared_seconds;
   total.unindexed += sum.unindexed_seconds;
@@ -147,11 +204,13 @@ void AllocationTime::add_usage(const Run& run, const UsageIndex& usage, Window w
     const uint32_t group = group_of(run, *held.hold);
     const Window span{std::max(run.start, window.from), std::min(run.end, window.to)};
     for_each_overlap(edges_, span.from, span.to, [&](size_t period, double /*seconds*/) {
-      const UsedTime time = held.used_time(
-          {std::max(span.from, edges_[period]), std::min(span.to, edges_[period + 1])});
-      Seconds& sum = cell(group, index, period);
-      sum.used += time.used;
-      sum.unused += time.idle;
+      const Window part{std::max(span.from, edges_[period]), std::min(span.to, edges_[period + 1])};
+      const UsedTime time = held.used_time(part);
+      if (time.measured() == 0) return;
+      const uint64_t key = key_of(group, index, period);
+      cells_[key].used += time.used;
+      cells_[key].unused += time.idle;
+      details_[key].effort += held.effort(part);
     });
   }
 }
@@ -169,6 +228,8 @@ void AllocationTime::for_each(const std::function<void(const GroupTime&)>& visit
     sum.unindexed_seconds = seconds.unindexed;
     sum.used_seconds = seconds.used;
     sum.unused_seconds = seconds.unused;
+    if (const auto details = details_.find(key); details != details_.end())
+      sum.details = details->second;
     visit(sum);
   }
 }

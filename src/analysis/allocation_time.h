@@ -5,6 +5,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "analysis/rates.h"
 #include "analysis/used_time.h"
 #include "record/gpu_time.h"
 #include "record/run_filter.h"
@@ -26,10 +27,31 @@ void for_each_overlap(const std::vector<Time>& edges, Time start, Time end, cons
   }
 }
 
+// What a report can tell of a group beside its time.
+struct Details {
+  Effort effort;
+  uint64_t runs = 0;
+  uint64_t started = 0;         // of them, within the period
+  std::vector<uint32_t> waits;  // of those, where known
+  Money cost = 0;
+  double priced_seconds = 0;
+
+  void add(const Details& other);
+  std::optional<double> median_wait() const;
+};
+
+// Which of them are wanted. These need every run, so the store must not add up any.
+struct Detailing {
+  std::vector<Time> run_edges = {};  // a run counts once between two of these; none count without
+  const Rates* rates = nullptr;
+  std::map<std::string, std::string> parents = {};  // of accounts, for runs that do not tell
+};
+
 // GPU time, with the parts of it in which the GPUs were measured at work and at rest.
 struct GroupTime : GpuTime {
   double used_seconds = 0;
   double unused_seconds = 0;
+  Details details;
 
   double unmeasured_seconds() const {
     return std::max(0.0, gpu_seconds - used_seconds - unused_seconds);
@@ -41,7 +63,7 @@ struct GroupTime : GpuTime {
 class AllocationTime {
  public:
   // Throws Error for more than kMaxPeriods periods.
-  AllocationTime(RunFilter filter, Grouping grouping);
+  AllocationTime(RunFilter filter, Grouping grouping, Detailing detailing = {});
 
   // The run must match the filter. Only the GPUs that the filter selects count.
   void add(const Run& run);
@@ -52,6 +74,9 @@ class AllocationTime {
 
   // One sum for each group and period that has any time.
   void for_each(const std::function<void(const GroupTime&)>& visit) const;
+
+  // The runs and waits of all groups. A run that is in several counts once.
+  const Details& all_runs() const { return all_runs_; }
 
   // Runs with time in the window that may or may not have held GPUs.
   uint64_t unknown_runs() const { return unknown_runs_; }
@@ -69,18 +94,23 @@ class AllocationTime {
   bool is_by(Dimension dimension) const { return (by_ >> static_cast<int>(dimension) & 1) != 0; }
   uint32_t group_of(const Names& names);
   uint32_t group_of(const Run& run, const GpuHold& hold);
-  Seconds& cell(uint32_t group, std::optional<uint32_t> index, size_t period);
+  uint64_t key_of(uint32_t group, std::optional<uint32_t> index, size_t period) const;
+  void count(const Run& run);
   void add_hold(const Run& run, const GpuHold& hold, std::optional<uint32_t> index, double gpus,
                 uint32_t group);
 
   RunFilter filter_;
   std::vector<Time> edges_;
+  Detailing detailing_;
   unsigned by_ = 0;
   uint64_t unknown_runs_ = 0;
   std::string key_;  // kept for its buffer
   std::unordered_map<std::string, uint32_t> group_ids_;
   std::vector<GroupTime> groups_;
   std::unordered_map<uint64_t, Seconds> cells_;  // by group, index and period, packed
+  std::unordered_map<uint64_t, Details> details_;
+  std::vector<uint64_t> cells_of_run_;  // where the run that is being added counts
+  Details all_runs_;
 };
 
 }  // namespace gpuidx

@@ -8,7 +8,8 @@ namespace {
 
 auto row_key(const GpuTime& group) {
   return std::tie(group.period, group.gpu_index, group.node, group.user, group.type, group.cluster,
-                  group.account, group.partition, group.qos, group.state);
+                  group.account, group.partition, group.qos, group.state, group.group, group.wckey,
+                  group.parent);
 }
 
 struct ByRowKey {
@@ -129,8 +130,9 @@ class RowMerger {
 }  // namespace
 
 bool divides_capacity(const std::set<Dimension>& by, const RunFilter& filter) {
-  for (const Dimension dimension : {Dimension::kUser, Dimension::kAccount, Dimension::kPartition,
-                                    Dimension::kQos, Dimension::kState}) {
+  for (const Dimension dimension :
+       {Dimension::kUser, Dimension::kAccount, Dimension::kPartition, Dimension::kQos,
+        Dimension::kState, Dimension::kGroup, Dimension::kWcKey, Dimension::kParent}) {
     if (by.count(dimension) != 0) return false;
   }
   RunFilter of_jobs = filter;
@@ -160,6 +162,28 @@ std::vector<ReportRow> report_rows(const AllocationTime& time, const Grouping& g
   capacity.for_each_span(
       [&](const Capacity& node, Window span) { merger.add_capacity(node, span); });
   return merger.finish();
+}
+
+std::vector<ReportRow> rows_before(std::vector<ReportRow>& rows,
+                                   const std::vector<ReportRow>& earlier) {
+  std::map<GpuTime, const ReportRow*, ByRowKey> unpaired;
+  for (const ReportRow& row : earlier) unpaired.emplace(row, &row);
+  const auto empty_like = [](const GpuTime& group) {
+    ReportRow row;
+    static_cast<GpuTime&>(row) = group;
+    row.gpu_seconds = row.shared_seconds = row.unindexed_seconds = 0;
+    return row;
+  };
+  std::vector<ReportRow> before;
+  for (const ReportRow& row : rows) {
+    const auto found = unpaired.extract(row);
+    before.push_back(found ? *found.mapped() : empty_like(row));
+  }
+  for (const auto& [group, row] : unpaired) {
+    rows.push_back(empty_like(group));
+    before.push_back(*row);
+  }
+  return before;
 }
 
 ReportRow total_of(const std::vector<ReportRow>& rows) {

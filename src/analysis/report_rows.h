@@ -32,6 +32,11 @@ Grouping refined(Grouping grouping, const CapacityHistory& capacity);
 std::vector<ReportRow> report_rows(const AllocationTime& time, const Grouping& grouping,
                                    const RunFilter& filter, const CapacityHistory& capacity);
 
+// For each of `rows`, its group in an earlier report of one period. A group that only that one has
+// is added to `rows`, without time.
+std::vector<ReportRow> rows_before(std::vector<ReportRow>& rows,
+                                   const std::vector<ReportRow>& earlier);
+
 ReportRow total_of(const std::vector<ReportRow>& rows);
 
 }  // namespace gpuidx

@@ -126,7 +126,37 @@ UsedTime HeldGpu::used_time(const Window& window) const {
   return time;
 }
 
+Effort& Effort::operator+=(const Effort& other) {
+  percent_seconds += other.percent_seconds;
+  sampled += other.sampled;
+  joules += other.joules;
+  metered += other.metered;
+  return *this;
+}
+
+Effort HeldGpu::effort(const Window& window) const {
+  Effort effort;
+  for (const UsagePart& part : parts) {
+    const double all = whole_slice(*part.usage).sampled;
+    for (const UsageSlice& slice : HeldGpu{hold, {}, weight, span, {part}}.slices(window)) {
+      if (slice.util_mean) effort += {*slice.util_mean * slice.sampled, slice.sampled};
+      if (const auto joules = part.usage->energy_joules)
+        effort += {0, 0, *joules * slice.sampled / all, slice.sampled};
+    }
+  }
+  return effort;
+}
+
+void UsageIndex::for_each_unless(const std::set<Job>& jobs,
+                                 const std::function<void(const Usage&)>& visit) const {
+  for (const auto& [job, records] : by_job_) {
+    if (jobs.count(job) == 0) std::for_each(records.begin(), records.end(), visit);
+  }
+}
+
 void UsageIndex::add(Usage usage) {
+  ++size_;
+  span_ = {std::min(span_.from, usage.start), std::max(span_.to, usage.end)};
   std::vector<Usage>& records = by_job_[{usage.cluster, usage.jobid}];
   records.push_back(std::move(usage));
 }

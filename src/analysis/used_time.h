@@ -5,6 +5,8 @@
 #include <string>
 #include <vector>
 
+#include <functional>
+#include <set>
 #include "record/run.h"
 #include "record/usage.h"
 
@@ -19,6 +21,19 @@ struct UsedTime {
   double measured() const { return used + idle; }
   double held() const { return measured() + unmeasured; }
   UsedTime& operator+=(const UsedTime& other);
+};
+
+// How hard GPUs worked, each figure with the GPU-seconds that it rests on.
+struct Effort {
+  double percent_seconds = 0;
+  double sampled = 0;
+  double joules = 0;
+  double metered = 0;
+
+  std::optional<double> util_mean() const {
+    return sampled > 0 ? std::optional(percent_seconds / sampled) : std::nullopt;
+  }
+  Effort& operator+=(const Effort& other);
 };
 
 // A measured part of a usage record: one step of its timeline, or all of it if it has none.
@@ -52,6 +67,7 @@ struct HeldGpu {
   // In order, and cut to the window. None for a shared card, whose figures are no one job's.
   std::vector<UsageSlice> slices(const Window& window = {}) const;
   UsedTime used_time(const Window& window = {}) const;
+  Effort effort(const Window& window) const;
 };
 
 // Usage records, joined to runs by cluster, job, GPU and overlap in time.
@@ -60,6 +76,13 @@ class UsageIndex {
   // Records may repeat and overlap, as a job's latest usage does: each second counts once.
   void add(Usage usage);
   bool empty() const { return by_job_.empty(); }
+  size_t size() const { return size_; }
+  const Window& span() const { return span_; }
+  bool has_job(const Run& run) const { return by_job_.count({run.cluster, run.jobid}) != 0; }
+
+  using Job = std::pair<std::string, uint32_t>;
+  void for_each_unless(const std::set<Job>& jobs,
+                       const std::function<void(const Usage&)>& visit) const;
 
   // Everything that the run held, measured or not. A run without indices gets them from its
   // records.
@@ -69,11 +92,11 @@ class UsageIndex {
   std::vector<Run> runs_missing_from(const std::vector<Run>& runs) const;
 
  private:
-  using Job = std::pair<std::string, uint32_t>;
-
   std::map<Gpu, std::vector<UsagePart>> parts_of(const Run& run) const;
 
   std::map<Job, std::vector<Usage>> by_job_;
+  size_t size_ = 0;
+  Window span_{kEndOfTime, 0};
 };
 
 }  // namespace gpuidx

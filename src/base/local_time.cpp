@@ -52,6 +52,7 @@ bool take(std::string& text, const char* form, std::tm& parts) {
 bool take_date(std::string& text, std::tm& parts) {
   const size_t digits = std::min(text.size(), text.find_first_not_of("0123456789"));
   if (digits == 4 && take(text, "%Y-%m-%d", parts)) return true;
+  if (digits == 4 && text.size() <= 7 && take(text, "%Y-%m", parts)) return parts.tm_mday = 1, true;
   if (digits == 4 || digits == 6) return take(text, digits == 4 ? "%m%d" : "%m%d%y", parts);
   return std::any_of(std::begin(kDateForms), std::end(kDateForms),
                      [&](const char* form) { return take(text, form, parts); });

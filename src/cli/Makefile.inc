@@ -38,12 +38,16 @@ libgpuidx_a_SOURCES += \
 	%D%/output/table.h \
 	%D%/output/watch.cpp \
 	%D%/output/watch.h \
+	%D%/report/answers.cpp \
+	%D%/report/answers.h \
 	%D%/report/calendar.cpp \
 	%D%/report/calendar.h \
 	%D%/report/columns.cpp \
 	%D%/report/columns.h \
 	%D%/report/maps.cpp \
 	%D%/report/maps.h \
+	%D%/report/measures.cpp \
+	%D%/report/measures.h \
 	%D%/report/page.cpp \
 	%D%/report/page.h \
 	%D%/sender_health.cpp \

@@ -1,4 +1,6 @@
 libgpuidx_a_SOURCES += \
+	%D%/account_tree.cpp \
+	%D%/account_tree.h \
 	%D%/card_page.cpp \
 	%D%/card_page.h \
 	%D%/cards.cpp \
@@ -23,9 +25,13 @@ libgpuidx_a_SOURCES += \
 	%D%/report.h \
 	%D%/runs.cpp \
 	%D%/runs.h \
+	%D%/sorted_runs.cpp \
+	%D%/sorted_runs.h \
 	%D%/steps.cpp \
 	%D%/steps.h \
 	%D%/suspect_search.cpp \
 	%D%/suspect_search.h \
+	%D%/usage_pieces.cpp \
+	%D%/usage_pieces.h \
 	%D%/usage_records.cpp \
 	%D%/usage_records.h

@@ -3,12 +3,14 @@
 namespace gpuidx {
 
 JobActions read_job_actions(Reader& store, const std::vector<Run>& runs) {
+  Time since = kEndOfTime;
+  for (const Run& run : runs) since = std::min(since, run.start);
+  return runs.empty() ? JobActions() : read_job_actions(store, since);
+}
+
+JobActions read_job_actions(Reader& store, Time since) {
   JobActions actions;
-  if (runs.empty()) return actions;
-  RecordFilter filter;
-  filter.having = "run_id";
-  filter.window.from = kEndOfTime;
-  for (const Run& run : runs) filter.window.from = std::min(filter.window.from, run.start);
+  const RecordFilter filter{{since, kEndOfTime}, {}, {}, {}, "run_id"};
   store.records(Kind::kAction, filter, [&](const json::Value& record) {
     const Action action = action_from_json(record);
     actions[action.run_id].push_back(action);

@@ -2,15 +2,12 @@
 
 #include <fmt/core.h>
 
+#include "query/account_tree.h"
 #include "query/census_records.h"
-#include "query/usage_records.h"
+#include "query/usage_pieces.h"
 
 namespace gpuidx {
 namespace {
-
-// Usage records are joined to runs in memory, so a long window is taken in pieces.
-constexpr Time kUsagePiece = 7 * kDay;
-constexpr Time kMaxUsagePieces = 200;
 
 // Never 0% or 100% for what is not quite that.
 std::string part_of(double part, double whole) {
@@ -61,43 +58,56 @@ const CapacityHistory& Reporter::capacity_for(const Grouping& grouping) {
       live ? live->time : now());
 }
 
-void Reporter::add_usage(std::vector<AllocationTime>& times) {
-  Reader& store = query_.store();
-  const RunFilter& filter = query_.filter();
-  query_.warn_if_pruned(Kind::kUsage);
-  RecordFilter records{filter.window, filter.clusters, filter.nodes};
-  if (!has_any_record(store, Kind::kLatestUsage, records) &&
-      !has_any_record(store, Kind::kUsage, records)) {
-    return;
+void Reporter::add_time(const std::vector<Grouping>& fine, std::vector<AllocationTime>& times) {
+  const auto add_to_all = [&](const Run& run) {
+    for (AllocationTime& time : times) time.add(run);
+  };
+  for (const Run& run : query_.running()) add_to_all(run);
+  const Window& window = query_.filter().window;
+  if (window.from == window.to) return;
+  const bool needs_each_run = parts_.runs || parts_.rates;
+  if (needs_each_run) query_.store().runs(query_.stored_filter(), Detail::kBrief, add_to_all);
+  std::set<Time> edges;
+  for (size_t i = 0; i < times.size(); ++i) {
+    edges.insert(fine[i].edges.begin(), fine[i].edges.end());
+    if (needs_each_run) continue;
+    query_.store().gpu_time(
+        query_.stored_filter(), fine[i], [&](const GpuTime& sum) { times[i].add(sum); },
+        [&](const Run& run) { times[i].add(run); });
   }
-  const Window whole{filter.window.from, std::min(filter.window.to, now() + kDay)};
-  const Time length = std::max(kUsagePiece, (whole.to - whole.from) / kMaxUsagePieces);
-  RunFilter runs = query_.stored_filter();
-  for (Time from = whole.from; from < whole.to; from += length) {
-    runs.window = records.window = {from, std::min(from + length, whole.to)};
-    const UsageIndex usage = read_usage(store, records);
-    if (usage.empty()) continue;
-    const auto add = [&](const Run& run) {
-      for (AllocationTime& time : times) time.add_usage(run, usage, runs.window);
-    };
-    store.runs(runs, Detail::kBrief, add);
-    for (const Run& run : query_.running()) add(run);
+  if (!parts_.usage) return;
+  join_usage(query_, {edges.begin(), edges.end()}, {[&](const Run& run, const UsageIndex& usage) {
+               for (AllocationTime& time : times) time.add_usage(run, usage, window);
+             }});
+}
+
+void Reporter::compare(std::vector<Report>& reports, size_t count, const Window& earlier) const {
+  RunFilter filter = query_.filter();
+  filter.window = earlier;
+  RunQuery query = query_.with_filter(filter);
+  std::vector<Grouping> groupings;
+  groupings.reserve(count);
+  for (size_t i = 0; i < count; ++i)
+    groupings.push_back({reports[i].grouping.by, {earlier.from, earlier.to}});
+  std::vector<Report> before = Reporter(query, parts_).reports(groupings);
+  for (size_t i = 0; i < count; ++i) {
+    before[i].rows = rows_before(reports[i].rows, before[i].rows);
+    reports[i].previous = std::make_shared<Report>(std::move(before[i]));
   }
 }
 
 std::vector<Report> Reporter::reports(const std::vector<Grouping>& groupings) {
   const RunFilter& filter = query_.filter();
+  std::vector<Grouping> fine;
   std::vector<AllocationTime> times;
   for (const Grouping& grouping : groupings) {
-    const Grouping fine = refined(grouping, capacity_for(grouping));
-    AllocationTime& time = times.emplace_back(filter, fine);
-    for (const Run& run : query_.running()) time.add(run);
-    if (filter.window.from == filter.window.to) continue;
-    query_.store().gpu_time(
-        query_.stored_filter(), fine, [&](const GpuTime& sum) { time.add(sum); },
-        [&](const Run& run) { time.add(run); });
+    Detailing detailing{parts_.runs ? grouping.edges : std::vector<Time>(),
+                        parts_.rates ? &*parts_.rates : nullptr};
+    if (grouping.by.count(Dimension::kParent) != 0) detailing.parents = present_parents(query_);
+    fine.push_back(refined(grouping, capacity_for(grouping)));
+    times.emplace_back(filter, fine.back(), std::move(detailing));
   }
-  if (wants_usage_) add_usage(times);
+  add_time(fine, times);
 
   std::vector<Report> reports(groupings.size());
   for (size_t i = 0; i < reports.size(); ++i) {
@@ -124,6 +134,13 @@ Strings report_caveats(const Report& report) {
                                   report.unknown_runs,
                                   report.unknown_runs == 1 ? "run is" : "runs are",
                                   report.unknown_runs == 1 ? "it" : "they"));
+  }
+  if (const double unpriced = report.total.gpu_seconds - report.total.details.priced_seconds;
+      report.currency && unpriced >= 1) {
+    caveats.push_back(
+        fmt::format("{} of the allocated time has no price, and costs nothing here; add its type "
+                    "or default= to the rates",
+                    part_of(unpriced, report.total.gpu_seconds)));
   }
   add_capacity_caveats(report, caveats);
   return caveats;

@@ -15,6 +15,9 @@ struct Report {
   std::vector<ReportRow> rows;
   ReportRow total;
   uint64_t unknown_runs = 0;
+  bool counts_runs = false;
+  std::optional<std::string> currency;  // if it has costs
+  std::shared_ptr<Report> previous;     // of the period before, with a row for each of these rows
 
   bool has_usage() const { return total.used_seconds + total.unused_seconds > 0; }
   Window period_of(const ReportRow& row) const {
@@ -22,22 +25,32 @@ struct Report {
   }
 };
 
+// What a report has beside allocated time. Each takes longer.
+struct ReportParts {
+  bool usage = false;
+  bool runs = false;
+  std::optional<Rates> rates = {};
+};
+
 // Makes reports of one moment: slurmctld is asked once, and before the store.
 class Reporter {
  public:
-  Reporter(RunQuery& query, bool wants_usage) : query_(query), wants_usage_(wants_usage) {}
+  Reporter(RunQuery& query, ReportParts parts) : query_(query), parts_(std::move(parts)) {}
 
   // Their periods must span the filter's window. Usage records are read once for all of them.
   std::vector<Report> reports(const std::vector<Grouping>& groupings);
+
+  // Gives the first `count` reports, each of one period, that of an earlier window.
+  void compare(std::vector<Report>& reports, size_t count, const Window& earlier) const;
 
   RunQuery& query() const { return query_; }
 
  private:
   const CapacityHistory& capacity_for(const Grouping& grouping);
-  void add_usage(std::vector<AllocationTime>& times);
+  void add_time(const std::vector<Grouping>& fine, std::vector<AllocationTime>& times);
 
   RunQuery& query_;
-  bool wants_usage_;
+  ReportParts parts_;
   std::optional<CapacityHistory> capacity_;
 };
 

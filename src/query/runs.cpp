@@ -83,6 +83,15 @@ RunQuery::RunQuery(SiteConfig site, RunFilter filter, Scope scope)
   warn_of_gaps();
 }
 
+RunQuery RunQuery::with_filter(RunFilter filter) const {
+  RunQuery other = *this;
+  other.filter_ = other.stored_ = std::move(filter);
+  other.running_.clear();
+  other.find_running();
+  other.warn_of_gaps();
+  return other;
+}
+
 const std::optional<LiveCluster>& RunQuery::live() {
   const bool is_wanted = filter_.clusters.empty() || filter_.clusters.count(site_.cluster) != 0;
   if (std::exchange(has_asked_, true) || !is_wanted || !site_.slurm ||
@@ -99,7 +108,7 @@ const std::optional<LiveCluster>& RunQuery::live() {
 void RunQuery::find_running() {
   const std::optional<LiveCluster>& cluster = live();
   if (!cluster) return;
-  const bool is_told = !store_->shows_everyone();
+  const bool is_told = std::exchange(has_told_of_hidden_, true) || !store_->shows_everyone();
   if (!is_told && cluster->hides_jobs && (cluster->hides_nodes || !hidden_gpus(*cluster).empty())) {
     warn("other users' running jobs are missing: PrivateData hides them");
   }
@@ -200,20 +209,6 @@ void RunQuery::start_at_first_run() {
   for_each(Detail::kBrief, [&](const Run& run) { earliest = std::min(earliest, run.start); });
   filter_.window.from = stored_.window.from = earliest;
   warn_of_gaps();
-}
-
-std::vector<Run> RunQuery::sorted(Detail detail) {
-  std::vector<Run> runs;
-  for_each(detail, [&](const Run& run) { runs.push_back(run); });
-  const auto order = [](const Run& run) {
-    // Within one second, a job that shrinks has more nodes earlier.
-    return std::tuple(std::string_view(run.cluster), run.array_job_id.value_or(run.jobid),
-                      run.array_task_id, run.start, run.end, run.is_live(),
-                      ~run.total_nodes.value_or(0), std::string_view(run.run_id));
-  };
-  std::sort(runs.begin(), runs.end(),
-            [&](const Run& a, const Run& b) { return order(a) < order(b); });
-  return runs;
 }
 
 }  // namespace gpuidx

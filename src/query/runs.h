@@ -18,10 +18,11 @@ class RunQuery {
 
   RunQuery(SiteConfig site, RunFilter filter, Scope scope = kAll);
 
+  // Another question of the same moment, without the warnings that this one has given.
+  RunQuery with_filter(RunFilter filter) const;
+
   // Every run once, in no stated order. Throws Error for a user or GPU that nobody knows.
   void for_each(Detail detail, const RunVisitor& visit);
-  // The same, sorted by cluster, job and start.
-  std::vector<Run> sorted(Detail detail = Detail::kBrief);
 
   // For those who let the store add up: the running runs, and the filter for all the others.
   const std::vector<Run>& running() const { return running_; }
@@ -56,10 +57,11 @@ class RunQuery {
   SiteConfig site_;
   RunFilter filter_;
   RunFilter stored_;
-  std::unique_ptr<Reader> store_;
+  std::shared_ptr<Reader> store_;
   Coverage coverage_;
   NameSet told_gaps_;
   bool has_asked_ = false;
+  bool has_told_of_hidden_ = false;
   std::optional<LiveCluster> live_;
   std::vector<Run> running_;
   std::vector<Run> on_the_way_;

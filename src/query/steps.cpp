@@ -5,6 +5,7 @@
 #include <map>
 
 #include "base/warnings.h"
+#include "query/sorted_runs.h"
 
 namespace gpuidx {
 namespace {
@@ -177,7 +178,8 @@ RunFilter filter_for_jobs(RunFilter filter, const StepSelection& selection) {
 
 std::vector<RunOrStep> find_runs_and_steps(RunQuery& query, const RunFilter& filter,
                                            const StepSelection& selection, Detail detail) {
-  std::vector<Run> runs = query.sorted(detail);
+  std::vector<Run> runs;
+  SortedRuns(query, detail).for_each([&](const Run& run) { runs.push_back(run); });
   std::vector<RunOrStep> found;
   if (!selection.wants_all && selection.named.empty()) {
     found.reserve(runs.size());

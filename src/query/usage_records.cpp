@@ -7,33 +7,47 @@ namespace gpuidx {
 namespace {
 
 void read_usage_into(UsageIndex& index, Reader& store, const RecordFilter& filter) {
-  size_t unreadable = 0;
-  std::string reason;
+  UsageReading reading(index);
   // In this order, so that a stretch which closes meanwhile is seen at least once.
   for (const Kind kind : {Kind::kLatestUsage, Kind::kUsage}) {
-    store.records(kind, filter, [&](const json::Value& record) {
-      try {
-        index.add(usage_from_json(record));
-      } catch (const Error& error) {
-        if (unreadable++ == 0) reason = error.what();
-      }
-    });
+    store.records(kind, filter, [&](const json::Value& record) { reading.add(record); });
   }
-  if (unreadable > 0) warn(fmt::format("left out {} usage records: {}", unreadable, reason));
+  reading.warn_of_unreadable();
+}
+
+// Those that the filter could take, whether or not they have a job record.
+std::set<uint32_t> jobs_with_usage(Reader& store, const RunFilter& filter) {
+  std::set<uint32_t> jobids;
+  for (const JobSelector& job : filter.jobs) jobids.insert(job.id);
+  if (!jobids.empty() || (filter.users.empty() && filter.picks_runs())) return jobids;
+  RecordFilter records{filter.window, filter.clusters, filter.nodes};
+  for (const Gpu& gpu : filter.gpus) records.nodes.insert(gpu.node);
+  const auto note = [&](const Usage& usage) {
+    if (could_stand_in(filter, usage)) jobids.insert(usage.jobid);
+  };
+  UsageIndex unsummed;
+  UsageReading reading(unsummed);
+  const auto read = [&](const json::Value& record) { reading.add(record); };
+  if (filter.window.to > now() - kDay) store.records(Kind::kLatestUsage, records, read);
+  const Window extent = store.usage_extent();
+  if (extent.from <= extent.to) store.usage_sums(records, {}, kEndOfTime - 1, note, read);
+  unsummed.for_each_unless({}, note);
+  return jobids;
 }
 
 UsageIndex read_usage_of(const std::vector<Run>& runs, Reader& store, const RunFilter& filter) {
-  RecordFilter inside;
-  inside.window = filter.window;
-  inside.clusters = filter.clusters;
+  RecordFilter inside{filter.window, filter.clusters};
   RecordFilter across = inside;  // for the runs that reach over an edge of the window
-  for (const JobSelector& job : filter.jobs) inside.jobids.insert(job.id);
+  const bool is_narrow = filter.picks_runs() || !filter.gpus.empty() || !filter.nodes.empty();
+  if (is_narrow) inside.jobids = jobs_with_usage(store, filter);
   for (const Run& run : runs) {
-    if (!filter.jobs.empty()) inside.jobids.insert(run.jobid);
+    if (is_narrow) inside.jobids.insert(run.jobid);
     if (run.start >= filter.window.from && (run.end <= filter.window.to || run.is_live())) continue;
     across.jobids.insert(run.jobid);
     across.window = {std::min(across.window.from, run.start), std::max(across.window.to, run.end)};
   }
+  if (is_narrow && inside.jobids.empty()) return {};
+  if (is_narrow) return read_usage(store, {across.window, filter.clusters, {}, inside.jobids});
   UsageIndex index = read_usage(store, inside);
   if (!across.jobids.empty()) read_usage_into(index, store, across);
   return index;
@@ -71,6 +85,29 @@ void sort_by_job(std::vector<Run>& runs) {
 }
 
 }  // namespace
+
+void UsageReading::add(const json::Value& record) {
+  try {
+    index_.add(usage_from_json(record));
+  } catch (const Error& error) {
+    if (unreadable_++ == 0) reason_ = error.what();
+  }
+}
+
+void UsageReading::warn_of_unreadable() const {
+  if (unreadable_ > 0) warn(fmt::format("left out {} usage records: {}", unreadable_, reason_));
+}
+
+bool could_stand_in(const RunFilter& filter, const Usage& usage) {
+  Run run;
+  run.cluster = usage.cluster;
+  run.jobid = usage.jobid;
+  run.username = usage.username;
+  run.start = usage.start;
+  run.end = usage.end;
+  run.gpu_alloc = {{usage.gpu.node, "gpu", "", {usage.gpu.index}, 0, std::nullopt, 0}};
+  return filter.matches(run);
+}
 
 UsageIndex read_usage(Reader& store, const RecordFilter& filter) {
   UsageIndex index;

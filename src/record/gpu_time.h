@@ -9,7 +9,20 @@
 
 namespace gpuidx {
 
-enum class Dimension { kCluster, kUser, kAccount, kPartition, kQos, kState, kType, kNode, kGpu };
+enum class Dimension {
+  kCluster,
+  kUser,
+  kAccount,
+  kPartition,
+  kQos,
+  kState,
+  kType,
+  kNode,
+  kGroup,
+  kWcKey,
+  kParent,
+  kGpu
+};
 
 // How GPU time is to be summed.
 struct Grouping {
@@ -29,6 +42,9 @@ struct GpuTime {
   std::string state;
   std::string type;
   std::string node;
+  std::string group;
+  std::string wckey;
+  std::string parent;  // of the account
   std::optional<uint32_t> gpu_index;
   size_t period = 0;  // from edges[period] to edges[period + 1]
 

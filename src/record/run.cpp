@@ -43,6 +43,14 @@ std::string job_label(const Run& run) {
   return std::to_string(run.jobid);
 }
 
+std::string_view parent_account(const Run& run) {
+  const auto path = split(run.parent_accounts, '/');
+  const auto above =
+      std::find_if(path.rbegin(), path.rend(), [&](auto name) { return name != run.account; });
+  if (above == path.rend()) return "";
+  return above->empty() && run.account == "root" ? "root" : *above;
+}
+
 Time id_time(const Run& run) {
   if (run.state == "RESIZING") return run.end;
   if (never_started(run)) return run.submit != 0 ? run.submit : run.end;

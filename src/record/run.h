@@ -49,8 +49,11 @@ struct Run {
   std::string exit_code;  // code:signal
   std::string failed_node;
   std::optional<bool> batch;  // false for an allocation of srun or salloc
-  // derived_ec, which is also carried, unless it is 0:0: the worst exit of the job's steps.
-  std::string failed_step_code;
+  // These four are read from carried fields.
+  std::string failed_step_code;  // derived_ec, the worst exit of the job's steps, unless it is 0:0
+  std::string wc_key;
+  std::string parent_accounts;  // as in /root/vision/retina
+  std::optional<Time> wait;     // from when it could have started until it did
   Time submit = 0;
   Time start = 0;
   Time end = 0;  // of a live run: when slurmctld was asked
@@ -85,6 +88,9 @@ struct Run {
 
 // As sacct writes it: 812, 812_4 or 812+1.
 std::string job_label(const Run& run);
+
+// The account above the run's own, as it was when the run ended; empty if that is not known.
+std::string_view parent_account(const Run& run);
 
 // The time inside the run's id, which also picks the month that it is stored under.
 Time id_time(const Run& run);

@@ -128,6 +128,19 @@ void correct_stock_values(const json::Value& document, Run& run) {
   }
 }
 
+// A carried field may hold anything.
+std::string lenient_text(const json::Value& record, std::string_view key) {
+  const json::Value* value = json::find(record, key);
+  return value != nullptr && value->IsString() ? value->GetString() : "";
+}
+
+std::optional<Time> wait_of(const json::Value& record, const Run& run) {
+  const json::Value* stated = json::find(record, "@queue_wait");
+  if (stated != nullptr && stated->IsUint()) return stated->GetUint();
+  const Time since = parse_utc(lenient_text(record, "@eligible")).value_or(run.submit);
+  return since != 0 && since <= run.start ? std::optional(run.start - since) : std::nullopt;
+}
+
 void check_run(const Run& run) {
   if (run.jobid == 0) fail("\"jobid\" is missing");
   if (run.state.empty()) fail("\"state\" is missing");
@@ -214,9 +227,10 @@ Run brief_run_from_json(const json::Value& record, const std::string& default_cl
   run.het_job_offset = json::uint32(record, "het_job_offset").value_or(0);
   run.nodes = json::text(record, "nodes");
   run.batch = json::boolean(record, "batch");
-  const json::Value* derived = json::find(record, "derived_ec");
-  if (derived != nullptr && derived->IsString() && *derived != "0:0")
-    run.failed_step_code = derived->GetString();
+  if (const std::string derived = lenient_text(record, "derived_ec"); derived != "0:0")
+    run.failed_step_code = derived;
+  run.wc_key = lenient_text(record, "wc_key");
+  run.parent_accounts = lenient_text(record, "parent_accounts");
   run.submit = json::time(record, "@submit");
   run.end = json::time(record, "@end");
   // The stock plugin of 22.05 writes "Unknown" for some jobs cancelled while pending.
@@ -229,6 +243,7 @@ Run brief_run_from_json(const json::Value& record, const std::string& default_cl
     correct_stock_values(record, run);
   }
   if (run.source.empty()) run.source = "plugin";
+  run.wait = wait_of(record, run);
   if (run.cluster.empty()) run.cluster = default_cluster;
   if (run.run_id.empty()) run.run_id = make_run_id(run);
   check_run(run);

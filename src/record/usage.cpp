@@ -52,6 +52,26 @@ void read_usage_timeline(const json::Value& record, Usage& usage) {
 
 }  // namespace
 
+void Usage::add(const Usage& sum) {
+  start = std::min(start, sum.start);
+  end = std::max(end, sum.end);
+  if (!sum.sampled_seconds) return;
+  if (sum.form == kUnevenSum ||
+      (sampled_seconds && energy_joules.has_value() != sum.energy_joules.has_value())) {
+    form = kUnevenSum;
+  }
+  const double before = sampled_seconds.value_or(0);
+  const double both = before + *sum.sampled_seconds;
+  util_mean =
+      both > 0
+          ? (util_mean.value_or(0) * before + sum.util_mean.value_or(0) * *sum.sampled_seconds) /
+                both
+          : 0;
+  sampled_seconds = both;
+  idle_seconds = idle_seconds.value_or(0) + sum.idle_seconds.value_or(0);
+  if (sum.energy_joules) energy_joules = energy_joules.value_or(0) + *sum.energy_joules;
+}
+
 void add_timeline(json::Builder& out, Time step, const std::vector<int8_t>& util) {
   if (util.empty()) return;
   out.integer("timeline_step", step).array("util_timeline");

@@ -36,6 +36,17 @@ struct Usage {
   std::string unmeasured;  // why samples are missing, as doc/usage.md lists
   Time timeline_step = 0;
   std::vector<int8_t> util_timeline;  // mean percent in each step from `start`; may be empty
+
+  // Reports add up the records of one job and GPU. Their sum has only its times, seconds, mean and
+  // energy. One is uneven if that hides something: some of its records had no energy.
+  enum Form { kRecord, kSum, kUnevenSum };
+  Form form = kRecord;
+
+  // Whether those figures say all that a report needs, without the timeline.
+  bool can_be_summed() const {
+    return sampled_seconds ? idle_seconds && util_mean : !idle_seconds && !energy_joules;
+  }
+  void add(const Usage& sum);
 };
 
 // Adds timeline_step and util_timeline, unless there are no steps.

@@ -56,6 +56,8 @@ libgpuidx_a_SOURCES += \
 	%D%/elastic/search.h \
 	%D%/elastic/stored_copies.cpp \
 	%D%/elastic/stored_copies.h \
+	%D%/elastic/usage_sums.cpp \
+	%D%/elastic/usage_sums.h \
 	%D%/elastic/writer.cpp \
 	%D%/reader.cpp \
 	%D%/reader.h \

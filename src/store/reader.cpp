@@ -29,6 +29,14 @@ bool finds_any(const Scan& scan) {
 
 }  // namespace
 
+void Reader::usage_sums(const RecordFilter& filter, const Window& starts, Time /*summed_until*/,
+                        const UsageVisitor& /*visit_sum*/, const RecordVisitor& visit_record) {
+  records(Kind::kUsage, filter, [&](const json::Value& record) {
+    const Time start = json::time(record, "@start");
+    if (starts.touches(start, start)) visit_record(record);
+  });
+}
+
 std::unique_ptr<Reader> open_reader(const StoreOptions& options, WarningSink warn) {
   if (!options.socket.empty()) {
     return served::open_reader(options.socket, limited(std::move(warn), "more is left out"));

@@ -8,6 +8,7 @@
 #include "record/gpu_time.h"
 #include "record/record.h"
 #include "record/run_filter.h"
+#include "record/usage.h"
 #include "store/store_options.h"
 
 namespace gpuidx {
@@ -29,6 +30,7 @@ struct RecordFilter {
 // What a visitor is given is valid only during the call.
 using RunVisitor = std::function<void(const Run&)>;
 using RecordVisitor = std::function<void(const json::Value&)>;
+using UsageVisitor = std::function<void(const Usage&)>;
 using SumVisitor = std::function<void(const GpuTime&)>;
 
 // Told what an answer had to leave out, such as a damaged line.
@@ -51,6 +53,14 @@ class Reader {
 
   // A store that has no such records, or may not show them (it warns then), visits none.
   virtual void records(Kind kind, const RecordFilter& filter, const RecordVisitor& visit) = 0;
+
+  // A window outside which no usage record lies; backwards if there is none.
+  virtual Window usage_extent() { return {}; }
+
+  // Every matching usage record that starts within `starts` is either part of a sum or visited.
+  // Only those that end by `summed_until` may be summed. A job's GPU may have several sums.
+  virtual void usage_sums(const RecordFilter& filter, const Window& starts, Time summed_until,
+                          const UsageVisitor& visit_sum, const RecordVisitor& visit_record);
 
   // False if it leaves out the jobs that the caller may not see.
   virtual bool shows_everyone() { return true; }

@@ -8,6 +8,7 @@
 #include "cli/output/watch.h"
 #include "cli/views/usage_text.h"
 #include "query/job_actions.h"
+#include "query/usage_pieces.h"
 #include "query/usage_records.h"
 
 namespace gpuidx::cli {
@@ -153,24 +154,78 @@ std::string group_object(const IdleGroup& group, const std::vector<IdleKey>& key
   return out.finish();
 }
 
-std::vector<IdleGroup> group_idle(const std::vector<IdleRun>& runs,
-                                  const std::vector<IdleKey>& keys) {
-  std::map<Strings, IdleGroup> by_keys;
-  for (const IdleRun& idle : runs) {
-    Strings values;
-    for (const IdleKey& key : keys) values.push_back(idle.run->*key.member);
-    IdleGroup& group = by_keys[values];
-    group.keys = values;
+class IdleGroups {
+ public:
+  explicit IdleGroups(const std::vector<IdleKey>& keys) : keys_(keys) {}
+
+  void add(const IdleRun& idle) {
+    if (idle.time.held() == 0) return;
+    IdleGroup& group = group_of(*idle.run);
     group.runs += 1;
     group.time += idle.time;
   }
-  std::vector<IdleGroup> groups;
-  groups.reserve(by_keys.size());
-  for (auto& [values, group] : by_keys) groups.push_back(std::move(group));
-  std::stable_sort(groups.begin(), groups.end(),
-                   [](const auto& a, const auto& b) { return a.time.idle > b.time.idle; });
-  return groups;
-}
+
+  // Without keeping any run: first all their time as unmeasured, then what was measured of it.
+  void add_all(RunQuery& query) {
+    const RunFilter& filter = query.filter();
+    const UsageIndex nothing;
+    query.for_each(Detail::kBrief, [&](const Run& run) {
+      add({&run, 0, time_of(run, nothing, filter), {}, {}});
+    });
+    RunFilter unclear = filter;
+    unclear.jobs = {};
+    const auto add_measured = [&](const Run& run, const UsageIndex& usage) {
+      UsedTime time = time_of(run, usage, filter);
+      time.unmeasured = -time.measured();
+      if (time.measured() > 0) group_of(run).time += time;
+    };
+    std::set<uint32_t> unmatched;
+    join_usage(query, {filter.window.from, filter.window.to},
+               {add_measured, [&](const Usage& usage) {
+                  if (could_stand_in(filter, usage) && unmatched.insert(usage.jobid).second)
+                    unclear.jobs.push_back({usage.jobid, {}, {}});
+                }});
+    if (unmatched.empty()) return;
+    // Jobs without a job record, or without known GPUs, are known only by their usage.
+    RunQuery rest = query.with_filter(unclear);
+    const MeasuredRuns found = find_measured_runs(rest);
+    for (const Run& run : found.runs) {
+      if (run.run_id.empty() || !run.gpu_alloc) add(measure_idle(run, found.usage, filter));
+    }
+  }
+
+  // Worst first.
+  std::vector<IdleGroup> sorted() {
+    std::vector<IdleGroup> groups;
+    groups.reserve(by_keys_.size());
+    for (auto& [values, group] : by_keys_) {
+      for (double* seconds : {&group.time.used, &group.time.idle, &group.time.unmeasured}) {
+        *seconds = std::max(0.0, std::round(*seconds * 1000) / 1000);
+      }
+      groups.push_back({values, group.runs, group.time});
+    }
+    std::stable_sort(groups.begin(), groups.end(),
+                     [](const auto& a, const auto& b) { return a.time.idle > b.time.idle; });
+    return groups;
+  }
+
+ private:
+  static UsedTime time_of(const Run& run, const UsageIndex& usage, const RunFilter& filter) {
+    UsedTime time;
+    for (const HeldGpu& held : selected_gpus(usage.gpus_of(run), filter))
+      time += held.used_time(filter.window);
+    return time;
+  }
+
+  IdleGroup& group_of(const Run& run) {
+    Strings values;
+    for (const IdleKey& key : keys_) values.push_back(run.*key.member);
+    return by_keys_[values];
+  }
+
+  const std::vector<IdleKey>& keys_;
+  std::map<Strings, IdleGroup> by_keys_;
+};
 
 // Worst first. Warns of the unmeasured runs that it leaves out, which would else look busy.
 std::vector<IdleRun> rank_idle(const Arguments& arguments, const MeasuredRuns& found,
@@ -199,21 +254,23 @@ std::vector<IdleRun> rank_idle(const Arguments& arguments, const MeasuredRuns& f
   return runs;
 }
 
-// Returns a sentence on them, if there were any.
-std::string note_cancelled(std::vector<IdleRun>& runs, const JobActions& actions) {
-  size_t cancelled = 0;
-  double seconds = 0;
-  for (IdleRun& idle : runs) {
-    const auto found = actions.find(idle.run->run_id);
-    if (found == actions.end() || found->second.back().action != "cancel") continue;
-    idle.time_returned = found->second.back().returned_gpu_seconds;
-    seconds += idle.time_returned.value_or(0);
-    ++cancelled;
+// Empty unless the watchdog has cancelled some of the query's runs.
+std::string time_returned(RunQuery& query, const JobActions& actions) {
+  RunFilter cancelled = query.filter();
+  for (const auto& [run_id, list] : actions) {
+    if (list.back().action == "cancel") cancelled.run_ids.insert(run_id);
   }
-  if (cancelled == 0) return "";
+  if (cancelled.run_ids.empty()) return "";
+  size_t count = 0;
+  double seconds = 0;
+  query.store().runs(cancelled, Detail::kBrief, [&](const Run& run) {
+    seconds += actions.at(run.run_id).back().returned_gpu_seconds.value_or(0);
+    ++count;
+  });
+  if (count == 0) return "";
   return fmt::format(
       "The watchdog cancelled {}, which gave back {:.1f} GPU hours, counted to their time limits.",
-      counted(cancelled, "job"), seconds / kHour);
+      counted(count, "job"), seconds / kHour);
 }
 
 int run_idle(const Arguments& arguments) {
@@ -225,25 +282,35 @@ int run_idle(const Arguments& arguments) {
   const Time least = arguments.has("for") ? parse_duration(arguments.value("for").value_or("")) : 0;
   const RunFilter filter = read_filter(arguments, running ? 0 : now() - kDefaultIdleWindow);
   RunQuery query(read_site(arguments), filter, running ? RunQuery::kRunning : RunQuery::kAll);
-  const MeasuredRuns found = running ? find_running(query) : find_measured_runs(query);
+  const bool is_summed = !keys.empty() && !running && filter.jobs.empty();
+  const MeasuredRuns found = is_summed ? MeasuredRuns()
+                             : running ? find_running(query)
+                                       : find_measured_runs(query);
   std::vector<IdleRun> runs = rank_idle(arguments, found, filter);
   const auto is_brief = [&](const IdleRun& idle) {
     return idle.idle_now.empty() || idle.longest_now_seconds < least;
   };
   if (arguments.has("for"))
     runs.erase(std::remove_if(runs.begin(), runs.end(), is_brief), runs.end());
-  const std::string returned = note_cancelled(runs, read_job_actions(query.store(), found.runs));
+  const JobActions actions =
+      running ? JobActions() : read_job_actions(query.store(), filter.window.from);
   const bool as_json = arguments.has("json");
   JsonArray array;
-  if (keys.empty()) {
-    for (const IdleRun& idle : runs)
-      as_json ? array.add(idle_object(idle)) : table.add(idle_row(idle));
-  } else {
-    for (const IdleGroup& group : group_idle(runs, keys)) {
-      as_json ? array.add(group_object(group, keys))
-              : table.add(with_time_cells(group.keys, group.runs, group.time));
+  IdleGroups groups(keys);
+  if (is_summed) groups.add_all(query);
+  for (IdleRun& idle : runs) {
+    if (const auto acted = actions.find(idle.run->run_id); acted != actions.end()) {
+      idle.time_returned = acted->second.back().returned_gpu_seconds;
     }
+    !keys.empty() ? groups.add(idle)
+    : as_json     ? array.add(idle_object(idle))
+                  : table.add(idle_row(idle));
   }
+  for (const IdleGroup& group : groups.sorted()) {
+    as_json ? array.add(group_object(group, keys))
+            : table.add(with_time_cells(group.keys, group.runs, group.time));
+  }
+  const std::string returned = time_returned(query, actions);
   as_json ? array.finish() : table.print();
   if (!returned.empty() && !as_json && table.is_for_people() && !arguments.has("noheader")) {
     fmt::print("\n{}\n", returned);

@@ -7,6 +7,7 @@
 #include "cli/views/job_fields.h"
 #include "query/cards.h"
 #include "query/runs.h"
+#include "query/sorted_runs.h"
 #include "record/run_json.h"
 
 namespace gpuidx::cli {
@@ -18,9 +19,11 @@ constexpr const char* kJobsFormat = "JobID,User,Node,IDX,GPUs,Type,Start,End,Sta
 struct JobsQuestion {
   RunFilter filter;
   Indices indices;  // --idx; empty is any
+  bool wants_records;
 
   explicit JobsQuestion(const Arguments& arguments)
-      : filter(read_filter(arguments, local_midnight(now()), true)) {
+      : filter(read_filter(arguments, local_midnight(now()), true)),
+        wants_records(arguments.has("json")) {
     if (!arguments.has("idx")) return;
     indices = parse_indices(join(arguments.list("idx"), ","));
     if (!filter.gpus.empty() || filter.nodes.size() * indices.size() > kMaxGpusPerRun) return;
@@ -28,6 +31,8 @@ struct JobsQuestion {
       for (const uint32_t index : indices) filter.gpus.insert({node, index});
     }
   }
+
+  bool is_about_gpus() const { return !filter.gpus.empty() || !indices.empty(); }
 
   GpuAllocation holds_of(const Run& run) const {
     GpuAllocation holds;
@@ -65,18 +70,50 @@ const Card* card_of(const CardHistory& cards, const Run& run, const Gpu& gpu) {
   return cards.at(run.cluster, gpu, run.start + run.elapsed() / 2);
 }
 
-std::string default_jobs_format(const std::vector<RunOrStep>& runs, const CardHistory& cards) {
+// Goes through the answer in order, as often as it is called.
+using RowVisitor = std::function<void(const RunOrStep&)>;
+using Answer = std::function<void(const RowVisitor&)>;
+
+Answer find_answer(RunQuery& query, const JobsQuestion& question, const StepSelection& steps,
+                   Detail detail) {
+  const auto holds_them = [&question](const Run& run) {
+    return question.indices.empty() || !question.holds_of(run).empty();
+  };
+  const bool is_about_gpus = question.is_about_gpus();
+  if (!is_about_gpus && !steps.wants_all && steps.named.empty()) {
+    return [runs = std::make_shared<SortedRuns>(query, detail)](const RowVisitor& visit) {
+      RunOrStep row;
+      runs->for_each([&](const Run& run) {
+        static_cast<Run&>(row) = run;
+        visit(row);
+      });
+    };
+  }
+  auto rows = std::make_shared<std::vector<RunOrStep>>(
+      find_runs_and_steps(query, question.filter, steps, detail));
+  rows->erase(std::remove_if(rows->begin(), rows->end(), std::not_fn(holds_them)), rows->end());
+  if (is_about_gpus && !question.wants_records) {  // a GPU's history reads in the order of time
+    std::stable_sort(rows->begin(), rows->end(), [](const Run& a, const Run& b) {
+      return a.cluster != b.cluster ? a.cluster < b.cluster : a.start < b.start;
+    });
+  }
+  return [rows](const RowVisitor& visit) { std::for_each(rows->begin(), rows->end(), visit); };
+}
+
+std::string default_jobs_format(const Answer& answer, const CardHistory& cards, bool offers_cards) {
   bool knows_card = false;
   bool knows_failed_gpu = false;
-  for (const RunOrStep& run : runs) {
+  NameSet clusters;
+  answer([&](const RunOrStep& run) {
+    clusters.insert(run.cluster);
     knows_failed_gpu |= run.step && !run.step->failed_gpus.empty();
+    if (!offers_cards) return;
     for (const Gpu& gpu : distinct_gpus(run.holds())) {
       const Card* card = card_of(cards, run, gpu);
       knows_card |= card != nullptr && !(card->uuid.empty() && card->pci_address.empty());
     }
-  }
-  const bool has_clusters = !runs.empty() && runs.front().cluster != runs.back().cluster;
-  return fmt::format("{}{}{}{}", has_clusters ? "Cluster," : "", kJobsFormat,
+  });
+  return fmt::format("{}{}{}{}", clusters.size() > 1 ? "Cluster," : "", kJobsFormat,
                      knows_failed_gpu ? ",FailedIDX" : "", knows_card ? ",UUID,PCI" : "");
 }
 
@@ -103,7 +140,7 @@ class JobsPrinter {
     }
   }
 
-  void print() const { table_.print(); }
+  void print() { table_.print(); }
 
  private:
   void add_row(const JobRow& row) {
@@ -112,6 +149,7 @@ class JobsPrinter {
       if (shown_[i]) cells[i] = job_fields()[i].cell(row);
     }
     table_.add(cells);
+    table_.print_early();
   }
 
   Table table_;
@@ -126,13 +164,6 @@ RunOrStep clipped(RunOrStep run, const Window& window) {
   return run;
 }
 
-void warn_of_incomplete(const std::vector<RunOrStep>& runs) {
-  const auto count = std::count_if(runs.begin(), runs.end(),
-                                   [](const Run& run) { return !run.incomplete.empty(); });
-  if (count > 0)
-    warn(fmt::format("runs known only in part: {}; -o JobID,Incomplete says why", count));
-}
-
 int run_jobs(const Arguments& arguments) {
   const Table asked = make_jobs_table(arguments, kJobsFormat);
   if (asked.listed_fields()) return 0;
@@ -143,38 +174,36 @@ int run_jobs(const Arguments& arguments) {
   for (const JobField& field : job_fields()) {
     whole |= field.needs_whole_record && asked.shows(field.column.name);
   }
-  std::vector<RunOrStep> runs =
-      find_runs_and_steps(query, question.filter, steps, whole ? Detail::kWhole : Detail::kBrief);
-  if (!question.indices.empty()) {
-    const auto lacks_them = [&](const Run& run) { return question.holds_of(run).empty(); };
-    runs.erase(std::remove_if(runs.begin(), runs.end(), lacks_them), runs.end());
-  }
-
+  const Answer answer =
+      find_answer(query, question, steps, whole ? Detail::kWhole : Detail::kBrief);
   if (arguments.has("json")) {
-    print_json_array(runs, [](const RunOrStep& run) {
-      return run.step ? to_record(*run.step).json : run_to_json(run);
+    JsonArray array;
+    answer([&](const RunOrStep& run) {
+      array.add(run.step ? to_record(*run.step).json : run_to_json(run));
     });
+    array.finish();
     return 0;
   }
 
-  const bool is_about_gpus = !question.filter.gpus.empty() || !question.indices.empty();
-  const bool offers_cards =
-      asked.is_for_people() && !arguments.has("format") && (is_about_gpus || arguments.has("jobs"));
+  const bool offers_cards = asked.is_for_people() && !arguments.has("format") &&
+                            !arguments.has("by-node") &&
+                            (question.is_about_gpus() || arguments.has("jobs"));
   const CardHistory cards = offers_cards || shows_cards(asked)
                                 ? CardHistory(query.store(), question.filter.clusters)
                                 : CardHistory();
-  if (is_about_gpus) {  // a GPU's history reads in the order of time
-    std::stable_sort(runs.begin(), runs.end(), [](const Run& a, const Run& b) {
-      return a.cluster != b.cluster ? a.cluster < b.cluster : a.start < b.start;
-    });
-  }
-  JobsPrinter printer(make_jobs_table(arguments, default_jobs_format(runs, cards)), cards);
-  for (const RunOrStep& run : runs) {
-    printer.add(run, arguments.has("truncate") ? clipped(run, question.filter.window) : run,
-                question.holds_of(run));
-  }
+  JobsPrinter printer(make_jobs_table(arguments, default_jobs_format(answer, cards, offers_cards)),
+                      cards);
+  size_t incomplete = 0;
+  answer([&](const RunOrStep& run) {
+    incomplete += run.incomplete.empty() ? 0 : 1;
+    arguments.has("truncate")
+        ? printer.add(run, clipped(run, question.filter.window), question.holds_of(run))
+        : printer.add(run, run, question.holds_of(run));
+  });
   printer.print();
-  if (!asked.shows("Incomplete")) warn_of_incomplete(runs);
+  if (incomplete > 0 && !asked.shows("Incomplete")) {
+    warn(fmt::format("runs known only in part: {}; -o JobID,Incomplete says why", incomplete));
+  }
   return 0;
 }
 
@@ -182,7 +211,8 @@ const Registration kJobs({
     "jobs",
     "which GPUs each run held, or which runs held a GPU",
     "",
-    {{"jobs -j 812", "the GPUs of job 812, node by node"},
+    {{"jobs -j 812", "the GPUs of job 812"},
+     {"jobs -j 812 --by-node", "how many of which type, on each node"},
      {"jobs --gpu n1:2 -S now-7days", "a week of one GPU's history"},
      {"jobs -s F,NF -S 03/01 -u ada", "ada's failed runs since March 1"},
      {"jobs -j 812 -o Node,IDX,UUID,PCI", "the cards behind the indices"},
@@ -190,6 +220,8 @@ const Registration kJobs({
      {"jobs -s R --json", "running jobs, as whole records"}},
     filter_options() + step_options() +
         Options{{"idx", "", "LIST", "only these indices, on any node or on those of -N: 0,2-3"},
+                {"by-node", "", nullptr,
+                 "a row for each node and type, also where the cards are known"},
                 {"truncate", "T", nullptr, "clip the table's times to the window"}} +
         table_options() + store_options(),
     run_jobs,

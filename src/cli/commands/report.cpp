@@ -2,12 +2,14 @@
 #include <cstdio>
 
 #include "base/error.h"
+#include "base/file.h"
 #include "base/local_time.h"
 #include "cli/command.h"
 #include "cli/filters.h"
 #include "cli/output/watch.h"
 #include "cli/report/columns.h"
 #include "cli/report/page.h"
+#include "query/account_tree.h"
 #include "query/runs.h"
 
 namespace gpuidx::cli {
@@ -36,10 +38,80 @@ ReportOperands read_report_operands(const Arguments& arguments) {
   return operands;
 }
 
+void read_tres(const Strings& items, RunFilter& filter) {
+  constexpr std::string_view kTyped = "gres/gpu:";
+  NameSet types;
+  bool wants_all = false;
+  for (const std::string& item : items) {
+    const std::string name = (starts_with(lower(item), "gpu") ? "gres/" : "") + lower(item);
+    if (starts_with(name, kTyped)) {
+      types.insert({name.substr(kTyped.size()), item.substr(item.find(':') + 1)});
+    } else if (name == "gres/gpu" || name == "all") {
+      wants_all = true;
+    } else {
+      fail("--tres takes gres/gpu or gres/gpu:TYPE; for {:.40}, ask sreport", item);
+    }
+  }
+  if (!wants_all) filter.gpu_types.merge(types);
+}
+
+std::optional<Rates> read_rates(const Arguments& arguments) {
+  constexpr size_t kMaxRates = 1 << 20;
+  const auto path = arguments.value("rates");
+  if (!path) return std::nullopt;
+  const std::unique_ptr<std::FILE, int (*)(std::FILE*)> file(std::fopen(path->c_str(), "re"),
+                                                             std::fclose);
+  std::string text(kMaxRates + 1, '\0');
+  if (file) text.resize(std::fread(text.data(), 1, text.size(), file.get()));
+  if (!file || std::ferror(file.get()) != 0) fail_errno("read", *path);
+  try {
+    if (text.size() > kMaxRates) fail("it is larger than 1 MiB");
+    return Rates(text);
+  } catch (const Error& error) {
+    fail("{}: {}", *path, error.what());
+  }
+}
+
+ReportParts wanted_parts(const Arguments& arguments, const Table& asked) {
+  const auto shows_any = [&](const Strings& names) {
+    return std::any_of(names.begin(), names.end(),
+                       [&](auto& name) { return asked.shows(name) || asked.shows("Prev" + name); });
+  };
+  const bool tells_all = arguments.has("json") || arguments.has("html") || arguments.has("long") ||
+                         arguments.has("format");
+  return {!arguments.has("no-usage") && shows_any({"Used", "Unused", "Unmeasured", "MeanUtil",
+                                                   "UtilKnown", "kWh", "kWhKnown"}),
+          tells_all && shows_any({"Runs", "MedianWait", "WaitKnown"}), read_rates(arguments)};
+}
+
+RunQuery open_query(const Arguments& arguments, RunFilter filter) {
+  if (arguments.has("sub-accounts") && filter.accounts.empty()) fail("--sub-accounts needs -A");
+  RunQuery query(read_site(arguments), filter);
+  if (!arguments.has("sub-accounts")) return query;
+  filter.accounts.merge(accounts_below(query));
+  return query.with_filter(filter);
+}
+
+void explain_empty_account(const Arguments& arguments, RunQuery& query) {
+  if (!arguments.has("accounts") || arguments.has("sub-accounts")) return;
+  const NameSet below = accounts_below(query);
+  if (below.empty()) return;
+  warn(fmt::format("no job ran in {} itself; --sub-accounts takes in {:.200}",
+                   join(arguments.list("accounts"), ", "),
+                   join({below.begin(), below.end()}, ", ")));
+}
+
 RunFilter read_report_filter(const Arguments& arguments, const ReportOperands& operands) {
   RunFilter filter = read_filter(arguments, operands.start ? 0 : local_midnight(now()));
   filter.window = {operands.start.value_or(filter.window.from),
                    operands.end.value_or(filter.window.to)};
+  if (const auto period = arguments.value("period")) {
+    if (arguments.has("starttime") || arguments.has("endtime") || operands.start || operands.end) {
+      fail("--period takes the place of -S and -E; give one or the other");
+    }
+    filter.window = parse_period(*period, now());
+  }
+  read_tres(arguments.list("tres"), filter);
   if (filter.window.from > filter.window.to) {
     fail("the window starts ({}) after it ends ({}); give start= and end=",
          format_local_time(filter.window.from), format_local_time(filter.window.to));
@@ -68,14 +140,14 @@ std::vector<Column> columns_with_bar(const ReportColumns& columns) {
 void print_report_table(const Arguments& arguments, const ReportColumns& columns,
                         const Report& report, bool for_people) {
   const bool is_decorated = for_people && !arguments.has("noheader");
-  Strings shown = columns.telling_columns(report);
-  if (is_decorated) shown.emplace_back("Bar");
+  Strings shown = columns.telling_columns(report, is_decorated);
+  if (is_decorated && !report.counts_runs && !columns.compares()) shown.emplace_back("Bar");
   Table table(arguments, columns_with_bar(columns), join(shown, ","));
   double longest = 0;
   for (const ReportRow& row : report.rows) longest = std::max(longest, row.gpu_seconds);
-  for (const ReportRow& row : report.rows) {
+  for (size_t row = 0; row < report.rows.size(); ++row) {
     Strings cells = columns.cells(report, row, for_people);
-    cells.push_back(table.shows("Bar") ? report_bar(report, row, longest) : "");
+    cells.push_back(table.shows("Bar") ? report_bar(report, report.rows[row], longest) : "");
     table.add(cells);
   }
   if (is_decorated && report.rows.size() > 1 && !arguments.has("format")) {
@@ -85,6 +157,7 @@ void print_report_table(const Arguments& arguments, const ReportColumns& columns
   }
   if (is_decorated) fmt::print("{}\n", columns.title(report));
   table.print();
+  if (is_decorated && table.shows("Used")) fmt::print("{}\n", kActiveMeans);
 }
 
 void write_page(const std::string& path, const std::string& page) {
@@ -98,14 +171,21 @@ void write_page(const std::string& path, const std::string& page) {
 int run_report(const Arguments& arguments) {
   const ReportColumns columns(arguments.list("by"),
                               parse_time_unit(arguments.value("time").value_or(
-                                  arguments.has("html") ? "hours" : "minutes")));
+                                  arguments.has("html") ? "hours" : "minutes")),
+                              arguments.has("compare"));
+  if (columns.compares() && columns.is_by_calendar()) {
+    fail(
+        "--compare sets two periods side by side, and so does --by day, week or month; give one of "
+        "them");
+  }
   const Table asked(arguments, columns_with_bar(columns));
   if (asked.listed_fields()) return 0;
   if (arguments.has("html") && (arguments.has("json") || !asked.is_for_people())) {
     fail("--html cannot be combined with --json, --csv or -P");
   }
   const ReportOperands operands = read_report_operands(arguments);
-  RunQuery query(read_site(arguments), read_report_filter(arguments, operands));
+  const ReportParts parts = wanted_parts(arguments, asked);
+  RunQuery query = open_query(arguments, read_report_filter(arguments, operands));
   // A window without a start would otherwise be cut into every day since 1970.
   if (query.filter().window.from == 0 && (columns.is_by_calendar() || arguments.has("html"))) {
     query.start_at_first_run();
@@ -113,19 +193,21 @@ int run_report(const Arguments& arguments) {
     query.refuse_unknown_names();
   }
   const Grouping grouping = columns.grouping(query.filter().window);
-  const bool shows_usage =
-      asked.shows("Used") || asked.shows("Unused") || asked.shows("Unmeasured");
-  Reporter reporter(query, shows_usage && !arguments.has("no-usage"));
+  Reporter reporter(query, parts);
 
   if (arguments.has("html")) {
     write_page(operands.page, report_page(reporter, columns));
     return 0;
   }
 
-  const Report report = std::move(reporter.reports({grouping})[0]);
+  std::vector<Report> reports = reporter.reports({grouping});
+  if (columns.compares()) reporter.compare(reports, 1, period_before(query.filter().window));
+  const Report& report = reports[0];
+  if (report.rows.empty()) explain_empty_account(arguments, query);
   if (arguments.has("json")) {
-    print_json_array(report.rows,
-                     [&](const ReportRow& row) { return columns.to_json(report, row); });
+    JsonArray array;
+    for (size_t row = 0; row < report.rows.size(); ++row) array.add(columns.to_json(report, row));
+    array.finish();
   } else {
     print_report_table(arguments, columns, report, asked.is_for_people());
   }
@@ -138,24 +220,36 @@ const Registration kReport({
     "GPU time by user, type, node, day and more",
     "[start=TIME] [end=TIME]",
     {{"report --by user,type -S now-30days", "who had how much of which GPUs"},
-     {"report -t hourper start=03/01 end=04/01", "Allocated, Down and Idle by type, as in sreport"},
-     {"report --by account,month -S 01/01 --csv", "for a spreadsheet"},
-     {"report --by node --watch", "today so far, kept up to date"},
-     {"report -S now-30days --html gpus.html", "one page with charts, the GPU map and suspects"}},
+     {"report --period last-month --html gpus.html", "the month on one page"},
+     {"report --period last-month --by account -l --rates FILE",
+      "runs, wait, use, energy and cost"},
+     {"report --period 2026-11 --compare", "each figure beside October's"},
+     {"report -t hourper start=03/01 end=04/01", "Allocated, Down and Free by type, as in sreport"},
+     {"report --by account,month -S 2026-01 --csv", "for a spreadsheet"},
+     {"report --by node --watch", "today so far, kept up to date"}},
     Options{
         {"by", "", "LIST",
-         "user, account, partition, qos, cluster, type, node, gpu, state, day, week, month",
+         "user, account, parent, group, wckey, partition, qos, cluster, type, node, gpu, state, "
+         "day, week, month",
          "type"},
+        {"period", "", "PERIOD",
+         "in place of -S and -E: 2026-11, 2026, last-month, this-week, yesterday"},
+        {"long", "l", nullptr, "also runs, median wait, mean utilisation and energy"},
+        {"rates", "", "FILE",
+         "also cost, by lines of TYPE=PRICE for a GPU hour, default= and currency="},
+        {"compare", "", nullptr, "set each figure beside that of the period before"},
+        {"sub-accounts|tree", "", nullptr, "with -A: also the accounts below, as in sreport"},
+        {"tres", "T", "LIST", "as in sreport: gres/gpu, or gres/gpu:TYPE"},
         {"time", "t", "UNIT",
          "seconds, minutes (default), hours, percent, secper, minper, hourper"},
         {"html", "", "[FILE]", "write one self-contained page (default: to standard output)"},
-        {"no-usage", "", nullptr, "leave out used time, which takes a while over long windows"},
+        {"no-usage", "", nullptr, "leave out all that gpuidx-node measured"},
     } + filter_options() +
         table_options() + watch_options() + store_options(),
     run_report,
     "The window is today so far unless given. Time is clipped to it to the second, running jobs\n"
-    "count, and a shared GPU counts by its share. Down and Idle need `gpuidx census`, and Used\n"
-    "needs gpuidx-node. A dash, or an empty cell, is unknown.",
+    "count, and a shared GPU counts by its share. Down and Free need `gpuidx census`. Active,\n"
+    "HeldIdle, MeanUtil and kWh need gpuidx-node. A dash, or an empty cell, is unknown.",
 });
 
 }  // namespace

@@ -24,6 +24,10 @@ margin:12px 0;min-width:0}
 .tiles .tile,.pair section{margin:0 0 12px}.tiles+section,.pair+section{margin-top:0}
 .tile{color:var(--dim)}.tile b{display:block;font-size:26px;color:var(--ink)}
 .tile.alarm b{color:var(--alarm)}
+dl{display:grid;grid-template-columns:max-content 1fr;gap:8px 20px;margin:0 0 10px}dt{font-weight:600}dd{margin:0}
+@media(max-width:640px){dl{grid-template-columns:1fr;gap:0}dd{margin-bottom:8px}}
+@media print{:root{--page:#fff}body{padding:0;font-size:12px}.scroll{overflow:visible}th,td{padding:3px 4px}
+section:not(#table,#load,#holders),tr,.node{break-inside:avoid}h2{break-after:avoid}}
 #caveats{border-left:4px solid #e0a010}ul{margin:0;padding-left:18px}
 .scroll{overflow-x:auto}table{border-collapse:collapse;width:100%}
 th,td{padding:5px 10px;text-align:left;border-bottom:1px solid var(--line);overflow-wrap:normal}
@@ -129,7 +133,8 @@ std::string section(std::string_view id, std::string_view title, std::string_vie
 std::string table(const Table& content) {
   const std::vector<Column> columns = content.shown_columns();
   const auto row_of = [&](const char* tag, const Strings& cells) {
-    constexpr const char* kClasses[] = {"", "number", "whole"};  // in the order of Column::Content
+    constexpr const char* kClasses[] = {"", "number", "",
+                                        "whole"};  // in the order of Column::Content
     std::string row;
     for (size_t i = 0; i < columns.size(); ++i) {
       row += element(tag, kClasses[columns[i].content], escape(cells.at(i)));
@@ -137,7 +142,8 @@ std::string table(const Table& content) {
     return element("tr", "", row) + "\n";
   };
   Strings names;
-  for (const Column& column : columns) names.push_back(column.name);
+  for (const Column& column : columns)
+    names.push_back(column.heading.empty() ? column.name : column.heading);
   std::string lines = row_of("th", names);
   for (const Strings& cells : content.rows()) lines += row_of("td", cells);
   return element("div", "scroll", element("table", "", lines));

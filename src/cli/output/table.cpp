@@ -6,7 +6,11 @@
 #include <cstdlib>
 #include <cwchar>
 
+#include <unistd.h>
+#include <cmath>
 #include "base/error.h"
+#include "base/local_time.h"
+#include "base/warnings.h"
 
 namespace gpuidx::cli {
 namespace {
@@ -47,6 +51,16 @@ std::string csv_cell(std::string text, bool is_number) {
   return quoted + '"';
 }
 
+// 1-02:00:00 in seconds, 9.1G in bytes, and 7% or 4.5Wh without the unit. Other cells stay.
+std::string plain_number(const std::string& cell) {
+  if (cell.empty() || cell[0] < '0' || cell[0] > '9') return cell;
+  if (contains(cell, ':')) return std::to_string(parse_duration(cell));
+  const size_t unit = std::min(cell.size(), cell.find_first_not_of("0123456789."));
+  const size_t power = std::string_view("KMGT").find(cell.back()) + 1;
+  return power == 0 ? cell.substr(0, unit)
+                    : fmt::format("{:.0f}", std::stod(cell) * std::pow(1024, power));
+}
+
 // So that no value can add a column.
 std::string without_delimiter(std::string text, const std::string& delimiter) {
   std::string spelled;
@@ -68,6 +82,8 @@ Options table_options() {
       {"parsable", "p", nullptr, "the same, with a | at the end of each line"},
       {"delimiter", "", "TEXT", "use this in place of |"},
       {"csv", "", nullptr, "print CSV that is safe to open in a spreadsheet"},
+      {"numbers", "", nullptr,
+       "print plain numbers that a spreadsheet can add: seconds, bytes, Wh"},
       {"json", "", nullptr, "print one array of objects"},
   };
 }
@@ -78,7 +94,8 @@ Table::Table(const Arguments& arguments, std::vector<Column> columns,
       delimiter_(arguments.value("delimiter").value_or("|")),
       trailing_delimiter_(arguments.has("parsable")),
       has_header_(!arguments.has("noheader")),
-      lists_fields_(arguments.has("helpformat")) {
+      lists_fields_(arguments.has("helpformat")),
+      wants_numbers_(arguments.has("numbers")) {
   if (delimiter_.empty()) fail("--delimiter is empty");
   if (arguments.has("csv")) {
     style_ = Style::kCsv;
@@ -106,7 +123,8 @@ Table::Field Table::parse_field(const std::string& text) const {
   for (const bool exact : {true, false}) {
     for (size_t column = 0; column < columns_.size() && !name.empty(); ++column) {
       const std::string known = lower(columns_[column].name);
-      if (exact ? known == name : starts_with(known, name))
+      if (exact ? known == name || lower(columns_[column].heading) == name
+                : starts_with(known, name))
         return {column, static_cast<int>(*width)};
     }
   }
@@ -127,7 +145,13 @@ bool Table::shows(const std::string& name) const {
 void Table::add(const Strings& cells) {
   Strings& row = rows_.emplace_back();
   row.reserve(fields_.size());
-  for (const Field& field : fields_) row.push_back(printable(cells.at(field.column)));
+  for (const Field& field : fields_) {
+    std::string& cell = row.emplace_back(printable(cells.at(field.column)));
+    const Column::Content content = columns_[field.column].content;
+    if (content != Column::kNumber && content != Column::kLength) continue;
+    if (wants_numbers_) cell = plain_number(cell);
+    has_unsummable_ |= style_ == Style::kCsv && contains(cell, ':');
+  }
 }
 
 std::vector<Column> Table::shown_columns() const {
@@ -136,12 +160,26 @@ std::vector<Column> Table::shown_columns() const {
   return shown;
 }
 
-void Table::print() const {
+void Table::print() {
+  print_early();
+  if (has_unsummable_ && isatty(STDERR_FILENO) != 0)
+    warn("a spreadsheet cannot add these lengths; --numbers gives seconds");
+  if (style_ != Style::kAligned) return;
   Strings header;
-  for (const Column& column : shown_columns()) header.push_back(column.name);
-  if (style_ == Style::kAligned) return print_aligned(header);
-  if (has_header_) print_separated(header);
+  for (const Column& column : shown_columns())
+    header.push_back(column.heading.empty() ? column.name : column.heading);
+  print_aligned(header);
+}
+
+void Table::print_early() {
+  if (style_ == Style::kAligned) return;
+  if (std::exchange(has_header_, false)) {
+    Strings header;
+    for (const Column& column : shown_columns()) header.push_back(column.name);
+    print_separated(header);
+  }
   for (const Strings& row : rows_) print_separated(row);
+  rows_.clear();
 }
 
 void Table::print_aligned(const Strings& header) const {

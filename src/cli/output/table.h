@@ -11,13 +11,16 @@ struct Column {
   enum Content {
     kText,
     kNumber,  // aligned to the right
+    kLength,  // of time, aligned as text
     kWhole,   // text that a width never cuts, such as indices
   };
   std::string name;
   Content content = kText;
+  std::string heading = {};  // for people, where the name that programs know would mislead them
 };
 
-// -o, -e, -n, -P, -p, --delimiter, --csv and --json. With --json the command prints JsonArray.
+// -o, -e, -n, -P, -p, --delimiter, --csv, --numbers and --json. With --json the command prints
+// JsonArray.
 Options table_options();
 
 // Rows in sacct's layouts. Cells are made safe for the terminal or the spreadsheet here.
@@ -43,7 +46,9 @@ class Table {
 
   // One cell for each of the columns given to the constructor.
   void add(const Strings& cells);
-  void print() const;
+  void print();
+  // Prints the rows so far and forgets them, unless they are to be aligned.
+  void print_early();
 
   // What is shown, for a page.
   std::vector<Column> shown_columns() const;
@@ -68,6 +73,8 @@ class Table {
   bool trailing_delimiter_;
   bool has_header_;
   bool lists_fields_;
+  bool wants_numbers_;
+  bool has_unsummable_ = false;
 };
 
 // Prints one array, an object a line, with no byte that a terminal would act on. Nothing is

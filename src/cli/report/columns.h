@@ -24,6 +24,9 @@ struct TimeUnit {
 // Takes any beginning of a name, in either case. Throws Error.
 TimeUnit parse_time_unit(std::string_view text);
 
+constexpr const char* kActiveMeans =
+    "Active is any time at 5% utilisation or more; MeanUtil tells how hard the GPUs worked.";
+
 // One item of --by.
 struct ReportKey {
   const char* name;
@@ -38,23 +41,24 @@ struct ReportKey {
 class ReportColumns {
  public:
   // Throws Error for an unknown item.
-  ReportColumns(const Strings& by, TimeUnit unit);
+  ReportColumns(const Strings& by, TimeUnit unit, bool compares = false);
 
   Grouping grouping(Window window) const;
   bool is_by_calendar() const;
+  bool compares() const { return compares_; }
 
   // "GPU minutes from ... to ..."
   std::string title(const Report& report) const;
 
   // All that there are, and the names of those that have something to say of this report.
   std::vector<Column> columns() const;
-  Strings telling_columns(const Report& report) const;
+  Strings telling_columns(const Report& report, bool for_people) const;
 
   // One for each of columns(). People get a word where programs get an empty cell.
-  Strings cells(const Report& report, const ReportRow& row, bool for_people) const;
+  Strings cells(const Report& report, size_t row, bool for_people) const;
   Strings total_cells(const Report& report) const;
 
-  std::string to_json(const Report& report, const ReportRow& row) const;
+  std::string to_json(const Report& report, size_t row) const;
 
  private:
   void add_measures(const Report& report, const ReportRow& row, bool for_people,
@@ -63,6 +67,7 @@ class ReportColumns {
   std::vector<ReportKey> keys_;
   bool implies_cluster_ = false;  // the first key was not asked for
   TimeUnit unit_;
+  bool compares_;
 };
 
 }  // namespace gpuidx::cli

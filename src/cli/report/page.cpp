@@ -5,8 +5,10 @@
 #include "base/local_time.h"
 #include "base/warnings.h"
 #include "cli/output/html.h"
+#include "cli/report/answers.h"
 #include "cli/report/maps.h"
 #include "cli/suspects/words.h"
+#include "query/health_records.h"
 
 namespace gpuidx::cli {
 namespace {
@@ -44,6 +46,30 @@ std::string name_or(const std::string& name, const char* fallback) {
   return name.empty() ? fallback : name;
 }
 
+// Without those that only the period before had.
+std::vector<ReportRow> with_time(const Report& report) {
+  std::vector<ReportRow> rows;
+  std::copy_if(report.rows.begin(), report.rows.end(), std::back_inserter(rows),
+               [](const ReportRow& row) { return row.gpu_seconds + row.reported_seconds > 0; });
+  return rows;
+}
+
+std::string answer_list(const Findings& found) {
+  std::string items;
+  for (const auto& [question, answer] : first_answers(found)) {
+    items += html::element("dt", "", html::escape(question)) +
+             html::element("dd", "", html::escape(answer));
+  }
+  const auto& before = found.by_type.previous;
+  const std::string note = !before || before->total.gpu_seconds == 0
+                               ? "The store has no GPU time of the period before."
+                               : fmt::format("\"Before\" is {} to {}.",
+                                             format_local_time(before->grouping.edges.front()),
+                                             format_local_time(before->grouping.edges.back()));
+  return html::section("answers", "In short",
+                       html::element("dl", "", items) + html::paragraph(note));
+}
+
 std::string page_tile(const std::string& figure, const std::string& meaning, bool alarms = false) {
   return html::element("div", alarms ? "tile alarm" : "tile",
                        html::element("b", "", html::escape(figure)) + html::escape(meaning));
@@ -60,8 +86,8 @@ std::string page_tiles(const ReportRow& total, size_t users, size_t suspects) {
   if (total.has_census()) {
     tiles += page_tile(hours_of(total.down_seconds), "GPU hours seen down");
   }
-  if (const double measured = total.used_seconds + total.unused_seconds; measured > 0) {
-    tiles += page_tile(percent(total.used_seconds, measured), "of measured time used");
+  if (const auto mean = total.details.effort.util_mean()) {
+    tiles += page_tile(percent(*mean, 100), "mean utilisation when held");
   }
   tiles += page_tile(std::to_string(users), users == 1 ? "user" : "users");
   // None may also mean too little history, which the ranking's own sentences tell.
@@ -102,7 +128,7 @@ std::string time_chart(const Report& over_time, const Report& by_type, const cha
 
 std::string type_chart(const Report& by_type) {
   std::vector<html::Bar> bars;
-  for (const ReportRow& row : by_type.rows) {
+  for (const ReportRow& row : with_time(by_type)) {
     std::string note = hours_of(row.gpu_seconds);
     std::vector<double> values{row.gpu_seconds / kHour, 0, 0, 0};
     if (row.has_capacity()) {
@@ -114,12 +140,12 @@ std::string type_chart(const Report& by_type) {
     bars.push_back({name_or(row.type, "untyped"), values, 0, note});
   }
   return html::bar_chart(
-      {{"Allocated", "s0"}, {"Down", "down"}, {"Idle", "spare"}, {"Unallocated", "unknown"}}, bars,
+      {{"Allocated", "s0"}, {"Down", "down"}, {"Free", "spare"}, {"Unallocated", "unknown"}}, bars,
       "GPU hours");
 }
 
 std::string top_chart(const Report& report, std::string GpuTime::*name) {
-  std::vector<ReportRow> rows = report.rows;
+  std::vector<ReportRow> rows = with_time(report);
   if (rows.size() > kMaxBars) {
     const std::vector<ReportRow> rest(rows.begin() + kMaxBars - 1, rows.end());
     rows.resize(kMaxBars - 1);
@@ -135,8 +161,9 @@ std::string top_chart(const Report& report, std::string GpuTime::*name) {
     bars.push_back({name_or(row.*name, "(none)"), values, 0, hours_of(row.gpu_seconds)});
   }
   if (!report.has_usage()) return html::bar_chart({{"Allocated", "s0"}}, bars, "GPU hours");
-  return html::bar_chart({{"Used", "s0"}, {"Unused", "unused"}, {"Unmeasured", "faint"}}, bars,
-                         "GPU hours");
+  return html::bar_chart(
+      {{"Active (5% or more)", "s0"}, {"Held and idle", "unused"}, {"Unmeasured", "faint"}}, bars,
+      "GPU hours");
 }
 
 // The filter's window and clusters choose the runs that are compared, and the rest chooses rows.
@@ -180,14 +207,15 @@ std::string holders_now(const Reporter& reporter, const Outlined& suspects) {
 }
 
 std::string asked_table(const Report& report, const ReportColumns& columns) {
-  Table table(columns.columns(), join(columns.telling_columns(report), ","));
+  Table table(columns.columns(), join(columns.telling_columns(report, true), ","));
   const size_t shown = std::min(report.rows.size(), kMaxPageRows);
-  for (size_t i = 0; i < shown; ++i) table.add(columns.cells(report, report.rows[i], true));
+  for (size_t i = 0; i < shown; ++i) table.add(columns.cells(report, i, true));
   table.add(columns.total_cells(report));
   const std::string cut = html::paragraph(
       fmt::format("The first {} of {} rows; --csv gives all.", shown, report.rows.size()));
   return html::section("table", columns.title(report),
-                       (shown < report.rows.size() ? cut : "") + html::table(table));
+                       (shown < report.rows.size() ? cut : "") + html::table(table) +
+                           (report.has_usage() ? html::paragraph(kActiveMeans) : ""));
 }
 
 std::string caveat_list(const Report& by_type) {
@@ -209,30 +237,46 @@ std::string report_page(Reporter& reporter, const ReportColumns& columns) {
   const Window window = reporter.query().filter().window;
   const std::vector<Time> whole{window.from, window.to};
   const TimeAxis axis = time_axis(window);
-  enum { kAsked, kOverTime, kByType, kByUser, kByAccount, kByGpu };
-  const std::vector<Report> reports = reporter.reports({columns.grouping(window),
-                                                        {{Dimension::kType}, axis.edges},
-                                                        {{Dimension::kType}, whole},
-                                                        {{Dimension::kUser}, whole},
-                                                        {{Dimension::kAccount}, whole},
-                                                        {{Dimension::kGpu}, whole}});
+  enum { kByType, kByUser, kByState, kAsked, kByAccount };
+  enum { kOverTime, kByGpu };
+  std::vector<Report> reports = reporter.reports({{{Dimension::kType}, whole},
+                                                  {{Dimension::kUser}, whole},
+                                                  {{Dimension::kState}, whole},
+                                                  columns.grouping(window),
+                                                  {{Dimension::kAccount}, whole}});
+  const std::vector<Report> plain =
+      Reporter(reporter.query(), {})
+          .reports({{{Dimension::kType}, axis.edges}, {{Dimension::kGpu}, whole}});
+  if (window.to - window.from < window.from / 2 || columns.compares())
+    reporter.compare(reports, columns.compares() ? kAsked + 1 : kAsked, period_before(window));
   const SuspectAnswer ranking = rank_suspects(reporter.query());
   const Outlined suspects = outlined(ranking);
 
   std::string body = html::paragraph(fmt::format(
       "{} to {}, made by gpuidx at {} ({})", format_local_time(window.from),
       format_local_time(window.to), format_local_time(now()), format_local(now(), "%Z")));
-  body += page_tiles(reports[kByType].total, reports[kByUser].rows.size(), suspects.size());
+  body += page_tiles(reports[kByType].total, with_time(reports[kByUser]).size(), suspects.size());
+  if (reports[kByType].total.gpu_seconds > 0) {
+    const RunFilter& filter = reporter.query().filter();
+    std::vector<HealthEvent> events =
+        read_health_records(reporter.query().store(), {window, filter.clusters, filter.nodes})
+            .events;
+    events.erase(std::remove_if(events.begin(), events.end(),
+                                [&](auto& event) { return event.time < window.from; }),
+                 events.end());
+    body += answer_list(
+        {reports[kByType], reports[kByUser], reports[kByState], ranking, std::move(events)});
+  }
   body += caveat_list(reports[kByType]);
-  if (reports[kByType].rows.empty()) {
+  if (with_time(reports[kByType]).empty()) {
     body +=
         html::section("empty", "GPU hours", html::paragraph("No job held a GPU in this window."));
   } else {
     body += html::section("time", "GPUs held, on average",
-                          time_chart(reports[kOverTime], reports[kByType], axis.label_form));
+                          time_chart(plain[kOverTime], reports[kByType], axis.label_form));
     body += html::section("types", "GPU hours by type", type_chart(reports[kByType]));
   }
-  if (!reports[kByUser].rows.empty()) {
+  if (reports[kByUser].total.gpu_seconds > 0) {
     body += html::element(
         "div", "pair",
         html::section("users", "GPU hours by user", top_chart(reports[kByUser], &GpuTime::user)) +
@@ -243,7 +287,7 @@ std::string report_page(Reporter& reporter, const ReportColumns& columns) {
   body += holders_now(reporter, suspects);
   body += html::section(
       "load", "How much of the window each GPU was held",
-      html::paragraph("Numbers are Slurm's IDX.") + load_map_html(reports[kByGpu], suspects));
+      html::paragraph("Numbers are Slurm's IDX.") + load_map_html(plain[kByGpu], suspects));
   return html::page("GPU report", body + asked_table(reports[kAsked], columns));
 }
 

@@ -41,35 +41,50 @@ class DirectoryReader : public Reader {
   void runs(const RunFilter& filter, Detail detail, const RunVisitor& visit) override {
     const auto read = detail == Detail::kBrief ? brief_run_from_json : run_from_json;
     Run run;
+    const auto use = [&] {
+      if (filter.matches(run)) visit(run);
+    };
     find(Kind::kRun, Search(filter), [&](const Found& found) {
-      if (detail == Detail::kWhole || found.rows.size() < kRowsWorthDecoding) {
-        const auto take = [&](std::string_view line) { run = read(json::parse(line), ""); };
-        return read_lines(found, take, [&] {
-          if (filter.matches(run)) visit(run);
-        });
-      }
-      const std::string dictionary = found.file->column(*found.block, kDictionary);
-      const std::string rows = found.file->column(*found.block, kRuns);
-      const RunDecoder decoder(dictionary, rows);
-      for (const uint16_t row : found.rows) {
-        decoder.read(row, run);
-        if (filter.matches(run)) visit(run);
-      }
+      const bool decodes = detail == Detail::kBrief && found.rows.size() >= kRowsWorthDecoding;
+      const Found rest = decodes ? decode(found, run, [&] { return use(), true; }) : found;
+      read_lines(
+          rest, [&](std::string_view line) { run = read(json::parse(line), ""); }, use);
+    });
+  }
+
+  Window usage_extent() override {
+    std::optional<AsOwner> as_owner;
+    const std::string directory = open_kind(Kind::kUsage, as_owner);
+    const Strings months = list_months(directory);
+    if (months.empty()) return {kEndOfTime, 0};
+    return {parse_utc(months[0] + "-01T00:00:00").value_or(0), kEndOfTime};
+  }
+
+  void usage_sums(const RecordFilter& filter, const Window& starts, Time summed_until,
+                  const UsageVisitor& visit_sum, const RecordVisitor& visit_record) override {
+    const auto allows = [](const auto& wanted, const auto& value) {
+      return wanted.empty() || wanted.count(value) != 0;
+    };
+    Usage sum;
+    const auto use_sum = [&] {
+      const bool is_wanted = starts.touches(sum.start, sum.start) &&
+                             filter.window.touches(sum.start, sum.end) &&
+                             allows(filter.clusters, sum.cluster) &&
+                             allows(filter.nodes, sum.gpu.node) && allows(filter.jobids, sum.jobid);
+      if (is_wanted && sum.end <= summed_until) visit_sum(sum);
+      return !is_wanted || sum.end <= summed_until;
+    };
+    find(Kind::kUsage, Search(filter), [&](const Found& found) {
+      read_records(decode(found, sum, use_sum), filter, [&](const json::Value& record) {
+        const Time start = json::time(record, "@start");
+        if (starts.touches(start, start)) visit_record(record);
+      });
     });
   }
 
   void records(Kind kind, const RecordFilter& filter, const RecordVisitor& visit) override {
     if (describes_present(kind)) return present_records(kind, filter, visit);
-    std::optional<json::Document> record;
-    const auto take = [&](std::string_view line) {
-      record.emplace(json::parse(line));
-      if (!matches(filter, *record)) record.reset();
-    };
-    find(kind, Search(filter), [&](const Found& found) {
-      read_lines(found, take, [&] {
-        if (record) visit(*record);
-      });
-    });
+    find(kind, Search(filter), [&](const Found& found) { read_records(found, filter, visit); });
   }
 
  private:
@@ -115,9 +130,35 @@ class DirectoryReader : public Reader {
     }
   }
 
+  // Decodes each row into `value` and calls `use`. Returns the rows whose lines must be read after
+  // all: those that the index cannot give, and those for which `use` returned false.
+  template <typename Value, typename Use>
+  static Found decode(const Found& found, Value& value, const Use& use) {
+    const std::string dictionary = found.file->column(*found.block, kDictionary);
+    const std::string rows = found.file->column(*found.block, kRuns);
+    const RunDecoder decoder(dictionary, rows);
+    Found rest{found.file, found.block, {}};
+    for (const uint16_t row : found.rows) {
+      if (!decoder.read(row, value) || !use()) rest.rows.push_back(row);
+    }
+    return rest;
+  }
+
+  void read_records(const Found& found, const RecordFilter& filter, const RecordVisitor& visit) {
+    std::optional<json::Document> record;
+    const auto take = [&](std::string_view line) {
+      record.emplace(json::parse(line));
+      if (!matches(filter, *record)) record.reset();
+    };
+    read_lines(found, take, [&] {
+      if (record) visit(*record);
+    });
+  }
+
   // An Error from `take` means a damaged line. One from `use` is the caller's own.
   void read_lines(const Found& found, const std::function<void(std::string_view)>& take,
                   const std::function<void()>& use) {
+    if (found.rows.empty()) return;
     DataFile& file = *found.file;
     const std::string lines = file.column(*found.block, kLines);
     const Summary& summary = found.block->head.summary;

@@ -70,11 +70,19 @@ DuplicateTable enter_ids(const std::vector<Found>& found) {
 void drop_duplicates(std::vector<DataFile>& month, std::vector<Found>& found) {
   if (found.empty()) return;
   DuplicateTable table = enter_ids(found);
+  // Copies of a run may differ in anything, and those of a usage record or a step share its start.
+  Summary times;
+  for (const Found& each : found) times.extend(each.block->head.summary);
+  const bool has_fixed_start =
+      found[0].file->kind() == Kind::kUsage || found[0].file->kind() == Kind::kStep;
+  const Window span = has_fixed_start ? Window{times.earliest, times.latest} : Window();
   std::vector<Place> losers;
   std::vector<Place> first_places;  // of the blocks in `found`
   Place place = 0;
   for (DataFile& file : month) {
+    if (has_fixed_start && file.is_outside(span)) continue;
     for (Block& block : file.blocks()) {
+      if (has_fixed_start && !block.head.summary.touches(span)) continue;
       if (first_places.size() < found.size() && found[first_places.size()].block == &block) {
         first_places.push_back(place);
       }

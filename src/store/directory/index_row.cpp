@@ -80,7 +80,15 @@ IndexRow read_index_row(Kind kind, std::string_view line) {
   const json::Document record = json::parse(line);
   const std::string expected(kind == Kind::kRun ? "" : kind_name(kind));
   if (json::text(record, "kind") != expected) fail("it is not a {} record", kind_name(kind));
-  return kind == Kind::kRun ? row_of_run(brief_run_from_json(record)) : row_of_other(record);
+  if (kind == Kind::kRun) return row_of_run(brief_run_from_json(record));
+  IndexRow row = row_of_other(record);
+  row.is_usage = kind == Kind::kUsage;
+  try {
+    if (row.is_usage) row.usage = usage_from_json(record);
+  } catch (const Error&) {
+    // Whoever reads its line is told why.
+  }
+  return row;
 }
 
 }  // namespace gpuidx::directory

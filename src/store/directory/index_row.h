@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "record/record.h"
+#include "record/usage.h"
 
 namespace gpuidx::directory {
 
@@ -21,7 +22,7 @@ enum Column {
   kUserTerms,  // user names and ids
   kTagTerms,   // a run's state; the members that another record has
   kDictionary,
-  kRuns,
+  kRuns,    // or usage records
   kDamage,  // the offset of each line that cannot be read, and why
   kColumnCount,
 };
@@ -54,6 +55,8 @@ struct IndexRow {
   Window span;
   std::vector<std::pair<Column, Term>> terms;
   std::optional<Run> run;
+  bool is_usage = false;
+  std::optional<Usage> usage = {};  // if it can be read as one
 };
 
 // Throws Error unless the line is a record of this kind.

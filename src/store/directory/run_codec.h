@@ -5,15 +5,22 @@
 #include <vector>
 
 #include "record/run.h"
+#include "record/usage.h"
+#include "store/directory/bytes.h"
 
 namespace gpuidx::directory {
 
-// Packs runs without their carried fields. Each distinct text is kept once, in a dictionary.
+// Packs runs without their carried fields, or what sums need of usage records. Each distinct text
+// is kept once, in a dictionary.
 class RunEncoder {
  public:
   void add(const Run& run, std::string& dictionary, std::string& rows);
+  // Null, like one that cannot be summed, gives an empty row.
+  void add(const Usage* usage, std::string& dictionary, std::string& rows);
 
  private:
+  void put_word(const std::string& word, std::string& dictionary, std::string& row);
+
   std::unordered_map<std::string, uint32_t> words_;
 };
 
@@ -22,10 +29,14 @@ class RunDecoder {
  public:
   RunDecoder(std::string_view dictionary, std::string_view rows);
 
-  // Overwrites `run`, reusing its memory.
-  void read(size_t row, Run& run) const;
+  // These overwrite the value, reusing its memory. They return false if the line must be read
+  // instead, as where an earlier release made the index.
+  bool read(size_t row, Run& run) const;
+  bool read(size_t row, Usage& sum) const;
 
  private:
+  void read_word(Cursor& in, std::string& word) const;
+
   std::vector<std::string_view> words_;
   std::vector<std::string_view> rows_;
 };

@@ -23,6 +23,9 @@ std::optional<Selection> select_exactly(const RunFilter& filter, const Grouping&
                                         const Search& jobs) {
   // A few jobs are read faster than summed.
   if (!filter.jobs.empty() || !filter.run_ids.empty()) return std::nullopt;
+  for (const Dimension dimension : {Dimension::kGroup, Dimension::kWcKey, Dimension::kParent}) {
+    if (grouping.by.count(dimension) != 0) return std::nullopt;
+  }
   Clauses both{touching(filter.window), time_before("@end", now() - kSettlingTime)};
   Clauses unwanted;
   for (const GroupField& field : group_fields(grouping)) {

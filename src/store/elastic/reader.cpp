@@ -3,6 +3,7 @@
 #include "store/elastic/documents.h"
 #include "store/elastic/gpu_sums.h"
 #include "store/elastic/reader_runs.h"
+#include "store/elastic/usage_sums.h"
 #include "store/record_filter.h"
 
 namespace gpuidx::elastic {
@@ -37,6 +38,47 @@ class ElasticReader : public Reader {
   }
 
   void records(Kind kind, const RecordFilter& filter, const RecordVisitor& visit) override {
+    scan_records(kind, filter, record_query(kind, filter, jobs_.indices()), visit);
+  }
+
+  Window usage_extent() override {
+    try {
+      return extent_of({client_, index_of(Kind::kUsage, "*")},
+                       record_query(Kind::kUsage, {}, jobs_.indices()));
+    } catch (const Refusal& refusal) {
+      own_up(Kind::kUsage, refusal);
+      return {kEndOfTime, 0};
+    }
+  }
+
+  void usage_sums(const RecordFilter& filter, const Window& starts, Time summed_until,
+                  const UsageVisitor& visit_sum, const RecordVisitor& visit_record) override {
+    const Clause wanted =
+        all_of({record_query(Kind::kUsage, filter, jobs_.indices()),
+                time_from("@start", starts.from), time_before("@start", starts.to + 1)});
+    const Clause summed = all_of({can_be_summed(), time_before("@end", summed_until + 1)});
+    const auto allows = [](const auto& names, const auto& value) {
+      return names.empty() || names.count(value) != 0;
+    };
+    sum_usage({client_, index_of(Kind::kUsage, "*")}, all_of({wanted, summed}),
+              [&](const Usage& sum) {
+                if (allows(filter.clusters, sum.cluster) && allows(filter.nodes, sum.gpu.node) &&
+                    allows(filter.jobids, sum.jobid)) {
+                  visit_sum(sum);
+                }
+              });
+    scan_records(Kind::kUsage, filter, all_of({wanted, none_of({summed})}), visit_record);
+  }
+
+ private:
+  void own_up(Kind kind, const Refusal& refusal) {
+    if (refusal.reply.is(404, "index_not_found_exception")) return;
+    if (refusal.reply.status != 403) throw Error(refusal.what());
+    warn_(fmt::format("{} records are left out: {}", kind_name(kind), refusal.what()));
+  }
+
+  void scan_records(Kind kind, const RecordFilter& filter, const Clause& query,
+                    const RecordVisitor& visit) {
     const Search search(client_, index_of(kind, "*"));
     bool has_begun = false;
     const auto take = [&](const Hits& hits) {
@@ -48,16 +90,13 @@ class ElasticReader : public Reader {
       }
     };
     try {
-      search.scroll(record_query(kind, filter, jobs_.indices()), kUnsorted, take);
+      search.scroll(query, kUnsorted, take);
     } catch (const Refusal& refusal) {
       if (has_begun) throw;
-      if (refusal.reply.is(404, "index_not_found_exception")) return;
-      if (refusal.reply.status != 403) throw;
-      warn_(fmt::format("{} records are left out: {}", kind_name(kind), refusal.what()));
+      own_up(kind, refusal);
     }
   }
 
- private:
   void scan(const RunFilter& filter, const RunQuery& query, Detail detail,
             const RunVisitor& visit) {
     RunScan{jobs_, filter, detail, visit, warn_, [this] { return unnamed_cluster(); }}.run(query);

@@ -1,0 +1,160 @@
+#include "cli/report/answers.h"
+
+#include <fmt/core.h>
+
+#include "analysis/health/advice.h"
+#include "base/local_time.h"
+#include "cli/output/html.h"
+
+namespace gpuidx::cli {
+namespace {
+
+constexpr size_t kNamed = 3;
+
+using Figure = std::function<std::string(const Report&)>;  // empty if unknown
+
+std::string in_hours(double seconds) { return html::amount(seconds / kHour); }
+
+std::string in_percent(double part, double whole) {
+  return whole > 0 ? fmt::format("{:.0f}%", 100 * part / whole) : "";
+}
+
+std::string in_words(double seconds) {
+  if (seconds < 2 * kMinute) return fmt::format("{:.0f} s", seconds);
+  return seconds < 2 * kHour ? fmt::format("{:.0f} min", seconds / kMinute)
+                             : fmt::format("{:.1f} h", seconds / kHour);
+}
+
+// "62% (before: 55%)"
+std::string compared(const Report& report, const Figure& figure) {
+  const std::string now = figure(report);
+  const bool has_before = report.previous && report.previous->total.gpu_seconds > 0 &&
+                          !figure(*report.previous).empty();
+  return has_before ? fmt::format("{} (before: {})", now, figure(*report.previous)) : now;
+}
+
+// The rows with the most of something, as in "ada 120 h, bo 80 h".
+std::string leaders(const Report& report, std::string GpuTime::*name,
+                    const std::function<double(const ReportRow&)>& amount,
+                    const std::function<std::string(double)>& spell) {
+  std::vector<std::pair<double, std::string>> ranked;
+  for (const ReportRow& row : report.rows) {
+    if (amount(row) > 0)
+      ranked.emplace_back(-amount(row), (row.*name).empty() ? "(none)" : row.*name);
+  }
+  std::sort(ranked.begin(), ranked.end());
+  Strings named;
+  for (size_t i = 0; i < std::min(kNamed, ranked.size()); ++i)
+    named.push_back(ranked[i].second + " " + spell(-ranked[i].first));
+  return join(named, ", ");
+}
+
+std::string how_full(const Report& report) {
+  std::string text = fmt::format(
+      "{} held {} GPU hours", counted(report.total.details.runs, "run"),
+      compared(report, [](const Report& each) { return in_hours(each.total.gpu_seconds); }));
+  const Figure filled = [](const Report& each) {
+    return each.total.has_capacity()
+               ? in_percent(each.total.gpu_seconds, each.total.reported_seconds)
+               : "";
+  };
+  text += filled(report).empty()
+              ? "."
+              : fmt::format(", which is {} of what there was.", compared(report, filled));
+  if (!report.currency) return text;
+  const Figure cost = [](const Report& each) {
+    return std::string(
+        trim(fmt::format("{:.2f} {}", each.total.details.cost / 1e6, each.currency.value_or(""))));
+  };
+  return text + " That cost " + compared(report, cost) + ".";
+}
+
+std::string how_well(const Report& report) {
+  const Effort& effort = report.total.details.effort;
+  if (!effort.util_mean()) return "Not measured. That takes gpuidx-node on the GPU nodes.";
+  const Figure mean = [](const Report& each) {
+    return in_percent(each.total.details.effort.percent_seconds,
+                      100 * each.total.details.effort.sampled);
+  };
+  const Figure idle = [](const Report& each) {
+    return in_percent(each.total.unused_seconds,
+                      each.total.used_seconds + each.total.unused_seconds);
+  };
+  return fmt::format(
+      "Held GPUs were {} busy on average, and stood idle for {} of the time.{} This rests on {} of "
+      "the held time.",
+      compared(report, mean), compared(report, idle),
+      effort.metered > 0 ? fmt::format(" They drew {} kWh.", html::amount(effort.joules / 3.6e6))
+                         : "",
+      in_percent(effort.sampled, report.total.gpu_seconds));
+}
+
+std::string what_was_waited_for(const Report& report) {
+  const Figure median = [](const Report& each) {
+    const auto wait = each.total.details.median_wait();
+    return wait ? in_words(*wait) : "";
+  };
+  if (median(report).empty()) return "The records do not tell.";
+  const std::string longest = leaders(
+      report, &GpuTime::type, [](auto& row) { return row.details.median_wait().value_or(0); },
+      in_words);
+  return fmt::format("Half of the runs started within {}.{}", compared(report, median),
+                     report.rows.size() > 1 && !longest.empty()
+                         ? " By type, the longest were " + longest + "."
+                         : "");
+}
+
+std::string what_broke(const Findings& found) {
+  Strings sentences;
+  Strings suspects;
+  for (const Suspicion& row : found.suspects.rows) {
+    if (row.needs_action()) suspects.push_back(row.label());
+  }
+  if (!suspects.empty())
+    sentences.push_back(
+        fmt::format("Jobs fail on {:.200} far more than elsewhere.", join(suspects, ", ")));
+  std::set<Gpu> faulty;
+  for (const HealthEvent& event : found.events) {
+    if (health::meaning_of(event).action >= health::Action::kReset) faulty.insert(event.gpu);
+  }
+  Strings labels;
+  for (const Gpu& gpu : faulty) labels.push_back(gpu.label());
+  if (!labels.empty())
+    sentences.push_back(
+        fmt::format("Hardware faults were reported by {:.200}.", join(labels, ", ")));
+  const Figure down = [](const Report& each) {
+    return each.total.has_census() ? in_hours(each.total.down_seconds) : "";
+  };
+  if (!down(found.by_type).empty())
+    sentences.push_back(compared(found.by_type, down) + " GPU hours were down.");
+  const Figure failed = [](const Report& each) {
+    double seconds = 0;
+    for (const ReportRow& row : each.rows)
+      seconds += suspects::kDefaultFailureStates.count(row.state) != 0 ? row.gpu_seconds : 0;
+    return in_percent(seconds, each.total.gpu_seconds);
+  };
+  sentences.push_back(compared(found.by_state, failed) +
+                      " of the held time went to runs that failed.");
+  return join(sentences, " ");
+}
+
+}  // namespace
+
+std::vector<std::pair<std::string, std::string>> first_answers(const Findings& found) {
+  const auto hours = [](double seconds) { return in_hours(seconds) + " h"; };
+  const std::string wasters = leaders(
+      found.by_user, &GpuTime::user, [](auto& row) { return row.unused_seconds; }, hours);
+  return {{"How full were the GPUs?", how_full(found.by_type)},
+          {"How well were they used?", how_well(found.by_type)},
+          {"Who held the most?",
+           leaders(
+               found.by_user, &GpuTime::user, [](auto& row) { return row.gpu_seconds; }, hours) +
+               "."},
+          {"Who left the most idle?", !wasters.empty()            ? wasters + "."
+                                      : found.by_user.has_usage() ? "Nobody left any."
+                                                                  : "Not measured."},
+          {"What did people wait for?", what_was_waited_for(found.by_type)},
+          {"What broke?", what_broke(found)}};
+}
+
+}  // namespace gpuidx::cli
