@@ -117,6 +117,11 @@ std::vector<Report> Reporter::reports(const std::vector<Grouping>& groupings) {
         divides_capacity(groupings[i].by, filter) && query_.store().shows_everyone();
     report.rows = report_rows(times[i], groupings[i], filter, capacity_for(groupings[i]));
     report.total = total_of(report.rows);
+    report.total.details.runs = times[i].all_runs().runs;
+    report.total.details.started = times[i].all_runs().started;
+    report.total.details.waits = times[i].all_runs().waits;
+    report.counts_runs = parts_.runs;
+    if (parts_.rates) report.currency = parts_.rates->currency();
     report.unknown_runs = times[i].unknown_runs();
   }
   return reports;
