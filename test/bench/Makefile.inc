@@ -1,5 +1,5 @@
-BENCHMARKS = bench-node bench-plugin bench-report bench-steps bench-stores bench-suspects
-EXTRA_PROGRAMS += bench-node bench-plugin bench-report bench-steps bench-stores bench-suspects
+BENCHMARKS = bench-node bench-plugin bench-report bench-steps bench-stores bench-suspects bench-usage
+EXTRA_PROGRAMS += bench-node bench-plugin bench-report bench-steps bench-stores bench-suspects bench-usage
 
 bench_node_SOURCES = %D%/node.cpp
 bench_node_LDADD = libtestsupport.a $(LDADD)
@@ -9,7 +9,7 @@ bench_report_SOURCES = %D%/report.cpp
 bench_report_LDADD = libtestsupport.a $(LDADD)
 bench_steps_SOURCES = %D%/steps.cpp
 bench_steps_LDADD = libtestsupport.a $(LDADD)
-bench_stores_SOURCES = %D%/stores.cpp %D%/busy_cluster.cpp %D%/busy_cluster.h
+bench_stores_SOURCES = %D%/stores.cpp %D%/busy_cluster.cpp %D%/busy_cluster.h %D%/cost.h
 bench_stores_LDADD = $(TEST_LDADD)
 bench_suspects_SOURCES = \
 	%D%/suspects/habit_workload.cpp \
@@ -19,3 +19,5 @@ bench_suspects_SOURCES = \
 	%D%/suspects/queue_workload.cpp \
 	%D%/suspects/world.cpp \
 	%D%/suspects/world.h
+bench_usage_SOURCES = %D%/usage.cpp %D%/busy_cluster.cpp %D%/busy_cluster.h %D%/cost.h
+bench_usage_LDADD = $(TEST_LDADD)

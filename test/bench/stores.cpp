@@ -7,16 +7,14 @@
 // call.
 
 #include <fcntl.h>
-#include <sys/resource.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
-#include <chrono>
 #include <cmath>
 
 #include "base/error.h"
 #include "base/file.h"
 #include "bench/busy_cluster.h"
+#include "bench/cost.h"
 #include "store/writer.h"
 #include "support/runs.h"
 #include "support/shell.h"
@@ -37,15 +35,10 @@ struct Question {
   double expected = 0;
 };
 
-struct Cost {
-  double wall = 0;
-  double cpu = 0;
-  double megabytes = 0;
-};
-
 Question report(const std::string& name, const std::string& by, Window window) {
   return {name,
-          {"report", "--by", by, "-S", format_utc(window.from), "-E", format_utc(window.to)},
+          {"report", "-o", "Allocated", "--by", by, "-S", format_utc(window.from), "-E",
+           format_utc(window.to)},
           [window](const Run& run) {
             return gpu_weight(run.holds()) *
                    static_cast<double>(window.overlap(run.start, run.end));
@@ -77,28 +70,6 @@ std::vector<Question> questions_about(uint64_t runs) {
     for (Question& question : questions) question.expected += question.part_of_answer(run);
   });
   return questions;
-}
-
-// In a process of its own: a child's peak memory starts at its parent's.
-Cost cost_of(const std::string& what, const std::function<void()>& action) {
-  std::fflush(stdout);
-  const auto start = std::chrono::steady_clock::now();
-  const pid_t child = fork();
-  if (child == 0) {
-    try {
-      action();
-      _exit(0);
-    } catch (const Error& error) {
-      fmt::print(stderr, "{}\n", error.what());
-      _exit(1);
-    }
-  }
-  int status = 0;
-  rusage usage{};
-  if (child < 0 || wait4(child, &status, 0, &usage) < 0 || status != 0) fail("{} failed", what);
-  const auto seconds = [](timeval time) { return time.tv_sec + time.tv_usec / 1e6; };
-  return {std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count(),
-          seconds(usage.ru_utime) + seconds(usage.ru_stime), usage.ru_maxrss / 1024.0};
 }
 
 void load(const std::string& location, uint64_t runs) {

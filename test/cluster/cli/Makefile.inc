@@ -6,6 +6,7 @@ cluster_tests_SOURCES += \
 	%D%/report_test.cpp \
 	%D%/stored_jobs_test.cpp \
 	%D%/stored_limits_test.cpp \
+	%D%/stored_month_test.cpp \
 	%D%/stored_steps_test.cpp \
 	%D%/stored_unknown_test.cpp \
 	%D%/suspects_test.cpp \
