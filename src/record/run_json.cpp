@@ -5,11 +5,14 @@
 #include <unordered_set>
 
 #include "base/error.h"
+#include "base/host_list.h"
 
 namespace gpuidx {
 namespace {
 
 constexpr size_t kMaxRunId = 200;  // a search server refuses ids above 512 bytes
+
+constexpr std::string_view kEachNodeKey = "each_node";
 
 template <typename Member>
 struct Named {
@@ -43,10 +46,10 @@ constexpr Named<std::optional<uint32_t>> kCounts[] = {
 
 // With the two tables above, every key that is not carried along.
 constexpr std::string_view kOtherKeys[] = {
-    "gpuidx_format",   "jobid",     "het_job_id", "het_job_offset", "pack_job_id",
-    "pack_job_offset", "@submit",   "@start",     "@end",           "elapsed",
-    "cpu_hours",       "nodes",     "gpu_alloc",  "gpu_ids",        "gpu_nodes",
-    "gpu_types",       "gpu_count", "gpu_tres",   "gpu_seconds",    "batch",
+    "gpuidx_format", "jobid",   "het_job_id", "het_job_offset", "pack_job_id", "pack_job_offset",
+    "@submit",       "@start",  "@end",       "elapsed",        "cpu_hours",   "nodes",
+    "gpu_alloc",     "gpu_ids", "gpu_nodes",  "gpu_types",      "gpu_count",   "gpu_tres",
+    "gpu_seconds",   "batch",   kEachNodeKey,
 };
 
 bool is_interpreted(std::string_view key) {
@@ -61,8 +64,9 @@ bool is_interpreted(std::string_view key) {
   return kKeys->count(key) != 0;
 }
 
-void add_hold(json::Builder& out, const GpuHold& hold) {
-  out.object().text_if("node", hold.node).text("gres", hold.gres).text_if("type", hold.type);
+void add_hold(json::Builder& out, const GpuHold& hold,
+              std::string_view key = json::Builder::kItem) {
+  out.object(key).text_if("node", hold.node).text("gres", hold.gres).text_if("type", hold.type);
   if (hold.indices.empty()) {
     out.integer("count", hold.count);
   } else {
@@ -92,6 +96,14 @@ GpuHold read_hold(const json::Value& entry) {
   }
   hold.units = json::uint32(entry, "units").value_or(0);
   return hold;
+}
+
+GpuAllocation on_each_node(const GpuHold& hold, const Strings& nodes) {
+  if (nodes.size() * hold.gpus() > kMaxGpusPerRun)
+    fail("the run has more than {} GPUs", kMaxGpusPerRun);
+  GpuAllocation allocation(nodes.size(), hold);
+  for (size_t i = 0; i < nodes.size(); ++i) allocation[i].node = nodes[i];
+  return allocation;
 }
 
 void read_carried(const json::Value& record, Run& run) {
@@ -162,6 +174,10 @@ void add_gpu_alloc(json::Builder& out, const GpuAllocation& allocation) {
   out.array("gpu_alloc");
   for (const GpuHold& hold : allocation) add_hold(out, hold);
   out.end();
+}
+
+void add_hold_of_each_node(json::Builder& out, const GpuHold& hold) {
+  add_hold(out, hold, kEachNodeKey);
 }
 
 GpuAllocation read_gpu_alloc(const json::Value& record) {
@@ -239,6 +255,8 @@ Run brief_run_from_json(const json::Value& record, const std::string& default_cl
 
   if (json::find(record, "gpu_alloc") != nullptr) {
     run.gpu_alloc = read_gpu_alloc(record);
+  } else if (const json::Value* alike = json::find(record, kEachNodeKey)) {
+    run.gpu_alloc = on_each_node(read_hold(*alike), expand_hosts(run.nodes));
   } else if (json::find(record, "gpuidx_format") == nullptr) {
     correct_stock_values(record, run);
   }

@@ -21,6 +21,10 @@ void add_derived_fields(json::Builder& out, const Run& run);
 void add_gpu_alloc(json::Builder& out, const GpuAllocation& allocation);
 GpuAllocation read_gpu_alloc(const json::Value& record);
 
+// In place of gpu_alloc, for a run that held the same on all its nodes. It is read back as one
+// hold for each, which spares the scheduler's hook spelling out thousands.
+void add_hold_of_each_node(json::Builder& out, const GpuHold& hold);
+
 // The record without its derived fields, as one line.
 std::string run_facts_json(const Run& run);
 

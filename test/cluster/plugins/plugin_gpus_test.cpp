@@ -2,6 +2,7 @@
 
 #include <random>
 
+#include "base/host_list.h"
 #include "support/check.h"
 #include "support/delivered.h"
 
@@ -212,6 +213,49 @@ Test(plugin_gpus, gpus_without_device_files_are_counted) {
   cluster.wait_until_delivered();
   require_equal(query_history(cluster, of_job(job, "[.gpu_alloc, .gpu_ids, .gpu_count]")),
                 R"([[{"node":"n1","gres":"gpu","type":"k80","count":3}],[],3])");
+}
+
+Test(plugin_gpus, a_wide_job_has_each_node_s_own_gpus_whether_or_not_they_are_alike) {
+  const Cluster cluster;
+  const std::string port = cluster.act("port");
+  cluster.add_gpu_node("n0", 4, "a100");
+  for (const auto& [nodes, type] :
+       {std::pair("a[01-20]", "a100"), std::pair("u[01-20]", ""), std::pair("v[01-04]", "v100")}) {
+    const bool is_typed = *type != '\0';
+    for (const std::string& node : expand_hosts(nodes)) {
+      cluster.append(
+          "slurm.conf",
+          fmt::format("NodeName={} NodeAddr=127.0.0.1 Port={} CPUs=8 Gres=gpu:{}{}4 State=CLOUD",
+                      node, port, type, is_typed ? ":" : ""));
+    }
+    cluster.append("gres.conf",
+                   fmt::format("NodeName={} Name=gpu {}{} File={}", nodes, is_typed ? "Type=" : "",
+                               type, cluster.path("dev/nvidia[0-3]")));
+  }
+  for (const char* key : {"SuspendProgram", "ResumeProgram"}) cluster.set(key, "/bin/true");
+  cluster.set("SuspendTime", "600");
+  cluster.act("start slurmctld");
+  const auto start = [&](const std::string& options) {
+    std::string job = cluster.submit(options);
+    cluster.wait_for_state(job, "CONFIGURING");
+    return job;
+  };
+  const auto held_by = [&](const std::string& job) {
+    cluster.output_of("scancel " + job);
+    cluster.wait_until_delivered();
+    return query_history(
+        cluster,
+        of_job(
+            job,
+            R"jq(.gpu_alloc | group_by([.type, .idx]) | map("\(length) \(.[0].type) \(.[0].idx) \(.[-1].node)"))jq"));
+  };
+  const Strings jobs{start("-w a[01-20] --gres=gpu:1"), start("-w u[01-20] --gres=gpu:1"),
+                     start("-w a07 --gres=gpu:1"),      start("-w a[01-20] --gres=gpu:1"),
+                     start("-w v[01-04] --gres=gpu:1"), start("-w u[01-20],v[01-04] --gres=gpu:1")};
+  require_equal(held_by(jobs[0]), R"(["20 a100 0 a20"])");
+  require_equal(held_by(jobs[1]), R"(["20 null 0 u20"])");
+  require_equal(held_by(jobs[3]), R"(["19 a100 1 a20","1 a100 2 a07"])");
+  require_equal(held_by(jobs[5]), R"(["20 null 1 u20","4 v100 1 v04"])");
 }
 
 }  // namespace gpuidx::test

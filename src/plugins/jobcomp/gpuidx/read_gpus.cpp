@@ -101,6 +101,8 @@ class NodeGres {
     if (item != nullptr) state_ = checked<gres_node_state_t>(item->gres_data, "a node's GRES");
   }
 
+  bool has_types() const { return state_ != nullptr && state_->type_cnt > 0; }
+
   // Null if the node does not say; 22.05 forgets at a restart, until the node registers.
   const char* type_of(uint32_t index) const {
     // Most nodes have one type, and walking their bitmaps is most of what a large job costs.
@@ -257,6 +259,49 @@ class NodeReader {
 };
 
 }  // namespace
+
+std::optional<GpuHold> hold_of_each_node(const job_record_t& job) try {
+  constexpr uint32_t kManyNodes = 16;
+  if (job.total_nodes < kManyNodes || !has_run(job)) return std::nullopt;
+  const std::vector<JobGres> all_gres = gpu_gres_of(job);
+  const auto* resources = checked<job_resources_t>(job.job_resrcs, "a job's allocation");
+  if (all_gres.size() != 1 || all_gres[0].is_shared() || resources == nullptr ||
+      resources->node_bitmap == nullptr) {
+    return std::nullopt;
+  }
+  const gres_job_state_t& gres = *all_gres[0].state;
+  const uint32_t count = resources->nhosts;
+  if (count != job.total_nodes || gres.node_cnt != count || gres.gres_bit_alloc == nullptr ||
+      text(resources->nodes) != job.nodes) {
+    return std::nullopt;
+  }
+  bitstr_t* first_bits = gres.gres_bit_alloc[0];
+  const auto differs = [&](bitstr_t* bits) {
+    return bits == nullptr || bit_equal(bits, first_bits) == 0;
+  };
+  const int64_t first = bit_ffs(resources->node_bitmap);
+  if (std::any_of(gres.gres_bit_alloc, gres.gres_bit_alloc + count, differs) || first < 0 ||
+      first >= node_record_count) {
+    return std::nullopt;
+  }
+  Run one;
+  one.gpu_alloc.emplace();
+  NodeReader({"*", checked_node(node_record_table_ptr[first])}, 0, one).read(all_gres, false);
+  if (one.holds().size() != 1 || one.holds()[0].indices.empty() || !one.incomplete.empty())
+    return std::nullopt;
+  // A job's only label is the type of all its GPUs. Without one, each node must be asked.
+  const GpuHold& hold = one.holds()[0];
+  if (hold.type != text(gres.type_name) || uint64_t{count} * hold.gpus() > kMaxGpusPerRun)
+    return std::nullopt;
+  if (gres.type_name != nullptr) return hold;
+  const std::vector<JobNode> nodes = nodes_by_bitmap(resources->node_bitmap);
+  const auto is_typed = [](const JobNode& node) {
+    return NodeGres(node.record, "gpu").has_types();
+  };
+  return std::none_of(nodes.begin(), nodes.end(), is_typed) ? std::optional(hold) : std::nullopt;
+} catch (const Error&) {
+  return std::nullopt;  // read_gpus meets the same, and notes it
+}
 
 void read_gpus(const job_record_t& job, bool was_resized, Run& run) {
   run.gpu_alloc.emplace();

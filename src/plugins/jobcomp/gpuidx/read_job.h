@@ -22,4 +22,7 @@ bool has_run(const job_record_t& job);
 // `was_resized` is about resizes before this run.
 void read_gpus(const job_record_t& job, bool was_resized, Run& run);
 
+// What a job of many nodes holds on its first, if it holds just that on every one of them.
+std::optional<GpuHold> hold_of_each_node(const job_record_t& job);
+
 }  // namespace gpuidx::slurm

@@ -52,7 +52,13 @@ std::optional<Run> Recorder::spool(const job_record_t& job) {
   line_.clear();
   std::optional<Run> run = read_job(job, options_, line_.object());
   if (is_repeat(job, *run)) return std::nullopt;
-  add_gpus_and_start(job, *run);
+  const bool needs_each_hold =
+      options_.admin_comment || job.resize_time != 0 || run->state == "RESIZING";
+  if (const auto hold = needs_each_hold ? std::nullopt : hold_of_each_node(job)) {
+    add_hold_of_each_node(line_, *hold);
+  } else {
+    add_gpus_and_start(job, *run);
+  }
   run->run_id = make_run_id(*run);
   add_run_facts(line_, *run);
   delivery_.append(line_.view());
