@@ -14,11 +14,20 @@ manual_DATA = \
 	%D%/operate.md \
 	%D%/report.md \
 	%D%/researchers.md \
+	%D%/runbook.md \
 	%D%/steps.md \
 	%D%/stores.md \
 	%D%/suspects.md \
 	%D%/testing.md \
 	%D%/usage.md
+
+internalsdir = $(manualdir)/internals
+internals_DATA = \
+	%D%/internals/directory-index.md \
+	%D%/internals/run-ids.md \
+	%D%/internals/spool.md \
+	%D%/internals/suspects.md \
+	%D%/internals/sums.md
 
 man_MANS = gpuidx.1 jobcomp_gpuidx.5 gpuidx-node.8
 CLEANFILES += $(man_MANS)

@@ -1,17 +1,19 @@
-// What the README and the man pages show.
+// What the README, the manual and the man pages show.
 
-#include "base/file.h"
+#include "record/health.h"
 #include "support/check.h"
 #include "support/cluster.h"
+#include "support/runs.h"
 
 namespace gpuidx::test {
 namespace {
 
-// Each "$ command" of the README, with the output that it shows.
-std::vector<std::pair<std::string, std::string>> readme_examples() {
+// Each "$ command" of the manual, with the output that it shows.
+std::vector<std::pair<std::string, std::string>> manual_examples() {
   std::vector<std::pair<std::string, std::string>> examples;
   bool in_example = false;
-  for (const std::string& line : lines_of(*read_file(source_path("README.md")))) {
+  for (const std::string& line :
+       lines_of(output_of("cd " + source_path("") + " && cat README.md doc/*.md"))) {
     if (starts_with(line, "$ ")) {
       examples.emplace_back(line.substr(2), "");
       in_example = true;
@@ -54,23 +56,40 @@ std::string run_demo(const std::string& arguments) {
 
 }  // namespace
 
-Test(stored_manual, every_example_of_the_readme_prints_what_it_shows) {
+Test(stored_manual, every_example_prints_what_it_shows) {
   const Scratch scratch;
   const std::string index = new_index_url();
-  const auto examples = readme_examples();
-  require(examples.size() >= 3, "the examples were not found");
+  const auto examples = manual_examples();
+  require(examples.size() >= 15, "the examples were not found");
+  output_of(source_path("test/data/manual-history") + " >" + scratch.path("history"));
+  const HealthEvent damage{"lab",
+                           {"gpu01", 2},
+                           "GPU-5f1c2e9a",
+                           parse_utc("2026-03-30T06:09:55").value_or(0),
+                           "row_remap_failed"};
+  const CollectorReport heard{
+      "lab", "gpu01", now(), kHour, kMarchFirst, 1, false, {{2, damage.gpu_uuid}}, {damage}};
   for (const std::string& store : {index, scratch.path("store")}) {
-    require_equal(
-        gpuidx("import --store " + store + " " + source_path("test/data/readme.ndjson")).status, 0);
+    require_equal(gpuidx("import --store " + store + " " + scratch.path("history")).status, 0);
+    store_records(store, {to_record(heard)});
     for (const auto& [command, shown] : examples) {
-      require_equal(
-          run(fmt::format(
-                  "export TZ=UTC SLURM_CONF=/nonexistent GPUIDX_CONF=/dev/null PATH={}:$PATH "
-                  "GPUIDX_STORE={} INDEX={}; {}",
-                  stage_path("bin"), store, index, command))
-              .out,
-          shown);
+      const Result result = run(
+          fmt::format("export TZ=UTC SLURM_CONF=/nonexistent GPUIDX_CONF=/dev/null PATH={}:$PATH "
+                      "GPUIDX_STORE={} INDEX={}; cd {}; {}",
+                      stage_path("bin"), store, index, source_path("test/data"), command));
+      require_equal(command + "\n" + result.out, command + "\n" + shown);
     }
+  }
+}
+
+Test(stored_manual, every_other_command_line_is_accepted) {
+  const Strings lines = lines_of(output_of(
+      "cd " + source_path("") +
+      R"( && grep -ohP '(^    (\$ )?|`)gpuidx \K[a-z]+( [^`#|>\[]*)?(?=[`#|>]|$)' README.md doc/*.md | sort -u)"));
+  require(lines.size() > 50, "the lines were not found");
+  for (const std::string& line : lines) {
+    const Result result = gpuidx(starts_with(line, "help") ? line : line + " --help");
+    require(result.status == 0, line + ": " + result.err);
   }
 }
 
@@ -82,13 +101,15 @@ Test(stored_manual, the_man_pages_render_cleanly_and_the_links_lead_somewhere) {
     require_contains(rendered.out, "SYNOPSIS");
     if (ends_with(page, ".1")) require_contains(rendered.out, "--set-aside");
   }
-  const Strings links = lines_of(output_of(
-      "cd " + source_path("") + R"( && grep -oP '\]\(\K[^)#:]+(?=[)#])' README.md doc/*.md)"));
+  const Strings links =
+      lines_of(output_of("cd " + source_path("") +
+                         R"( && grep -oP '\]\(\K[^)#:]+(?=[)#])' README.md doc/*.md doc/*/*.md)"));
   require(links.size() > 20, "the links were not found");
   for (const std::string& link : links) {
     const auto parts = split(link, ':');
     const std::string target =
-        source_path(starts_with(link, "doc/") ? "doc/" : "") + std::string(parts[1]);
+        source_path(std::string(parts[0].substr(0, parts[0].rfind('/') + 1))) +
+        std::string(parts[1]);
     require(run("test -e " + target).status == 0, link + " leads nowhere");
   }
 }
