@@ -170,24 +170,27 @@ std::string format_duration(Time seconds) {
 Time parse_duration(std::string_view text) {
   const std::string lowered = lower(text);
   const size_t digits = std::min(lowered.size(), lowered.find_first_not_of("0123456789"));
-  std::optional<Time> length = to_uint32(lowered.substr(0, digits));
+  const auto count = to_uint32(lowered.substr(0, digits));
   const std::string unit = digits == lowered.size() ? "m" : lowered.substr(digits);
+  const auto require = [&](bool is_sound) {
+    if (!is_sound) fail("'{:.40}' is not a length of time like 90s, 30m, 2h or 1-12:00", text);
+  };
+  require(count.has_value());
   for (const auto& [name, seconds] : kUnits) {
-    if (length && starts_with(std::string(name) + "s", unit)) return *length * seconds;
+    if (!name.empty() && starts_with(std::string(name) + "s", unit))
+      return count.value_or(0) * seconds;
   }
   // D-H, D-H:M, D-H:M:S, M:S or H:M:S
   const bool has_days = unit[0] == '-';
   const auto parts = split(std::string_view(lowered).substr(has_days ? digits + 1 : 0), ':');
+  require(!parts.empty() && parts.size() <= 3);
+  Time length = has_days ? count.value_or(0) * kDay : 0;
   Time scale = has_days || parts.size() == 3 ? kHour : kMinute;
-  if (length) *length *= has_days ? kDay : 0;
   for (const std::string_view part : parts) {
-    const auto count = scale > 0 ? to_uint32(part) : std::nullopt;
-    length = length && count ? std::optional(*length + *count * scale) : std::nullopt;
-    scale /= 60;
+    require(to_uint32(part).has_value());
+    length += to_uint32(part).value_or(0) * std::exchange(scale, scale / 60);
   }
-  if (!length || parts.empty())
-    fail("'{:.40}' is not a length of time like 90s, 30m, 2h or 1-12:00", text);
-  return *length;
+  return length;
 }
 
 Time local_midnight(Time time, int days) {

@@ -16,7 +16,7 @@ namespace {
 
 // Plain pointers, so that exit() does not destroy them under a thread that is still in a hook.
 Recorder* recorder = nullptr;
-Forward* forward = nullptr;
+Forward* forwarded = nullptr;
 
 void write_log(Severity severity, const std::string& message) {
   if (severity == Severity::kError) {
@@ -62,21 +62,21 @@ void configure() {
 
 void choose_forward() {
   const std::string type = read_plugin_options(current_settings()).delivery.forward;
-  if (forward != nullptr && forward->type() == type) return;
-  delete std::exchange(forward, nullptr);
-  if (!type.empty()) forward = new Forward(type);
+  if (forwarded != nullptr && forwarded->type() == type) return;
+  delete std::exchange(forwarded, nullptr);
+  if (!type.empty()) forwarded = new Forward(type);
 }
 
 // Always after our own part, and shielded apart from it, so that neither can fail the other.
 template <typename Call>
 int pass_on(Call call) noexcept {
   return shielded([&] {
-    if (forward == nullptr) return;
+    if (forwarded == nullptr) return;
     try {
-      call(*forward);
+      call(*forwarded);
       if (recorder != nullptr) recorder->forwarding().clear();
     } catch (const Error& problem) {
-      if (recorder == nullptr) fail("{}: {}", forward->type(), problem.what());
+      if (recorder == nullptr) fail("{}: {}", forwarded->type(), problem.what());
       recorder->forwarding().raise(problem.what());
     }
   });
@@ -100,7 +100,7 @@ int init() { return SLURM_SUCCESS; }
 
 int fini() {
   shielded(stop);
-  return shielded([] { delete std::exchange(forward, nullptr); });
+  return shielded([] { delete std::exchange(forwarded, nullptr); });
 }
 
 int GPUIDX_SET_LOCATION {
@@ -126,7 +126,7 @@ int jobcomp_p_record_job_start(job_record_t* job, uint32_t event) {
 #endif
 
 gpuidx::slurm::List jobcomp_p_get_jobs(slurmdb_job_cond_t* condition) {
-  if (forward == nullptr)
+  if (forwarded == nullptr)
     error("jobcomp/gpuidx: sacct -c has no column for GPUs; use `gpuidx jobs`");
   gpuidx::slurm::List jobs = nullptr;
   pass_on([&](Forward& other) { jobs = other.get_jobs(condition); });
