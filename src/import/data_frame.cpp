@@ -51,7 +51,8 @@ void undo_data_frame(json::Value& record, json::Document::AllocatorType& allocat
   if (!record.IsObject()) return;
   auto kept = record.MemberBegin();
   for (auto& member : record.GetObject()) {
-    if (member.value.IsNull()) continue;
+    // From Slurm 23.02, the stock plugin writes this null itself, and so do we.
+    if (member.value.IsNull() && member.name != "container") continue;
     const std::string_view key = member.name.GetString();
     if (contains(kMoments, key)) respell_time(member.value, allocator);
     if (!member.value.IsString() && contains(kWholeNumbers, key)) make_whole(member.value);

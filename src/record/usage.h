@@ -25,17 +25,17 @@ struct Usage {
   std::string gpu_uuid;
   Time start = 0;
   Time end = 0;
-  std::optional<double> sampled_seconds;
-  std::optional<double> idle_seconds;
-  std::optional<double> util_mean;
-  std::optional<double> util_max;
-  std::optional<int64_t> mem_max_bytes;
-  std::optional<int64_t> mem_total_bytes;
-  std::optional<double> energy_joules;
-  std::vector<uint32_t> xids;
-  std::string unmeasured;  // why samples are missing, as doc/usage.md lists
+  std::optional<double> sampled_seconds = {};
+  std::optional<double> idle_seconds = {};
+  std::optional<double> util_mean = {};
+  std::optional<double> util_max = {};
+  std::optional<int64_t> mem_max_bytes = {};
+  std::optional<int64_t> mem_total_bytes = {};
+  std::optional<double> energy_joules = {};
+  std::vector<uint32_t> xids = {};
+  std::string unmeasured = {};  // why samples are missing, as doc/usage.md lists
   Time timeline_step = 0;
-  std::vector<int8_t> util_timeline;  // mean percent in each step from `start`; may be empty
+  std::vector<int8_t> util_timeline = {};  // mean percent in each step from `start`; may be empty
 
   // Reports add up the records of one job and GPU. Their sum has only its times, seconds, mean and
   // energy. One is uneven if that hides something: some of its records had no energy.

@@ -137,6 +137,9 @@ class Totals {
                 by(Dimension::kState, run.state),
                 by(Dimension::kType, hold.type),
                 by(Dimension::kNode, hold.node),
+                "",
+                "",
+                "",
                 grouping_.by.count(Dimension::kGpu) != 0 ? index : std::nullopt};
     for (; sum.period + 1 < grouping_.edges.size(); ++sum.period) {
       const Time from =

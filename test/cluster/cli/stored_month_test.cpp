@@ -11,7 +11,7 @@
 namespace gpuidx::test {
 namespace {
 
-constexpr Window kMarch{kMarchFirst, kMarchFirst + 31 * kDay};
+constexpr Window kWholeMarch{kMarchFirst, kMarchFirst + 31 * kDay};
 constexpr Window kFebruary{kMarchFirst - 28 * kDay, kMarchFirst};
 constexpr const char* kRates =
     "\xef\xbb\xbf# a GPU hour\r\n\r\nA100 = 2.50\r\ndefault=0.7 # the rest\r\nCurrency=EUR\r\n";
@@ -93,11 +93,11 @@ void store_month(const std::string& store, const std::vector<Made>& all) {
   store_records(store, records);
 }
 
-using Figures = std::map<std::string, double>;
+using Expected = std::map<std::string, double>;
 
-Figures expected(const std::vector<Made>& all, const Window& window, const std::string& key,
-                 const std::string& group) {
-  Figures sums;
+Expected expected(const std::vector<Made>& all, const Window& window, const std::string& key,
+                  const std::string& group) {
+  Expected sums;
   std::vector<double> waits;
   for (const Made& made : all) {
     const double before = sums["gpu_seconds"];
@@ -127,7 +127,7 @@ Figures expected(const std::vector<Made>& all, const Window& window, const std::
   return sums;
 }
 
-void require_figures(const json::Value& row, const Figures& figures) {
+void require_figures(const json::Value& row, const Expected& figures) {
   for (const auto& [key, value] : figures) {
     const double given = json::number(row, key).value_or(-1);
     require(std::abs(given - value) < (key == "energy_joules" ? 1 : 0.002),
@@ -135,9 +135,9 @@ void require_figures(const json::Value& row, const Figures& figures) {
   }
 }
 
-using Ask = std::function<Result(const std::string&)>;
+using AskStore = std::function<Result(const std::string&)>;
 
-void check_figures(const std::vector<Made>& all, const Ask& ask) {
+void check_figures(const std::vector<Made>& all, const AskStore& ask) {
   for (const auto& [key, groups] : std::map<std::string, size_t>{{"username", 4},
                                                                  {"groupname", 2},
                                                                  {"wc_key", 2},
@@ -147,7 +147,7 @@ void check_figures(const std::vector<Made>& all, const Ask& ask) {
         json::parse(ask("report --period 2026-03 --compare --rates RATES --json --by " + key).out);
     require_equal(rows.Size(), groups);
     for (const json::Value& row : rows.GetArray()) {
-      require_figures(row, expected(all, kMarch, key, json::text(row, key)));
+      require_figures(row, expected(all, kWholeMarch, key, json::text(row, key)));
       require_figures(row["previous"], expected(all, kFebruary, key, json::text(row, key)));
       require_equal(json::text(row, "currency"), "EUR");
     }
@@ -155,7 +155,7 @@ void check_figures(const std::vector<Made>& all, const Ask& ask) {
   const json::Document idle = json::parse(ask("idle --by user -S 2026-03 -E 2026-04 --json").out);
   require_equal(idle.Size(), 4);
   for (const json::Value& row : idle.GetArray()) {
-    Figures sums = expected(all, kMarch, "username", json::text(row, "username"));
+    Expected sums = expected(all, kWholeMarch, "username", json::text(row, "username"));
     require_figures(row, {{"runs", sums["runs"]},
                           {"gpu_seconds", sums["gpu_seconds"]},
                           {"idle_seconds", sums["unused_seconds"]},
@@ -163,7 +163,7 @@ void check_figures(const std::vector<Made>& all, const Ask& ask) {
   }
 }
 
-void check_cost_adds_up(const Ask& ask) {
+void check_cost_adds_up(const AskStore& ask) {
   const auto millionths = [&](const std::string& arguments) {
     return ask("report --rates RATES -nP -o Cost " + arguments +
                R"( | awk '{ sum += sprintf("%.0f", $1 * 1e6) } END { printf "%.0f\n", sum }')")
@@ -178,7 +178,7 @@ void check_cost_adds_up(const Ask& ask) {
       std::stoll(whole));
 }
 
-void check_words(const Ask& ask) {
+void check_words(const AskStore& ask) {
   const std::string march = "report --period 2026-03 ";
   const Result parent = ask(march + "-A vision -nP");
   require_equal(parent.out, "");
@@ -211,7 +211,7 @@ Test(stored_month, every_figure_is_the_sum_of_its_minutes) {
   const std::vector<Made> all = two_months();
   for (const std::string& store : {scratch.path("store"), new_index_url()}) {
     store_month(store, all);
-    const Ask ask = [&](std::string arguments) {
+    const AskStore ask = [&](std::string arguments) {
       if (const size_t at = arguments.find("RATES"); at != std::string::npos)
         arguments.replace(at, 5, rates);
       return gpuidx("--store " + store + " " + arguments);

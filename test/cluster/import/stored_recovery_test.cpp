@@ -50,9 +50,13 @@ Test(stored_recovery, indices_are_taken_only_where_they_account_for_the_whole_ru
         sacct_line(7, "FAILED", "n1", 2) + sacct_line(8, "FAILED", "n1", 1);
     require_equal(ask("import -M lab " + scratch.write("usage", usage)).status, 0);
     require_equal(ask("import -M lab " + scratch.write("rows", rows)).status, 0);
-    require_equal(ask(R"(jobs -S 2026-03-01 --json | jq -r '.[] | "\(.jobid) \(.gpu_count) \(.gpu_types) \(.gpu_ids // [] | join(","))"')").out,
-        "1 3 [\"a100\"] n1_gpu0,n1_gpu2,n2_gpu1\n2 2 [\"a100\"] \n3 1 [\"a100\"] \n4 1 [\"a100\"] \n"
-        "5 1 [\"a100\"] n1_gpu2\n5 1 [\"a100\"] \n6 2 [\"a100\"] n1_gpu1,n1_gpu3\n7 2 [\"a100\"] \n8 1 [\"a100\"] \n");
+    require_equal(
+        ask(R"jq(jobs -S 2026-03-01 --json | jq -r '.[] | "\(.jobid) \(.gpu_count) \(.gpu_types) \(.gpu_ids // [] | join(","))"')jq")
+            .out,
+        "1 3 [\"a100\"] n1_gpu0,n1_gpu2,n2_gpu1\n2 2 [\"a100\"] \n3 1 [\"a100\"] \n4 1 [\"a100\"] "
+        "\n"
+        "5 1 [\"a100\"] n1_gpu2\n5 1 [\"a100\"] \n6 2 [\"a100\"] n1_gpu1,n1_gpu3\n7 2 [\"a100\"] "
+        "\n8 1 [\"a100\"] \n");
     require_lacks(ask("export").out, "note");
     require_contains(ask("import -M lab " + scratch.path("rows")).out, "runs written: 0\n");
   });

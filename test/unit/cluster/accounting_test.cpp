@@ -24,7 +24,11 @@ Test(accounting, without_slurmdbd_the_record_still_tells_what_was_given) {
   require_equal(resources.cpus, 8);
   require_equal(resources.memory_bytes, 2147483648);
   require_equal(resources.cpu_seconds, std::nullopt);
-  require_error([] { accounted_runs({"slurm.conf", {}}, {}); }, "names no slurmdbd");
+  require_error(
+      [] {
+        for_each_accounted_run({"slurm.conf", {}}, {}, nullptr);
+      },
+      "names no slurmdbd");
 }
 
 }  // namespace gpuidx::test
