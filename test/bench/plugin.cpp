@@ -1,5 +1,6 @@
 // The plugin beside the stock one, in a real slurmctld. doc/benchmarks.md has the method.
 // Usage: bench-plugin [hook] [large] [drain] [outage]   (default: all)
+// OTHER_PLUGIN names another build of jobcomp_gpuidx.so, to compare with under "large".
 
 #include <arpa/inet.h>
 
@@ -28,15 +29,14 @@ double seconds_for(const std::function<void()>& action) {
   return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
 }
 
-// A cluster whose plugin, "gpuidx" or "elasticsearch", is timed.
+std::string our_plugin() { return stage_path("lib/slurm/jobcomp_gpuidx.so"); }
+
+// A cluster whose plugin, given by its path, is timed.
 struct TimedCluster : Cluster {
   TimedCluster(const std::string& plugin, const std::string& index_url) {
     output_of("cc -O2 -shared -fPIC -o ../plugins/jobcomp_timed.so " +
               source_path("test/bench/timed_plugin.c"));
-    append("env", "export GPUIDX_TIMED_OUTPUT=" + path("times") + " GPUIDX_TIMED_PLUGIN=" +
-                      (plugin == "gpuidx"
-                           ? stage_path("lib/slurm/jobcomp_gpuidx.so")
-                           : output_of("echo /usr/lib/*/slurm-wlm/jobcomp_elasticsearch.so")));
+    append("env", "export GPUIDX_TIMED_OUTPUT=" + path("times") + " GPUIDX_TIMED_PLUGIN=" + plugin);
     set("JobCompType", "jobcomp/timed");
     set("JobCompLoc", index_url + "/_doc");
     for (const char* key : {"Prolog", "Epilog", "PrologFlags"}) set(key, "");
@@ -51,36 +51,45 @@ struct TimedCluster : Cluster {
 };
 
 void bench_hook() {
+  const Scratch scratch;
+  output_of(fmt::format("cc -O2 -shared -fPIC -DFILE_NAME='\"{}\"' -o {} {}",
+                        scratch.path("appended"), scratch.path("append.so"),
+                        source_path("test/bench/append_plugin.c")));
   for (const bool hangs : {false, true}) {
     Proxy proxy;
     proxy.hang();
     const auto url = [&] { return hangs ? proxy.url_for(new_index_url()) : new_index_url(); };
-    const TimedCluster stock("elasticsearch", url());
-    const TimedCluster ours("gpuidx", url());
-    for (const TimedCluster* cluster : {&stock, &ours}) {
+    const TimedCluster stock(output_of("echo /usr/lib/*/slurm-wlm/jobcomp_elasticsearch.so"),
+                             url());
+    const TimedCluster ours(our_plugin(), url());
+    const TimedCluster append(scratch.path("append.so"), url());
+    for (const TimedCluster* cluster : {&stock, &ours, &append}) {
       cluster->add_gpu_node("n1", 16, "a100");
       cluster->up();
     }
-    // In turns, so that both meet the same load. Each job holds one GPU.
+    // In turns, so that all meet the same load. Each job holds one GPU.
     for (int done = 0; done < kHookJobs; done += 16) {
-      for (const TimedCluster* cluster : {&stock, &ours}) {
+      for (const TimedCluster* cluster : {&stock, &ours, &append}) {
         cluster->output_of("for i in {1..16}; do sbatch -Q -o /dev/null -G1 --wrap true; done");
       }
-      for (const TimedCluster* cluster : {&stock, &ours}) cluster->wait_until_no_jobs();
+      for (const TimedCluster* cluster : {&stock, &ours, &append}) cluster->wait_until_no_jobs();
     }
     for (const auto& [name, quantile] : {std::pair("median", 0.5), std::pair("p99", 0.99)}) {
       const double theirs = stock.microseconds_at(quantile);
       const double own = ours.microseconds_at(quantile);
-      fmt::print("hook {}, store {}: stock {:.0f} us, gpuidx {:.0f} us, ratio {:.2f}\n", name,
-                 hangs ? "hanging" : "healthy", theirs, own, own / theirs);
+      const double floor = append.microseconds_at(quantile);
+      fmt::print(
+          "hook {}, store {}: stock {:.0f} us, gpuidx {:.0f} us, ratio {:.2f}; one append {:.0f} "
+          "us, ratio {:.2f}\n",
+          name, hangs ? "hanging" : "healthy", theirs, own, own / theirs, floor, floor / theirs);
     }
   }
 }
 
 // Cloud nodes can be allocated before they exist, and have their GPUs from gres.conf.
-void bench_large_job() {
+double time_large_job(const std::string& plugin) {
   const std::string index = new_index_url();
-  const TimedCluster cluster("gpuidx", index);
+  const TimedCluster cluster(plugin, index);
   cluster.add_gpu_node("n0", 8, "a100");
   const std::string port = cluster.act("port");
   for (int node = 1; node <= 2048; ++node) {
@@ -106,6 +115,14 @@ void bench_large_job() {
   fmt::print("hook for 2,048 nodes and {} GPUs: median {:.0f} us, worst {:.0f} us\n",
              query_jobs(index, "map(.gpu_ids | length) | min"), cluster.microseconds_at(0.5),
              cluster.microseconds_at(1));
+  return cluster.microseconds_at(0.5);
+}
+
+void bench_large_job() {
+  const double own = time_large_job(our_plugin());
+  if (const char* other = std::getenv("OTHER_PLUGIN")) {
+    fmt::print("against {}: ratio {:.2f}\n", other, own / time_large_job(other));
+  }
 }
 
 // A real stock document, as job `jobid` with one GPU.

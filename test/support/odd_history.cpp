@@ -147,7 +147,9 @@ RunFilter OddHistory::filter(const std::vector<Run>& runs) {
 Grouping OddHistory::grouping(const Window& window) {
   Grouping grouping;
   for (uint32_t count = below(4); count > 0; --count) {
-    grouping.by.insert(static_cast<Dimension>(below(static_cast<int>(Dimension::kGpu) + 1)));
+    // The stores do not sum by group, wckey or parent.
+    const auto picked = static_cast<Dimension>(below(static_cast<int>(Dimension::kNode) + 2));
+    grouping.by.insert(picked > Dimension::kNode ? Dimension::kGpu : picked);
   }
   if (grouping.by.count(Dimension::kGpu) != 0) grouping.by.insert(Dimension::kNode);
   if (grouping.by.count(Dimension::kNode) != 0) grouping.by.insert(Dimension::kCluster);

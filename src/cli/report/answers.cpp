@@ -126,7 +126,7 @@ std::string what_broke(const Findings& found) {
     return each.total.has_census() ? in_hours(each.total.down_seconds) : "";
   };
   if (!down(found.by_type).empty())
-    sentences.push_back(compared(found.by_type, down) + " GPU hours were down.");
+    sentences.push_back("Downtime took " + compared(found.by_type, down) + " GPU hours.");
   const Figure failed = [](const Report& each) {
     double seconds = 0;
     for (const ReportRow& row : each.rows)

@@ -159,7 +159,7 @@ void check_metrics(const PrivateCluster& cluster) {
                          {"Held GPUs by account", "retina=1 speech=3 vip=1"},
                          {"Idle GPUs by account", "retina=1 speech=1 vip=1"},
                          {"Held GPUs without samples", "a100=1"},
-                         {"Records waiting for the store", "lab=0"}});
+                         {"Records waiting for the store", "=0"}});
 }
 
 }  // namespace

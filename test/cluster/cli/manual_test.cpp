@@ -72,6 +72,10 @@ Test(stored_manual, every_example_prints_what_it_shows) {
   for (const std::string& store : {index, scratch.path("store")}) {
     require_equal(gpuidx("import --store " + store + " " + scratch.path("history")).status, 0);
     store_records(store, {to_record(heard)});
+    for (const char* node : {"gpu02", "gpu03", "gpu04"}) {
+      store_records(store, {to_record(CollectorReport{
+                               "lab", node, now(), kHour, kMarchFirst, 1, false, {{0, "GPU-x"}}})});
+    }
     for (const auto& [command, shown] : examples) {
       const Result result = run(
           fmt::format("export TZ=UTC SLURM_CONF=/nonexistent GPUIDX_CONF=/dev/null PATH={}:$PATH "
@@ -85,7 +89,7 @@ Test(stored_manual, every_example_prints_what_it_shows) {
 Test(stored_manual, every_other_command_line_is_accepted) {
   const Strings lines = lines_of(output_of(
       "cd " + source_path("") +
-      R"( && grep -ohP '(^    (\$ )?|`)gpuidx \K[a-z]+( [^`#|>\[]*)?(?=[`#|>]|$)' README.md doc/*.md | sort -u)"));
+      R"( && grep -ohP '(^    (\$ )?|`)gpuidx \K[a-z]+( [^`#|>\[(]*)?(?=[`#|>]|$)' README.md doc/*.md | sort -u)"));
   require(lines.size() > 50, "the lines were not found");
   for (const std::string& line : lines) {
     const Result result = gpuidx(starts_with(line, "help") ? line : line + " --help");

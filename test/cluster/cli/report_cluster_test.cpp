@@ -148,7 +148,7 @@ Test(report_cluster, follows_a_live_cluster) {
   cluster.output_of("gpuidx report --by user -S now-14days --html " + scratch.path("page.html"));
   const json::Document page = inspect_in_chromium(scratch);
   require_equal(join(json::texts(page, "tags"), " "),
-                "b div h1 h2 i li p section span table tbody td th tr ul");
+                "b dd div dl dt h1 h2 i li p section span table tbody td th tr ul");
   require_equal(json::texts(page, "attributes"), {"class", "id", "style", "title"});
   require_equal(json::texts(page, "sections"), {"caveats", "time", "types", "users", "accounts",
                                                 "suspects", "holders", "load", "table"});

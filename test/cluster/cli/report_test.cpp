@@ -95,7 +95,7 @@ Test(stored_report, speaks_sreports_units_and_programs_formats) {
       "[\n"
       R"({"cluster":"lab","gpu_id":"n1_gpu0","username":"ada","node":"n1","gpu_index":0,)"
       R"("@start":"2026-03-01T00:59:53","@end":"2026-03-01T02:00:00","gpu_seconds":7.0,)"
-      R"("shared_seconds":0.0,"unindexed_seconds":0.0})"
+      R"("shared_seconds":0.0,"unindexed_seconds":0.0,"runs":1})"
       "\n]\n");
   require_equal(
       lines_of(stores.report(std::string("--by user -t hours") + kMarchWindow).out),
@@ -113,6 +113,8 @@ Test(stored_report, says_what_it_does_not_know) {
   const TwinStores stores(two_days_of_runs());
   Run imported = report_run(7, "cy", 0, 1, "");
   imported.source = "sacct";
+  imported.nodes = "n[1-2]";
+  imported.total_nodes = 2;
   imported.gpu_alloc = allocation_from_tres("gres/gpu=3");
   Run unknown = report_run(8, "cy", 0, 1, "");
   unknown.source = "sacct";

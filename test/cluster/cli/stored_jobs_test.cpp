@@ -70,7 +70,8 @@ void check_who_and_common_answers(const Ask& ask) {
                 R"([["lab","grace","GPU-new"],["other",null,null]])"
                 "\n");
   const Result common = ask("common -j 1,2,3,5,77 -nP");
-  require_equal(common.out, "lab|n1:2|a100|3|4|1,2,3\nlab|n1:0|a100|2|4|1,2\n");
+  require_equal(common.out,
+                "lab|n1:?||4|4|1,2,3,5\nlab|n1:2|a100|3|4|1,2,3\nlab|n1:0|a100|2|4|1,2\n");
   require_contains(common.err, "no run of job 77");
   require_contains(common.err, "are not known: 5");
   require_contains(ask("common -j 1").err, "no two of these jobs");

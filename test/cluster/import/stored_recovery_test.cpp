@@ -91,10 +91,10 @@ Test(stored_recovery, common_and_report_go_by_node_where_that_is_certain) {
                                   sacct_line(3, "FAILED", "n[2-3]", 5) +
                                   sacct_line(4, "FAILED", "n1", 1, "gpus=n1:3")));
     require_equal(ask("common -j 1,2,3,4 -nP -o GPU,JobIDs").out, "n1:?|1,2,4\nn2:?|2,3\n");
-    require_equal(
-        ask("report -S 2026-03-01 -E 2026-03-02 --by node -t minutes -nP -o Node,Allocated | sort")
-            .out,
-        "(unknown)|295\nn1|295\nn2|59\n");
+    require_equal(ask("report -S 2026-03-01 -E 2026-03-02 --by node -t minutes -nP -o "
+                      "Node,Allocated | LC_ALL=C sort")
+                      .out,
+                  "n1|295\nn2|59\n|295\n");
   });
 }
 

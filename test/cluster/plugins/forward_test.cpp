@@ -26,11 +26,12 @@ std::string written_of(const Cluster& cluster, const OtherPlugin& other, const s
   cluster.wait_until_no_jobs();
   std::string lines;
   wait_until(other.name + " has written both jobs", [&] {
-    lines = cluster
-                .run(fmt::format(
-                    R"({} | grep {} | sed -E 's/{}//g; s/[0-9]{{2,}}|(JobId=)[0-9]/\1/g' | sort)",
-                    other.shows, tag, tag))
-                .out;
+    lines =
+        cluster
+            .run(fmt::format(
+                R"({} | grep -e {} | sed -E 's/{}//g; s/[0-9]{{2,}}|(JobId=)[0-9]/\1/g' | sort)",
+                other.shows, tag, tag))
+            .out;
     return lines_of(lines).size() == 2;
   });
   return lines;
