@@ -25,7 +25,8 @@ class PrivateCluster : public CollectorCluster {
                              path()),
                  0755);
     replace_file(path("mailprog"),
-                 fmt::format("#!/bin/bash\n. {0}/env; GPUIDX_MAIL={0}/sink exec "
+                 fmt::format("#!/bin/bash\njob=$SLURM_JOB_ID; . {0}/env; SLURM_JOB_ID=$job "
+                             "GPUIDX_MAIL={0}/sink exec "
                              "{0}/share/gpuidx/gpuidx-mail \"$@\"\n",
                              path()),
                  0755);
@@ -41,11 +42,11 @@ class PrivateCluster : public CollectorCluster {
     act("steps");
     up();
     wait_for_directory_store();
-    act(
-        fmt::format("spawn serve bash -c '. ./env; exec systemd-socket-activate --accept --inetd "
-                    "-l $GPUIDX_SOCKET "
-                    "-E SLURM_CONF -E GPUIDX_CONF -E PATH -E LD_PRELOAD {} serve --slots {}'",
-                    path("bin/gpuidx"), path("slots")));
+    act(fmt::format(
+        "spawn serve bash -c '. ./env; LD_PRELOAD= exec systemd-socket-activate --accept --inetd "
+        "-l $GPUIDX_SOCKET "
+        "-E SLURM_CONF -E GPUIDX_CONF -E PATH -E LD_PRELOAD=$LD_PRELOAD {} serve --slots {}'",
+        path("bin/gpuidx"), path("slots")));
     wait_until("the socket is there", [&] { return run("chmod 666 $GPUIDX_SOCKET").status == 0; });
   }
 
@@ -206,7 +207,7 @@ Test(idle_loop, an_idle_job_is_warned_once_and_cancelled_and_only_its_owner_read
                  R"([["CANCELLED",true]])");
   require_contains(cluster.output_of("gpuidx idle"),
                    "The watchdog cancelled 1 job, which gave back");
-  require_contains(cluster.as("nobody", "gpuidx usage " + idle).out,
+  require_contains(cluster.as("nobody", "gpuidx usage " + idle + " 2>&1").out,
                    "Cancelled by the idle watchdog at");
 
   cluster.release(busy);

@@ -150,8 +150,9 @@ Test(report_cluster, follows_a_live_cluster) {
   require_equal(join(json::texts(page, "tags"), " "),
                 "b dd div dl dt h1 h2 i li p section span table tbody td th tr ul");
   require_equal(json::texts(page, "attributes"), {"class", "id", "style", "title"});
-  require_equal(json::texts(page, "sections"), {"caveats", "time", "types", "users", "accounts",
-                                                "suspects", "holders", "load", "table"});
+  require_equal(json::texts(page, "sections"),
+                {"answers", "caveats", "time", "types", "users", "accounts", "suspects", "holders",
+                 "load", "table"});
   require_equal(json::boolean(page, "overflows"), false);
   require_equal(json::texts(page, "users"),
                 {users[0], users[2], users[3], users[4], output_of("id -un")});
