@@ -18,6 +18,8 @@ units/%.cpp: FORCE
 	@mkdir -p $(@D)
 	@printf '#include "%s"\n' $(unit_files) >$@.new; cmp -s $@.new $@ || mv $@.new $@
 
+units/%.d: ;
+
 .PHONY: FORCE
 .PRECIOUS: units/%.cpp
 -include $(wildcard units/*/*.d)

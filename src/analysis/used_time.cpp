@@ -157,13 +157,13 @@ void UsageIndex::for_each_unless(const std::set<Job>& jobs,
 void UsageIndex::add(Usage usage) {
   ++size_;
   span_ = {std::min(span_.from, usage.start), std::max(span_.to, usage.end)};
-  std::vector<Usage>& records = by_job_[{usage.cluster, usage.jobid}];
+  std::vector<Usage>& records = by_job_[{usage.jobid, usage.cluster}];
   records.push_back(std::move(usage));
 }
 
 std::map<Gpu, std::vector<UsagePart>> UsageIndex::parts_of(const Run& run) const {
   std::map<Gpu, std::vector<UsagePart>> by_gpu;
-  const auto job = by_job_.find({run.cluster, run.jobid});
+  const auto job = by_job_.find({run.jobid, run.cluster});
   if (job == by_job_.end() || run.elapsed() == 0) return by_gpu;
   std::vector<const Usage*> records;
   for (const Usage& usage : job->second) records.push_back(&usage);
@@ -213,7 +213,7 @@ std::vector<HeldGpu> UsageIndex::gpus_of(const Run& run) const {
 
 std::vector<Run> UsageIndex::runs_missing_from(const std::vector<Run>& runs) const {
   std::set<Job> known;
-  for (const Run& run : runs) known.insert({run.cluster, run.jobid});
+  for (const Run& run : runs) known.insert({run.jobid, run.cluster});
   std::vector<Run> missing;
   for (const auto& [job, records] : by_job_) {
     if (known.count(job) != 0) continue;
@@ -225,7 +225,7 @@ std::vector<Run> UsageIndex::runs_missing_from(const std::vector<Run>& runs) con
       if (!usage.username.empty()) run.username = usage.username;
       gpus.insert(usage.gpu);
     }
-    std::tie(run.cluster, run.jobid) = job;
+    std::tie(run.jobid, run.cluster) = job;
     GpuAllocation& holds = run.gpu_alloc.emplace();
     for (const Gpu& gpu : gpus) {
       if (holds.empty() || holds.back().node != gpu.node) holds.emplace_back().node = gpu.node;

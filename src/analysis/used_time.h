@@ -78,9 +78,9 @@ class UsageIndex {
   bool empty() const { return by_job_.empty(); }
   size_t size() const { return size_; }
   const Window& span() const { return span_; }
-  bool has_job(const Run& run) const { return by_job_.count({run.cluster, run.jobid}) != 0; }
+  bool has_job(const Run& run) const { return by_job_.count({run.jobid, run.cluster}) != 0; }
 
-  using Job = std::pair<std::string, uint32_t>;
+  using Job = std::pair<uint32_t, std::string>;  // id and cluster
   void for_each_unless(const std::set<Job>& jobs,
                        const std::function<void(const Usage&)>& visit) const;
 

@@ -5,9 +5,8 @@
 namespace gpuidx {
 namespace {
 
-// A piece is made as long as gives about this many sums and records, and is cut at three times
-// that.
-constexpr size_t kUsualPiece = 20000;
+// A piece is made as long as gives about this many sums and records, and is cut at twice that.
+constexpr size_t kUsualPiece = 45000;
 constexpr Time kFirstPiece = kDay;
 constexpr Time kShortestPiece = kHour;
 
@@ -47,7 +46,7 @@ class PieceJoiner {
       const Time edge = *std::upper_bound(edges.begin(), edges.end() - 1, from);
       const Time to = std::min({from + length, edge, settled.to});
       const auto size =
-          take({from, to - 1}, from, edge, length > kShortestPiece ? 3 * kUsualPiece : SIZE_MAX);
+          take({from, to - 1}, from, edge, length > kShortestPiece ? 2 * kUsualPiece : SIZE_MAX);
       if (size) from = to;
       length = std::max(
           kShortestPiece,
@@ -116,10 +115,10 @@ class PieceJoiner {
 
   void join_runs(const UsageIndex& index, const Window& starts) {
     std::vector<Run> put_off;
-    std::set<std::pair<std::string, uint32_t>> matched;
+    std::set<UsageIndex::Job> matched;
     const auto take_run = [&](const Run& run) {
       if (run.holds().empty() || !index.has_job(run)) return;
-      if (join_.visit_unmatched) matched.emplace(run.cluster, run.jobid);
+      if (join_.visit_unmatched) matched.emplace(run.jobid, run.cluster);
       const std::vector<HeldGpu> gpus = index.gpus_of(run);
       const auto is_unclear = [](const HeldGpu& held) {
         return std::any_of(held.parts.begin(), held.parts.end(), needs_records);

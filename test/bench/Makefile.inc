@@ -2,13 +2,13 @@ BENCHMARKS = bench-node bench-plugin bench-report bench-steps bench-stores bench
 EXTRA_PROGRAMS += bench-node bench-plugin bench-report bench-steps bench-stores bench-suspects bench-usage
 
 bench_node_SOURCES = %D%/node.cpp
-bench_node_LDADD = libtestsupport.a $(LDADD)
+bench_node_LDADD = $(TEST_LDADD)
 bench_plugin_SOURCES = %D%/plugin.cpp
 bench_plugin_LDADD = $(TEST_LDADD)
 bench_report_SOURCES = %D%/report.cpp
-bench_report_LDADD = libtestsupport.a $(LDADD)
+bench_report_LDADD = $(TEST_LDADD)
 bench_steps_SOURCES = %D%/steps.cpp
-bench_steps_LDADD = libtestsupport.a $(LDADD)
+bench_steps_LDADD = $(TEST_LDADD)
 bench_stores_SOURCES = %D%/stores.cpp %D%/busy_cluster.cpp %D%/busy_cluster.h %D%/cost.h
 bench_stores_LDADD = $(TEST_LDADD)
 bench_suspects_SOURCES = \

@@ -15,10 +15,17 @@ class DuplicateTable {
     slots_.resize(size_t{1} << bits_);
   }
 
-  void enter(const RowId& id) { slot_for(id) = {id, kUnclaimed}; }
+  void enter(const RowId& id) {
+    slot_for(id) = {id, kUnclaimed};
+    may_be_entered_[id.words[1] % kFilterBits] = true;
+  }
+
+  // Waiting for memory is most of the cost, so the slots of a block are fetched together.
+  void prefetch(const RowId& id) const { __builtin_prefetch(&slots_[home_of(id)]); }
 
   // To be called in the order of places. Adds the copy that loses, if any, to `losers`.
   void offer(const RowId& id, Place place, std::vector<Place>& losers) {
+    if (!may_be_entered_[id.words[1] % kFilterBits]) return;
     Slot& slot = slot_for(id);
     if (slot.place == kFree) return;
     if (slot.place == kUnclaimed) {
@@ -31,6 +38,7 @@ class DuplicateTable {
   }
 
  private:
+  static constexpr size_t kFilterBits = 1 << 21;
   static constexpr Place kFree = UINT32_MAX;
   static constexpr Place kUnclaimed = kFree - 1;
 
@@ -39,8 +47,12 @@ class DuplicateTable {
     Place place = kFree;
   };
 
+  size_t home_of(const RowId& id) const {
+    return (id.words[0] * uint64_t{0x9e3779b97f4a7c15}) >> (64 - bits_);
+  }
+
   Slot& slot_for(const RowId& id) {
-    size_t at = (id.words[0] * uint64_t{0x9e3779b97f4a7c15}) >> (64 - bits_);
+    size_t at = home_of(id);
     while (slots_[at].place != kFree && !slots_[at].id.same_as(id)) {
       at = (at + 1) & (slots_.size() - 1);
     }
@@ -48,7 +60,8 @@ class DuplicateTable {
   }
 
   bool later_replaces_;  // a copy that is not first-hand; other records never change
-  int bits_ = 13;        // sparse for few ids, so that most offers end at a free slot
+  int bits_ = 1;
+  std::vector<bool> may_be_entered_ = std::vector<bool>(kFilterBits);  // fits the processor's cache
   std::vector<Slot> slots_;
 };
 
@@ -59,6 +72,7 @@ DuplicateTable enter_ids(const std::vector<Found>& found) {
   for (size_t i = 0; i < found.size(); ++i) {
     const auto& [file, block, rows] = found[i];
     const std::string ids = file->column(*block, kIds);
+    for (const uint16_t row : rows) table.prefetch(item_at<RowId>(ids, row));
     for (const uint16_t row : rows) table.enter(item_at<RowId>(ids, row));
     if (i + 1 == found.size() || found[i + 1].file != file) file->close();
   }
@@ -87,6 +101,7 @@ void drop_duplicates(std::vector<DataFile>& month, std::vector<Found>& found) {
         first_places.push_back(place);
       }
       const std::string ids = file.column(block, kIds);
+      for (uint32_t row = 0; row < block.head.rows; ++row) table.prefetch(item_at<RowId>(ids, row));
       for (uint32_t row = 0; row < block.head.rows; ++row) {
         table.offer(item_at<RowId>(ids, row), place++, losers);
       }
