@@ -94,7 +94,7 @@ Cost cost_of_command(const std::string& store, const std::string& arguments, int
 void measure(const std::string& store, int weeks) {
   cost_of("loading", [&] { load_weeks(store, weeks); });
   if (store[0] != '/') refresh_opensearch();
-  const Cost pass = cost_of_command(store, std::string("export") + kWeek, 1);
+  const Cost pass = cost_of_command(store, std::string("export") + kWeek, 3);
   fmt::print("\n{} week(s) in {}; a pass over one takes {:.1f} s\n", weeks,
              store[0] == '/' ? "a directory" : "OpenSearch", pass.wall);
   Strings questions{fmt::format("report -j {}", 250 * kJobsOfANode + 9),

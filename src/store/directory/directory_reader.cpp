@@ -119,7 +119,8 @@ class DirectoryReader : public Reader {
       for (Block& block : file.blocks()) {
         if (block.head.summary.damaged_lines != 0) report_damage(file, block);
         Rows rows = search.rows_of(file, block);
-        if (!rows.empty()) found.push_back({&file, &block, std::move(rows)});
+        if (!rows.empty())
+          found.push_back({&file, &block, std::move(rows), file.column(block, kIds)});
       }
       file.close();
     }

@@ -69,12 +69,9 @@ DuplicateTable enter_ids(const std::vector<Found>& found) {
   size_t count = 0;
   for (const Found& each : found) count += each.rows.size();
   DuplicateTable table(found[0].file->kind(), count);
-  for (size_t i = 0; i < found.size(); ++i) {
-    const auto& [file, block, rows] = found[i];
-    const std::string ids = file->column(*block, kIds);
-    for (const uint16_t row : rows) table.prefetch(item_at<RowId>(ids, row));
-    for (const uint16_t row : rows) table.enter(item_at<RowId>(ids, row));
-    if (i + 1 == found.size() || found[i + 1].file != file) file->close();
+  for (const Found& each : found) {
+    for (const uint16_t row : each.rows) table.prefetch(item_at<RowId>(each.ids, row));
+    for (const uint16_t row : each.rows) table.enter(item_at<RowId>(each.ids, row));
   }
   return table;
 }
@@ -97,10 +94,10 @@ void drop_duplicates(std::vector<DataFile>& month, std::vector<Found>& found) {
     if (has_fixed_start && file.is_outside(span)) continue;
     for (Block& block : file.blocks()) {
       if (has_fixed_start && !block.head.summary.touches(span)) continue;
-      if (first_places.size() < found.size() && found[first_places.size()].block == &block) {
-        first_places.push_back(place);
-      }
-      const std::string ids = file.column(block, kIds);
+      const size_t next = first_places.size();
+      const bool is_found = next < found.size() && found[next].block == &block;
+      if (is_found) first_places.push_back(place);
+      const std::string ids = is_found ? std::move(found[next].ids) : file.column(block, kIds);
       for (uint32_t row = 0; row < block.head.rows; ++row) table.prefetch(item_at<RowId>(ids, row));
       for (uint32_t row = 0; row < block.head.rows; ++row) {
         table.offer(item_at<RowId>(ids, row), place++, losers);

@@ -11,6 +11,7 @@ struct Found {
   DataFile* file;
   Block* block;
   Rows rows;
+  std::string ids = {};  // the block's column, read while its file was open
 };
 
 // Takes out of `found`, which is in the order of `month`, each row that is outranked by a copy
