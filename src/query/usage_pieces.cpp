@@ -5,9 +5,11 @@
 namespace gpuidx {
 namespace {
 
-// A piece is made as long as gives about this many sums and records, and is cut at twice that.
-constexpr size_t kUsualPiece = 45000;
-constexpr Time kFirstPiece = kDay;
+// A piece is made as long as gives about this many sums and records, and is cut at the larger
+// number.
+constexpr size_t kUsualPiece = 55000;
+constexpr size_t kLargestPiece = 90000;
+constexpr Time kFirstPiece = 2 * kDay;
 constexpr Time kShortestPiece = kHour;
 
 // Stretches that are still open began within this time, and may overlap their closed copies.
@@ -46,7 +48,7 @@ class PieceJoiner {
       const Time edge = *std::upper_bound(edges.begin(), edges.end() - 1, from);
       const Time to = std::min({from + length, edge, settled.to});
       const auto size =
-          take({from, to - 1}, from, edge, length > kShortestPiece ? 2 * kUsualPiece : SIZE_MAX);
+          take({from, to - 1}, from, edge, length > kShortestPiece ? kLargestPiece : SIZE_MAX);
       if (size) from = to;
       length = std::max(
           kShortestPiece,

@@ -22,10 +22,11 @@ class DuplicateTable {
 
   // Waiting for memory is most of the cost, so the slots of a block are fetched together.
   void prefetch(const RowId& id) const { __builtin_prefetch(&slots_[home_of(id)]); }
+  bool may_have(const RowId& id) const { return may_be_entered_[id.words[1] % kFilterBits]; }
 
   // To be called in the order of places. Adds the copy that loses, if any, to `losers`.
   void offer(const RowId& id, Place place, std::vector<Place>& losers) {
-    if (!may_be_entered_[id.words[1] % kFilterBits]) return;
+    if (!may_have(id)) return;
     Slot& slot = slot_for(id);
     if (slot.place == kFree) return;
     if (slot.place == kUnclaimed) {
@@ -98,7 +99,9 @@ void drop_duplicates(std::vector<DataFile>& month, std::vector<Found>& found) {
       const bool is_found = next < found.size() && found[next].block == &block;
       if (is_found) first_places.push_back(place);
       const std::string ids = is_found ? std::move(found[next].ids) : file.column(block, kIds);
-      for (uint32_t row = 0; row < block.head.rows; ++row) table.prefetch(item_at<RowId>(ids, row));
+      for (uint32_t row = 0; row < block.head.rows; ++row) {
+        if (const auto id = item_at<RowId>(ids, row); table.may_have(id)) table.prefetch(id);
+      }
       for (uint32_t row = 0; row < block.head.rows; ++row) {
         table.offer(item_at<RowId>(ids, row), place++, losers);
       }
