@@ -81,10 +81,6 @@ class Builder {
   // Closes what is open, and leaves the builder ready for another value.
   std::string finish();
 
-  // The same without a copy: the text is valid until clear(), which must come before another value.
-  std::string_view view();
-  void clear();
-
  private:
   struct State;
   std::unique_ptr<State> state_;

@@ -27,7 +27,6 @@ struct Builder::State {
   Buffer buffer;
   TextWriter writer{buffer};
   std::string open;  // '{' or '[' for each level
-  std::string mended;
 
   TextWriter& at(std::string_view key) {
     if (!open.empty() && open.back() == '{') write_text(writer, key);
@@ -107,22 +106,11 @@ Builder& Builder::time_if(std::string_view key, Time value) {
 }
 
 std::string Builder::finish() {
-  std::string line(view());
-  clear();
-  return line;
-}
-
-std::string_view Builder::view() {
   while (!state_->open.empty()) end();
-  const std::string_view line(state_->buffer.GetString(), state_->buffer.GetSize());
-  if (is_valid_utf8(line)) return line;
-  return state_->mended = finished(state_->buffer);
-}
-
-void Builder::clear() {
-  state_->open.clear();
+  std::string line = finished(state_->buffer);
   state_->buffer.Clear();
   state_->writer.Reset(state_->buffer);
+  return line;
 }
 
 std::string serialize(const Value& value) {

@@ -15,7 +15,7 @@ constexpr Time days_before(int year) {
   return Time{365} * (year - 1970) + past / 4 - past / 100 + past / 400 - kLeapDaysBefore1970;
 }
 
-void put_two_digits(std::string& text, size_t at, Time number) {
+void put_two_digits(std::array<char, kUtcLength + 1>& text, size_t at, Time number) {
   text[at] = static_cast<char>('0' + number / 10);
   text[at + 1] = static_cast<char>('0' + number % 10);
 }
@@ -26,7 +26,7 @@ Time now() { return std::time(nullptr); }
 
 // By hand for the scheduler's hook: gmtime_r takes a lock of the whole process, and its first
 // call reads the time zone's file.
-std::string format_utc(Time time) {
+std::array<char, kUtcLength + 1> utc_characters(Time time) {
   time = std::clamp<Time>(time, 0, kEndOfTime);
   Time day = time / kDay;
   int year = 1970 + static_cast<int>(day / 365);
@@ -36,7 +36,7 @@ std::string format_utc(Time time) {
   int month = 0;
   while (day >= lengths[month]) day -= lengths[month++];
 
-  std::string text = "YYYY-MM-DDThh:mm:ss";
+  std::array<char, kUtcLength + 1> text{"YYYY-MM-DDThh:mm:ss"};
   put_two_digits(text, 0, year / 100);
   put_two_digits(text, 2, year % 100);
   put_two_digits(text, 5, month + 1);
@@ -46,6 +46,8 @@ std::string format_utc(Time time) {
   put_two_digits(text, 17, time % kMinute);
   return text;
 }
+
+std::string format_utc(Time time) { return utc_characters(time).data(); }
 
 std::optional<Time> parse_utc(std::string_view text) {
   const std::string terminated(text);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -32,6 +33,9 @@ Time now();
 
 // 2026-03-02T03:14:00, the stock plugin's spelling: UTC without a Z.
 std::string format_utc(Time time);
+
+constexpr size_t kUtcLength = 19;
+std::array<char, kUtcLength + 1> utc_characters(Time time);  // the same, without allocating
 
 // Also takes a fraction of a second, which is dropped, and a Z.
 std::optional<Time> parse_utc(std::string_view text);

@@ -12,8 +12,6 @@ namespace {
 
 constexpr size_t kMaxRunId = 200;  // a search server refuses ids above 512 bytes
 
-constexpr std::string_view kEachNodeKey = "each_node";
-
 template <typename Member>
 struct Named {
   std::string_view key;
@@ -64,9 +62,8 @@ bool is_interpreted(std::string_view key) {
   return kKeys->count(key) != 0;
 }
 
-void add_hold(json::Builder& out, const GpuHold& hold,
-              std::string_view key = json::Builder::kItem) {
-  out.object(key).text_if("node", hold.node).text("gres", hold.gres).text_if("type", hold.type);
+void add_hold(json::Builder& out, const GpuHold& hold) {
+  out.object().text_if("node", hold.node).text("gres", hold.gres).text_if("type", hold.type);
   if (hold.indices.empty()) {
     out.integer("count", hold.count);
   } else {
@@ -171,13 +168,14 @@ void check_format(const json::Value& record) {
 }
 
 void add_gpu_alloc(json::Builder& out, const GpuAllocation& allocation) {
-  out.array("gpu_alloc");
-  for (const GpuHold& hold : allocation) add_hold(out, hold);
-  out.end();
+  out.raw("gpu_alloc", gpu_alloc_json(allocation));
 }
 
-void add_hold_of_each_node(json::Builder& out, const GpuHold& hold) {
-  add_hold(out, hold, kEachNodeKey);
+std::string gpu_alloc_json(const GpuAllocation& allocation) {
+  json::Builder out;
+  out.array();
+  for (const GpuHold& hold : allocation) add_hold(out, hold);
+  return out.finish();
 }
 
 GpuAllocation read_gpu_alloc(const json::Value& record) {

@@ -19,11 +19,12 @@ void add_derived_fields(json::Builder& out, const Run& run);
 
 // The member "gpu_alloc", which allocation records have too. Reading throws Error.
 void add_gpu_alloc(json::Builder& out, const GpuAllocation& allocation);
+std::string gpu_alloc_json(const GpuAllocation& allocation);
 GpuAllocation read_gpu_alloc(const json::Value& record);
 
 // In place of gpu_alloc, for a run that held the same on all its nodes. It is read back as one
 // hold for each, which spares the scheduler's hook spelling out thousands.
-void add_hold_of_each_node(json::Builder& out, const GpuHold& hold);
+constexpr std::string_view kEachNodeKey = "each_node";
 
 // The record without its derived fields, as one line.
 std::string run_facts_json(const Run& run);

@@ -3,7 +3,8 @@ libgpuidx_a_SOURCES += \
 	%D%/admin_comment.cpp \
 	%D%/admin_comment.h \
 	%D%/resize_memory.cpp \
-	%D%/resize_memory.h
+	%D%/resize_memory.h \
+	%D%/spool_line.h
 EXTRA_DIST += %D%/exports.map
 
 if HAVE_SLURM_SOURCE

@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 #include "base/host_list.h"
+#include "record/run_json.h"
 
 #include "plugins/jobcomp/gpuidx/read_job.h"
 
@@ -258,49 +259,71 @@ class NodeReader {
   const NodeGres gpus_;
 };
 
+// The GPUs of the job's first node, if each of its nodes has the same, or else null.
+bitstr_t* bits_of_each_node(const job_record_t& job, const job_resources_t& resources,
+                            const gres_job_state_t& gres) {
+  const uint32_t count = resources.nhosts;
+  if (count != job.total_nodes || gres.node_cnt != count || gres.gres_bit_alloc == nullptr ||
+      resources.nodes == nullptr || std::strcmp(resources.nodes, job.nodes) != 0) {
+    return nullptr;
+  }
+  bitstr_t* first = gres.gres_bit_alloc[0];
+  if (first == nullptr || bit_size(first) > kMaxGpuIndex ||
+      uint64_t{count} * bit_size(first) > kMaxGpusPerRun)
+    return nullptr;
+  const auto differs = [&](bitstr_t* bits) {
+    return bits == nullptr || bit_equal(bits, first) == 0;
+  };
+  return std::any_of(gres.gres_bit_alloc + 1, gres.gres_bit_alloc + count, differs) ? nullptr
+                                                                                    : first;
+}
+
 }  // namespace
 
-std::optional<GpuHold> hold_of_each_node(const job_record_t& job) try {
+bool write_plain_gpus(const job_record_t& job, SpoolLine& out) try {
   constexpr uint32_t kManyNodes = 16;
-  if (job.total_nodes < kManyNodes || !has_run(job)) return std::nullopt;
-  const std::vector<JobGres> all_gres = gpu_gres_of(job);
+  const std::vector<JobGres> all_gres = has_run(job) ? gpu_gres_of(job) : std::vector<JobGres>();
+  if (all_gres.empty()) {
+    out.raw("gpu_alloc", "[]");
+    return true;
+  }
+  const bool is_alone = job.total_nodes == 1;
   const auto* resources = checked<job_resources_t>(job.job_resrcs, "a job's allocation");
-  if (all_gres.size() != 1 || all_gres[0].is_shared() || resources == nullptr ||
-      resources->node_bitmap == nullptr) {
-    return std::nullopt;
+  if ((!is_alone && job.total_nodes < kManyNodes) || all_gres.size() != 1 ||
+      all_gres[0].is_shared() || resources == nullptr || resources->node_bitmap == nullptr) {
+    return false;
   }
   const gres_job_state_t& gres = *all_gres[0].state;
-  const uint32_t count = resources->nhosts;
-  if (count != job.total_nodes || gres.node_cnt != count || gres.gres_bit_alloc == nullptr ||
-      text(resources->nodes) != job.nodes) {
-    return std::nullopt;
-  }
-  bitstr_t* first_bits = gres.gres_bit_alloc[0];
-  const auto differs = [&](bitstr_t* bits) {
-    return bits == nullptr || bit_equal(bits, first_bits) == 0;
-  };
+  bitstr_t* bits = bits_of_each_node(job, *resources, gres);
   const int64_t first = bit_ffs(resources->node_bitmap);
-  if (std::any_of(gres.gres_bit_alloc, gres.gres_bit_alloc + count, differs) || first < 0 ||
-      first >= node_record_count) {
-    return std::nullopt;
-  }
-  Run one;
-  one.gpu_alloc.emplace();
-  NodeReader({"*", checked_node(node_record_table_ptr[first])}, 0, one).read(all_gres, false);
-  if (one.holds().size() != 1 || one.holds()[0].indices.empty() || !one.incomplete.empty())
-    return std::nullopt;
+  if (bits == nullptr || first < 0 || first >= node_record_count) return false;
+  const node_record_t* node = checked_node(node_record_table_ptr[first]);
+  if (node == nullptr || (is_alone && std::strcmp(node->name, job.nodes) != 0)) return false;
+
   // A job's only label is the type of all its GPUs. Without one, each node must be asked.
-  const GpuHold& hold = one.holds()[0];
-  if (hold.type != text(gres.type_name) || uint64_t{count} * hold.gpus() > kMaxGpusPerRun)
-    return std::nullopt;
-  if (gres.type_name != nullptr) return hold;
-  const std::vector<JobNode> nodes = nodes_by_bitmap(resources->node_bitmap);
-  const auto is_typed = [](const JobNode& node) {
-    return NodeGres(node.record, "gpu").has_types();
-  };
-  return std::none_of(nodes.begin(), nodes.end(), is_typed) ? std::optional(hold) : std::nullopt;
+  const NodeGres gpus(node, "gpu");
+  std::string indices;
+  for (int64_t index = 0, end = bit_size(bits); index < end; ++index) {
+    if (bit_test(bits, index) == 0) continue;
+    const char* type = gpus.type_of(index);
+    if (type != nullptr && (gres.type_name == nullptr || std::strcmp(type, gres.type_name) != 0))
+      return false;
+    if (!indices.empty()) indices += ',';
+    indices += std::to_string(index);
+  }
+  if (indices.empty()) return false;
+  if (gres.type_name == nullptr && !is_alone) {
+    for (const JobNode& each : nodes_by_bitmap(resources->node_bitmap)) {
+      if (NodeGres(each.record, "gpu").has_types()) return false;
+    }
+  }
+  out.open(kEachNodeKey);
+  if (gres.type_name != nullptr) out.text("type", gres.type_name);
+  out.text("idx", indices);
+  out.close();
+  return true;
 } catch (const Error&) {
-  return std::nullopt;  // read_gpus meets the same, and notes it
+  return false;  // read_gpus meets the same, and notes it
 }
 
 void read_gpus(const job_record_t& job, bool was_resized, Run& run) {

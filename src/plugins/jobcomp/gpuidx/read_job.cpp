@@ -2,7 +2,7 @@
 #include <memory>
 
 #include "base/error.h"
-#include "base/json.h"
+#include "record/run_json.h"
 
 #include "plugins/jobcomp/gpuidx/read_job.h"
 
@@ -13,25 +13,29 @@ namespace {
 constexpr size_t kMaxText = size_t{4} << 20;
 constexpr int kMaxAccountDepth = 1000;
 
-// The stock plugin's fields that we only pass on. They go straight into the record.
-class CarriedFields {
+// Writes Slurm's values, of which an empty text is left out.
+class Fields {
  public:
-  CarriedFields(Run& run, json::Builder& out) : run_(run), out_(out) {}
+  Fields(RunOutline& run, SpoolLine& out) : run_(run), out_(out) {}
 
-  void raw(const char* key, std::string_view json) { out_.raw(key, json); }
-  void number(const char* key, int64_t value) { out_.integer(key, value); }
-  void time(const char* key, Time value) { out_.time_if(key, value); }
+  void number(std::string_view key, int64_t value) { out_.number(key, value); }
+  void time(std::string_view key, Time value) { out_.time(key, value); }
 
-  void text(const char* key, const char* value, size_t limit = SIZE_MAX) {
+  [[gnu::noinline]] void text(std::string_view key, const char* value, size_t limit = SIZE_MAX) {
     if (value == nullptr || limit == 0 || *value == '\0') return;
     const size_t size = strnlen(value, std::min(limit, kMaxText + 1));
-    if (size > kMaxText) run_.note_incomplete(fmt::format("{} was cut at 4 MiB", key));
+    if (size > kMaxText) run_.problems.push_back(fmt::format("{} was cut at 4 MiB", key));
     out_.text(key, {value, std::min(size, kMaxText)});
   }
 
+  void exit_code(std::string_view key, uint32_t status) {
+    status == 0 || status == NO_VAL ? out_.text(key, "0:0")
+                                    : out_.text(key, format_exit_code(status));
+  }
+
  private:
-  Run& run_;
-  json::Builder& out_;
+  RunOutline& run_;
+  SpoolLine& out_;
 };
 
 class AssociationsLocked {
@@ -46,20 +50,16 @@ class AssociationsLocked {
   assoc_mgr_lock_t locks_{};
 };
 
-std::string exit_code_text(uint32_t status) {
-  return format_exit_code(status == NO_VAL ? 0 : status);
-}
-
-std::string state_name(uint32_t state) {
+std::string_view state_name(uint32_t state) {
   const uint32_t base = state & JOB_STATE_BASE;
   if ((state & JOB_RESIZING) != 0) return "RESIZING";
   if ((state & JOB_REVOKED) != 0) return "REVOKED";
   const bool says_why = base == JOB_NODE_FAIL || base == JOB_PREEMPTED;
   if (base == JOB_PENDING || ((state & JOB_REQUEUE) != 0 && !says_why)) return "REQUEUED";
-  return text(job_state_string(base));
+  return job_state_string(base);
 }
 
-void read_times(const job_record_t& job, Run& run) {
+void read_times(const job_record_t& job, RunOutline& run) {
   if (run.state == "RESIZING") {
     // end_time is still the projected limit, and resize_time is this resize's already.
     run.end = job.resize_time != 0 ? job.resize_time : now();
@@ -70,17 +70,18 @@ void read_times(const job_record_t& job, Run& run) {
     run.start = std::max(job.start_time, job.resize_time);
   }
   // Without nodes, start_time may be an estimate.
-  if (run.nodes.empty() || run.start == 0) run.start = run.end;
+  if (!run.has_nodes || run.start == 0) run.start = run.end;
   // A job that is resized while suspended "ends" at its suspension, before that.
   run.end = std::max(run.end, run.start);
 }
 
-void read_details(const job_record_t& job, Run& run, CarriedFields& fields) {
+void read_details(const job_record_t& job, RunOutline& run, Fields& fields) {
   const auto& details = *job.details;
   run.submit = details.submit_time;
+  fields.time("@submit", run.submit);
   if (details.begin_time != 0) {
     fields.time("@eligible", details.begin_time);
-    const Time started = run.nodes.empty() ? run.start : job.start_time;
+    const Time started = run.has_nodes ? job.start_time : run.start;
     if (started >= details.begin_time) fields.number("@queue_wait", started - details.begin_time);
   }
   fields.text("work_dir", details.work_dir);
@@ -97,10 +98,10 @@ void read_details(const job_record_t& job, Run& run, CarriedFields& fields) {
   }
 }
 
-void read_accounting(const job_record_t& job, Run& run, CarriedFields& fields) {
+void read_accounting(const job_record_t& job, Fields& fields) {
   if (job.assoc_ptr == nullptr && job.qos_ptr == nullptr) return;
   const AssociationsLocked locked;
-  if (job.qos_ptr != nullptr) run.qos = text(job.qos_ptr->name);
+  if (job.qos_ptr != nullptr) fields.text("qos", job.qos_ptr->name);
   std::string path;
   const slurmdb_assoc_rec_t* association = job.assoc_ptr;
   for (int depth = 0; association != nullptr && depth < kMaxAccountDepth; ++depth) {
@@ -110,18 +111,17 @@ void read_accounting(const job_record_t& job, Run& run, CarriedFields& fields) {
   fields.text("parent_accounts", path.c_str());
 }
 
-void read_partition(const job_record_t& job, Run& run, CarriedFields& fields) {
+void read_partition(const job_record_t& job, const RunOutline& run, Fields& fields) {
   const part_record_t* partition =
       job.part_ptr != nullptr && has_our_layout(job.part_ptr) ? job.part_ptr : nullptr;
   // The job's own text may list all the partitions that it asked for.
-  run.partition =
-      text(partition != nullptr && !run.nodes.empty() ? partition->name : job.partition);
+  fields.text("partition", partition != nullptr && run.has_nodes ? partition->name : job.partition);
   const uint32_t minutes =
       job.time_limit == NO_VAL && partition != nullptr ? partition->max_time : job.time_limit;
   if (minutes < NO_VAL) fields.number("time_limit", minutes * kMinute);
 }
 
-void read_script(const job_record_t& job, CarriedFields& fields) {
+void read_script(const job_record_t& job, Fields& fields) {
   const std::unique_ptr<buf_t, decltype(&free_buf)> script(get_job_script(&job), free_buf);
   if (script) fields.text("script", get_buf_data(script), size_buf(script));
 }
@@ -135,54 +135,59 @@ bool has_run(const job_record_t& job) {
   return (job.job_state & JOB_REQUEUE) != 0 && job.state_reason != FAIL_BURST_BUFFER_OP;
 }
 
-Run read_job(const job_record_t& job, const PluginOptions& options, json::Builder& out) {
+RunOutline read_job(const job_record_t& job, const PluginOptions& options, SpoolLine& out) {
   if (!has_our_layout(&job) || job.magic != JOB_MAGIC) {
     fail(
         "this slurmctld's jobs are not laid out as in the headers that the plugin was built "
         "with; rebuild it against this Slurm's own source");
   }
-  Run run;
-  run.cluster = options.delivery.cluster;
-  run.jobid = job.job_id;
-  if (job.array_task_id != NO_VAL) {
-    run.array_job_id = job.array_job_id;
-    run.array_task_id = job.array_task_id;
-  }
-  if (job.het_job_id != NO_VAL) {
-    run.het_job_id = job.het_job_id;
-    run.het_job_offset = job.het_job_offset;
-  }
-  run.restart_cnt = job.restart_cnt;
-  run.batch = job.batch_flag != 0;
-  run.job_name = text(job.name);
-  run.user_id = job.user_id;
-  run.group_id = job.group_id;
-  run.account = text(job.account);
-  run.reservation_name = text(job.resv_name);
+  RunOutline run;
   run.state = state_name(job.job_state);
-  run.exit_code = exit_code_text(job.exit_code);
-  run.failed_node = text(failed_node(job));
-  run.nodes = text(job.nodes);
-  run.total_nodes = job.total_nodes;
-  run.total_cpus = job.total_cpus;
+  run.has_nodes = job.nodes != nullptr && *job.nodes != '\0';
   read_times(job, run);
 
-  CarriedFields fields(run, out);
-  if (text(job.container).empty()) fields.raw("container", kNoContainer);
+  Fields fields(run, out);
+  fields.number("gpuidx_format", kFormat);
+  out.text("cluster", options.delivery.cluster);
+  fields.number("jobid", job.job_id);
+  if (job.array_task_id != NO_VAL) {
+    fields.number("array_job_id", job.array_job_id);
+    fields.number("array_task_id", job.array_task_id);
+  }
+  if (job.het_job_id != 0 && job.het_job_id != NO_VAL) {
+    fields.number("het_job_id", job.het_job_id);
+    fields.number("het_job_offset", job.het_job_offset);
+  }
+  fields.number("restart_cnt", job.restart_cnt);
+  out.raw("batch", job.batch_flag != 0 ? "true" : "false");
+  fields.text("job_name", job.name);
+  fields.number("user_id", job.user_id);
+  fields.number("group_id", job.group_id);
+  fields.text("account", job.account);
+  fields.text("reservation_name", job.resv_name);
+  out.text("state", run.state);
+  fields.exit_code("exit_code", job.exit_code);
+  fields.text("failed_node", failed_node(job));
+  if (run.has_nodes) out.text("nodes", job.nodes);
+  fields.number("total_nodes", job.total_nodes);
+  fields.number("total_cpus", job.total_cpus);
+  fields.time("@end", run.end);
+
+  if (job.container == nullptr || *job.container == '\0') out.raw("container", kNoContainer);
   fields.text("container", job.container);
-  fields.text("derived_ec", exit_code_text(job.derived_ec).c_str());
+  fields.exit_code("derived_ec", job.derived_ec);
   fields.text("alloc_node", job.alloc_node);
   fields.text("wc_key", job.wckey);
   fields.text("tres_req", job.tres_fmt_req_str);
   fields.text("tres_alloc", job.tres_fmt_alloc_str);
   read_partition(job, run, fields);
-  read_accounting(job, run, fields);
+  read_accounting(job, fields);
   const bool has_details =
       job.details != nullptr && has_our_layout(job.details) && job.details->magic == DETAILS_MAGIC;
   if (has_details) {
     read_details(job, run, fields);
   } else {
-    run.note_incomplete("the job's details could not be read");
+    run.problems.emplace_back("the job's details could not be read");
   }
   add_later_stock_fields(job, has_details ? job.details->features : nullptr, fields);
   if (options.send_comment) fields.text("comment", job.comment);

@@ -2,18 +2,27 @@
 
 // Copies slurmctld's view of a job into plain values. Runs under the scheduler's job lock.
 
-#include "base/json.h"
 #include "delivery/plugin_options.h"
+#include "plugins/jobcomp/gpuidx/spool_line.h"
 #include "record/run.h"
 
 #include "plugins/jobcomp/gpuidx/slurm_api.h"
 
 namespace gpuidx::slurm {
 
-// Everything but the GPUs and the id. Fields that a Run has no member for are added to the open
-// object of `out`. A RESIZING run starts when its job did. Throws Error if the job is not laid out
-// as our headers say.
-Run read_job(const job_record_t& job, const PluginOptions& options, json::Builder& out);
+// What the rest of the hook needs to know of a run.
+struct RunOutline {
+  std::string_view state;
+  bool has_nodes = false;
+  Time submit = 0;
+  Time start = 0;  // of a RESIZING run: when its job started
+  Time end = 0;
+  Strings problems;  // for `incomplete`
+};
+
+// Writes all but the start, the GPUs, `incomplete`, and what the sender derives. Throws Error if
+// the job is not laid out as our headers say.
+RunOutline read_job(const job_record_t& job, const PluginOptions& options, SpoolLine& out);
 
 // Whether the job's nodes were allocated and also used.
 bool has_run(const job_record_t& job);
@@ -22,7 +31,8 @@ bool has_run(const job_record_t& job);
 // `was_resized` is about resizes before this run.
 void read_gpus(const job_record_t& job, bool was_resized, Run& run);
 
-// What a job of many nodes holds on its first, if it holds just that on every one of them.
-std::optional<GpuHold> hold_of_each_node(const job_record_t& job);
+// The shortcut for the usual jobs: those without GPUs, and those with the same whole GPUs on their
+// only node or on each of many. For any other it writes nothing, and returns false.
+bool write_plain_gpus(const job_record_t& job, SpoolLine& out);
 
 }  // namespace gpuidx::slurm

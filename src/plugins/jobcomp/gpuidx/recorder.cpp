@@ -2,13 +2,25 @@
 #include "plugins/jobcomp/gpuidx/admin_comment.h"
 #include "record/run_json.h"
 
-#include "plugins/jobcomp/gpuidx/read_job.h"
 #include "plugins/jobcomp/gpuidx/recorder.h"
 
 namespace gpuidx::slurm {
 namespace {
 
 constexpr size_t kRememberedAllocations = 1 << 15;
+
+// As much as it takes to find the GPUs, and to remember a resize.
+Run run_of(const job_record_t& job, const RunOutline& outline) {
+  Run run;
+  run.jobid = job.job_id;
+  run.state = outline.state;
+  run.submit = outline.submit;
+  run.start = outline.start;
+  run.end = outline.end;
+  run.nodes = text(job.nodes);
+  for (const std::string& problem : outline.problems) run.note_incomplete(problem);
+  return run;
+}
 
 void set_admin_comment(job_record_t& job, const Run& run) {
   const std::string before = text(job.admin_comment);
@@ -49,31 +61,34 @@ void Recorder::record(job_record_t& job) {
 }
 
 std::optional<Run> Recorder::spool(const job_record_t& job) {
-  line_.clear();
-  std::optional<Run> run = read_job(job, options_, line_.object());
-  if (is_repeat(job, *run)) return std::nullopt;
-  const bool needs_each_hold =
-      options_.admin_comment || job.resize_time != 0 || run->state == "RESIZING";
-  if (const auto hold = needs_each_hold ? std::nullopt : hold_of_each_node(job)) {
-    add_hold_of_each_node(line_, *hold);
-  } else {
-    add_gpus_and_start(job, *run);
+  line_.start();
+  const RunOutline outline = read_job(job, options_, line_);
+  if (is_repeat(job, outline)) return std::nullopt;
+  const bool is_plain = !options_.admin_comment && outline.problems.empty() &&
+                        job.resize_time == 0 && outline.state != "RESIZING" &&
+                        !resizes_.remembers(job.job_id);
+  if (is_plain && write_plain_gpus(job, line_)) {
+    line_.time("@start", outline.start);
+    delivery_.append(line_.finish());
+    return std::nullopt;
   }
-  run->run_id = make_run_id(*run);
-  add_run_facts(line_, *run);
-  delivery_.append(line_.view());
+  Run run = run_of(job, outline);
+  add_gpus_and_start(job, run);
+  line_.time("@start", run.start);
+  if (run.gpu_alloc) line_.raw("gpu_alloc", gpu_alloc_json(*run.gpu_alloc));
+  if (!run.incomplete.empty()) line_.text("incomplete", run.incomplete);
+  delivery_.append(line_.finish());
   return run;
 }
 
 // Before 25.11.3, requeueing a job that has ended calls the hook again for the same allocation.
 // The store would keep the first record, but only if it got there first.
-bool Recorder::is_repeat(const job_record_t& job, const Run& run) {
-  if (run.state == "RESIZING" || run.nodes.empty()) return false;
-  const Time identity[] = {run.jobid, job.start_time, run.submit};
-  const uint64_t hash = stable_hash({reinterpret_cast<const char*>(identity), sizeof identity});
-  const uint64_t before =
-      std::exchange(ended_allocations_[run.jobid % kRememberedAllocations], hash);
-  return before == hash && (job.job_state & JOB_REQUEUE) != 0;
+bool Recorder::is_repeat(const job_record_t& job, const RunOutline& run) {
+  if (run.state == "RESIZING" || !run.has_nodes) return false;
+  const std::array identity{job.job_id, uint32_t(job.start_time), uint32_t(run.submit)};
+  const auto before =
+      std::exchange(ended_allocations_[job.job_id % kRememberedAllocations], identity);
+  return (job.job_state & JOB_REQUEUE) != 0 && before == identity;
 }
 
 void Recorder::add_gpus_and_start(const job_record_t& job, Run& run) const {

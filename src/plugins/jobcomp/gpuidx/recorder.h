@@ -1,12 +1,12 @@
 #pragma once
 
+#include <array>
 #include <vector>
 
-#include "base/json.h"
 #include "delivery/plugin_options.h"
 #include "plugins/jobcomp/gpuidx/resize_memory.h"
 
-#include "plugins/jobcomp/gpuidx/slurm_api.h"
+#include "plugins/jobcomp/gpuidx/read_job.h"
 
 namespace gpuidx::slurm {
 
@@ -24,17 +24,18 @@ class Recorder {
   void record(job_record_t& job);
 
  private:
+  // Returns the run if there is more to do with it.
   std::optional<Run> spool(const job_record_t& job);
-  bool is_repeat(const job_record_t& job, const Run& run);
+  bool is_repeat(const job_record_t& job, const RunOutline& run);
   void add_gpus_and_start(const job_record_t& job, Run& run) const;
 
   const PluginSettings settings_;
   const PluginOptions options_;
-  json::Builder line_;  // kept, as allocating in slurmctld's heap is most of what a hook costs
+  SpoolLine line_;
   Delivery delivery_;
   ResizeMemory resizes_;
   FaultLog resizes_forgotten_;
-  std::vector<uint64_t> ended_allocations_;
+  std::vector<std::array<uint32_t, 3>> ended_allocations_;  // job id, start and submission
 };
 
 }  // namespace gpuidx::slurm

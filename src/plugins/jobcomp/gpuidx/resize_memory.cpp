@@ -18,7 +18,7 @@ ResizeMemory::ResizeMemory(std::string directory) : directory_(std::move(directo
 }
 
 std::optional<Run> ResizeMemory::predecessor(const Run& run) const {
-  if (jobs_.count(run.jobid) == 0) return std::nullopt;
+  if (!remembers(run.jobid)) return std::nullopt;
   Run before = run_from_json(json::parse(read_file(path_of(run)).value_or("")));
   // A requeue renews the submit time, and so does a later job with the same id.
   if (before.submit != run.submit || before.end > run.end) return std::nullopt;

@@ -14,6 +14,8 @@ class ResizeMemory {
  public:
   explicit ResizeMemory(std::string directory);
 
+  bool remembers(uint32_t jobid) const { return jobs_.count(jobid) != 0; }
+
   // The run that `run` follows, if this job was resized before. Costs no I/O for other jobs.
   std::optional<Run> predecessor(const Run& run) const;
 
