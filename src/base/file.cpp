@@ -70,7 +70,7 @@ std::string File::read_at(uint64_t offset, size_t size) const {
   return bytes;
 }
 
-void File::write(std::string_view bytes) const {
+[[gnu::hot]] void File::write(std::string_view bytes) const {
   while (!bytes.empty()) {
     const ssize_t count = TEMP_FAILURE_RETRY(::write(descriptor_, bytes.data(), bytes.size()));
     if (count < 0) fail_errno("write", path_);

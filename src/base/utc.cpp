@@ -22,11 +22,11 @@ void put_two_digits(std::array<char, kUtcLength + 1>& text, size_t at, Time numb
 
 }  // namespace
 
-Time now() { return std::time(nullptr); }
+[[gnu::hot]] Time now() { return std::time(nullptr); }
 
 // By hand for the scheduler's hook: gmtime_r takes a lock of the whole process, and its first
 // call reads the time zone's file.
-std::array<char, kUtcLength + 1> utc_characters(Time time) {
+[[gnu::hot]] std::array<char, kUtcLength + 1> utc_characters(Time time) {
   time = std::clamp<Time>(time, 0, kEndOfTime);
   Time day = time / kDay;
   int year = 1970 + static_cast<int>(day / 365);

@@ -250,7 +250,7 @@ FaultLog& Delivery::forwarding() { return workers_->forwarding(); }
 
 void Delivery::set_last_grace(Time grace) { workers_->last_grace = grace; }
 
-void Delivery::append(std::string_view json_line) noexcept {
+[[gnu::hot]] void Delivery::append(std::string_view json_line) noexcept {
   try {
     workers_->spool_writer().add_record(json_line);
   } catch (...) {

@@ -2,6 +2,8 @@
 
 #include <zlib.h>
 
+#include <array>
+#include <charconv>
 #include "base/text.h"
 
 namespace gpuidx::spool {
@@ -12,9 +14,9 @@ constexpr char kStart = '\x1e';
 constexpr char kEnd = '\n';
 constexpr size_t kChecksumDigits = 8;
 
-std::string checksum(std::string_view bytes) {
+std::array<char, kChecksumDigits> checksum(std::string_view bytes) {
   uLong crc = crc32_z(0, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size());
-  std::string digits(kChecksumDigits, '0');
+  std::array<char, kChecksumDigits> digits{};
   for (size_t i = kChecksumDigits; i-- > 0; crc /= 16) digits[i] = "0123456789abcdef"[crc % 16];
   return digits;
 }
@@ -31,7 +33,8 @@ std::optional<Frame> decode(std::string_view bytes) {
   if (bytes.back() == kEnd) bytes.remove_suffix(1);
   if (bytes.size() <= kChecksumDigits + 2 || bytes[0] != kStart) return std::nullopt;
   std::string_view body = bytes.substr(1 + kChecksumDigits);
-  if (bytes.substr(1, kChecksumDigits) != checksum(body)) return std::nullopt;
+  if (const auto digits = checksum(body); !std::equal(digits.begin(), digits.end(), &bytes[1]))
+    return std::nullopt;
   body.remove_prefix(1);
   const auto number = take_field(body);
   const auto time = take_field(body);
@@ -41,17 +44,19 @@ std::optional<Frame> decode(std::string_view bytes) {
 
 }  // namespace
 
-void encode(const Frame& frame, std::string& bytes) {
-  bytes.clear();
-  bytes.reserve(frame.payload.size() + kMaxFraming);
-  bytes.append(1, kStart).append(kChecksumDigits + 1, ' ');
-  bytes.append(std::to_string(frame.number))
-      .append(" ")
-      .append(std::to_string(frame.time))
-      .append(" ");
-  bytes += frame.payload;
-  bytes.replace(1, kChecksumDigits, checksum(std::string_view(bytes).substr(1 + kChecksumDigits)));
-  bytes += kEnd;
+[[gnu::hot]] void encode(const Frame& frame, std::string& bytes) {
+  char head[kMaxFraming] = {kStart};
+  char* next = head + 1 + kChecksumDigits;
+  for (const uint64_t field : {frame.number, static_cast<uint64_t>(frame.time)}) {
+    *next++ = ' ';
+    next = std::to_chars(next, std::end(head) - 1, field).ptr;
+  }
+  *next++ = ' ';
+  bytes.resize(next - head + frame.payload.size() + 1);
+  *std::copy(frame.payload.begin(), frame.payload.end(), std::copy(head, next, bytes.begin())) =
+      kEnd;
+  const auto digits = checksum({&bytes[1 + kChecksumDigits], bytes.size() - 2 - kChecksumDigits});
+  std::copy(digits.begin(), digits.end(), &bytes[1]);
 }
 
 std::optional<Piece> next_piece(std::string_view bytes, bool at_end) {

@@ -33,7 +33,7 @@ struct QueueWriter::OpenSegment {
 
   bool is_leased() const { return std::abs(environment.now() - renewed) < kLease; }
 
-  void write(std::string_view payload, Time time) {
+  [[gnu::hot]] void write(std::string_view payload, Time time) {
     encode({records, time, payload}, bytes);
     try {
       file.write(bytes);
@@ -88,7 +88,7 @@ std::shared_ptr<QueueWriter::OpenSegment> QueueWriter::current_segment() {
   return open_;
 }
 
-void QueueWriter::append(std::string_view payload, Time time) {
+[[gnu::hot]] void QueueWriter::append(std::string_view payload, Time time) {
   if (payload.empty() || payload.size() > kMaxPayload) {
     fail("a record of {} bytes cannot be spooled; the limit is {} MiB", payload.size(),
          kMaxPayload >> 20);

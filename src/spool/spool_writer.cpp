@@ -17,7 +17,7 @@ int64_t record_part(uint64_t bytes) { return static_cast<int64_t>(bytes) - gpu_p
 
 }  // namespace
 
-bool SpoolWriter::Allowance::claim(std::string_view payload) {
+[[gnu::hot]] bool SpoolWriter::Allowance::claim(std::string_view payload) {
   const auto bytes = static_cast<int64_t>(payload.size() + kMaxFraming);
   if (room < bytes) return false;
   room -= bytes;
@@ -44,7 +44,7 @@ SpoolWriter::SpoolWriter(Spool target, uint64_t bound, std::optional<uint64_t> k
   maintain();
 }
 
-void SpoolWriter::add_record(std::string_view payload) {
+[[gnu::hot]] void SpoolWriter::add_record(std::string_view payload) {
   try {
     if (!records_.claim(payload)) {
       if (!disk_is_the_limit_) fail("the spool is at its bound (spool_max)");

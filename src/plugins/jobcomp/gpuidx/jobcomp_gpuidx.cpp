@@ -110,7 +110,7 @@ int GPUIDX_SET_LOCATION {
   return pass_on([&](Forward& other) { other.set_location(GPUIDX_LOCATION); });
 }
 
-int GPUIDX_END_HOOK {
+[[gnu::hot]] int GPUIDX_END_HOOK {
   if (job == nullptr) return SLURM_SUCCESS;
   shielded([job] {
     if (recorder == nullptr) configure();

@@ -259,6 +259,8 @@ class NodeReader {
   const NodeGres gpus_;
 };
 
+constexpr int64_t kMaxPlainGpus = 100;  // of a node, so that an index has two digits at most
+
 // The GPUs of the job's first node, if each of its nodes has the same, or else null.
 bitstr_t* bits_of_each_node(const job_record_t& job, const job_resources_t& resources,
                             const gres_job_state_t& gres) {
@@ -268,7 +270,7 @@ bitstr_t* bits_of_each_node(const job_record_t& job, const job_resources_t& reso
     return nullptr;
   }
   bitstr_t* first = gres.gres_bit_alloc[0];
-  if (first == nullptr || bit_size(first) > kMaxGpuIndex ||
+  if (first == nullptr || bit_size(first) > kMaxPlainGpus ||
       uint64_t{count} * bit_size(first) > kMaxGpusPerRun)
     return nullptr;
   const auto differs = [&](bitstr_t* bits) {
@@ -280,7 +282,7 @@ bitstr_t* bits_of_each_node(const job_record_t& job, const job_resources_t& reso
 
 }  // namespace
 
-bool write_plain_gpus(const job_record_t& job, SpoolLine& out) try {
+[[gnu::hot, gnu::flatten]] bool write_plain_gpus(const job_record_t& job, SpoolLine& out) try {
   constexpr uint32_t kManyNodes = 16;
   const std::vector<JobGres> all_gres = has_run(job) ? gpu_gres_of(job) : std::vector<JobGres>();
   if (all_gres.empty()) {
@@ -302,16 +304,17 @@ bool write_plain_gpus(const job_record_t& job, SpoolLine& out) try {
 
   // A job's only label is the type of all its GPUs. Without one, each node must be asked.
   const NodeGres gpus(node, "gpu");
-  std::string indices;
+  char indices[3 * kMaxPlainGpus];
+  char* next = indices;
   for (int64_t index = 0, end = bit_size(bits); index < end; ++index) {
     if (bit_test(bits, index) == 0) continue;
     const char* type = gpus.type_of(index);
     if (type != nullptr && (gres.type_name == nullptr || std::strcmp(type, gres.type_name) != 0))
       return false;
-    if (!indices.empty()) indices += ',';
-    indices += std::to_string(index);
+    if (next != indices) *next++ = ',';
+    next = std::to_chars(next, std::end(indices), index).ptr;
   }
-  if (indices.empty()) return false;
+  if (next == indices) return false;
   if (gres.type_name == nullptr && !is_alone) {
     for (const JobNode& each : nodes_by_bitmap(resources->node_bitmap)) {
       if (NodeGres(each.record, "gpu").has_types()) return false;
@@ -319,7 +322,7 @@ bool write_plain_gpus(const job_record_t& job, SpoolLine& out) try {
   }
   out.open(kEachNodeKey);
   if (gres.type_name != nullptr) out.text("type", gres.type_name);
-  out.text("idx", indices);
+  out.text("idx", {indices, size_t(next - indices)});
   out.close();
   return true;
 } catch (const Error&) {

@@ -21,7 +21,8 @@ class Fields {
   void number(std::string_view key, int64_t value) { out_.number(key, value); }
   void time(std::string_view key, Time value) { out_.time(key, value); }
 
-  [[gnu::noinline]] void text(std::string_view key, const char* value, size_t limit = SIZE_MAX) {
+  [[gnu::hot, gnu::noinline]] void text(std::string_view key, const char* value,
+                                        size_t limit = SIZE_MAX) {
     if (value == nullptr || limit == 0 || *value == '\0') return;
     const size_t size = strnlen(value, std::min(limit, kMaxText + 1));
     if (size > kMaxText) run_.problems.push_back(fmt::format("{} was cut at 4 MiB", key));
@@ -128,14 +129,15 @@ void read_script(const job_record_t& job, Fields& fields) {
 
 }  // namespace
 
-bool has_run(const job_record_t& job) {
+[[gnu::hot]] bool has_run(const job_record_t& job) {
   if (job.nodes == nullptr || *job.nodes == '\0') return false;
   if ((job.job_state & JOB_STATE_BASE) != JOB_PENDING) return true;
   // Back to pending: requeued, or else a heterogeneous start or a burst buffer failed.
   return (job.job_state & JOB_REQUEUE) != 0 && job.state_reason != FAIL_BURST_BUFFER_OP;
 }
 
-RunOutline read_job(const job_record_t& job, const PluginOptions& options, SpoolLine& out) {
+[[gnu::hot]] RunOutline read_job(const job_record_t& job, const PluginOptions& options,
+                                 SpoolLine& out) {
   if (!has_our_layout(&job) || job.magic != JOB_MAGIC) {
     fail(
         "this slurmctld's jobs are not laid out as in the headers that the plugin was built "

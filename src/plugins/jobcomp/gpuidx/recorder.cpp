@@ -43,7 +43,7 @@ Recorder::Recorder(const PluginSettings& settings, const Logger& log)
                          "resized jobs are remembered again"),
       ended_allocations_(kRememberedAllocations) {}
 
-void Recorder::record(job_record_t& job) {
+[[gnu::hot]] void Recorder::record(job_record_t& job) {
   std::optional<Run> run;
   try {
     run = spool(job);
@@ -60,7 +60,7 @@ void Recorder::record(job_record_t& job) {
   }
 }
 
-std::optional<Run> Recorder::spool(const job_record_t& job) {
+[[gnu::hot]] std::optional<Run> Recorder::spool(const job_record_t& job) {
   line_.start();
   const RunOutline outline = read_job(job, options_, line_);
   if (is_repeat(job, outline)) return std::nullopt;
@@ -83,7 +83,7 @@ std::optional<Run> Recorder::spool(const job_record_t& job) {
 
 // Before 25.11.3, requeueing a job that has ended calls the hook again for the same allocation.
 // The store would keep the first record, but only if it got there first.
-bool Recorder::is_repeat(const job_record_t& job, const RunOutline& run) {
+[[gnu::hot]] bool Recorder::is_repeat(const job_record_t& job, const RunOutline& run) {
   if (run.state == "RESIZING" || !run.has_nodes) return false;
   const std::array identity{job.job_id, uint32_t(job.start_time), uint32_t(run.submit)};
   const auto before =

@@ -13,6 +13,7 @@ namespace gpuidx {
 
 // One JSON object, for the hook. A hook runs with cold caches, so it costs as much as the code that
 // it passes through: plain values are copied here, and all else is left to the JSON library.
+// For the same reason its functions are marked hot, which makes the linker put them side by side.
 // Keys must be plain ASCII.
 class SpoolLine {
  public:
@@ -26,12 +27,12 @@ class SpoolLine {
     put(json);
   }
 
-  [[gnu::noinline]] void number(std::string_view key, int64_t value) {
+  [[gnu::hot, gnu::noinline]] void number(std::string_view key, int64_t value) {
     char digits[20];
     raw(key, {digits, size_t(std::to_chars(digits, std::end(digits), value).ptr - digits)});
   }
 
-  [[gnu::noinline]] void text(std::string_view key, std::string_view value) {
+  [[gnu::hot, gnu::noinline]] void text(std::string_view key, std::string_view value) {
     const auto is_plain = [](char c) { return c >= ' ' && c <= '~' && c != '"' && c != '\\'; };
     if (!std::all_of(value.begin(), value.end(), is_plain)) return raw(key, json::quote(value));
     raw(key, "\"");
@@ -54,13 +55,13 @@ class SpoolLine {
   }
 
  private:
-  [[gnu::noinline]] void put(std::string_view bytes) {
+  [[gnu::hot, gnu::noinline]] void put(std::string_view bytes) {
     if (bytes_.size() < size_ + bytes.size()) bytes_.resize(2 * (size_ + bytes.size()));
     std::copy(bytes.begin(), bytes.end(), bytes_.data() + size_);
     size_ += bytes.size();
   }
 
-  [[gnu::noinline]] void start_member(std::string_view key) {
+  [[gnu::hot, gnu::noinline]] void start_member(std::string_view key) {
     put(bytes_[size_ - 1] == '{' ? "\"" : ",\"");
     put(key);
     put("\":");
