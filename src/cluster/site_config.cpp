@@ -68,7 +68,7 @@ std::string first_set(const Strings& texts) {
 
 // The socket of `gpuidx serve`, if there is one and this user has no way of their own to the store.
 std::string socket_for(const StoreOptions& store) {
-  const std::string path = first_set({environment("GPUIDX_SOCKET"), "/run/gpuidx.socket"});
+  std::string path = first_set({environment("GPUIDX_SOCKET"), "/run/gpuidx.socket"});
   if (access(path.c_str(), F_OK) != 0) return "";
   if (store.location.empty()) return path;
   if (store.is_directory()) return access(store.location.c_str(), R_OK | X_OK) == 0 ? "" : path;

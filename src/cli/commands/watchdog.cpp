@@ -115,6 +115,15 @@ void cancel(const SlurmConf& conf, const Run& run, const std::string& reason) {
   run_slurm_command(conf, {"scancel", job_label(run)});
 }
 
+std::string decision_object(const Decision& decision, const Action& action, bool acts) {
+  const bool is_left = decision.step == Decision::kLeave;
+  json::Builder out;
+  add_run_heading(out.object(), *decision.run);
+  out.number("idle_seconds", decision.idle_seconds)
+      .text("action", is_left ? "none" : action.action);
+  return out.text_if("why", decision.why_left).boolean("acted", acts && !is_left).finish();
+}
+
 int run_watchdog(const Arguments& arguments) {
   Table table(arguments, {{"JobID"},
                           {"User"},
@@ -137,6 +146,12 @@ int run_watchdog(const Arguments& arguments) {
   if (acts && !take_warnings().empty())
     fail("nothing was done, since a sick card or an earlier warning may be hidden");
 
+  const auto carry_out = [&](const Decision& decision, const Action& action) {
+    const Run& run = *decision.run;
+    if (decision.step == Decision::kCancel) cancel(site.slurm.value(), run, action.reason);
+    if (decision.step != Decision::kWarn) return;
+    send(idle_mail(text, decision, policy), arguments.value("mail-command").value_or(""), run);
+  };
   JsonArray array;
   bool has_failed = false;
   bool has_plan = false;
@@ -144,11 +159,7 @@ int run_watchdog(const Arguments& arguments) {
     const Run& run = *decision.run;
     const Action action = action_for(decision);
     try {
-      if (acts && decision.step == Decision::kWarn) {
-        send(idle_mail(text, decision, policy), arguments.value("mail-command").value_or(""), run);
-      } else if (acts && decision.step == Decision::kCancel) {
-        cancel(site.slurm.value(), run, action.reason);
-      }
+      if (acts) carry_out(decision, action);
     } catch (const Error& error) {
       warn(fmt::format("could not {} job {}: {}", action.action, job_label(run), error.what()));
       decision = {&run, Decision::kLeave, decision.idle_since, decision.idle_seconds, "it failed"};
@@ -161,12 +172,7 @@ int run_watchdog(const Arguments& arguments) {
     table.add({job_label(run), run.username, std::to_string(gpu_count(run.holds())),
                format_seconds(decision.idle_seconds), is_left ? "none" : action.action,
                decision.why_left});
-    if (!arguments.has("json")) continue;
-    json::Builder out;
-    add_run_heading(out.object(), run);
-    out.number("idle_seconds", decision.idle_seconds)
-        .text("action", is_left ? "none" : action.action);
-    array.add(out.text_if("why", decision.why_left).boolean("acted", acts && !is_left).finish());
+    if (arguments.has("json")) array.add(decision_object(decision, action, acts));
   }
   if (arguments.has("json")) {
     array.finish();
