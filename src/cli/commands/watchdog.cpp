@@ -110,8 +110,13 @@ void send(const Mail& mail, const std::string& command, const Run& run) {
 
 // By its label, since an array's own id would take all of its tasks.
 void cancel(const SlurmConf& conf, const Run& run, const std::string& reason) {
+  // Slurm 24.11 refuses AdminComment+=.
+  const std::string shown =
+      run_slurm_command(conf, {"squeue", "-h", "-j", job_label(run), "-O", "admin_comment:"});
+  const std::string before(trim(shown) == "(null)" ? "" : trim(shown));
   run_slurm_command(conf, {"scontrol", "update", "JobId=" + job_label(run),
-                           "AdminComment+=gpuidx watchdog: " + reason});
+                           "AdminComment=" + before + (before.empty() ? "" : " ") +
+                               "gpuidx watchdog: " + reason});
   run_slurm_command(conf, {"scancel", job_label(run)});
 }
 

@@ -190,6 +190,8 @@ Test(idle_loop, an_idle_job_is_warned_once_and_cancelled_and_only_its_owner_read
   require_equal(cluster.run(watchdog + "--act").status, 1);
   require_equal(
       cluster.mailbox() + cluster.output_of("gpuidx export --kind action; rm ../mail-is-down"), "");
+  const std::string comment = "a note of the site, " + std::string(2000, 'x');
+  cluster.output_of(fmt::format("scontrol update JobId={} AdminComment='{}'", idle, comment));
   const Time warned = now();
   wait_until("the idle job is cancelled", [&] {
     cluster.output_of(watchdog + "--act");
@@ -201,7 +203,7 @@ Test(idle_loop, an_idle_job_is_warned_once_and_cancelled_and_only_its_owner_read
   for (const std::string& job : {busy, exempt, unmeasured})
     require_equal(cluster.state_of(job), "RUNNING");
   require_contains(cluster.output_of("scontrol show job " + idle),
-                   "gpuidx watchdog: 1 GPU idle for");
+                   comment + " gpuidx watchdog: 1 GPU idle for");
   cluster.expect("idle -j " + idle,
                  "map([.state, .returned_gpu_seconds > 3000 and .returned_gpu_seconds < 3600])",
                  R"([["CANCELLED",true]])");

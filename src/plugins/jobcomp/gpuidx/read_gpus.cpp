@@ -321,6 +321,7 @@ bitstr_t* bits_of_each_node(const job_record_t& job, const job_resources_t& reso
     }
   }
   out.open(kEachNodeKey);
+  out.text("node", "*");
   if (gres.type_name != nullptr) out.text("type", gres.type_name);
   out.text("idx", {indices, size_t(next - indices)});
   out.close();
