@@ -77,6 +77,15 @@ DuplicateTable enter_ids(const std::vector<Found>& found) {
   return table;
 }
 
+void offer_block(std::string_view ids, uint32_t rows, Place first, DuplicateTable& table,
+                 std::vector<Place>& losers) {
+  for (uint32_t row = 0; row < rows; ++row) {
+    if (const auto id = item_at<RowId>(ids, row); table.may_have(id)) table.prefetch(id);
+  }
+  for (uint32_t row = 0; row < rows; ++row)
+    table.offer(item_at<RowId>(ids, row), first + row, losers);
+}
+
 }  // namespace
 
 void drop_duplicates(std::vector<DataFile>& month, std::vector<Found>& found) {
@@ -99,12 +108,8 @@ void drop_duplicates(std::vector<DataFile>& month, std::vector<Found>& found) {
       const bool is_found = next < found.size() && found[next].block == &block;
       if (is_found) first_places.push_back(place);
       const std::string ids = is_found ? std::move(found[next].ids) : file.column(block, kIds);
-      for (uint32_t row = 0; row < block.head.rows; ++row) {
-        if (const auto id = item_at<RowId>(ids, row); table.may_have(id)) table.prefetch(id);
-      }
-      for (uint32_t row = 0; row < block.head.rows; ++row) {
-        table.offer(item_at<RowId>(ids, row), place++, losers);
-      }
+      offer_block(ids, block.head.rows, place, table, losers);
+      place += block.head.rows;
     }
     file.close();
   }

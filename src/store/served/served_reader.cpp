@@ -52,7 +52,7 @@ class ServedReader : public Reader {
   // The next that is neither a warning nor a failure.
   std::string next_line(Connection& connection) const {
     while (true) {
-      const std::string line = connection.receive(kMaxAnswerLine).value_or("");
+      std::string line = connection.receive(kMaxAnswerLine).value_or("");
       if (line.empty()) fail("gpuidx serve is busy, or ran out of time; ask again, or about less");
       if (line[0] == kFailure) fail("gpuidx serve: {}", line.substr(1));
       if (line[0] != kWarning) return line;

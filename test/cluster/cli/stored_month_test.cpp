@@ -101,17 +101,19 @@ Expected expected(const std::vector<Made>& all, const Window& window, const std:
   std::vector<double> waits;
   for (const Made& made : all) {
     const double before = sums["gpu_seconds"];
+    const double watts = made.is_metered ? 250 : 0;
     for (const GpuHold& hold : made.run.holds()) {
       if ((key == "gpu_type" ? hold.type : made.keys.at(key)) != group) continue;
       const double seconds = 60.0 * hold.gpus();
+      const double price = hold.type == "a100" ? 2.5 : 0.7;
       for (Time time = std::max(made.run.start, window.from);
            time < std::min(made.run.end, window.to); time += kMinute) {
         sums["gpu_seconds"] += seconds;
-        sums["cost"] += seconds / 3600 * (hold.type == "a100" ? 2.5 : 0.7);
+        sums["cost"] += seconds / 3600 * price;
         if (!made.is_measured) continue;
         sums[made.load_at(time) == 0 ? "unused_seconds" : "used_seconds"] += seconds;
         sums["util_mean"] += seconds * made.load_at(time);
-        sums["energy_joules"] += made.is_metered ? 250 * seconds : 0;
+        sums["energy_joules"] += watts * seconds;
       }
     }
     if (sums["gpu_seconds"] == before) continue;

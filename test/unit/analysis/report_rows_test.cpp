@@ -18,10 +18,10 @@ Strings rows_for(const std::vector<Run>& runs, const Grouping& grouping,
   Strings lines;
   for (const ReportRow& row : report_rows(time, grouping, filter, capacity)) {
     std::string line =
-        fmt::format("{}{}{} {}", row.type, row.node,
+        fmt::format("{}{}{} {:g}", row.type, row.node,
                     row.gpu_index ? fmt::format(":{}", *row.gpu_index) : "", row.gpu_seconds);
     if (row.has_capacity()) {
-      line += fmt::format(" {} {} {} {}", row.down_seconds, row.idle_seconds,
+      line += fmt::format(" {:g} {:g} {:g} {:g}", row.down_seconds, row.idle_seconds,
                           row.unallocated_seconds, row.reported_seconds);
     }
     lines.push_back(line);

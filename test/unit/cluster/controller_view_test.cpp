@@ -7,7 +7,7 @@ namespace {
 Strings holds_shown(const Run& run) {
   Strings shown;
   for (const GpuHold& hold : run.holds()) {
-    shown.push_back(fmt::format("{} {}:{} [{}] {}", hold.node, hold.gres, hold.type,
+    shown.push_back(fmt::format("{} {}:{} [{}] {:g}", hold.node, hold.gres, hold.type,
                                 format_indices(hold.indices), hold.weight()));
   }
   return shown;
