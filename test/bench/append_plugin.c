@@ -2,6 +2,10 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#ifndef FILE_NAME
+#define FILE_NAME "appended"
+#endif
+
 static int file;
 
 int init(void) {

@@ -34,11 +34,21 @@ static int tick(void) {
 
 __attribute__((constructor)) static void loaded(void) { tick(); }
 
-int slurm_spank_init_post_opt(spank_t spank, int ac, char** argv) { return tick(); }
-int slurm_spank_task_init(spank_t spank, int ac, char** argv) { return tick(); }
-int slurm_spank_task_exit(spank_t spank, int ac, char** argv) { return tick(); }
+int slurm_spank_init_post_opt(spank_t spank, int ac, char** argv) {
+  (void)spank, (void)ac, (void)argv;
+  return tick();
+}
+int slurm_spank_task_init(spank_t spank, int ac, char** argv) {
+  (void)spank, (void)ac, (void)argv;
+  return tick();
+}
+int slurm_spank_task_exit(spank_t spank, int ac, char** argv) {
+  (void)spank, (void)ac, (void)argv;
+  return tick();
+}
 
 int slurm_spank_exit(spank_t spank, int ac, char** argv) {
+  (void)spank, (void)ac, (void)argv;
   tick();
   FILE* file = ac > 0 && spank_context() == S_CTX_REMOTE ? fopen(argv[0], "a") : NULL;
   if (file == NULL) return 0;

@@ -98,14 +98,17 @@ int nvmlDeviceGetSerial(struct card* card, char* text, unsigned size) {
 }
 
 int nvmlDeviceGetName(struct card* card, char* text, unsigned size) {
+  (void)card;
   return tell("Stand-in GPU", text, size);
 }
 
 int nvmlDeviceGetBoardPartNumber(struct card* card, char* text, unsigned size) {
+  (void)card;
   return tell("900-00000-0000-000", text, size);
 }
 
 int nvmlDeviceGetVbiosVersion(struct card* card, char* text, unsigned size) {
+  (void)card;
   return tell("92.00.00.00.01", text, size);
 }
 
@@ -148,6 +151,7 @@ int nvmlDeviceGetCurrPcieLinkWidth(struct card* card, unsigned* lanes) {
 }
 
 int nvmlDeviceGetMaxPcieLinkWidth(struct card* card, unsigned* lanes) {
+  (void)card;
   *lanes = 16;
   return SUCCESS;
 }
