@@ -30,7 +30,7 @@ double median_milliseconds(int times, const std::function<void()>& action) {
 
 int measure_steps() {
   const Cluster cluster;
-  cluster.add_gpu_node("n1", 8);
+  cluster.add_gpu_node("n1", 4);
   cluster.act("steps");
   const std::string ours = cluster.output_of("cat ../plugstack.conf");
   cluster.output_of(
@@ -47,11 +47,11 @@ int measure_steps() {
   cluster.up();
   cluster.wait_until_delivered();
   output_of(fmt::format("{} {} n1", source_path("test/sandbox/collector"), cluster.path()));
-  const std::string job = cluster.start_job("--gres=gpu:8");
+  const std::string job = cluster.start_job("--gres=gpu:4");
   int turn = 0;
   const double whole = median_milliseconds(2 * kSteps, [&] {
     ++turn % 2 == 0 ? stack(ours, "with") : stack("", "without");
-    cluster.output_of("srun --jobid " + job + " --gres=gpu:8 true");
+    cluster.output_of("srun --jobid " + job + " --gres=gpu:4 true");
   });
   const auto between = [&](const std::string& file) {
     std::vector<double> times;
