@@ -121,6 +121,10 @@ std::string Cluster::controller_log() const {
 
 std::string new_index_url() { return opensearch_url() + "/jobs-" + unique_name(); }
 
-void refresh_opensearch() { output_of("curl -sf -XPOST " + opensearch_url() + "/_refresh"); }
+void refresh_opensearch() {
+  // It fails while another test closes or deletes an index.
+  wait_until("every index is refreshed",
+             [] { return run("curl -sf -XPOST " + opensearch_url() + "/_refresh").status == 0; });
+}
 
 }  // namespace gpuidx::test

@@ -82,12 +82,16 @@ void Proxy::up() {
   server.Get(".*", handler).Post(".*", handler).Put(".*", handler).Delete(".*", handler);
   server.new_task_queue = [] { return new httplib::ThreadPool(32); };
   server.set_keep_alive_timeout(1).set_tcp_nodelay(true);
-  // Not inherited by the daemons that a test starts, which would keep the port open.
   server.set_socket_options([](int socket) {
+    // httplib's own option does not bind beside the closed connections of the port's last server.
+    const int yes = 1;
+    setsockopt(socket, SOL_SOCKET, SO_REUSEADDR, &yes, sizeof yes);
     httplib::default_socket_options(socket);
+    // Not inherited by the daemons that a test starts, which would keep the port open.
     fcntl(socket, F_SETFD, FD_CLOEXEC);
   });
-  if (!server.bind_to_port("127.0.0.1", state_->port)) fail("cannot listen on {}", state_->port);
+  if (!server.bind_to_port("127.0.0.1", state_->port))
+    fail_errno("listen on", std::to_string(state_->port));
   state_->listener = std::thread([&server] { server.listen_after_bind(); });
   wait_until("the proxy listens", [&] { return server.is_running(); });
 }
