@@ -37,10 +37,8 @@ bool is_digit(char c) { return c >= '0' && c <= '9'; }
 
 }  // namespace
 
-bool is_valid_utf8(std::string_view bytes) { return utf8::is_valid(bytes); }
-
 std::string valid_utf8(std::string_view bytes) {
-  return is_valid_utf8(bytes) ? std::string(bytes) : utf8::replace_invalid(bytes);
+  return utf8::is_valid(bytes) ? std::string(bytes) : utf8::replace_invalid(bytes);
 }
 
 std::string printable(std::string_view bytes, std::string_view control_prefix) {

@@ -11,8 +11,6 @@ namespace gpuidx {
 
 using Strings = std::vector<std::string>;
 
-bool is_valid_utf8(std::string_view bytes);
-
 // Each invalid sequence becomes U+FFFD.
 std::string valid_utf8(std::string_view bytes);
 

@@ -1,15 +1,12 @@
 // The floor of any hook whose record outlives kill -9: one append, of a usual record's size.
 #include <fcntl.h>
+#include <stdlib.h>
 #include <unistd.h>
-
-#ifndef FILE_NAME
-#define FILE_NAME "appended"
-#endif
 
 static int file;
 
 int init(void) {
-  file = open(FILE_NAME, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
+  file = open(getenv("GPUIDX_APPENDED"), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
   return file < 0 ? -1 : 0;
 }
 

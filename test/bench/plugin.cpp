@@ -52,8 +52,7 @@ struct TimedCluster : Cluster {
 
 void bench_hook() {
   const Scratch scratch;
-  output_of(fmt::format("cc -O2 -shared -fPIC -DFILE_NAME='\"{}\"' -o {} {}",
-                        scratch.path("appended"), scratch.path("append.so"),
+  output_of(fmt::format("cc -O2 -shared -fPIC -o {} {}", scratch.path("append.so"),
                         source_path("test/bench/append_plugin.c")));
   for (const bool hangs : {false, true}) {
     Proxy proxy;
@@ -63,6 +62,7 @@ void bench_hook() {
                              url());
     const TimedCluster ours(our_plugin(), url());
     const TimedCluster append(scratch.path("append.so"), url());
+    append.append("env", "export GPUIDX_APPENDED=" + append.path("state/appended"));
     for (const TimedCluster* cluster : {&stock, &ours, &append}) {
       cluster->add_gpu_node("n1", 16, "a100");
       cluster->up();

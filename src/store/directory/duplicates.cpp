@@ -13,20 +13,20 @@ class DuplicateTable {
   DuplicateTable(Kind kind, size_t ids) : later_replaces_(kind == Kind::kRun) {
     while ((size_t{1} << bits_) < 2 * ids) ++bits_;
     slots_.resize(size_t{1} << bits_);
+    may_be_entered_.resize(std::min(kMaxFilterBits, 64 * slots_.size()));
   }
 
   void enter(const RowId& id) {
     slot_for(id) = {id, kUnclaimed};
-    may_be_entered_[id.words[1] % kFilterBits] = true;
+    may_be_entered_[bit_of(id)] = true;
   }
 
   // Waiting for memory is most of the cost, so the slots of a block are fetched together.
   void prefetch(const RowId& id) const { __builtin_prefetch(&slots_[home_of(id)]); }
-  bool may_have(const RowId& id) const { return may_be_entered_[id.words[1] % kFilterBits]; }
+  bool may_have(const RowId& id) const { return may_be_entered_[bit_of(id)]; }
 
   // To be called in the order of places. Adds the copy that loses, if any, to `losers`.
   void offer(const RowId& id, Place place, std::vector<Place>& losers) {
-    if (!may_have(id)) return;
     Slot& slot = slot_for(id);
     if (slot.place == kFree) return;
     if (slot.place == kUnclaimed) {
@@ -39,7 +39,7 @@ class DuplicateTable {
   }
 
  private:
-  static constexpr size_t kFilterBits = 1 << 21;
+  static constexpr size_t kMaxFilterBits = 1 << 21;  // fits the processor's cache
   static constexpr Place kFree = UINT32_MAX;
   static constexpr Place kUnclaimed = kFree - 1;
 
@@ -47,6 +47,8 @@ class DuplicateTable {
     RowId id;
     Place place = kFree;
   };
+
+  size_t bit_of(const RowId& id) const { return id.words[1] & (may_be_entered_.size() - 1); }
 
   size_t home_of(const RowId& id) const {
     return (id.words[0] * uint64_t{0x9e3779b97f4a7c15}) >> (64 - bits_);
@@ -62,7 +64,7 @@ class DuplicateTable {
 
   bool later_replaces_;  // a copy that is not first-hand; other records never change
   int bits_ = 1;
-  std::vector<bool> may_be_entered_ = std::vector<bool>(kFilterBits);  // fits the processor's cache
+  std::vector<bool> may_be_entered_;
   std::vector<Slot> slots_;
 };
 
@@ -79,11 +81,14 @@ DuplicateTable enter_ids(const std::vector<Found>& found) {
 
 void offer_block(std::string_view ids, uint32_t rows, Place first, DuplicateTable& table,
                  std::vector<Place>& losers) {
+  Rows candidates;
   for (uint32_t row = 0; row < rows; ++row) {
-    if (const auto id = item_at<RowId>(ids, row); table.may_have(id)) table.prefetch(id);
+    if (const auto id = item_at<RowId>(ids, row); table.may_have(id)) {
+      table.prefetch(id);
+      candidates.push_back(row);
+    }
   }
-  for (uint32_t row = 0; row < rows; ++row)
-    table.offer(item_at<RowId>(ids, row), first + row, losers);
+  for (const uint16_t row : candidates) table.offer(item_at<RowId>(ids, row), first + row, losers);
 }
 
 }  // namespace
@@ -101,9 +106,9 @@ void drop_duplicates(std::vector<DataFile>& month, std::vector<Found>& found) {
   std::vector<Place> first_places;  // of the blocks in `found`
   Place place = 0;
   for (DataFile& file : month) {
-    if (has_fixed_start && file.is_outside(span)) continue;
+    if (file.is_outside(span)) continue;
     for (Block& block : file.blocks()) {
-      if (has_fixed_start && !block.head.summary.touches(span)) continue;
+      if (!block.head.summary.touches(span)) continue;
       const size_t next = first_places.size();
       const bool is_found = next < found.size() && found[next].block == &block;
       if (is_found) first_places.push_back(place);
