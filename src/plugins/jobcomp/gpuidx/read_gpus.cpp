@@ -5,6 +5,7 @@
 #include "base/host_list.h"
 #include "record/run_json.h"
 
+#include <functional>
 #include "plugins/jobcomp/gpuidx/read_job.h"
 
 namespace gpuidx::slurm {
@@ -42,18 +43,29 @@ const node_record_t* checked_node(const node_record_t* node) {
   return node;
 }
 
+// Also true of an item that cannot be read, for `job_gres` to refuse.
+bool is_of_gpus(const gres_state_t* item) {
+  if (!has_our_layout(item)) return true;
+  if (item->gres_name == nullptr || item->gres_data == nullptr) return false;
+  const std::string_view name = item->gres_name;
+  return name == "gpu" || name == "shard" || name == "mps";
+}
+
+JobGres job_gres(const gres_state_t* item) {
+  checked<gres_state_t>(item, "a GRES");
+  return {item->gres_name, checked<gres_job_state_t>(item->gres_data, "a job's GRES")};
+}
+
 std::vector<JobGres> gpu_gres_of(const job_record_t& job) {
-  std::vector<JobGres> found;
-  ptrdiff_t whole = 0;
-  for (const gres_state_t* item : gres_items(job.gres_list_alloc)) {
-    checked<gres_state_t>(item, "a GRES");
-    if (item->gres_name == nullptr || item->gres_data == nullptr) continue;
-    const std::string_view name = item->gres_name;
-    if (name != "gpu" && name != "shard" && name != "mps") continue;
-    // Whole GPUs first: a share of one that the job holds anyway adds nothing.
-    found.insert(name == "gpu" ? found.begin() + whole++ : found.end(),
-                 {name, checked<gres_job_state_t>(item->gres_data, "a job's GRES")});
-  }
+  std::vector<const gres_state_t*> items;
+  items.reserve(job.gres_list_alloc != nullptr ? list_count(job.gres_list_alloc) : 0);
+  for_each_gres(job.gres_list_alloc, [&](const gres_state_t* item) {
+    if (is_of_gpus(item) && items.size() < items.capacity()) items.push_back(item);
+  });
+  std::vector<JobGres> found(items.size());
+  std::transform(items.begin(), items.end(), found.begin(), job_gres);
+  // Whole GPUs first: a share of one that the job holds anyway adds nothing.
+  std::stable_partition(found.begin(), found.end(), std::not_fn(&JobGres::is_shared));
   return found;
 }
 
@@ -280,46 +292,45 @@ bitstr_t* bits_of_each_node(const job_record_t& job, const job_resources_t& reso
                                                                                     : first;
 }
 
+[[gnu::noinline]] bool has_typed_node(const job_resources_t& resources) {
+  const std::vector<JobNode> nodes = nodes_by_bitmap(resources.node_bitmap);
+  return std::any_of(nodes.begin(), nodes.end(),
+                     [](const JobNode& node) { return NodeGres(node.record, "gpu").has_types(); });
+}
+
 }  // namespace
 
 [[gnu::hot, gnu::flatten]] bool write_plain_gpus(const job_record_t& job, SpoolLine& out) try {
   constexpr uint32_t kManyNodes = 16;
-  const std::vector<JobGres> all_gres = has_run(job) ? gpu_gres_of(job) : std::vector<JobGres>();
-  if (all_gres.empty()) {
+  const gres_state_t* item = nullptr;
+  int labels = 0;
+  for_each_gres(has_run(job) ? job.gres_list_alloc : nullptr, [&](const gres_state_t* each) {
+    if (is_of_gpus(each) && ++labels == 1) item = each;
+  });
+  if (item == nullptr) {
     out.raw("gpu_alloc", "[]");
     return true;
   }
-  const bool is_alone = job.total_nodes == 1;
+  const JobGres only = job_gres(item);
   const auto* resources = checked<job_resources_t>(job.job_resrcs, "a job's allocation");
-  if ((!is_alone && job.total_nodes < kManyNodes) || all_gres.size() != 1 ||
-      all_gres[0].is_shared() || resources == nullptr || resources->node_bitmap == nullptr) {
+  if ((job.total_nodes != 1 && job.total_nodes < kManyNodes) || labels > 1 || only.is_shared() ||
+      resources == nullptr || resources->node_bitmap == nullptr) {
     return false;
   }
-  const gres_job_state_t& gres = *all_gres[0].state;
+  const gres_job_state_t& gres = *only.state;
   bitstr_t* bits = bits_of_each_node(job, *resources, gres);
-  const int64_t first = bit_ffs(resources->node_bitmap);
-  if (bits == nullptr || first < 0 || first >= node_record_count) return false;
-  const node_record_t* node = checked_node(node_record_table_ptr[first]);
-  if (node == nullptr || (is_alone && std::strcmp(node->name, job.nodes) != 0)) return false;
+  // Slurm gives a job a label for every type that it may hold on any node. So an only label is the
+  // type of all its GPUs. A node without types may have told them since.
+  if (bits == nullptr || (gres.type_name == nullptr && has_typed_node(*resources))) return false;
 
-  // A job's only label is the type of all its GPUs. Without one, each node must be asked.
-  const NodeGres gpus(node, "gpu");
   char indices[3 * kMaxPlainGpus];
   char* next = indices;
   for (int64_t index = 0, end = bit_size(bits); index < end; ++index) {
     if (bit_test(bits, index) == 0) continue;
-    const char* type = gpus.type_of(index);
-    if (type != nullptr && (gres.type_name == nullptr || std::strcmp(type, gres.type_name) != 0))
-      return false;
     if (next != indices) *next++ = ',';
     next = std::to_chars(next, std::end(indices), index).ptr;
   }
   if (next == indices) return false;
-  if (gres.type_name == nullptr && !is_alone) {
-    for (const JobNode& each : nodes_by_bitmap(resources->node_bitmap)) {
-      if (NodeGres(each.record, "gpu").has_types()) return false;
-    }
-  }
   out.open(kEachNodeKey);
   out.text("node", "*");
   if (gres.type_name != nullptr) out.text("type", gres.type_name);

@@ -67,16 +67,9 @@ Recorder::Recorder(const PluginSettings& settings, const Logger& log)
   const bool is_plain = !options_.admin_comment && outline.problems.empty() &&
                         job.resize_time == 0 && outline.state != "RESIZING" &&
                         !resizes_.remembers(job.job_id);
-  if (is_plain && write_plain_gpus(job, line_)) {
-    line_.time("@start", outline.start);
-    delivery_.append(line_.finish());
-    return std::nullopt;
-  }
-  Run run = run_of(job, outline);
-  add_gpus_and_start(job, run);
-  line_.time("@start", run.start);
-  if (run.gpu_alloc) line_.raw("gpu_alloc", gpu_alloc_json(*run.gpu_alloc));
-  if (!run.incomplete.empty()) line_.text("incomplete", run.incomplete);
+  std::optional<Run> run;
+  if (!is_plain || !write_plain_gpus(job, line_)) run = write_any_gpus(job, outline);
+  line_.time("@start", run ? run->start : outline.start);
   delivery_.append(line_.finish());
   return run;
 }
@@ -91,7 +84,8 @@ Recorder::Recorder(const PluginSettings& settings, const Logger& log)
   return (job.job_state & JOB_REQUEUE) != 0 && before == identity;
 }
 
-void Recorder::add_gpus_and_start(const job_record_t& job, Run& run) const {
+[[gnu::noinline]] Run Recorder::write_any_gpus(const job_record_t& job, const RunOutline& outline) {
+  Run run = run_of(job, outline);
   bool was_resized = run.state != "RESIZING" && job.resize_time >= job.start_time;
   std::optional<Run> predecessor;
   try {
@@ -105,6 +99,9 @@ void Recorder::add_gpus_and_start(const job_record_t& job, Run& run) const {
     run.gpu_alloc = gpus_kept(*predecessor, run);
   }
   if (!run.gpu_alloc) read_gpus(job, was_resized || predecessor, run);
+  if (run.gpu_alloc) line_.raw("gpu_alloc", gpu_alloc_json(*run.gpu_alloc));
+  if (!run.incomplete.empty()) line_.text("incomplete", run.incomplete);
+  return run;
 }
 
 }  // namespace gpuidx::slurm

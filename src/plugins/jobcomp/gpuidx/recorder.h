@@ -27,7 +27,8 @@ class Recorder {
   // Returns the run if there is more to do with it.
   std::optional<Run> spool(const job_record_t& job);
   bool is_repeat(const job_record_t& job, const RunOutline& run);
-  void add_gpus_and_start(const job_record_t& job, Run& run) const;
+  // Also moves the start of a run that follows a resize.
+  Run write_any_gpus(const job_record_t& job, const RunOutline& outline);
 
   const PluginSettings settings_;
   const PluginOptions options_;

@@ -5,7 +5,6 @@
 
 #include <atomic>
 #include <string>
-#include <vector>
 
 #undef PACKAGE
 #undef PACKAGE_BUGREPORT
@@ -113,21 +112,14 @@ bool has_our_layout(const Struct* object) {
   return xsize(const_cast<Struct*>(object)) == sizeof(Struct);
 }
 
-// The items of a list of GRES.
-inline std::vector<const gres_state_t*> gres_items(List list) {
-  std::vector<const gres_state_t*> items;
-  if (list == nullptr) return items;
-  items.reserve(list_count(list));
-  // Within the reserved room, so nothing can throw through Slurm's code.
-  list_for_each(
-      list,
-      [](void* item, void* target) {
-        auto& found = *static_cast<std::vector<const gres_state_t*>*>(target);
-        if (found.size() < found.capacity()) found.push_back(static_cast<gres_state_t*>(item));
-        return 0;
-      },
-      &items);
-  return items;
+// `visit` is called through Slurm's code, so it must not throw.
+template <typename Visit>
+void for_each_gres(List list, Visit visit) {
+  const auto call = [](void* item, void* visitor) noexcept {
+    (*static_cast<Visit*>(visitor))(static_cast<const gres_state_t*>(item));
+    return 0;
+  };
+  if (list != nullptr) list_for_each(list, call, &visit);
 }
 
 inline const gres_state_t* find_gres(List list, std::string_view name) {
