@@ -44,19 +44,22 @@ std::optional<Frame> decode(std::string_view bytes) {
 
 }  // namespace
 
-[[gnu::hot]] void encode(const Frame& frame, std::string& bytes) {
-  char head[kMaxFraming] = {kStart};
-  char* next = head + 1 + kChecksumDigits;
+[[gnu::hot]] std::string_view encode(const Frame& frame, std::vector<char>& buffer) {
+  buffer.resize(std::max(buffer.size(), kMaxFraming + frame.payload.size()));
+  char* const start = buffer.data();
+  char* const body = start + 1 + kChecksumDigits;
+  char* next = body;
   for (const uint64_t field : {frame.number, static_cast<uint64_t>(frame.time)}) {
     *next++ = ' ';
-    next = std::to_chars(next, std::end(head) - 1, field).ptr;
+    next = std::to_chars(next, start + kMaxFraming, field).ptr;
   }
   *next++ = ' ';
-  bytes.resize(next - head + frame.payload.size() + 1);
-  *std::copy(frame.payload.begin(), frame.payload.end(), std::copy(head, next, bytes.begin())) =
-      kEnd;
-  const auto digits = checksum({&bytes[1 + kChecksumDigits], bytes.size() - 2 - kChecksumDigits});
-  std::copy(digits.begin(), digits.end(), &bytes[1]);
+  next = std::copy(frame.payload.begin(), frame.payload.end(), next);
+  const auto digits = checksum({body, size_t(next - body)});
+  *start = kStart;
+  std::copy(digits.begin(), digits.end(), start + 1);
+  *next++ = kEnd;
+  return {start, size_t(next - start)};
 }
 
 std::optional<Piece> next_piece(std::string_view bytes, bool at_end) {

@@ -7,6 +7,7 @@
 #include <string>
 #include <string_view>
 
+#include <vector>
 #include "base/utc.h"
 
 namespace gpuidx::spool {
@@ -24,8 +25,8 @@ struct Frame {
 };
 
 // The payload must hold no control character, which JSON on one line never does.
-// Replaces `bytes`, whose room a caller can reuse.
-void encode(const Frame& frame, std::string& bytes);
+// The result lies in `buffer`, which a caller can reuse.
+std::string_view encode(const Frame& frame, std::vector<char>& buffer);
 
 // A part of a segment: one frame, or damaged bytes.
 struct Piece {

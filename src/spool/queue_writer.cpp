@@ -26,7 +26,7 @@ struct QueueWriter::OpenSegment {
   std::atomic<uint64_t> size{0};
   std::atomic<uint64_t> records{0};
   std::atomic<uint64_t> flushed_size{0};
-  std::string bytes;  // of the latest frame
+  std::vector<char> buffer;
 
   OpenSegment(const std::string& path, const Environment& surroundings)
       : environment(surroundings), file(path, O_WRONLY | O_CREAT | O_EXCL | O_APPEND) {}
@@ -34,7 +34,7 @@ struct QueueWriter::OpenSegment {
   bool is_leased() const { return std::abs(environment.now() - renewed) < kLease; }
 
   [[gnu::hot]] void write(std::string_view payload, Time time) {
-    encode({records, time, payload}, bytes);
+    const std::string_view bytes = encode({records, time, payload}, buffer);
     try {
       file.write(bytes);
     } catch (const Error&) {

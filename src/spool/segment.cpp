@@ -78,8 +78,9 @@ Position load_position(const std::string& segment_path) {
 }
 
 void save_position(const std::string& segment_path, const Position& position) {
-  std::string bytes;
-  encode({position.number, now(), std::to_string(position.offset)}, bytes);
+  std::vector<char> buffer;
+  const std::string_view bytes =
+      encode({position.number, now(), std::to_string(position.offset)}, buffer);
   replace_file(segment_path + kPositionSuffix, bytes);
 }
 
