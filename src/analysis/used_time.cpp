@@ -70,6 +70,25 @@ std::vector<UsageSlice> slices_of(const Usage& usage) {
   return steps;
 }
 
+template <typename Visit>
+void for_each_slice(const HeldGpu& held, const Window& window, const Visit& visit) {
+  if (held.hold->share) return;
+  for (const UsagePart& part : held.parts) {
+    const Window kept{std::max(part.span.from, window.from), std::min(part.span.to, window.to)};
+    if (kept.to <= kept.from) continue;
+    for (UsageSlice slice : slices_of(*part.usage)) {
+      const double inside = kept.overlap(slice.start, slice.end);
+      if (inside == 0) continue;
+      const double length = slice.end - slice.start;
+      slice.start = std::max(slice.start, kept.from);
+      slice.end = std::min(slice.end, kept.to);
+      slice.sampled = slice.sampled * inside / length;
+      if (slice.idle) slice.idle = *slice.idle * inside / length;
+      visit(*part.usage, slice);
+    }
+  }
+}
+
 // Stands for GPUs that only the usage records tell of.
 const GpuHold kUnrecordedHold;
 
@@ -97,31 +116,18 @@ double UsagePart::share_of_samples() const {
 
 std::vector<UsageSlice> HeldGpu::slices(const Window& window) const {
   std::vector<UsageSlice> result;
-  if (hold->share) return result;
-  for (const UsagePart& part : parts) {
-    const Window kept{std::max(part.span.from, window.from), std::min(part.span.to, window.to)};
-    if (kept.to <= kept.from) continue;
-    for (UsageSlice slice : slices_of(*part.usage)) {
-      const double inside = kept.overlap(slice.start, slice.end);
-      if (inside == 0) continue;
-      const double length = slice.end - slice.start;
-      slice.start = std::max(slice.start, kept.from);
-      slice.end = std::min(slice.end, kept.to);
-      slice.sampled = slice.sampled * inside / length;
-      if (slice.idle) slice.idle = *slice.idle * inside / length;
-      result.push_back(slice);
-    }
-  }
+  for_each_slice(*this, window,
+                 [&](const Usage& /*usage*/, const UsageSlice& slice) { result.push_back(slice); });
   return result;
 }
 
 UsedTime HeldGpu::used_time(const Window& window) const {
   UsedTime time;
-  for (const UsageSlice& slice : slices(window)) {
-    if (!slice.idle) continue;
+  for_each_slice(*this, window, [&](const Usage& /*usage*/, const UsageSlice& slice) {
+    if (!slice.idle) return;
     time.idle += *slice.idle;
     time.used += std::max(0.0, slice.sampled - *slice.idle);
-  }
+  });
   time.unmeasured = std::max(0.0, weight * window.overlap(span.from, span.to) - time.measured());
   return time;
 }
@@ -136,14 +142,11 @@ Effort& Effort::operator+=(const Effort& other) {
 
 Effort HeldGpu::effort(const Window& window) const {
   Effort effort;
-  for (const UsagePart& part : parts) {
-    const double all = whole_slice(*part.usage).sampled;
-    for (const UsageSlice& slice : HeldGpu{hold, {}, weight, span, {part}}.slices(window)) {
-      if (slice.util_mean) effort += {*slice.util_mean * slice.sampled, slice.sampled};
-      if (const auto joules = part.usage->energy_joules)
-        effort += {0, 0, *joules * slice.sampled / all, slice.sampled};
-    }
-  }
+  for_each_slice(*this, window, [&](const Usage& usage, const UsageSlice& slice) {
+    if (slice.util_mean) effort += {*slice.util_mean * slice.sampled, slice.sampled};
+    if (const auto joules = usage.energy_joules)
+      effort += {0, 0, *joules * slice.sampled / whole_slice(usage).sampled, slice.sampled};
+  });
   return effort;
 }
 
@@ -166,6 +169,7 @@ std::map<Gpu, std::vector<UsagePart>> UsageIndex::parts_of(const Run& run) const
   const auto job = by_job_.find({run.jobid, run.cluster});
   if (job == by_job_.end() || run.elapsed() == 0) return by_gpu;
   std::vector<const Usage*> records;
+  records.reserve(job->second.size());
   for (const Usage& usage : job->second) records.push_back(&usage);
   // Of two that start together the longer comes first, and leaves nothing to the other.
   std::sort(records.begin(), records.end(), [](const Usage* a, const Usage* b) {
@@ -186,6 +190,7 @@ std::vector<HeldGpu> UsageIndex::gpus_of(const Run& run) const {
   auto unclaimed = parts_of(run);
   const Window span{run.start, run.start + run.elapsed()};
   std::vector<HeldGpu> held;
+  held.reserve(unclaimed.size());
   for (const GpuHold& hold : run.holds()) {
     for (const uint32_t index : hold.indices) {
       held.push_back({&hold, Gpu{hold.node, index}, hold.share.value_or(1), span, {}});

@@ -28,6 +28,32 @@ bool needs_records(const UsagePart& part) {
           (outside > std::min(kMinute, length / 100) || sum.sampled_seconds > length));
 }
 
+// One sum for each job and GPU.
+class Sums {
+ public:
+  size_t size() const { return sums_.size(); }
+
+  // A job's records mostly follow each other, for the same GPU or for the next.
+  void add(const Usage& sum) {
+    const auto key = std::tie(sum.jobid, sum.gpu.node, sum.gpu.index, sum.cluster);
+    if (sums_.empty() || latest_->first != key) {
+      const size_t before = size();
+      latest_ = sums_.try_emplace(before == 0 ? sums_.end() : std::next(latest_), key, sum);
+      if (size() > before) return;
+    }
+    latest_->second.add(sum);
+  }
+
+  // One by one, so that they are never in memory twice.
+  void move_to(UsageIndex& index) {
+    while (!sums_.empty()) index.add(std::move(sums_.extract(sums_.begin()).mapped()));
+  }
+
+ private:
+  std::map<std::tuple<uint32_t, std::string, uint32_t, std::string>, Usage> sums_;
+  decltype(sums_)::iterator latest_;
+};
+
 class PieceJoiner {
  public:
   PieceJoiner(RunQuery& query, const UsageJoin& join)
@@ -60,7 +86,6 @@ class PieceJoiner {
   }
 
  private:
-  using SumKey = std::tuple<uint32_t, uint32_t, std::string, std::string>;
   struct TooLarge {};
 
   // To the jobs that the filter picks and their time, which it returns.
@@ -83,7 +108,7 @@ class PieceJoiner {
   std::optional<size_t> take(const Window& starts, Time from, Time summed_until,
                              size_t most = SIZE_MAX, bool with_latest = false) {
     records_.window = {from, std::max(from, starts.to)};
-    std::map<SumKey, Usage> sums;
+    Sums sums;
     UsageIndex index;
     UsageReading reading(index);
     if (with_latest) {
@@ -98,9 +123,8 @@ class PieceJoiner {
       store_.usage_sums(
           records_, starts, summed_until,
           [&](const Usage& sum) {
-            const auto [entry, is_new] =
-                sums.try_emplace({sum.jobid, sum.gpu.index, sum.gpu.node, sum.cluster}, sum);
-            is_new ? check_size() : entry->second.add(sum);
+            sums.add(sum);
+            check_size();
           },
           [&](const json::Value& record) {
             reading.add(record);
@@ -110,7 +134,7 @@ class PieceJoiner {
       return std::nullopt;
     }
     reading.warn_of_unreadable();
-    while (!sums.empty()) index.add(std::move(sums.extract(sums.begin()).mapped()));
+    sums.move_to(index);
     if (!index.empty()) join_runs(index, starts);
     return index.size();
   }

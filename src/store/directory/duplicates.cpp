@@ -16,37 +16,59 @@ class DuplicateTable {
     may_be_entered_.resize(std::min(kMaxFilterBits, 64 * slots_.size()));
   }
 
-  void enter(const RowId& id) {
-    slot_for(id) = {id, kUnclaimed};
-    may_be_entered_[bit_of(id)] = true;
+  // The ids of these rows of a block, whose first row is at `first`.
+  void enter(std::string_view ids, const Rows& rows, Place first) {
+    for (const uint16_t row : rows) may_be_entered_[bit_of(item_at<RowId>(ids, row))] = true;
+    for_each_slot(ids, rows, first, [&](Slot& best, const Slot& copy) {
+      best.place == kFree ? void(best = copy) : keep_better(best, copy);
+    });
   }
 
-  // Waiting for memory is most of the cost, so the slots of a block are fetched together.
-  void prefetch(const RowId& id) const { __builtin_prefetch(&slots_[home_of(id)]); }
-  bool may_have(const RowId& id) const { return may_be_entered_[bit_of(id)]; }
-
-  // To be called in the order of places. Adds the copy that loses, if any, to `losers`.
-  void offer(const RowId& id, Place place, std::vector<Place>& losers) {
-    Slot& slot = slot_for(id);
-    if (slot.place == kFree) return;
-    if (slot.place == kUnclaimed) {
-      slot = {id, place};
-    } else if (later_replaces_ && !slot.id.is_first_hand()) {
-      losers.push_back(std::exchange(slot, {id, place}).place);
-    } else {
-      losers.push_back(place);
+  // Once all are entered, sets a block's other rows against them.
+  void offer(std::string_view ids, const Rows& entered, Place first) {
+    Rows rows;
+    auto next_entered = entered.begin();
+    for (size_t row = 0; row < ids.size() / sizeof(RowId); ++row) {
+      if (next_entered != entered.end() && *next_entered == row) {
+        ++next_entered;
+      } else if (may_be_entered_[bit_of(item_at<RowId>(ids, row))]) {
+        rows.push_back(row);
+      }
     }
+    for_each_slot(ids, rows, first, [&](Slot& best, const Slot& copy) {
+      if (best.place != kFree) keep_better(best, copy);
+    });
+  }
+
+  std::vector<Place> take_losers() {
+    std::sort(losers_.begin(), losers_.end());
+    return std::move(losers_);
   }
 
  private:
   static constexpr size_t kMaxFilterBits = 1 << 21;  // fits the processor's cache
   static constexpr Place kFree = UINT32_MAX;
-  static constexpr Place kUnclaimed = kFree - 1;
 
   struct Slot {
     RowId id;
     Place place = kFree;
   };
+
+  // Waiting for memory is most of the cost, so the slots of a block are fetched together.
+  template <typename Visit>
+  void for_each_slot(std::string_view ids, const Rows& rows, Place first, const Visit& visit) {
+    for (const uint16_t row : rows) __builtin_prefetch(&slots_[home_of(item_at<RowId>(ids, row))]);
+    for (const uint16_t row : rows) {
+      const auto id = item_at<RowId>(ids, row);
+      visit(slot_for(id), Slot{id, first + row});
+    }
+  }
+
+  void keep_better(Slot& best, const Slot& copy) {
+    const bool is_earlier = copy.place < best.place;
+    const bool later_wins = later_replaces_ && !(is_earlier ? copy : best).id.is_first_hand();
+    losers_.push_back(is_earlier != later_wins ? std::exchange(best, copy).place : copy.place);
+  }
 
   size_t bit_of(const RowId& id) const { return id.words[1] & (may_be_entered_.size() - 1); }
 
@@ -66,59 +88,53 @@ class DuplicateTable {
   int bits_ = 1;
   std::vector<bool> may_be_entered_;
   std::vector<Slot> slots_;
+  std::vector<Place> losers_;
 };
 
-DuplicateTable enter_ids(const std::vector<Found>& found) {
-  size_t count = 0;
-  for (const Found& each : found) count += each.rows.size();
-  DuplicateTable table(found[0].file->kind(), count);
-  for (const Found& each : found) {
-    for (const uint16_t row : each.rows) table.prefetch(item_at<RowId>(each.ids, row));
-    for (const uint16_t row : each.rows) table.enter(item_at<RowId>(each.ids, row));
-  }
-  return table;
+// Copies of a run may differ in anything, and those of a usage record or a step share its start.
+Window span_of_copies(const std::vector<Found>& found) {
+  const Kind kind = found[0].file->kind();
+  if (kind != Kind::kUsage && kind != Kind::kStep) return {};
+  Summary times;
+  for (const Found& each : found) times.extend(each.block->head.summary);
+  return {times.earliest, times.latest};
 }
 
-void offer_block(std::string_view ids, uint32_t rows, Place first, DuplicateTable& table,
-                 std::vector<Place>& losers) {
-  Rows candidates;
-  for (uint32_t row = 0; row < rows; ++row) {
-    if (const auto id = item_at<RowId>(ids, row); table.may_have(id)) {
-      table.prefetch(id);
-      candidates.push_back(row);
+// `visit` gets each block that can hold a copy, its first place, and its entry of `found` or null.
+template <typename Visit>
+void for_each_block(std::vector<DataFile>& month, std::vector<Found>& found, const Visit& visit) {
+  const Window span = span_of_copies(found);
+  auto next = found.begin();
+  Place place = 0;
+  for (DataFile& file : month) {
+    if (file.is_outside(span)) continue;
+    for (Block& block : file.blocks()) {
+      if (!block.head.summary.touches(span)) continue;
+      visit(file, block, place, next != found.end() && next->block == &block ? &*next++ : nullptr);
+      place += block.head.rows;
     }
+    file.close();
   }
-  for (const uint16_t row : candidates) table.offer(item_at<RowId>(ids, row), first + row, losers);
 }
 
 }  // namespace
 
 void drop_duplicates(std::vector<DataFile>& month, std::vector<Found>& found) {
   if (found.empty()) return;
-  DuplicateTable table = enter_ids(found);
-  // Copies of a run may differ in anything, and those of a usage record or a step share its start.
-  Summary times;
-  for (const Found& each : found) times.extend(each.block->head.summary);
-  const bool has_fixed_start =
-      found[0].file->kind() == Kind::kUsage || found[0].file->kind() == Kind::kStep;
-  const Window span = has_fixed_start ? Window{times.earliest, times.latest} : Window();
-  std::vector<Place> losers;
+  size_t count = 0;
+  for (const Found& each : found) count += each.rows.size();
+  DuplicateTable table(found[0].file->kind(), count);
   std::vector<Place> first_places;  // of the blocks in `found`
-  Place place = 0;
-  for (DataFile& file : month) {
-    if (file.is_outside(span)) continue;
-    for (Block& block : file.blocks()) {
-      if (!block.head.summary.touches(span)) continue;
-      const size_t next = first_places.size();
-      const bool is_found = next < found.size() && found[next].block == &block;
-      if (is_found) first_places.push_back(place);
-      const std::string ids = is_found ? std::move(found[next].ids) : file.column(block, kIds);
-      offer_block(ids, block.head.rows, place, table, losers);
-      place += block.head.rows;
-    }
-    file.close();
-  }
-  std::sort(losers.begin(), losers.end());
+  for_each_block(month, found, [&](DataFile& /*file*/, Block& /*block*/, Place first, Found* hit) {
+    if (hit == nullptr) return;
+    table.enter(hit->ids, hit->rows, first);
+    first_places.push_back(first);
+  });
+  for_each_block(month, found, [&](DataFile& file, Block& block, Place first, Found* hit) {
+    hit != nullptr ? table.offer(std::exchange(hit->ids, {}), hit->rows, first)
+                   : table.offer(file.column(block, kIds), {}, first);
+  });
+  const std::vector<Place> losers = table.take_losers();
   for (size_t i = 0; i < found.size() && !losers.empty(); ++i) {
     const auto has_lost = [&](uint16_t row) {
       return std::binary_search(losers.begin(), losers.end(), first_places[i] + row);

@@ -1,5 +1,7 @@
 #include "store/directory/run_codec.h"
 
+#include "store/directory/index_row.h"
+
 namespace gpuidx::directory {
 namespace {
 
@@ -26,7 +28,7 @@ void put_amount(std::string& row, const std::optional<double>& amount) {
   put_text(row, amount ? bytes_of(*amount) : "");
 }
 
-std::optional<double> read_amount(Cursor& in) {
+inline std::optional<double> read_amount(Cursor& in) {
   const std::string_view bytes = in.text();
   return bytes.empty() ? std::nullopt : std::optional(item_at<double>(bytes));
 }
@@ -80,6 +82,7 @@ void RunEncoder::add(const Run& run, std::string& dictionary, std::string& rows)
 }
 
 RunDecoder::RunDecoder(std::string_view dictionary, std::string_view rows) {
+  rows_.reserve(kRowsPerBlock);
   for (Cursor in(dictionary); !in.at_end();) words_.push_back(in.text());
   for (Cursor in(rows); !in.at_end();) rows_.push_back(in.text());
 }
@@ -88,7 +91,7 @@ void RunDecoder::read_word(Cursor& in, std::string& word) const {
   const uint64_t number = in.number();
   if (number >= words_.size()) fail("the index lacks a word");
   const std::string_view text = words_[number];
-  text.empty() ? word.clear() : void(word.assign(text));
+  if (word != text) word = text;
 }
 
 bool RunDecoder::read(size_t row, Usage& sum) const {

@@ -76,6 +76,28 @@ Test(directory, the_first_first_hand_copy_wins) {
   require_same_runs(*reader, {}, only_the_losers, Detail::kBrief);
 }
 
+// Three copies, each first-hand or not, and each found by the search or not.
+Test(directory, which_copy_wins_does_not_depend_on_the_search) {
+  for (unsigned first_hand = 0; first_hand < 8; ++first_hand) {
+    const Scratch scratch;
+    std::vector<Run> copies(3, run_numbered(1));
+    for (size_t i = 0; i < copies.size(); ++i) {
+      copies[i].username = fmt::format("copy{}", i);
+      if ((first_hand >> i) % 2 == 0) copies[i].source = "sacct";
+      store_runs(scratch.path(), {copies[i]});
+    }
+    const auto own = std::find_if(copies.begin(), copies.end(), std::mem_fn(&Run::is_first_hand));
+    const Run& winner = own != copies.end() ? *own : copies.back();
+    for (unsigned found = 1; found < 8; ++found) {
+      RunFilter filter;
+      for (size_t i = 0; i < copies.size(); ++i) {
+        if ((found >> i) % 2 != 0) filter.users.insert(copies[i].username);
+      }
+      require_same_runs(*reader_of(scratch.path()), {winner}, filter, Detail::kBrief);
+    }
+  }
+}
+
 Test(directory, the_import_written_last_wins_whichever_writer_began_first) {
   const Scratch scratch;
   const std::unique_ptr<Writer> writers[] = {open_writer(options_at(scratch.path())),
