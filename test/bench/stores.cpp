@@ -173,9 +173,12 @@ void benchmark(const Strings& arguments) {
     const auto medians = measure(location, sizes[i], fmt::format("{}/{}.loaded", home, name), base);
     if (i == 0) base = medians;
     if (on_server && !keeps) {
-      output_of(fmt::format("curl -sSf -XDELETE {} && curl -sSf -XPOST {}", shell_quote(location),
-                            shell_quote(opensearch_url() +
-                                        "/gpuidx-*/_delete_by_query?q=job_index.keyword:" + name)));
+      // Without waiting: OpenSearch adds headers for each batch, until curl refuses the answer.
+      output_of(fmt::format(
+          "curl -sSf -XDELETE {} && curl -sSf -XPOST {}", shell_quote(location),
+          shell_quote(
+              opensearch_url() +
+              "/gpuidx-*/_delete_by_query?wait_for_completion=false&q=job_index.keyword:" + name)));
     }
   }
 }

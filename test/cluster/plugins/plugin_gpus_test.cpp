@@ -123,11 +123,16 @@ Test(plugin_gpus, interleaved_types_are_the_nodes_and_not_slurms_labels) {
   cluster.wait_for_state(middle, "COMPLETED");
   require_equal(cluster.output_of("cat own-gpus"), "1,2");
   cluster.release(first);
+  const std::string typed = cluster.submit("--gres=gpu:rtx:2", kNoteOwnGpus);
+  cluster.wait_for_state(typed, "COMPLETED");
+  require_equal(cluster.output_of("cat own-gpus"), "1,3");
   const std::string all = cluster.submit("-G4");
   finish(cluster);
 
   const std::string types = ".gpu_alloc | map(\"\\(.type):\\(.idx)\") | sort | join(\" \")";
   require_equal(query_history(cluster, of_job(middle, types)), "gtx:2 rtx:1");
+  require_equal(query_history(cluster, of_job(first, types)), "gtx:0");
+  require_equal(query_history(cluster, of_job(typed, types)), "rtx:1,3");
   require_equal(query_history(cluster, of_job(all, types)), "gtx:0,2 rtx:1,3");
 }
 
