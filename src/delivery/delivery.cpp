@@ -18,8 +18,6 @@ namespace {
 
 using namespace std::chrono_literals;
 
-// The sender looks rather than being woken, which spares the hook a system call.
-constexpr auto kLookPeriod = 100ms;
 constexpr auto kFlushPeriod = 250ms;
 constexpr auto kStopLimit = 900ms;
 
@@ -68,6 +66,11 @@ class Delivery::Workers : public std::enable_shared_from_this<Workers> {
     }
   }
 
+  void wake() {
+    const std::lock_guard lock(mutex_);
+    changed_.notify_all();
+  }
+
   void stop() {
     if (getpid() != process_) return;  // a forked child has none of the threads
     const std::lock_guard one_at_a_time(stop_mutex_);
@@ -105,8 +108,13 @@ class Delivery::Workers : public std::enable_shared_from_this<Workers> {
     QueueSender retries(QueueSender::Queue::kRetry, context);
     take_over_stock_backlog();
     while (!stopping_) {
+      const uint64_t appended = spool_writer_.new_queue.appended();
       const bool is_busy = fresh.step();
-      if (!retries.step() && !is_busy) pause(kLookPeriod);
+      if (retries.step() || is_busy) continue;
+      std::unique_lock lock(mutex_);
+      changed_.wait_for(lock, options_.look_period, [&] {
+        return stopping_ || spool_writer_.new_queue.appended() != appended;
+      });
     }
   }
 
@@ -118,7 +126,7 @@ class Delivery::Workers : public std::enable_shared_from_this<Workers> {
     while (!stopping_) {
       publish_status(context);
       // In an outage they would only fail too, and say so a second time.
-      if (store_failing_.state().stands || !gpus.step()) pause(kLookPeriod);
+      if (store_failing_.state().stands || !gpus.step()) pause(options_.look_period);
     }
   }
 
@@ -245,6 +253,8 @@ Delivery::Delivery(DeliveryOptions options, Logger log) {
 Delivery::~Delivery() { workers_->stop(); }
 
 void Delivery::count_lost(const std::string& cause) { workers_->spool_writer().count_lost(cause); }
+
+void Delivery::wake() { workers_->wake(); }
 
 FaultLog& Delivery::forwarding() { return workers_->forwarding(); }
 

@@ -5,6 +5,7 @@
 #include <string_view>
 #include <thread>
 
+#include <chrono>
 #include "base/fault_log.h"
 #include "store/store_options.h"
 
@@ -18,6 +19,9 @@ struct DeliveryOptions {
   bool keeps_status = false;
   std::string job_state;        // slurmctld's file, for a sender that keeps a status
   bool job_index_only = false;  // send no GPU documents and no status
+
+  // How often the sender looks for records. Waking it would cost the hook a system call.
+  std::chrono::milliseconds look_period{100};
 
   // If set, records are spooled and not sent, and this is given as the cause.
   std::string configuration_error;
@@ -42,6 +46,9 @@ class Delivery {
 
   // One write(2): no network, no fsync, no lookup, and no wait for the sender.
   void append(std::string_view json_line) noexcept;
+
+  // Has what was appended sent now, and not at the next look.
+  void wake();
 
   // For a record that could not even be made.
   void count_lost(const std::string& cause);

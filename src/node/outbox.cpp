@@ -16,6 +16,8 @@ DeliveryOptions delivery_options(const NodeSettings& settings) {
   options.cluster = settings.site.cluster;
   options.store = settings.site.store;
   options.spool_max = uint64_t{256} << 20;
+  options.look_period =
+      std::chrono::seconds(1);  // looking often would be much of a collector's cost
   return options;
 }
 

@@ -20,7 +20,10 @@ class Outbox {
   // Sends the stretches that an earlier collector left open.
   explicit Outbox(const NodeSettings& settings);
 
-  void send(const Record& record) { delivery_.append(record.json); }
+  void send(const Record& record) {
+    delivery_.append(record.json);
+    delivery_.wake();
+  }
 
   // Sends a record if the card is not the one last seen behind its GPU, or its driver is not.
   void note(const Card& card);
