@@ -12,8 +12,7 @@ constexpr Money kUnit = 1000000;
 constexpr size_t kDecimals = 6;
 constexpr uint32_t kHighestPrice = 1000000;
 
-Money parse_price(const std::string& type, const std::string& value) {
-  const std::string text(trim(std::string_view(value).substr(0, value.find('#'))));
+Money parse_price(const std::string& type, const std::string& text) {
   const size_t point = std::min(text.size(), text.find('.'));
   const std::string decimals = point < text.size() ? text.substr(point + 1) : "";
   const auto whole =
@@ -40,7 +39,7 @@ Money accrued(Money hourly, Time time) {
 Rates::Rates(std::string_view text) {
   for (const auto& [key, value] : parse_settings_file(text)) {
     if (key == "currency") {
-      currency_ = trim(std::string_view(value).substr(0, value.find(" #")));
+      currency_ = value;
     } else if (const Money price = parse_price(key, value);
                prices_.try_emplace(key, price).first->second != price) {
       fail("{:.40} has two prices", key);

@@ -8,6 +8,16 @@ namespace {
 
 constexpr uint32_t kMaxSeconds = 3600;
 
+// A comment starts at a # that follows a blank, outside a value in quotes.
+std::string_view without_comment(std::string_view line) {
+  const size_t value = line.find_first_not_of(" \t", line.find('=') + 1);
+  size_t from = 0;
+  if (value != std::string_view::npos && line[value] == '"') {
+    from = line.find('"', value + 1) + 1;
+  }
+  return line.substr(0, std::min(line.find(" #", from), line.find("\t#", from)));
+}
+
 void add_setting(Settings& settings, std::string_view item) {
   const size_t equals = item.find('=');
   std::string_view value = equals == std::string_view::npos ? "" : trim(item.substr(equals + 1));
@@ -94,8 +104,10 @@ Settings parse_parameters(std::string_view text) {
 
 Settings parse_settings_file(std::string_view text) {
   Settings settings;
-  for (const std::string_view line : split(without_bom(text), '\n')) {
-    if (!trim(line).empty() && trim(line)[0] != '#') add_setting(settings, line);
+  std::string lines(without_bom(text));
+  std::replace(lines.begin(), lines.end(), '\r', '\n');
+  for (const std::string_view line : split(lines, '\n')) {
+    if (!trim(line).empty() && trim(line)[0] != '#') add_setting(settings, without_comment(line));
   }
   return settings;
 }

@@ -14,7 +14,7 @@ using Settings = std::vector<std::pair<std::string, std::string>>;
 
 // "a=1,b". The value of "store" may be a list of URLs.
 Settings parse_parameters(std::string_view text);
-// "key = value" lines, with # before a comment line.
+// "key = value" lines. A # at the start of one, or after a blank, starts a comment.
 Settings parse_settings_file(std::string_view text);
 
 // A key that may be set. Its target's type is its own, and its target's first value is its default:

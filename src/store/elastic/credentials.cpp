@@ -6,19 +6,6 @@
 #include "base/file.h"
 
 namespace gpuidx::elastic {
-namespace {
-
-// A comment starts at a # that follows a blank, outside a value in quotes.
-std::string_view without_comment(std::string_view line) {
-  const size_t value = line.find_first_not_of(" \t", line.find('=') + 1);
-  size_t from = 0;
-  if (value != std::string_view::npos && line[value] == '"') {
-    from = line.find('"', value + 1) + 1;
-  }
-  return line.substr(0, std::min(line.find(" #", from), line.find("\t#", from)));
-}
-
-}  // namespace
 
 Credentials read_credentials(const StoreOptions& options) {
   const std::string& path = options.credentials_file;
@@ -27,12 +14,8 @@ Credentials read_credentials(const StoreOptions& options) {
   if (options.needs_private_credentials && (status.st_mode & S_IRWXO) != 0) {
     fail("the credentials in {} are open to every user; chmod o-rwx it", path);
   }
-  const std::string content = read_file(path).value_or("");
-  std::string lines;
-  for (const std::string_view line : split(content, '\n'))
-    lines.append(without_comment(line)) += '\n';
   Credentials credentials;
-  for (const auto& [key, value] : parse_settings_file(lines)) {
+  for (const auto& [key, value] : parse_settings_file(read_file(path).value_or(""))) {
     if (key == "user" || key == "username") {
       credentials.user = value;
     } else if (key == "password") {

@@ -29,6 +29,17 @@ Test(site_config, prefers_the_option_then_the_variable_then_the_files) {
   require_equal(load_site_config("/option").store.location, "/option");
 }
 
+Test(site_config, reads_comments_and_any_line_ends) {
+  const Scratch scratch;
+  for (const auto& [text, location] :
+       {std::pair("store = /own  # since May\n", "/own"),
+        std::pair("# ours\rtimeout=5\rstore=/own\r", "/own"), std::pair("store=/a#b\r\n", "/a#b"),
+        std::pair("store=\"/a #b\" # c", "/a #b")}) {
+    use_site(scratch, "", text);
+    require_equal(load_site_config({}).store.location, location);
+  }
+}
+
 Test(site_config, sends_the_credentials_of_the_plugin_to_no_other_server) {
   const Scratch scratch;
   const std::string secret = scratch.write("secret", "");
