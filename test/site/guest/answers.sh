@@ -19,6 +19,14 @@ told_jobs() {
   ask '.[] | .gpu_ids[] as $gpu | "\(.jobid) \(.username) \($gpu)"' jobs -S now-1days
 }
 
+true_own_jobs() {
+  true_jobs | grep ' ada '
+}
+
+told_own_jobs() {
+  told_jobs
+}
+
 # JOB USER GPU START END STATE
 holdings() {
   join <(true_jobs) <(SLURM_TIME_FORMAT=%s squeue -h -t all -o '%i %S %e %T' | sort)
