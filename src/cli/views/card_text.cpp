@@ -114,10 +114,10 @@ void print_card_events(const CardPage& page, size_t most_rows) {
 void print_cost(const health::Cost& cost, size_t most_rows) {
   if (cost.jobs.empty())
     return fmt::print("\nNo job failed on it, of {} recorded.\n", counted(cost.runs, "run"));
-  fmt::print("\nFailures on it: {} of {} and {}, in {} of {}, took {:.2f} GPU hours\n",
-             cost.failed_runs(), counted(cost.runs, "run"), counted(cost.failed_steps(), "step"),
-             counted(cost.jobs.size(), "job"), counted(cost.users().size(), "user"),
-             cost.gpu_hours());
+  fmt::print(
+      "\nFailures on it hit {} of {} and took {:.2f} GPU hours: {} of its {} failed, and {}\n",
+      counted(cost.jobs.size(), "job"), counted(cost.users().size(), "user"), cost.gpu_hours(),
+      cost.failed_runs(), counted(cost.runs, "run"), counted(cost.failed_steps(), "step"));
   Table table({{"Time"},
                {"JobID"},
                {"User"},

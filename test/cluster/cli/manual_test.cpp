@@ -125,7 +125,7 @@ Test(demo, shows_the_prologs_indices_finds_the_bad_gpu_and_the_idle_start_and_cl
   require_equal(verdicts.size(), 1);
   require_contains(verdicts[0], "gpu03:2");
   for (const char* part :
-       {"SN-gpu03-2", "Xid 48", "Failures on it: 0 of", "Reason='gpuidx: GPU IDX 2"})
+       {"SN-gpu03-2", "Xid 48", "GPU hours: 0 of its", "Reason='gpuidx: GPU IDX 2"})
     require_contains(section(output, "What needs attention"), part);
   require_contains(section(output, "Held is not used"), "1 of 2 GPUs unused; idle for the first");
 }
