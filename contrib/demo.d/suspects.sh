@@ -29,7 +29,7 @@ demo_suspects() {
     wait_for_jobs
   done
   for _ in {1..100}; do
-    [[ $(gpuidx jobs --steps --json | jq 'map(select(.step_id == "0")) | length') -lt 96 ]] || break
+    [[ $(gpuidx jobs --steps --json 2>/dev/null | jq 'map(select(.step_id == "0")) | length') -lt 96 ]] || break
     sleep 1
   done
 
