@@ -35,8 +35,10 @@ ShownJob read_shown_job(const KeyValues& fields) {
   size_t at = 0;
   for (; at < owner && fields.key(at) != "JobName"; ++at) fields.add_cell(at, job.cells);
   if (at == owner) fail("the record has no JobName=");
-  const bool is_het = ends_with(fields.key(owner - 1), "JobIdSet") && owner - 1 > at;
-  job.cells.add("jobname", std::string(fields.value(at, is_het ? owner - 1 : owner)));
+  size_t after_name = owner;
+  if (ends_with(fields.key(after_name - 1), "JobIdSet")) --after_name;
+  if (fields.key(after_name - 1) == "SLUID") --after_name;  // from 26.05
+  job.cells.add("jobname", std::string(fields.value(at, after_name)));
   std::string_view nodes;
   for (at = owner; fields.key(at) != "MinCPUsNode"; ++at) {
     if (at == fields.size()) fail("the record is cut short");

@@ -34,7 +34,7 @@ class PrivateCluster : public CollectorCluster {
     act("accounting");
     output_of(
         "sacctmgr -i add account vision,speech,vip; sacctmgr -i add account retina parent=vision; "
-        "sacctmgr -i add user nobody account=retina; sacctmgr -i add user daemon "
+        "sacctmgr -i add user news account=retina; sacctmgr -i add user daemon "
         "account=speech,vip; "
         "sacctmgr -i add user bin,sys account=speech; sacctmgr -i add coordinator account=vision "
         "names=bin; "
@@ -66,35 +66,35 @@ void check_privacy(const PrivateCluster& cluster, const std::string& own,
   const auto seen_by = [&](const std::string& user) {
     return cluster.as(user, "gpuidx jobs -S now-1hour -nP -o User | sort -u | xargs").out;
   };
-  require_equal(seen_by("nobody"), "nobody\n");
-  require_equal(seen_by("bin"), "nobody\n");
-  require_equal(seen_by("sys"), "daemon nobody\n");
+  require_equal(seen_by("news"), "news\n");
+  require_equal(seen_by("bin"), "news\n");
+  require_equal(seen_by("sys"), "daemon news\n");
   require_equal(seen_by("games"), "\n");
   require_contains(cluster.as("bin", "gpuidx usage " + own).out, "n1:0");
-  require_equal(cluster.as("nobody", "gpuidx jobs --me -S now-1hour -nP -o JobID").out, own + "\n");
+  require_equal(cluster.as("news", "gpuidx jobs --me -S now-1hour -nP -o JobID").out, own + "\n");
 
   for (const std::string command :
        {"jobs --json", "jobs --steps", "usage", "idle --all", "common", "export",
         "report --by user", "report --html", "suspects --all", "who -l", "who -l --at now-1",
         "card n1:1", "status", "health", "metrics"}) {
-    const Result result = cluster.as("nobody", "gpuidx " + command);
+    const Result result = cluster.as("news", "gpuidx " + command);
     for (const char* secret : {"daemon", "secret", "speech"})
       require_lacks(command + result.out + result.err, secret);
   }
   // A neighbour's job looks like one that never was.
   for (const std::string command :
        {"usage -j ", "jobs -j ", "jobs --steps -j ", "export -j ", "idle -j "}) {
-    const Result theirs = cluster.as("nobody", "gpuidx " + command + neighbour);
-    const Result none = cluster.as("nobody", "gpuidx " + command + "999");
+    const Result theirs = cluster.as("news", "gpuidx " + command + neighbour);
+    const Result none = cluster.as("news", "gpuidx " + command + "999");
     require_equal(theirs.out + theirs.err, none.out + none.err);
   }
   const std::string store = cluster.path("state/gpuidx/history");
-  require_contains(cluster.as("nobody", "gpuidx jobs --store " + store).err, "Permission denied");
-  require_equal(cluster.as("nobody", "gpuidx prune --before now --act").status, 1);
+  require_contains(cluster.as("news", "gpuidx jobs --store " + store).err, "Permission denied");
+  require_equal(cluster.as("news", "gpuidx prune --before now --act").status, 1);
 
   const auto raw = [&](const std::string& python) {
     return cluster
-        .as("nobody",
+        .as("news",
             "/usr/bin/python3 -c " +
                 shell_quote("import os, socket\n"
                             "def call():\n"
@@ -170,7 +170,7 @@ Test(idle_loop, an_idle_job_is_warned_once_and_cancelled_and_only_its_owner_read
   cluster.start_collector("n1");
   cluster.put("n1", "load1", "90 1000 200");
   const std::string idle =
-      cluster.start_job("-w n1 -G1 -t 60 -J notebook --mail-type=END,FAIL", "nobody");
+      cluster.start_job("-w n1 -G1 -t 60 -J notebook --mail-type=END,FAIL", "news");
   const std::string busy =
       cluster.start_job("-w n1 -G2 -A speech -J secret --mail-type=END", "daemon");
   const std::string exempt = cluster.start_job("-w n1 -G1 -A vip -J secret", "daemon");
@@ -199,7 +199,7 @@ Test(idle_loop, an_idle_job_is_warned_once_and_cancelled_and_only_its_owner_read
   });
   require(now() >= warned + 5, "its owner had no time");
   require_equal(count_lines_with(lines_of(cluster.mailbox()), "is not using its GPUs"), 1);
-  require_contains(cluster.mailbox(), "To: nobody Subject: Job " + idle + " is not using");
+  require_contains(cluster.mailbox(), "To: news Subject: Job " + idle + " is not using");
   for (const std::string& job : {busy, exempt, unmeasured})
     require_equal(cluster.state_of(job), "RUNNING");
   require_contains(cluster.output_of("scontrol show job " + idle),
@@ -209,7 +209,7 @@ Test(idle_loop, an_idle_job_is_warned_once_and_cancelled_and_only_its_owner_read
                  R"([["CANCELLED",true]])");
   require_contains(cluster.output_of("gpuidx idle"),
                    "The watchdog cancelled 1 job, which gave back");
-  require_contains(cluster.as("nobody", "gpuidx usage " + idle + " 2>&1").out,
+  require_contains(cluster.as("news", "gpuidx usage " + idle + " 2>&1").out,
                    "Cancelled by the idle watchdog at");
 
   cluster.release(busy);

@@ -6,8 +6,10 @@ namespace gpuidx::test {
 namespace {
 
 // Notes its GPUs. Without cgroups, CUDA's numbers are Slurm's. The task of rank $1 then dies of the
-// signal $2, and the others fail a moment later.
+// signal $2, and the others fail a moment later. Slurm 26.05 tells a batch script that it is step
+// -5.
 constexpr const char* kTask = R"(#!/bin/bash
+[[ $SLURM_STEP_ID != -5 ]] || SLURM_STEP_ID=
 for index in ${CUDA_VISIBLE_DEVICES//,/ }; do
   echo "$SLURM_JOB_ID.${SLURM_STEP_ID:-batch} ${SLURMD_NODENAME}_gpu$index ${SLURM_PROCID}" >>seen
 done
@@ -88,7 +90,8 @@ Test(steps, a_batch_script_cannot_be_given_other_gpus_and_srun_is_no_batch_job) 
   StepCluster cluster({"s1"});
   cluster.start_collector("s1");
   cluster.start_job("--gres=gpu:2");
-  cluster.run_job("--gres=gpu:1 --export=ALL,SLURM_STEP_GPUS=0,SLURM_JOB_GPUS=3", "./task");
+  cluster.append("env", "export SLURM_STEP_GPUS=0 SLURM_JOB_GPUS=3");
+  cluster.run_job("--gres=gpu:1", "./task");
   cluster.expect("jobs --steps -j " + cluster.job, each_of("gpu_ids"), cluster.seen());
   require_contains(cluster.seen(), ".batch s1_gpu2");
 

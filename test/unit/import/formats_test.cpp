@@ -160,6 +160,11 @@ Test(import_formats, scontrol_is_believed_only_where_it_is_right) {
       ParsedHistory(shown_job("FAILED", "", "x UserId=bo(3) GroupId=bo(3)")).lines.at(0), "forged");
   require_equal(ParsedHistory(shown_job("FAILED", "JOB_GRES=(null)")).lines,
                 {"lab_7_s1772323200 7 FAILED train "});
+  for (const std::string after_name :
+       {"\n   HetJobIdSet=7-8", "\n   SLUID=s0YNMB05RWV500", " SLUID=s0YNMB05 HetJobIdSet=7-8"}) {
+    require_equal(ParsedHistory(shown_job("FAILED", "", "a b" + after_name)).runs.at(0).job_name,
+                  "a b");
+  }
   require_equal(ParsedHistory("No jobs in the system\n" + shown_job("COMPLETING", "")).lines,
                 {"unfinished"});
 
