@@ -18,13 +18,21 @@ std::string_view without_comment(std::string_view line) {
   return line.substr(0, std::min(line.find(" #", from), line.find("\t#", from)));
 }
 
+// A line that was pasted from a web page may have no-break spaces.
+std::string_view trim_pasted(std::string_view text) {
+  constexpr std::string_view kSpace = "\u00a0";
+  for (text = trim(text); starts_with(text, kSpace);) text = trim(text.substr(kSpace.size()));
+  while (ends_with(text, kSpace)) text = trim(text.substr(0, text.size() - kSpace.size()));
+  return text;
+}
+
 void add_setting(Settings& settings, std::string_view item) {
   const size_t equals = item.find('=');
-  std::string_view value = equals == std::string_view::npos ? "" : trim(item.substr(equals + 1));
+  std::string_view value = equals == item.npos ? "" : trim_pasted(item.substr(equals + 1));
   if (value.size() >= 2 && value.front() == '"' && value.back() == '"') {
     value = value.substr(1, value.size() - 2);
   }
-  settings.emplace_back(lower(trim(item.substr(0, equals))), value);
+  settings.emplace_back(lower(trim_pasted(item.substr(0, equals))), value);
 }
 
 bool parse_switch(const std::string& key, const std::string& value) {

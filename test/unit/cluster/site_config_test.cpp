@@ -29,12 +29,13 @@ Test(site_config, prefers_the_option_then_the_variable_then_the_files) {
   require_equal(load_site_config("/option").store.location, "/option");
 }
 
-Test(site_config, reads_comments_and_any_line_ends) {
+Test(site_config, reads_comments_and_any_blanks_and_line_ends) {
   const Scratch scratch;
   for (const auto& [text, location] :
        {std::pair("store = /own  # since May\n", "/own"),
         std::pair("# ours\rtimeout=5\rstore=/own\r", "/own"), std::pair("store=/a#b\r\n", "/a#b"),
-        std::pair("store=\"/a #b\" # c", "/a #b")}) {
+        std::pair("store=\"/a #b\" # c", "/a #b"),
+        std::pair("store\u00a0= \u00a0/own\u00a0\n", "/own")}) {
     use_site(scratch, "", text);
     require_equal(load_site_config({}).store.location, location);
   }
