@@ -15,7 +15,8 @@ EOT
 }
 
 demo_suspects() {
-  local bad=gpu03:2 node user users=(daemon bin sys games man lp)
+  local bad=gpu03:2 node user users=(daemon bin sys games man lp) since
+  since=$(date +%FT%T)
 
   heading "Which GPU makes jobs fail?"
   echo "From now on every step on $bad dies, but its job's script goes on and exits with 0."
@@ -29,7 +30,7 @@ demo_suspects() {
     wait_for_jobs
   done
   for _ in {1..100}; do
-    [[ $(gpuidx jobs --steps --json 2>/dev/null | jq 'map(select(.step_id == "0")) | length') -lt 96 ]] || break
+    [[ $(gpuidx jobs --steps -S "$since" --json | jq 'map(select(.step_id == "0")) | length') -lt 96 ]] || break
     sleep 1
   done
 
