@@ -63,23 +63,25 @@ Decision decide_on(const Job& job, const IdleSpell& spell, const Policy& policy)
 std::vector<Decision> decide(const std::vector<Job>& jobs, const Policy& policy) {
   std::vector<Decision> decisions;
   size_t measured = 0;
+  size_t idle = 0;  // of all users, since a common cause hits them all
   for (const Job& job : jobs) {
     measured += is_observed_now(job.gpus) ? 1 : 0;
     const IdleSpell spell = common_spell(job);
-    if (spell.seconds > 0 && spell.seconds >= policy.warn_after)
+    if (spell.seconds <= 0 || spell.seconds < policy.warn_after) continue;
+    ++idle;
+    if (!policy.only_user_id || job.run->user_id == policy.only_user_id)
       decisions.push_back(decide_on(job, spell, policy));
   }
   std::stable_sort(decisions.begin(), decisions.end(),
                    [](auto& a, auto& b) { return a.idle_seconds > b.idle_seconds; });
-  const bool is_widespread =
-      decisions.size() > kFewJobs && decisions.size() > policy.most_idle * measured;
+  const bool is_widespread = idle > kFewJobs && idle > policy.most_idle * measured;
   std::map<Decision::Step, size_t> taken;
   for (Decision& decision : decisions) {
     if (decision.step == Decision::kLeave) continue;
     if (is_widespread) {
       decision.why_left = fmt::format(
-          "{} of {} jobs look idle, so a file system or the measurement may be at fault",
-          decisions.size(), measured);
+          "{} of {} jobs look idle, so a file system or the measurement may be at fault", idle,
+          measured);
     } else if (++taken[decision.step] > policy.cap) {
       decision.why_left = "the cap for one run is reached";
     }

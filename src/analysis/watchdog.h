@@ -18,6 +18,7 @@ struct Policy {
   NameSet partitions = {};
   NameSet qos = {};
   NameSet reservations = {};
+  std::optional<uint32_t> only_user_id = {};
 };
 
 struct Job {

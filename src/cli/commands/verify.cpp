@@ -128,7 +128,7 @@ std::string finding_to_json(const Finding& finding) {
 
 std::string audit_summary(Audit& audit) {
   std::string summary =
-      fmt::format("sacct has {} runs: {} agree, {} missing, {} differ", audit.accounted,
+      fmt::format("sacct has {}: {} agree, {} missing, {} differ", counted(audit.accounted, "run"),
                   audit.agreeing, audit.counts["missing"], audit.counts["differs"]);
   if (audit.before_recording > 0) {
     summary +=
@@ -155,8 +155,11 @@ int run_verify(const Arguments& arguments) {
   filter.clusters = {site.cluster};
   const auto store = open_reader(site.store, warn);
   std::vector<Run> accounted;
-  for_each_accounted_run(*site.slurm, filter.window,
-                         [&](Run run) { accounted.push_back(std::move(run)); });
+  RunFilter owners;
+  owners.users = filter.users;
+  for_each_accounted_run(*site.slurm, filter.window, [&](Run run) {
+    if (owners.matches(run)) accounted.push_back(std::move(run));
+  });
   Audit audit = audit_store(*store, filter, accounted);
   if (audit.may_be_early) {
     sleep(kStoreLag);
@@ -183,7 +186,7 @@ const Registration kVerify({
     "",
     {{"verify -S now-1day", "name the last day's missing or differing runs"},
      {"verify -S 03/01 -E 04/01 --json", "the same for March, for a script"}},
-    window_options() + table_options() + store_options(),
+    window_options() + Options{kMeOption} + table_options() + store_options(),
     run_verify,
     "Compares the runs that ended in the window, which starts at midnight. Exits with 2 if any is\n"
     "missing or differs, and with 1 if it cannot tell.",

@@ -1,3 +1,5 @@
+#include <unistd.h>
+
 #include "analysis/health/findings.h"
 #include "base/error.h"
 #include "base/file.h"
@@ -32,6 +34,7 @@ watchdog::Policy read_policy(const Arguments& arguments) {
   }
   policy.cap = arguments.whole_number("cap");
   policy.most_idle = arguments.number("most-idle");
+  if (arguments.has("me")) policy.only_user_id = getuid();
   const std::pair<const char*, NameSet&> exemptions[] = {
       {"exempt-users", policy.users},
       {"exempt-accounts", policy.accounts},
@@ -182,7 +185,8 @@ int run_watchdog(const Arguments& arguments) {
   if (arguments.has("json")) {
     array.finish();
   } else if (table.rows().empty() && table.is_for_people()) {
-    fmt::print("No job has had all its GPUs idle for {}.\n", format_duration(policy.warn_after));
+    fmt::print("No job{} has had all its GPUs idle for {}.\n",
+               policy.only_user_id ? " of yours" : "", format_duration(policy.warn_after));
   } else {
     table.print();
     if (has_plan && !acts && table.is_for_people()) fmt::print("{}\n", kOnlyAPlan);
@@ -201,6 +205,7 @@ const Registration kWatchdog({
              "mail the owner once all of a job's GPUs have been idle this long"},
             {"cancel-after", "", "LENGTH", "cancel a warned job that has been idle this long"},
             kActOption,
+            kMeOption,
             {"exempt-users", "", "LIST", "leave the jobs of these users alone"},
             {"exempt-accounts", "", "LIST", "and of these accounts"},
             {"exempt-partitions", "", "LIST", "and in these partitions"},

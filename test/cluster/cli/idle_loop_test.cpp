@@ -72,6 +72,12 @@ void check_privacy(const PrivateCluster& cluster, const std::string& own,
   require_equal(seen_by("games"), "\n");
   require_contains(cluster.as("bin", "gpuidx usage " + own).out, "n1:0");
   require_equal(cluster.as("news", "gpuidx jobs --me -S now-1hour -nP -o JobID").out, own + "\n");
+  wait_until("accounting has the owner's run", [&] {
+    return cluster.as("news", "gpuidx verify --me -S now-1hour").out ==
+           "sacct has 1 run: 1 agree, 0 missing, 0 differ\n";
+  });
+  require_equal(cluster.output_of("gpuidx verify --me -S now-1hour"),
+                "sacct has 0 runs: 0 agree, 0 missing, 0 differ");
 
   for (const std::string command :
        {"jobs --json", "jobs --steps", "usage", "idle --all", "common", "export",
@@ -186,6 +192,7 @@ Test(idle_loop, an_idle_job_is_warned_once_and_cancelled_and_only_its_owner_read
       "../sink ";
   require_equal(cluster.output_of(watchdog + "-nP -o JobID,Action | sort"),
                 idle + "|warn\n" + exempt + "|none");
+  require_contains(cluster.output_of(watchdog + "--me --act"), "No job of yours");
   cluster.append("mail-is-down", "");
   require_equal(cluster.run(watchdog + "--act").status, 1);
   require_equal(

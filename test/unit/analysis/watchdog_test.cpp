@@ -122,6 +122,16 @@ Test(watchdog, has_a_cap_and_distrusts_a_cluster_that_is_mostly_idle) {
   require_equal(cluster.decide(), "1 cancel, 2 cancel, 3 leave, 4 leave");
 }
 
+Test(watchdog, keeps_to_one_user_but_looks_at_everyone_for_a_common_cause) {
+  Watched cluster;
+  for (const uint32_t user : {7, 7, 7, 8}) cluster.add(always_idle, kHour).user_id = user;
+  cluster.policy.cap = 1;
+  cluster.policy.only_user_id = 8;
+  require_equal(cluster.decide(), "4 cancel");
+  cluster.policy.most_idle = 0.5;
+  require_equal(cluster.decide(), "4 leave");
+}
+
 Test(watchdog, a_template_reads_as_people_save_it_and_a_name_stays_text) {
   Run run = make_run(7, kMarchFirst, kMarchFirst + kHour, "n1:0");
   run.job_name = "~!rm\nBcc: x{user}";
