@@ -132,6 +132,11 @@ std::string decision_object(const Decision& decision, const Action& action, bool
   return out.text_if("why", decision.why_left).boolean("acted", acts && !is_left).finish();
 }
 
+void print_nothing_to_do(const watchdog::Policy& policy) {
+  fmt::print("No job{} has had all its GPUs idle for {}.\n", policy.only_user_id ? " of yours" : "",
+             format_duration(policy.warn_after));
+}
+
 int run_watchdog(const Arguments& arguments) {
   Table table(arguments, {{"JobID"},
                           {"User"},
@@ -185,8 +190,7 @@ int run_watchdog(const Arguments& arguments) {
   if (arguments.has("json")) {
     array.finish();
   } else if (table.rows().empty() && table.is_for_people()) {
-    fmt::print("No job{} has had all its GPUs idle for {}.\n",
-               policy.only_user_id ? " of yours" : "", format_duration(policy.warn_after));
+    print_nothing_to_do(policy);
   } else {
     table.print();
     if (has_plan && !acts && table.is_for_people()) fmt::print("{}\n", kOnlyAPlan);
