@@ -46,6 +46,7 @@ Strings follow_the_plan(const Cluster& cluster) {
 }
 
 void restart(const Cluster& cluster) {
+  cluster.wait_until_no_jobs();  // or the next could start before its node has registered
   cluster.act("stop slurmctld");
   cluster.act("start slurmctld");
 }

@@ -13,6 +13,7 @@ struct OtherPlugin {
 };
 
 void restart_with(const Cluster& cluster, const std::string& type, const std::string& parameters) {
+  cluster.wait_until_no_jobs();  // or the next could start before its node has registered
   cluster.act("stop slurmctld");
   cluster.set("JobCompType", type);
   cluster.set("JobCompParams", parameters);

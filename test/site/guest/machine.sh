@@ -41,14 +41,25 @@ export_store() {
   exportfs -i -o "$1,no_subtree_check,fsid=2" 127.0.0.1:/srv/nfs/store
 }
 
+# It has a Version once it has registered. After a restart, Slurm 22.05 may start a job sooner, and
+# then loses that job's GPUs (doc/install.md).
 node_is_up() {
-  [[ $(sinfo -h -o %T) == @(idle|mixed|allocated) ]]
+  scontrol -o show node | grep -E ' Version=[0-9].* State=(IDLE|MIXED|ALLOCATED) '
+}
+
+# Or prints what Slurm is doing instead.
+has_started() {
+  [[ ! -e /srv/jobs/opened-$1 ]] || return 0
+  squeue -t all
+  scontrol -d show node
+  return 1
 }
 
 # start_job USER GPUS [PREFIX [SBATCH-OPTION]] sets job.
 start_job() {
+  await "the node is up" node_is_up
   job=$(as "$1" sbatch --parsable -o /dev/null --gres="gpu:$2" "${@:4}" --wrap "${3:-} /mnt/job")
-  await "job $job runs" test -e "/srv/jobs/opened-$job"
+  await "job $job runs" has_started "$job"
 }
 
 release() {
