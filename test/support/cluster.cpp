@@ -51,6 +51,12 @@ void Cluster::append(const std::string& file, const std::string& line) const {
   File(path(file), O_WRONLY | O_CREAT | O_APPEND, 0644).write(line + "\n");
 }
 
+void Cluster::restart_when_idle() const {
+  wait_until_no_jobs();
+  act("stop slurmctld");
+  act("start slurmctld");
+}
+
 Result Cluster::run(const std::string& command) const {
   return test::run(fmt::format(". {0}/env; cd {0}/work; {1}", path(), command));
 }

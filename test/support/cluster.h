@@ -39,6 +39,9 @@ class Cluster : public Sandbox {
   void set(const std::string& key, const std::string& value) const;
   void append(const std::string& file, const std::string& line) const;
   void up() const { act("up"); }
+  // Restarts slurmctld once no job is left. Sooner, and the next job could start before its node
+  // has registered, and get no GPU (doc/install.md).
+  void restart_when_idle() const;
 
   // These run in the cluster's environment, where `gpuidx` is the staged one.
   Result run(const std::string& command) const;

@@ -45,12 +45,6 @@ Strings follow_the_plan(const Cluster& cluster) {
   return commands;
 }
 
-void restart(const Cluster& cluster) {
-  cluster.wait_until_no_jobs();  // or the next could start before its node has registered
-  cluster.act("stop slurmctld");
-  cluster.act("start slurmctld");
-}
-
 std::string run_accounted_job(const Cluster& cluster) {
   std::string job = cluster.submit("-A vision -G2 -w n1", "sleep 2");
   wait_until("accounting has job " + job, [&] {
@@ -66,12 +60,12 @@ void check_the_way_back(const Cluster& cluster) {
   cluster.output_of("cp $SLURM_CONF with-gpuidx.conf");
   cluster.set("JobCompType", "jobcomp/filetxt");
   cluster.set("JobCompParams", "");
-  restart(cluster);
+  cluster.restart_when_idle();
   const std::string while_off = run_accounted_job(cluster);
   require_contains(cluster.output_of("gpuidx import --accounting" + store), "runs written: 1\n");
   const std::string later = run_accounted_job(cluster);
   cluster.output_of("cp with-gpuidx.conf $SLURM_CONF");
-  restart(cluster);
+  cluster.restart_when_idle();
   wait_until("the gap is known", [&] {
     return cluster.run("gpuidx jobs -S now-1hour").err.find("not loaded") != std::string::npos;
   });
@@ -108,7 +102,7 @@ Test(adoption, gives_up_nothing_and_answers_on_the_first_day) {
   for (const std::string& command : commands) {
     require_contains(manual, command);
     if (starts_with(command, "systemctl")) {
-      restart(cluster);
+      cluster.restart_when_idle();
       wait_until("the sender has reported",
                  [&] { return cluster.run("gpuidx status").status == 0; });
     } else {

@@ -13,11 +13,9 @@ struct OtherPlugin {
 };
 
 void restart_with(const Cluster& cluster, const std::string& type, const std::string& parameters) {
-  cluster.wait_until_no_jobs();  // or the next could start before its node has registered
-  cluster.act("stop slurmctld");
   cluster.set("JobCompType", type);
   cluster.set("JobCompParams", parameters);
-  cluster.act("start slurmctld");
+  cluster.restart_when_idle();
 }
 
 // What it writes of two jobs, without what differs from one time to the next.
