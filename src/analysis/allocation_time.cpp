@@ -111,8 +111,8 @@ uint32_t AllocationTime::group_of(const Run& run, const GpuHold& hold) {
   // Slurm marks a default WCKey with a star.
   const std::string_view wckey =
       std::string_view(run.wc_key).substr(starts_with(run.wc_key, "*") ? 1 : 0);
-  return group_of({{run.cluster, run.username, run.account, run.partition, run.qos, run.state,
-                    hold.type, hold.node, run.groupname, wckey, parent}});
+  return group_of({{run.cluster, run.username, run.account, run.partition, run.qos,
+                    run.state.name(), hold.type, hold.node, run.groupname, wckey, parent}});
 }
 
 uint64_t AllocationTime::key_of(uint32_t group, std::optional<uint32_t> index,

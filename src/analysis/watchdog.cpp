@@ -34,7 +34,7 @@ std::string why_spared(const Job& job, const IdleSpell& spell, const Policy& pol
   for (const auto& [what, names, name] : exemptions) {
     if (names.count(name) != 0) return fmt::format("its {} is exempt", what);
   }
-  if (run.state != "RUNNING") return "it is suspended";
+  if (run.state != State::kRunning) return "it is suspended";
   if (run.het_job_id != 0) return "it is part of a heterogeneous job";
   if (!run.incomplete.empty() || !run.gpu_alloc) return "it may hold GPUs that are not known";
   if (job.has_sick_card) return "one of its cards is sick or silent; see gpuidx health";

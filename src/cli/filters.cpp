@@ -132,7 +132,8 @@ RunFilter read_filter(const Arguments& arguments, Time default_start, bool answe
   filter.job_names = name_set(arguments.list("name"));
   filter.gpu_types = either_case(arguments.list("type"));
   filter.nodes = name_set(expand_hosts(join(arguments.list("nodelist"), ",")));
-  for (const std::string& state : arguments.list("state")) filter.states.insert(parse_state(state));
+  for (const std::string& state : arguments.list("state"))
+    filter.states.emplace(state_name(parse_state(state)));
   filter.jobs = read_jobs(arguments);
   if (!answers_by_step && contains(join(arguments.list("jobs"), ","), '.')) {
     warn(

@@ -95,21 +95,21 @@ bool QueueSender::deliver(const Batch& batch) {
 
   Writer& writer = context_.writer();
   const bool sends_gpu_documents = queue_ == Queue::kGpus;
-  const std::vector<Outcome> outcomes =
+  const std::vector<Receipt> receipts =
       sends_gpu_documents ? writer.write_gpu_documents(records) : writer.write(records);
   if (!sends_gpu_documents && !records.empty()) context_.store_failing.clear();
 
   bool any_got_through = false;
   for (size_t i = 0; i < records.size(); ++i) {
-    const Outcome& outcome = outcomes.at(i);
-    if (outcome.verdict == Outcome::kRetry) {
-      retry_later(*origins[i], context_.store_refusing, outcome.reason);
-    } else if (outcome.verdict == Outcome::kRejected) {
+    const Receipt& receipt = receipts.at(i);
+    if (receipt.verdict == Receipt::kRetry) {
+      retry_later(*origins[i], context_.store_refusing, receipt.reason);
+    } else if (receipt.verdict == Receipt::kRejected) {
       set_aside(*origins[i], records[i].json,
-                (sends_gpu_documents ? "GPU documents: " : "") + outcome.reason);
+                (sends_gpu_documents ? "GPU documents: " : "") + receipt.reason);
     } else {
       any_got_through = true;
-      if (!sends_gpu_documents && !outcome.is_outranked)
+      if (!sends_gpu_documents && !receipt.is_outranked)
         queue_gpu_documents(writer, records[i], origins[i]->time);
     }
   }

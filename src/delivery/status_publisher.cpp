@@ -109,8 +109,8 @@ bool StatusPublisher::publish(Writer& writer) {
   const std::optional<DeliveryStatus> status = std::exchange(unpublished_, std::nullopt);
   lock.unlock();
   if (!status) return false;
-  const Outcome outcome = writer.write({to_record(*status)}).at(0);
-  if (outcome.verdict != Outcome::kStored) throw Error(outcome.reason);
+  const Receipt receipt = writer.write({to_record(*status)}).at(0);
+  if (receipt.verdict != Receipt::kStored) throw Error(receipt.reason);
   return true;
 }
 

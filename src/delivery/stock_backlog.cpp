@@ -76,7 +76,7 @@ void read_stock_backlog(const std::string& path, const std::string& cluster, boo
     const auto is_unwanted = [&](auto& field) { return !keep_scripts && field.key == "script"; };
     run->carried.erase(std::remove_if(run->carried.begin(), run->carried.end(), is_unwanted),
                        run->carried.end());
-    if (run->state == "RESIZING") {
+    if (run->state == State::kResizing) {
       resizes.push_back(std::move(*run));
     } else {
       visit(run_to_json(*run));

@@ -31,7 +31,7 @@ void Importer::add(Record record, std::string origin) {
     ++counts_.of_the_present;  // it would overwrite a newer one
   } else if (!record.run) {
     enqueue({std::move(record), std::move(origin)});
-  } else if (record.run->source == "stock" && record.run->state == "RESIZING") {
+  } else if (record.run->source == "stock" && record.run->state == State::kResizing) {
     stock_resizes_.push_back(std::move(*record.run));
   } else {
     add_run({std::move(record), std::move(origin)});
@@ -90,7 +90,7 @@ bool Importer::read_admin_comment(Run& run, const std::string& origin) {
   const std::pair word(run.jobid, std::string(gpus_word_of(comment)));
   if (word.second.empty()) return true;
   const bool is_inherited = words_of_earlier_runs_.count(word) != 0;
-  if (run.state != "COMPLETED") words_of_earlier_runs_.insert(word);
+  if (run.state != State::kCompleted) words_of_earlier_runs_.insert(word);
   if (is_inherited || lookup_.was_switched_off(run)) return true;
   if (const auto seen = allocation_in_word(run, word.second)) run = with_allocation(run, *seen);
   return true;
@@ -184,15 +184,15 @@ std::string Importer::write(std::vector<Incoming>& due) {
   std::vector<Record> records;
   records.reserve(sent.size());
   for (Incoming& incoming : sent) records.push_back(std::move(incoming.record));
-  const std::vector<Outcome> outcomes =
+  const std::vector<Receipt> receipts =
       write_with_gpu_documents(*writer_, records, gpu_documents_problem_);
   std::string reason;
   for (size_t i = 0; i < records.size(); ++i) {
     const std::optional<Run>& run = records[i].run;
-    if (outcomes[i].verdict == Outcome::kRejected) {
-      add_bad(fmt::format("{}: the store refused it: {}", sent[i].origin, outcomes[i].reason));
-    } else if (outcomes[i].verdict == Outcome::kRetry) {
-      if (due.empty()) reason = outcomes[i].reason;
+    if (receipts[i].verdict == Receipt::kRejected) {
+      add_bad(fmt::format("{}: the store refused it: {}", sent[i].origin, receipts[i].reason));
+    } else if (receipts[i].verdict == Receipt::kRetry) {
+      if (due.empty()) reason = receipts[i].reason;
       due.push_back({std::move(records[i]), std::move(sent[i].origin)});
     } else if (!run) {
       ++counts_.other_records;

@@ -55,7 +55,8 @@ class JsonReader : public FormatReader {
           json::find(document, "_source") != nullptr ? document["_source"] : document;
       if (is_sacct_job(value)) {
         row = read_sacct_job(value);
-      } else if (!contains(Strings{"RUNNING", "SUSPENDED"}, json::text(value, "state"))) {
+      } else if (!contains(States{State::kRunning, State::kSuspended},
+                           RunState(json::text(value, "state")))) {
         undo_data_frame(value, document.GetAllocator());
         record = record_from_json(value, out().cluster);
         check_readable(*record, value);

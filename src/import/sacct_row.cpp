@@ -135,7 +135,7 @@ bool has_sacct_start(const SacctCells& cells, const Run& run) {
   if (!run.nodes.empty()) return lower(run.nodes) != "none assigned";
   // Some releases give a job that never started its End as its Start.
   return cells["start"] != cells["end"] || !cells["alloctres"].empty() ||
-         (run.state != "CANCELLED" && run.state != "DEADLINE");
+         (run.state != State::kCancelled && run.state != State::kDeadline);
 }
 
 }  // namespace
@@ -180,7 +180,8 @@ SacctRow read_sacct_row(const SacctCells& cells) {
   read_sacct_ids(cells, run);
   run.state = parse_state(cells["state"].substr(0, cells["state"].find(' ')));  // CANCELLED by 0
   const std::vector<Time> ends = sacct_moments(cells["end"]);
-  if (ends.empty() || run.is_live() || run.state == "PENDING") return {SacctRow::kUnfinished, {}};
+  if (ends.empty() || run.is_live() || run.state == State::kPending)
+    return {SacctRow::kUnfinished, {}};
   for (const auto& [name, member] : kSacctTexts) run.*member = cells[name];
   run.cluster = lower(cells["cluster"]);
   run.job_name = cells.exact("jobname");

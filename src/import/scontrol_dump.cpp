@@ -17,9 +17,9 @@ namespace {
 constexpr std::string_view kNoJobs = "No jobs in the system";
 
 // The others are those of a job that waits, runs or is being cleared away.
-constexpr std::string_view kFinalStates[] = {"BOOT_FAIL",     "CANCELLED", "COMPLETED",
-                                             "DEADLINE",      "FAILED",    "NODE_FAIL",
-                                             "OUT_OF_MEMORY", "PREEMPTED", "TIMEOUT"};
+constexpr State kFinalStates[] = {State::kBootFail,    State::kCancelled, State::kCompleted,
+                                  State::kDeadline,    State::kFailed,    State::kNodeFail,
+                                  State::kOutOfMemory, State::kPreempted, State::kTimeout};
 
 struct ShownJob {
   SacctCells cells;
@@ -183,13 +183,13 @@ class ScontrolReader : public FormatReader {
     std::vector<Record> allocations;
     try {
       const ShownJob job = read_shown_job(KeyValues(text));
-      const std::string_view state = job.cells["state"];
-      if (state.empty()) fail("the record has no JobState=");
+      const RunState state(job.cells["state"]);
+      if (state.name().empty()) fail("the record has no JobState=");
       LastShown& last = jobs_[job.cells.count("jobidraw").value_or(0)];
       if (last.start != job.cells["start"]) last = {std::string(job.cells["start"])};
       if (contains(kFinalStates, state) && !std::exchange(last.has_ended, true)) {
         row = read_ended_job(job);
-      } else if ((state == "RUNNING" || state == "SUSPENDED") && !last.has_indices) {
+      } else if ((state == State::kRunning || state == State::kSuspended) && !last.has_indices) {
         allocations = read_running_job(job, cluster);
         last.has_indices = !allocations.empty();
       }

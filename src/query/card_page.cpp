@@ -123,7 +123,7 @@ std::vector<CardPage> find_card_pages(const SiteConfig& site, const NameSet& clu
   const std::vector<Stay> stays = health::find_stays(records);
   std::vector<Stay> named = stays_named(stays, name);
   if (named.empty()) named = stays_from_runs(*store, clusters, the_one_gpu(name));
-  const std::vector<health::Finding> findings = health::assess(records, now());
+  const std::vector<health::Standing> findings = health::assess(records, now());
   std::vector<CardPage> pages;
   for (const Stay& each : named) {
     CardPage& page = pages.emplace_back();
@@ -133,9 +133,10 @@ std::vector<CardPage> find_card_pages(const SiteConfig& site, const NameSet& clu
     const auto found = std::find_if(findings.begin(), findings.end(), [&](const auto& finding) {
       return !finding.is_node && is_same_slot(finding.card, page.card);
     });
-    page.now = found != findings.end() ? *found
-                                       : health::Finding{page.card, false, health::Action::kUnknown,
-                                                         "no collector reports on it"};
+    page.now = found != findings.end()
+                   ? *found
+                   : health::Standing{page.card, false, health::Action::kUnknown,
+                                      "no collector reports on it"};
   }
   return pages;
 }

@@ -8,11 +8,11 @@ namespace gpuidx {
 
 // One physical card's life.
 struct CardPage {
-  Card card;                           // the latest that is known of it
-  std::vector<health::Stay> stays;     // by time
-  std::vector<HealthEvent> events;     // by time
-  std::optional<health::Finding> now;  // absent once it has been taken out
-  Strings predecessors;                // the cards that were in its last slot before it
+  Card card;                            // the latest that is known of it
+  std::vector<health::Stay> stays;      // by time
+  std::vector<HealthEvent> events;      // by time
+  std::optional<health::Standing> now;  // absent once it has been taken out
+  Strings predecessors;                 // the cards that were in its last slot before it
   health::Cost cost;
 };
 

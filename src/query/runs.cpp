@@ -71,9 +71,8 @@ RunQuery::RunQuery(SiteConfig site, RunFilter filter, Scope scope)
       stored_(filter_),
       store_(open_reader(site_.store, warn)),
       coverage_(*store_, filter_.clusters) {
-  const NameSet& states = filter_.states;
   const bool wants_running =
-      states.empty() || states.count("RUNNING") + states.count("SUSPENDED") != 0;
+      filter_.allows_state(State::kRunning) || filter_.allows_state(State::kSuspended);
   if (!store_->shows_everyone() && filter_.users.empty() && filter_.jobs.empty()) {
     warn("this covers only the jobs that you may see; --me asks for your own");
   }

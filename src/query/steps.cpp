@@ -87,7 +87,7 @@ std::vector<RunOrStep> joined(std::vector<Step> steps, const std::vector<Run>& r
     if (parts.back().step->has_failed()) failed.insert(whole_step(parts.back()));
   }
   for (RunOrStep& part : parts)
-    part.state = failed.count(whole_step(part)) != 0 ? "FAILED" : "COMPLETED";
+    part.state = failed.count(whole_step(part)) != 0 ? State::kFailed : State::kCompleted;
   return parts;
 }
 

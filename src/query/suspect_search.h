@@ -17,7 +17,7 @@ struct SuspectQuery {
   RunFilter filter;
   // Whether all history is wanted if nothing ran in the window's last week.
   bool may_reach_back = false;
-  NameSet failure_states = suspects::kDefaultFailureStates;
+  States failure_states = suspects::kDefaultFailureStates;
   suspects::Repairs repairs;  // beside those in the store
   double false_alarms = suspects::Question().false_alarms;
   bool shows_all = false;

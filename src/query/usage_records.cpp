@@ -167,7 +167,7 @@ void add_run_heading(json::Builder& out, const Run& run) {
   out.integer_if("array_job_id", run.array_job_id).integer_if("array_task_id", run.array_task_id);
   out.text_if("job_name", run.job_name).text_if("username", run.username);
   out.text_if("account", run.account).text_if("partition", run.partition);
-  out.text_if("state", run.state).time_if("@start", run.start);
+  out.text_if("state", run.state.name()).time_if("@start", run.start);
   if (!run.is_live()) out.time_if("@end", run.end);
 }
 

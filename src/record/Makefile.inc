@@ -26,6 +26,8 @@ libgpuidx_a_SOURCES += \
 	%D%/run_filter.h \
 	%D%/run_json.cpp \
 	%D%/run_json.h \
+	%D%/state.cpp \
+	%D%/state.h \
 	%D%/step.cpp \
 	%D%/step.h \
 	%D%/usage.cpp \

@@ -18,7 +18,7 @@ Record to_allocation_record(const Run& seen) {
 
 Run allocation_from_json(const json::Value& record) {
   Run seen;
-  seen.state = "RUNNING";
+  seen.state = State::kRunning;
   seen.source = json::text(record, "source");
   seen.cluster = json::text(record, "cluster");
   seen.jobid = json::uint32(record, "jobid").value_or(0);

@@ -52,7 +52,7 @@ std::string_view parent_account(const Run& run) {
 }
 
 Time id_time(const Run& run) {
-  if (run.state == "RESIZING") return run.end;
+  if (run.state == State::kResizing) return run.end;
   if (never_started(run)) return run.submit != 0 ? run.submit : run.end;
   return run.start;
 }
@@ -62,12 +62,12 @@ std::string make_run_id(const Run& run) {
   // neighbour can be another run of the job, the short one gets a tag of its own.
   const bool instant = run.elapsed() == 0;
   std::string tag = "s";
-  if (run.state == "RESIZING") {
+  if (run.state == State::kResizing) {
     tag = instant ? fmt::format("n{}r", run.total_nodes.value_or(0)) : "r";
   } else if (never_started(run)) {
     tag = "p";
-  } else if (instant &&
-             (run.state == "REQUEUED" || run.state == "NODE_FAIL" || run.state == "PREEMPTED")) {
+  } else if (instant && (run.state == State::kRequeued || run.state == State::kNodeFail ||
+                         run.state == State::kPreempted)) {
     tag = "q";
   }
   return run.cluster + "_" + std::to_string(run.jobid) + "_" + tag + std::to_string(id_time(run));

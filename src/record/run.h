@@ -7,6 +7,7 @@
 
 #include "base/utc.h"
 #include "record/gpu.h"
+#include "record/state.h"
 
 namespace gpuidx {
 
@@ -45,7 +46,7 @@ struct Run {
   std::string qos;
   std::string reservation_name;
 
-  std::string state;
+  RunState state;
   std::string exit_code;  // code:signal
   std::string failed_node;
   std::optional<bool> batch;  // false for an allocation of srun or salloc
@@ -67,7 +68,7 @@ struct Run {
   std::vector<CarriedField> carried;
 
   Time elapsed() const { return start != 0 && end > start ? end - start : 0; }
-  bool is_live() const { return state == "RUNNING" || state == "SUSPENDED"; }
+  bool is_live() const { return state == State::kRunning || state == State::kSuspended; }
 
   // Whether we saw it ourselves. Such a run outranks an imported copy.
   bool is_first_hand() const { return !contains(kImportedSources, source); }

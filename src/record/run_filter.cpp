@@ -8,13 +8,6 @@
 namespace gpuidx {
 namespace {
 
-constexpr std::pair<std::string_view, std::string_view> kStates[] = {
-    {"BF", "BOOT_FAIL"}, {"CA", "CANCELLED"}, {"CD", "COMPLETED"},      {"DL", "DEADLINE"},
-    {"F", "FAILED"},     {"NF", "NODE_FAIL"}, {"OOM", "OUT_OF_MEMORY"}, {"PD", "PENDING"},
-    {"PR", "PREEMPTED"}, {"R", "RUNNING"},    {"RQ", "REQUEUED"},       {"RS", "RESIZING"},
-    {"RV", "REVOKED"},   {"S", "SUSPENDED"},  {"TO", "TIMEOUT"},
-};
-
 bool allows(const NameSet& names, std::string_view name) {
   return names.empty() || names.count(name) != 0;
 }
@@ -91,22 +84,12 @@ JobSelector parse_job_selector(std::string_view text) {
   return selector;
 }
 
-std::string parse_state(std::string_view text) {
-  const std::string wanted = upper(text);
-  Strings known;
-  for (const auto& [brief, name] : kStates) {
-    if (wanted == brief || wanted == name) return std::string(name);
-    known.push_back(fmt::format("{} ({})", name, brief));
-  }
-  fail("unknown state '{:.80}'; the states are {}", text, join(known, ", "));
-}
-
 bool RunFilter::matches(const Run& run) const {
   return window.touches(run.start, run.end) && allows(clusters, run.cluster) &&
          allows_owner(users, run.username, run.user_id) &&
          allows_owner(groups, run.groupname, run.group_id) && allows(accounts, run.account) &&
          allows_partition(partitions, run.partition) && allows(qos, run.qos) &&
-         allows(job_names, run.job_name) && allows(states, run.state) &&
+         allows(job_names, run.job_name) && allows(states, run.state.name()) &&
          allows(run_ids, run.run_id) && except_run_ids.count(run.run_id) == 0 &&
          (jobs.empty() || jobs.any_matches(run)) && (nodes.empty() || ran_on_any(run, nodes)) &&
          ((gpus.empty() && gpu_types.empty()) || holds_selected(run, *this));

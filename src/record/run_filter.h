@@ -44,9 +44,6 @@ class JobSelectors {
 // Reads 123, 123_4, 123_[1-2,5] and 123+1. A step (123.0, 123.batch) selects its job.
 JobSelector parse_job_selector(std::string_view text);
 
-// The long name of a state given long or short, in either case. Throws Error if it is none.
-std::string parse_state(std::string_view text);
-
 using NameSet = std::set<std::string, std::less<>>;
 
 // Which runs a question is about. All members must match; an empty one matches everything.
@@ -69,6 +66,10 @@ struct RunFilter {
 
   // The definition: a store may narrow its search as it likes, but this has the last word.
   bool matches(const Run& run) const;
+
+  bool allows_state(State state) const {
+    return states.empty() || states.count(state_name(state)) != 0;
+  }
 
   // Whether it asks something that only a run can answer, beside a time or a place.
   bool picks_runs() const;

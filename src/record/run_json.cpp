@@ -29,7 +29,6 @@ constexpr Named<std::string> kTexts[] = {
     {"partition", &Run::partition},
     {"qos", &Run::qos},
     {"reservation_name", &Run::reservation_name},
-    {"state", &Run::state},
     {"exit_code", &Run::exit_code},
     {"failed_node", &Run::failed_node},
     {"incomplete", &Run::incomplete},
@@ -47,7 +46,7 @@ constexpr std::string_view kOtherKeys[] = {
     "gpuidx_format", "jobid",   "het_job_id", "het_job_offset", "pack_job_id", "pack_job_offset",
     "@submit",       "@start",  "@end",       "elapsed",        "cpu_hours",   "nodes",
     "gpu_alloc",     "gpu_ids", "gpu_nodes",  "gpu_types",      "gpu_count",   "gpu_tres",
-    "gpu_seconds",   "batch",   kEachNodeKey,
+    "gpu_seconds",   "batch",   "state",      kEachNodeKey,
 };
 
 bool is_interpreted(std::string_view key) {
@@ -115,8 +114,8 @@ void read_carried(const json::Value& record, Run& run) {
 
 void correct_stock_values(const json::Value& document, Run& run) {
   run.source = "stock";
-  if (run.state == "PENDING") run.state = "REQUEUED";
-  if (run.state == "RESIZING") {
+  if (run.state == State::kPending) run.state = State::kRequeued;
+  if (run.state == State::kResizing) {
     const Time eligible = json::time(document, "@eligible");
     const auto wait = json::integer(document, "@queue_wait");
     if (eligible != 0 && wait && *wait >= 0 && *wait <= run.end - eligible) {
@@ -152,7 +151,7 @@ std::optional<Time> wait_of(const json::Value& record, const Run& run) {
 
 void check_run(const Run& run) {
   if (run.jobid == 0) fail("\"jobid\" is missing");
-  if (run.state.empty()) fail("\"state\" is missing");
+  if (run.state.name().empty()) fail("\"state\" is missing");
   if (run.end == 0) fail("\"@end\" is missing");
   if (run.end < run.start) fail("\"@end\" is before \"@start\"");
   if (run.run_id.size() > kMaxRunId) fail("\"run_id\" is longer than {} bytes", kMaxRunId);
@@ -192,6 +191,7 @@ GpuAllocation read_gpu_alloc(const json::Value& record) {
 void add_run_facts(json::Builder& out, const Run& run) {
   out.integer("gpuidx_format", kFormat).integer("jobid", run.jobid);
   for (const auto& [key, member] : kTexts) out.text_if(key, run.*member);
+  out.text("state", run.state.name());
   for (const auto& [key, member] : kCounts) out.integer_if(key, run.*member);
   out.integer("het_job_id", run.het_job_id).integer("het_job_offset", run.het_job_offset);
   out.integer("pack_job_id", run.het_job_id).integer("pack_job_offset", run.het_job_offset);
@@ -239,6 +239,7 @@ Run brief_run_from_json(const json::Value& record, const std::string& default_cl
   run.jobid = json::uint32(record, "jobid").value_or(0);
   run.het_job_id = json::uint32(record, "het_job_id").value_or(0);
   run.het_job_offset = json::uint32(record, "het_job_offset").value_or(0);
+  run.state = RunState(json::text(record, "state"));
   run.nodes = json::text(record, "nodes");
   run.batch = json::boolean(record, "batch");
   if (const std::string derived = lenient_text(record, "derived_ec"); derived != "0:0")

@@ -18,8 +18,8 @@ libgpuidx_a_SOURCES += \
 	%D%/directory/index_row.h \
 	%D%/directory/run_codec.cpp \
 	%D%/directory/run_codec.h \
-	%D%/directory/search.cpp \
-	%D%/directory/search.h \
+	%D%/directory/row_finder.cpp \
+	%D%/directory/row_finder.h \
 	%D%/directory/store_root.cpp \
 	%D%/directory/store_root.h \
 	%D%/editor.cpp \
@@ -39,8 +39,8 @@ libgpuidx_a_SOURCES += \
 	%D%/elastic/editor.cpp \
 	%D%/elastic/gpu_sums.cpp \
 	%D%/elastic/gpu_sums.h \
-	%D%/elastic/gpu_sums_coverage.cpp \
-	%D%/elastic/gpu_sums_coverage.h \
+	%D%/elastic/summable_days.cpp \
+	%D%/elastic/summable_days.h \
 	%D%/elastic/gpu_sums_period.cpp \
 	%D%/elastic/gpu_sums_period.h \
 	%D%/elastic/mappings.cpp \

@@ -26,18 +26,18 @@ bool can_write_directory_store(const std::string& location) {
   }
 }
 
-void require_stored(const std::vector<Outcome>& outcomes, const std::string& what) {
-  for (const Outcome& outcome : outcomes) {
-    if (outcome.verdict != Outcome::kStored) fail("{} not stored: {}", what, outcome.reason);
+void require_stored(const std::vector<Receipt>& receipts, const std::string& what) {
+  for (const Receipt& receipt : receipts) {
+    if (receipt.verdict != Receipt::kStored) fail("{} not stored: {}", what, receipt.reason);
   }
 }
 
-std::vector<Outcome> write_with_gpu_documents(Writer& writer, const std::vector<Record>& records,
+std::vector<Receipt> write_with_gpu_documents(Writer& writer, const std::vector<Record>& records,
                                               std::string& gpu_fault) {
-  std::vector<Outcome> outcomes = writer.write(records);
+  std::vector<Receipt> receipts = writer.write(records);
   std::vector<Record> stored;
   for (size_t i = 0; i < records.size(); ++i) {
-    if (outcomes[i].verdict != Outcome::kStored || outcomes[i].is_outranked) continue;
+    if (receipts[i].verdict != Receipt::kStored || receipts[i].is_outranked) continue;
     if (needs_gpu_documents(writer, records[i])) stored.emplace_back().run = records[i].run;
   }
   try {
@@ -45,7 +45,7 @@ std::vector<Outcome> write_with_gpu_documents(Writer& writer, const std::vector<
   } catch (const Error& error) {
     gpu_fault = error.what();
   }
-  return outcomes;
+  return receipts;
 }
 
 bool needs_gpu_documents(const Writer& writer, const Record& record) {

@@ -11,7 +11,7 @@
 namespace gpuidx {
 
 // What became of one record.
-struct Outcome {
+struct Receipt {
   enum Verdict {
     kStored,    // now, or already before
     kRetry,     // nothing is wrong with the record itself
@@ -27,17 +27,17 @@ class Writer {
  public:
   virtual ~Writer() = default;
 
-  // One outcome for each record, and what is stored is durable. Writing a record again is
+  // One receipt for each record, and what is stored is durable. Writing a record again is
   // harmless. Any run replaces an imported copy, GPU documents included; nothing replaces a
   // first-hand run. Throws Error if the store as a whole failed; any of the records may then have
   // been stored.
-  virtual std::vector<Outcome> write(const std::vector<Record>& records) = 0;
+  virtual std::vector<Receipt> write(const std::vector<Record>& records) = 0;
 
   // Whether the store keeps a document for each run and GPU. They are a second, separate write,
   // so that trouble with them never holds back job records.
   virtual bool keeps_gpu_documents() const { return false; }
-  virtual std::vector<Outcome> write_gpu_documents(const std::vector<Record>& records) {
-    return std::vector<Outcome>(records.size());
+  virtual std::vector<Receipt> write_gpu_documents(const std::vector<Record>& records) {
+    return std::vector<Receipt>(records.size());
   }
 
   // Lets the very next question see what was written, which can otherwise take a second.
@@ -57,13 +57,13 @@ std::unique_ptr<Writer> open_writer(const StoreOptions& options,
 bool can_write_directory_store(const std::string& location);
 
 // Throws Error, "<what> not stored: <the first reason>", unless all were.
-void require_stored(const std::vector<Outcome>& outcomes, const std::string& what);
+void require_stored(const std::vector<Receipt>& receipts, const std::string& what);
 
 bool needs_gpu_documents(const Writer& writer, const Record& record);
 
 // Writes the records, and then the GPU documents of those that were stored. If any of the
 // documents fails, `gpu_fault` is set to why.
-std::vector<Outcome> write_with_gpu_documents(Writer& writer, const std::vector<Record>& records,
+std::vector<Receipt> write_with_gpu_documents(Writer& writer, const std::vector<Record>& records,
                                               std::string& gpu_fault);
 
 }  // namespace gpuidx

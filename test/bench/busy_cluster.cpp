@@ -32,11 +32,11 @@ class BusyCluster {
     // The median is 40 minutes, and a few reach the limit of a week.
     run.end = start + std::min<Time>(7 * kDay, std::exp(7.8 + 1.6 * normal_(random_)));
     const uint32_t luck = below(100);
-    run.state = luck < 70   ? "COMPLETED"
-                : luck < 88 ? "FAILED"
-                : luck < 96 ? "CANCELLED"
-                            : "TIMEOUT";
-    run.exit_code = run.state == "FAILED" ? "1:0" : "0:0";
+    run.state = luck < 70   ? State::kCompleted
+                : luck < 88 ? State::kFailed
+                : luck < 96 ? State::kCancelled
+                            : State::kTimeout;
+    run.exit_code = run.state == State::kFailed ? "1:0" : "0:0";
     place(run);
     run.run_id = make_run_id(run);
     return run;

@@ -50,7 +50,7 @@ void load_accounting(const Cluster& cluster, const std::vector<Run>& runs) {
       const std::string held =
           fmt::format("1=8,4={0},{1}={3},{2}={3}", run.total_nodes.value(), tres.at("gpu"),
                       tres.at("gpu:" + run.holds()[0].type), gpu_count(run.holds()));
-      const bool has_failed = run.state == "FAILED";
+      const bool has_failed = run.state == State::kFailed;
       rows.push_back(
           fmt::format("({0},{0},{1},{2},'{3}',{4},{5},{5},{5},{6},'{7}','{7}',{8},{9},'{10}','{11}'"
                       ",'main',1,'{12}')",

@@ -25,7 +25,7 @@ int Fleet::spoil(const Choice& is_chosen, const std::string& state) {
   int count = 0;
   for (Run& run : runs) {
     if (!is_chosen(run)) continue;
-    run.state = state;
+    run.state = RunState(state);
     run.exit_code = "1:0";
     ++count;
   }
@@ -57,7 +57,7 @@ Run& Fleet::add(const std::string& user, Time start, Time length, const std::str
                 const std::string& state) {
   Run& run = runs.emplace_back(make_run(runs.size() + 1, start, start + length, gpus));
   run.username = user;
-  run.state = state;
+  run.state = RunState(state);
   run.exit_code = state == "COMPLETED" ? "0:0" : "1:0";
   return run;
 }

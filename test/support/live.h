@@ -18,7 +18,7 @@ inline NodeView node_view(const std::string& name, const std::string& gres,
 inline JobView job_view(uint32_t jobid, const Strings& nodes, const Strings& gres,
                         const std::string& gres_total = "") {
   Run run = make_run(jobid, kMarchFirst, kMarchFirst + kHour, "");
-  run.state = "RUNNING";
+  run.state = State::kRunning;
   run.nodes = join(nodes, ",");
   return {run, nodes, gres, gres_total, false};
 }

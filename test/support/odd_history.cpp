@@ -79,7 +79,7 @@ Run OddHistory::run(uint32_t jobid) {
   run.partition = pick(kPartitionNames);
   run.qos = one_in(2) ? "high" : "";
   run.job_name = pick(kJobNames);
-  run.state = pick(kStateNames);
+  run.state = RunState(pick(kStateNames));
   run.submit = start - below(kDay);
   if (one_in(5)) {
     run.array_job_id = 1 + jobid / 10 * 10;
@@ -101,7 +101,7 @@ Run OddHistory::imported_copy(Run run) {
   const std::string nodes = run.nodes;
   run.source = "sacct";
   run.username = pick(kUserNames);
-  if (run.state != "RESIZING") run.end += below(3 * kDay);
+  if (run.state != State::kResizing) run.end += below(3 * kDay);
   run.gpu_alloc = allocation_from_tres(
       pick({"cpu=1", "gres/gpu=2", "gres/gpu=5,gres/gpu:a100=1,gres/gpu:h100=3"}));
   if (one_in(4)) allocate(run);  // some imports have indices

@@ -19,7 +19,7 @@ Run make_run(uint32_t jobid, Time start, Time end, const std::string& gpus) {
   run.job_name = "train";
   run.username = "ada";
   run.partition = "main";
-  run.state = "COMPLETED";
+  run.state = State::kCompleted;
   run.exit_code = "0:0";
   run.submit = run.start = start;
   run.end = end;
@@ -40,9 +40,9 @@ Run make_run(uint32_t jobid, Time start, Time end, const std::string& gpus) {
 void store_batch(Writer& writer, const std::vector<Record>& batch) {
   for (int attempt = 1;; ++attempt) {
     std::string fault;
-    for (const Outcome& outcome : write_with_gpu_documents(writer, batch, fault)) {
-      if (outcome.verdict == Outcome::kRejected) fail("not stored: {}", outcome.reason);
-      if (outcome.verdict == Outcome::kRetry) fault = outcome.reason;
+    for (const Receipt& receipt : write_with_gpu_documents(writer, batch, fault)) {
+      if (receipt.verdict == Receipt::kRejected) fail("not stored: {}", receipt.reason);
+      if (receipt.verdict == Receipt::kRetry) fault = receipt.reason;
     }
     if (fault.empty()) return;
     if (attempt == kAttempts) fail("not stored: {}", fault);

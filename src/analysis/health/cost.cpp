@@ -57,9 +57,9 @@ void CostCounter::add(const Run& run) {
   if (std::none_of(gpus.begin(), gpus.end(), is_ours)) return;
   ++runs_;
   const bool has_failed = suspects::kDefaultFailureStates.count(run.state) != 0;
-  Entry entry{{run.cluster, run.jobid, job_label(run), run.username, run.state, has_failed},
+  Entry entry{{run.cluster, run.jobid, job_label(run), run.username, run.state.name(), has_failed},
               {run.start, run.end},
-              !has_failed && run.state != "COMPLETED"};
+              !has_failed && run.state != State::kCompleted};
   if (!entry.was_stopped) entry.job.exit_code = has_failed ? run.exit_code : run.failed_step_code;
   if (has_failed) {
     entry.job.gpu_seconds = gpu_weight(run.holds()) * static_cast<double>(run.elapsed());

@@ -63,8 +63,9 @@ std::string silence_of(const CollectorReport* report, Time current) {
   return report->gpus.empty() ? "its collector does not know Slurm's GPUs" : "";
 }
 
-Finding judge_card(const Card& card, Events problems, const CollectorReport* report, Time current) {
-  Finding finding{card};
+Standing judge_card(const Card& card, Events problems, const CollectorReport* report,
+                    Time current) {
+  Standing finding{card};
   Strings causes;
   for (const HealthEvent& event : problems) {
     const Meaning meaning = meaning_of(event);
@@ -100,11 +101,11 @@ std::map<NodeKey, const Capacity*> latest_capacities(const Records& records) {
 
 }  // namespace
 
-Finding unheard_node(const std::string& cluster, const std::string& node) {
+Standing unheard_node(const std::string& cluster, const std::string& node) {
   return {{cluster, {node}, 0, "", "", "", ""}, true, Action::kUnknown, silence_of(nullptr, 0)};
 }
 
-std::vector<Finding> assess(const Records& records, Time current) {
+std::vector<Standing> assess(const Records& records, Time current) {
   std::map<NodeKey, const CollectorReport*> nodes;
   for (const CollectorReport& report : records.collectors)
     nodes[{report.cluster, report.node}] = &report;
@@ -114,7 +115,7 @@ std::vector<Finding> assess(const Records& records, Time current) {
     if (capacity->gpu_count() == 0 && !silence_of(report, current).empty()) retired.insert(node);
   }
 
-  std::vector<Finding> findings;
+  std::vector<Standing> findings;
   std::map<std::string, Events> damage;  // by UUID
   for (const Stay& stay : find_stays(records)) {
     const NodeKey node{stay.card.cluster, stay.card.gpu.node};
@@ -133,11 +134,11 @@ std::vector<Finding> assess(const Records& records, Time current) {
   for (const auto& [node, report] : nodes) {
     const std::string silence = silence_of(report, current);
     if (silence.empty() || retired.count(node) != 0) continue;
-    Finding& finding = findings.emplace_back(unheard_node(node.first, node.second));
+    Standing& finding = findings.emplace_back(unheard_node(node.first, node.second));
     finding.cause = silence;
     if (report != nullptr) finding.time = report->seen;
   }
-  std::sort(findings.begin(), findings.end(), [](const Finding& a, const Finding& b) {
+  std::sort(findings.begin(), findings.end(), [](const Standing& a, const Standing& b) {
     return std::tie(b.action, a.card.cluster, b.is_node, a.card.gpu) <
            std::tie(a.action, b.card.cluster, a.is_node, b.card.gpu);
   });

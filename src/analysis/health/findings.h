@@ -6,7 +6,7 @@
 namespace gpuidx::health {
 
 // How a card stands, or a node of whose cards nothing is heard.
-struct Finding {
+struct Standing {
   Card card;  // of a node, only the cluster and the node's name
   bool is_node = false;
   Action action = Action::kNone;
@@ -19,9 +19,9 @@ struct Finding {
   std::string label() const { return is_node ? card.gpu.node : card.gpu.label(); }
 };
 
-Finding unheard_node(const std::string& cluster, const std::string& node);
+Standing unheard_node(const std::string& cluster, const std::string& node);
 
 // One for each card that is in place and each silent node, the most pressing first.
-std::vector<Finding> assess(const Records& records, Time current);
+std::vector<Standing> assess(const Records& records, Time current);
 
 }  // namespace gpuidx::health

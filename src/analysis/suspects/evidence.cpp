@@ -129,7 +129,7 @@ Payoffs Evidence::bare_payoffs(uint32_t unit, const Pattern& pattern,
   const std::vector<uint32_t>& trials = topology_.units[unit].trials;
   Payoffs payoffs(trials.size());
   for (size_t i = 0; i < trials.size(); ++i) {
-    payoffs[i] = !concerns(pattern.symptom, tape.spans[i]) | left_out[trials[i]];
+    payoffs[i] = static_cast<int>(!concerns(pattern.symptom, tape.spans[i])) | left_out[trials[i]];
   }
   for (const Failure& failure : tape.failures) {
     float& payoff = payoffs[failure.position];

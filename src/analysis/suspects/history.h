@@ -72,7 +72,7 @@ struct Slots {
 // One cluster's runs, at about 80 bytes each.
 class History {
  public:
-  explicit History(NameSet failure_states = kDefaultFailureStates)
+  explicit History(States failure_states = kDefaultFailureStates)
       : failure_states_(std::move(failure_states)) {}
 
   void add(const Run& run, const NodeReports& reports = {});
@@ -96,7 +96,7 @@ class History {
  private:
   void note_clues(const Outcome& outcome, Trial& trial);
 
-  NameSet failure_states_;
+  States failure_states_;
 };
 
 }  // namespace gpuidx::suspects

@@ -25,7 +25,8 @@ bool was_stopped(const std::string& exit_code) {
 // The same, or as a shell reports it.
 bool ends_like_a_session(const Run& run) {
   constexpr std::string_view kCodes[] = {"129:0", "130:0", "137:0", "143:0"};
-  return run.state == "FAILED" && (was_stopped(run.exit_code) || contains(kCodes, run.exit_code));
+  return run.state == State::kFailed &&
+         (was_stopped(run.exit_code) || contains(kCodes, run.exit_code));
 }
 
 bool is_alarming(const HealthEvent& event) {
@@ -36,9 +37,10 @@ bool is_alarming(const HealthEvent& event) {
 
 }  // namespace
 
-Result result_of(const Run& run, const NameSet& failure_states) {
+Result result_of(const Run& run, const States& failure_states) {
   if (failure_states.count(run.state) != 0) return Result::kFailed;
-  return run.state == "COMPLETED" || run.state == "TIMEOUT" ? Result::kPassed : Result::kIgnored;
+  return run.state == State::kCompleted || run.state == State::kTimeout ? Result::kPassed
+                                                                        : Result::kIgnored;
 }
 
 void NodeReports::add(const Step& step) {
@@ -64,7 +66,7 @@ std::vector<NodeReports::Parts> NodeReports::failed_steps_of(const Run& run) con
   if (job == steps_.end()) return {};
   // The time limit makes steps fail in many ways, and a requeued job has other runs.
   const Window window = {run.start - kClockSlack,
-                         run.end + (run.state == "TIMEOUT" ? -kClockSlack : kClockSlack)};
+                         run.end + (run.state == State::kTimeout ? -kClockSlack : kClockSlack)};
   std::vector<Parts> steps;
   for (const auto& step : job->second) {
     Parts parts;
@@ -117,7 +119,7 @@ std::vector<Gpu> NodeReports::alarmed_within(const Run& run,
   return alarmed;
 }
 
-Outcome NodeReports::outcome_of(const Run& run, const NameSet& failure_states) const {
+Outcome NodeReports::outcome_of(const Run& run, const States& failure_states) const {
   Outcome outcome;
   outcome.result = result_of(run, failure_states);
   outcome.end = std::max(run.start, run.end);
@@ -129,12 +131,14 @@ Outcome NodeReports::outcome_of(const Run& run, const NameSet& failure_states) c
     deaths.push_back({time, time});
   }
   if (outcome.result == Result::kFailed) {
-    outcome.ending = run.exit_code.empty() ? run.state : run.state + ' ' + run.exit_code;
+    outcome.ending =
+        run.exit_code.empty() ? run.state.name() : run.state.name() + ' ' + run.exit_code;
     deaths.push_back({run.end, run.end});
   } else {
-    const bool has_bad_code = run.state == "COMPLETED" && !run.failed_step_code.empty() &&
+    const bool has_bad_code = run.state == State::kCompleted && !run.failed_step_code.empty() &&
                               !was_stopped(run.failed_step_code) && steps_.count(run.jobid) == 0;
-    if (failure_states.count("FAILED") == 0 || (steps.empty() && !has_bad_code)) return outcome;
+    if (failure_states.count(State::kFailed) == 0 || (steps.empty() && !has_bad_code))
+      return outcome;
     outcome.result = Result::kFailed;
     outcome.in_step = true;
     outcome.ending =

@@ -12,13 +12,13 @@
 
 namespace gpuidx::suspects {
 
-inline const NameSet kDefaultFailureStates = {"FAILED", "NODE_FAIL"};
+inline const States kDefaultFailureStates = {State::kFailed, State::kNodeFail};
 
 enum class Result { kFailed, kPassed, kIgnored };
 
 // By the run's state alone. It passes by completing or by reaching its time limit. One that was
 // cancelled, preempted or the like says nothing about its cards.
-Result result_of(const Run& run, const NameSet& failure_states);
+Result result_of(const Run& run, const States& failure_states);
 
 // Where one step began to fail.
 struct Hint {
@@ -46,7 +46,7 @@ class NodeReports {
   void add(const Step& step);
   void add(const HealthEvent& event);
 
-  Outcome outcome_of(const Run& run, const NameSet& failure_states) const;
+  Outcome outcome_of(const Run& run, const States& failure_states) const;
 
  private:
   // A step's failure on one node.

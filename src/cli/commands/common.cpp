@@ -23,7 +23,7 @@ bool continues(const Run& before, const Run& run) {
   if (run.user_id && before.user_id ? run.user_id != before.user_id
                                     : run.username != before.username)
     return false;
-  if (before.state == "RESIZING" || before.state == "REQUEUED") return true;
+  if (before.state == State::kResizing || before.state == State::kRequeued) return true;
   if (run.submit != 0 && run.submit == before.submit) return true;
   if (run.restart_cnt && before.restart_cnt) return run.restart_cnt > before.restart_cnt;
   return (run.submit != 0 ? run.submit : run.start) - before.end < kLatestRequeue;

@@ -56,7 +56,7 @@ HealthAnswer ask_health(const Arguments& arguments) {
   }
   const NameSet excluded = hosts_in(arguments.list("exclude"));
   NameSet unseen = nodes;
-  for (health::Finding& finding : health::assess(records, now())) {
+  for (health::Standing& finding : health::assess(records, now())) {
     const std::string node = finding.card.gpu.node;
     unseen.erase(node);
     if ((nodes.empty() || nodes.count(node) != 0) && excluded.count(node) == 0)

@@ -127,7 +127,7 @@ Strings idle_row(const IdleRun& idle) {
   const std::string spell =
       labels.empty() ? "" : format_seconds(idle.idle_now_seconds / labels.size());
   return with_time_cells(
-      {job_label(run), run.cluster, run.username, run.account, run.job_name, run.state,
+      {job_label(run), run.cluster, run.username, run.account, run.job_name, run.state.name(),
        format_local_time(run.start), join(labels, ","), spell, describe_patterns(idle.idleness)},
       idle.gpus, idle.time);
 }

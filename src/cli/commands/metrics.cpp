@@ -121,7 +121,7 @@ class Metrics {
     Sums sick = zero_by_type_;
     double silent = 0;
     out.begin("gpu_needs_action", "1 for each sick GPU, with what it needs");
-    for (const health::Finding& finding : health::assess(records, now())) {
+    for (const health::Standing& finding : health::assess(records, now())) {
       silent += finding.is_node ? 1 : 0;
       if (finding.is_node || !finding.is_sick()) continue;
       ++sick[types_[finding.card.gpu]];

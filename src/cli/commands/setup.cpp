@@ -19,10 +19,10 @@ size_t rebuild_gpu_documents(Reader& store, Writer& writer) {
   size_t refused = 0;
   std::string reason;
   const auto flush = [&] {
-    for (const Outcome& outcome : writer.write_gpu_documents(batch)) {
-      if (outcome.verdict == Outcome::kStored) continue;
+    for (const Receipt& receipt : writer.write_gpu_documents(batch)) {
+      if (receipt.verdict == Receipt::kStored) continue;
       ++refused;
-      reason = outcome.reason;
+      reason = receipt.reason;
     }
     done += batch.size();
     batch.clear();

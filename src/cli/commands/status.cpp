@@ -80,16 +80,16 @@ int list_set_aside(const Arguments& arguments) {
   return 0;
 }
 
-Outcome send_again(const spool::Rejection& rejection, Writer& writer, OwnerNames& names) {
+Receipt send_again(const spool::Rejection& rejection, Writer& writer, OwnerNames& names) {
   std::vector<Record> records;
   try {
     records.push_back(finish_record(rejection.record, names));
   } catch (const Error& error) {
-    return {Outcome::kRejected, error.what()};
+    return {Receipt::kRejected, error.what()};
   }
   std::string gpu_fault;
-  const Outcome outcome = write_with_gpu_documents(writer, records, gpu_fault).at(0);
-  return gpu_fault.empty() ? outcome : Outcome{Outcome::kRetry, gpu_fault};
+  const Receipt receipt = write_with_gpu_documents(writer, records, gpu_fault).at(0);
+  return gpu_fault.empty() ? receipt : Receipt{Receipt::kRetry, gpu_fault};
 }
 
 int replay(const Arguments& arguments) {
@@ -99,12 +99,12 @@ int replay(const Arguments& arguments) {
   OwnerNames names;
   size_t stored = 0;
   for (const spool::Rejection& rejection : rejections) {
-    const Outcome outcome = send_again(rejection, *writer, names);
-    if (outcome.verdict == Outcome::kStored) {
+    const Receipt receipt = send_again(rejection, *writer, names);
+    if (receipt.verdict == Receipt::kStored) {
       remove_file(rejection.path);
       ++stored;
     } else {
-      warn(rejection.path + ": " + outcome.reason);
+      warn(rejection.path + ": " + receipt.reason);
     }
   }
   writer->make_searchable();

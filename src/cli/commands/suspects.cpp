@@ -45,7 +45,9 @@ SuspectQuery read_suspect_query(const Arguments& arguments) {
   query.may_reach_back = !arguments.has("starttime");
   Window& window = query.filter.window;
   if (query.may_reach_back) window.from = std::max<Time>(0, window.to - kUsualSuspectWindow);
-  if (!query.filter.states.empty()) query.failure_states = std::exchange(query.filter.states, {});
+  if (!query.filter.states.empty()) query.failure_states.clear();
+  for (const std::string& name : std::exchange(query.filter.states, {}))
+    query.failure_states.insert(parse_state(name));
   query.repairs = parse_repairs(arguments.list("repaired"), query.filter);
   query.false_alarms = arguments.number("false-alarms");
   query.shows_all = arguments.has("all");

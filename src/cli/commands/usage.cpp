@@ -174,12 +174,12 @@ Strings remarks_on(const RunUsage& usage) {
 
 void print_story(const Arguments& arguments, const RunUsage& usage) {
   const Run& run = usage.run;
-  fmt::print("{}\n",
-             printable(fmt::format("Job {}{} of {} on {}: {}, {} from {}", job_label(run),
-                                   run.job_name.empty() ? "" : " (" + run.job_name + ")",
-                                   run.username.empty() ? "an unknown user" : run.username,
-                                   run.cluster, run.state.empty() ? "no job record" : run.state,
-                                   format_duration(run.elapsed()), format_local_time(run.start))));
+  fmt::print("{}\n", printable(fmt::format(
+                         "Job {}{} of {} on {}: {}, {} from {}", job_label(run),
+                         run.job_name.empty() ? "" : " (" + run.job_name + ")",
+                         run.username.empty() ? "an unknown user" : run.username, run.cluster,
+                         run.state.name().empty() ? "no job record" : run.state.name(),
+                         format_duration(run.elapsed()), format_local_time(run.start))));
   for (const Action& action : usage.actions) {
     fmt::print(
         "{} at {}: {}.\n",

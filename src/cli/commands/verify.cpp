@@ -23,14 +23,14 @@ constexpr Time kAccountingLag = kMinute;
 // The two sides may put an edge of a run in neighbouring seconds.
 constexpr Time kEdgeSlack = 1;
 
-struct Finding {
+struct Discrepancy {
   Run run;
   std::string problem;  // missing, differs or unaccounted
   std::string detail;
 };
 
 struct Audit {
-  std::vector<Finding> findings;
+  std::vector<Discrepancy> findings;
   std::map<std::string, size_t> counts;  // by problem
   size_t accounted = 0;
   size_t agreeing = 0;
@@ -60,7 +60,7 @@ std::string differences(const Run& accounted, const Run& stored) {
     if (std::abs(theirs - ours) <= kEdgeSlack) return;
     compare(name, format_local_time(theirs), format_local_time(ours));
   };
-  compare("state", accounted.state, stored.state);
+  compare("state", accounted.state.name(), stored.state.name());
   compare("user", accounted.username, stored.username);
   compare("account", accounted.account, stored.account);
   if (accounted.nodes.empty() && stored.nodes.empty()) return join(found, "; ");
@@ -70,7 +70,7 @@ std::string differences(const Run& accounted, const Run& stored) {
   compare("nodes", fold_hosts(expand_hosts(accounted.nodes)),
           fold_hosts(expand_hosts(stored.nodes)));
   compare("GPUs", whole_gpus(accounted), whole_gpus(stored));
-  if (accounted.state == "COMPLETED" || accounted.state == "FAILED") {
+  if (accounted.state == State::kCompleted || accounted.state == State::kFailed) {
     compare("exit code", accounted.exit_code, stored.exit_code);
   }
   return join(found, "; ");
@@ -110,18 +110,19 @@ Audit audit_store(Reader& store, const RunFilter& filter, const std::vector<Run>
   for (const auto& [run_id, run] : unmatched) {
     note_missing(audit, *run, coverage.fate_of(run->cluster, run->end));
   }
-  std::sort(audit.findings.begin(), audit.findings.end(), [](const Finding& a, const Finding& b) {
-    return std::tie(a.run.jobid, a.run.end, a.run.run_id) <
-           std::tie(b.run.jobid, b.run.end, b.run.run_id);
-  });
+  std::sort(audit.findings.begin(), audit.findings.end(),
+            [](const Discrepancy& a, const Discrepancy& b) {
+              return std::tie(a.run.jobid, a.run.end, a.run.run_id) <
+                     std::tie(b.run.jobid, b.run.end, b.run.run_id);
+            });
   return audit;
 }
 
-std::string finding_to_json(const Finding& finding) {
+std::string finding_to_json(const Discrepancy& finding) {
   const auto& [run, problem, detail] = finding;
   json::Builder out;
   out.object().text("problem", problem).text_if("detail", detail).text("run_id", run.run_id);
-  out.text("cluster", run.cluster).integer("jobid", run.jobid).text("state", run.state);
+  out.text("cluster", run.cluster).integer("jobid", run.jobid).text("state", run.state.name());
   out.text_if("username", run.username).time_if("@start", run.start).time_if("@end", run.end);
   return out.finish();
 }
@@ -168,7 +169,7 @@ int run_verify(const Arguments& arguments) {
 
   for (const auto& [run, problem, detail] : audit.findings) {
     table.add({job_label(run), run.username, format_local_time(run.start),
-               format_local_time(run.end), run.state, problem, detail, run.run_id});
+               format_local_time(run.end), run.state.name(), problem, detail, run.run_id});
   }
   const bool is_for_people = table.is_for_people() && !arguments.has("json");
   if (arguments.has("json")) {

@@ -63,7 +63,7 @@ std::vector<watchdog::Job> watched_jobs(const MeasuredRuns& found, Reader& store
                                         const std::string& cluster) {
   std::set<Gpu> sick;
   NameSet silent;
-  for (const health::Finding& finding :
+  for (const health::Standing& finding :
        health::assess(read_health_records(store, {{}, {cluster}}), now())) {
     if (finding.action == health::Action::kNone) continue;
     finding.is_node ? void(silent.insert(finding.card.gpu.node))

@@ -67,7 +67,7 @@ struct WhoAnswer {
 
 void mark_sick_cards(HolderMap& map, const health::Records& records) {
   std::map<std::pair<std::string, Gpu>, health::Action> sick;
-  for (const health::Finding& finding : health::assess(records, map.time)) {
+  for (const health::Standing& finding : health::assess(records, map.time)) {
     if (finding.is_sick()) sick[{finding.card.cluster, finding.card.gpu}] = finding.action;
   }
   for (MapNode& node : map.nodes) {

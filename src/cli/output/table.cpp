@@ -73,6 +73,13 @@ std::string without_delimiter(std::string text, const std::string& delimiter) {
 
 }  // namespace
 
+Cell Cell::length(Time seconds) { return {format_duration(seconds), std::to_string(seconds)}; }
+
+Cell Cell::amount(double value, int decimals, std::string_view unit) {
+  const std::string number = fmt::format("{:.{}f}", value, decimals);
+  return {number + std::string(unit), number};
+}
+
 Options table_options() {
   return {
       {"format|fields", "o", "LIST", "columns, with optional widths: JobID,User%20,Node%-12"},
@@ -142,14 +149,15 @@ bool Table::shows(const std::string& name) const {
                      [&](const Field& field) { return columns_[field.column].name == name; });
 }
 
-void Table::add(const Strings& cells) {
+void Table::add(const Cells& cells) {
   Strings& row = rows_.emplace_back();
   row.reserve(fields_.size());
   for (const Field& field : fields_) {
-    std::string& cell = row.emplace_back(printable(cells.at(field.column)));
+    const Cell& value = cells.at(field.column);
+    std::string& cell = row.emplace_back(printable(value.text));
     const Column::Content content = columns_[field.column].content;
     if (content != Column::kNumber && content != Column::kLength) continue;
-    if (wants_numbers_) cell = plain_number(cell);
+    if (wants_numbers_) cell = value.number.empty() ? plain_number(cell) : value.number;
     has_unsummable_ |= style_ == Style::kCsv && contains(cell, ':');
   }
 }

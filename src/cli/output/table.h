@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "base/options.h"
+#include "base/utc.h"
 
 namespace gpuidx::cli {
 
@@ -18,6 +19,21 @@ struct Column {
   Content content = kText;
   std::string heading = {};  // for people, where the name that programs know would mislead them
 };
+
+// A value as people read it. One with a unit also has the plain number that --numbers prints.
+struct Cell {
+  Cell(std::string text = "", std::string number = "")
+      : text(std::move(text)), number(std::move(number)) {}
+  Cell(const char* text) : text(text) {}
+
+  static Cell length(Time seconds);                                       // 1-02:00:00, or seconds
+  static Cell amount(double value, int decimals, std::string_view unit);  // 4.5Wh, or 4.5
+
+  std::string text;
+  std::string number;
+};
+
+using Cells = std::vector<Cell>;
 
 // -o, -e, -n, -P, -p, --delimiter, --csv, --numbers and --json. With --json the command prints
 // JsonArray.
@@ -45,7 +61,11 @@ class Table {
   bool is_for_people() const { return style_ == Style::kAligned; }
 
   // One cell for each of the columns given to the constructor.
-  void add(const Strings& cells);
+  void add(const Cells& cells);
+  template <typename Text>
+  void add(const std::vector<Text>& texts) {
+    add(Cells(texts.begin(), texts.end()));
+  }
   void print();
   // Prints the rows so far and forgets them, unless they are to be aligned.
   void print_early();

@@ -130,7 +130,8 @@ std::string what_broke(const Findings& found) {
   const Figure failed = [](const Report& each) {
     double seconds = 0;
     for (const ReportRow& row : each.rows)
-      seconds += suspects::kDefaultFailureStates.count(row.state) != 0 ? row.gpu_seconds : 0;
+      seconds +=
+          suspects::kDefaultFailureStates.count(RunState(row.state)) != 0 ? row.gpu_seconds : 0;
     return in_percent(seconds, each.total.gpu_seconds);
   };
   sentences.push_back(compared(found.by_state, failed) +

@@ -108,7 +108,7 @@ void SuspectTimeline::add_to(json::Builder& out, const Suspicion& row) const {
     for (const Run& run : *runs) {
       out.object().text("gpu_id", gpu.id()).text("run_id", run.run_id).integer("jobid", run.jobid);
       out.text_if("username", run.username).time_if("@start", run.start).time_if("@end", run.end);
-      out.text("state", run.state).text_if("exit_code", run.exit_code);
+      out.text("state", run.state.name()).text_if("exit_code", run.exit_code);
       out.text("result", kResults[static_cast<int>(outcome_of(run).result)]).end();
     }
   }

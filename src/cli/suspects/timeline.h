@@ -21,7 +21,7 @@ class SuspectTimeline {
   void list_failures(const std::vector<Run>& runs, Strings& lines) const;
 
   const SuspectAnswer& answer_;
-  NameSet failure_states_;
+  States failure_states_;
   std::map<std::pair<std::string, Gpu>, std::vector<Run>> runs_;  // by start
 };
 

@@ -132,7 +132,7 @@ Strings advise(const Run& run, const Idleness& idleness, const RunResources& res
   Strings advice;
   for (const IdlePattern pattern : idleness.patterns)
     advice.push_back(advise_on_gpus(pattern, run, idleness));
-  if (run.state == "COMPLETED") advice.push_back(smaller_type(run, idleness, gpu_types));
+  if (run.state == State::kCompleted) advice.push_back(smaller_type(run, idleness, gpu_types));
   advice.erase(std::remove(advice.begin(), advice.end(), ""), advice.end());
   if (run.elapsed() < kLongEnoughToJudge) return advice;
   if (slurm_util_peak(run, idleness, resources).value_or(100) < kIdleBelow)

@@ -12,7 +12,7 @@ namespace gpuidx::cli {
 namespace {
 
 using health::Action;
-using health::Finding;
+using health::Standing;
 
 Level level_of(Action action) {
   if (action >= Action::kReset) return Level::kCritical;
@@ -21,7 +21,7 @@ Level level_of(Action action) {
 }
 
 // Empty unless the card should leave service.
-std::string drain_reason(const Finding& finding) {
+std::string drain_reason(const Standing& finding) {
   if (finding.action < Action::kReset) return "";
   const Card& card = finding.card;
   const std::string name = card.serial.empty() ? card.uuid : "serial " + card.serial;
@@ -30,13 +30,13 @@ std::string drain_reason(const Finding& finding) {
                      health::meaning_of(finding.problems.at(0)).text, action_name(finding.action));
 }
 
-std::string drain_line(const Finding& finding, const HealthAnswer& answer) {
+std::string drain_line(const Standing& finding, const HealthAnswer& answer) {
   const std::string reason = drain_reason(finding);
   if (reason.empty()) return "";
   return drain_command(finding.card.gpu.node, finding.card.cluster, answer.local_cluster, reason);
 }
 
-std::string finding_to_json(const Finding& finding, const HealthAnswer& answer) {
+std::string finding_to_json(const Standing& finding, const HealthAnswer& answer) {
   const Card& card = finding.card;
   json::Builder out;
   out.object().text_if("cluster", card.cluster).text_if("node", card.gpu.node);
@@ -57,7 +57,7 @@ std::string finding_to_json(const Finding& finding, const HealthAnswer& answer) 
 std::string health_summary(const HealthAnswer& answer) {
   std::map<Action, size_t> cards;
   size_t nodes = 0;
-  for (const Finding& finding : answer.findings) {
+  for (const Standing& finding : answer.findings) {
     if (!finding.label().empty()) ++(finding.is_node ? nodes : cards[finding.action]);
   }
   Strings parts;
@@ -73,9 +73,9 @@ std::string health_summary(const HealthAnswer& answer) {
   return join(parts, ", ");
 }
 
-void print_health_advice(const std::vector<const Finding*>& shown, const HealthAnswer& answer) {
+void print_health_advice(const std::vector<const Standing*>& shown, const HealthAnswer& answer) {
   Action last = Action::kNone;
-  for (const Finding* finding : shown) {
+  for (const Standing* finding : shown) {
     if (finding->action == Action::kNone) break;
     if (finding->action != last)
       fmt::print("\n{}: {}\n", action_name(finding->action), action_advice(finding->action));
@@ -98,9 +98,9 @@ Table make_health_table(const Arguments& arguments, const std::string& default_f
 }
 
 void print_health(const Arguments& arguments, const HealthAnswer& answer) {
-  std::vector<const Finding*> shown;
+  std::vector<const Standing*> shown;
   NameSet clusters = {""};
-  for (const Finding& finding : answer.findings) {
+  for (const Standing& finding : answer.findings) {
     // A node's own row speaks for its cards.
     const bool is_news =
         finding.is_sick() || (finding.action != Action::kNone && !finding.is_unheard);
@@ -109,17 +109,17 @@ void print_health(const Arguments& arguments, const HealthAnswer& answer) {
   }
   if (arguments.has("json"))
     return print_json_array(shown,
-                            [&](const Finding* each) { return finding_to_json(*each, answer); });
+                            [&](const Standing* each) { return finding_to_json(*each, answer); });
   Table table = make_health_table(
       arguments, fmt::format("{}GPU,Action,Time,Cause", clusters.size() > 2 ? "Cluster," : ""));
-  for (const Finding* each : shown) {
+  for (const Standing* each : shown) {
     table.add({each->card.cluster, each->label(), std::string(action_name(each->action)),
                each->time != 0 ? format_local_time(each->time) : "", each->cause, each->card.uuid,
                each->card.serial, drain_reason(*each)});
   }
   if (!table.is_for_people() || arguments.has("noheader")) return table.print();
   const std::string level = upper(level_name(answer.level()));
-  const Finding& first = answer.findings.at(0);
+  const Standing& first = answer.findings.at(0);
   const std::string summary = health_summary(answer);
   if (summary.empty()) return fmt::print("{}: {}\n", level, printable(first.cause));
   fmt::print("{}: {}\n", level, summary);

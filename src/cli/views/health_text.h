@@ -7,7 +7,7 @@
 namespace gpuidx::cli {
 
 struct HealthAnswer {
-  std::vector<health::Finding> findings;
+  std::vector<health::Standing> findings;
   std::string local_cluster;
 
   Level level() const;

@@ -120,7 +120,7 @@ const std::vector<JobField>& job_fields() {
       {{"ElapsedRaw", Column::kNumber}, [](Row row) { return std::to_string(row.run.elapsed()); }},
       {{"Eligible"}, eligible_cell, true},
       {{"Timelimit", Column::kLength}, time_limit_cell, true},
-      text_field("State", &Run::state),
+      {{"State"}, [](Row row) { return row.run.state.name(); }},
       text_field("ExitCode", &Run::exit_code),
       carried_field("DerivedExitCode", "derived_ec"),
       text_field("FailedNode", &Run::failed_node),

@@ -82,7 +82,9 @@ std::string who_row_to_json(const HolderMap& map, const WhoRow& row) {
   const Run& run = map.runs[row.holder->run];
   out.text("run_id", run.run_id).integer("jobid", run.jobid).text_if("job_name", run.job_name);
   out.integer_if("array_job_id", run.array_job_id).integer_if("array_task_id", run.array_task_id);
-  out.text_if("username", run.username).text_if("account", run.account).text("state", run.state);
+  out.text_if("username", run.username)
+      .text_if("account", run.account)
+      .text("state", run.state.name());
   out.time_if("@start", run.start).time_if("@end", run.is_live() ? 0 : run.end);
   out.text("gres", row.holder->gres);
   if (row.holder->share > 0) out.number(row.gpu != nullptr ? "share" : "gpus", row.holder->share);
@@ -109,10 +111,11 @@ Strings who_cells(const HolderMap& map, const WhoRow& row) {
     return cells;
   }
   const Run& run = map.runs[row.holder->run];
-  cells.insert(cells.end(),
-               {job_label(run), run.job_name, run.username, run.account, run.partition,
-                format_local_time(run.start), format_local_time(run.is_live() ? 0 : run.end),
-                run.state, row.holder->share > 0 ? fmt::format("{:.7g}", row.holder->share) : "?"});
+  cells.insert(
+      cells.end(),
+      {job_label(run), run.job_name, run.username, run.account, run.partition,
+       format_local_time(run.start), format_local_time(run.is_live() ? 0 : run.end),
+       run.state.name(), row.holder->share > 0 ? fmt::format("{:.7g}", row.holder->share) : "?"});
   return cells;
 }
 

@@ -55,7 +55,7 @@ Run running_run(const slurm_job_info_t& job, const std::string& cluster, Time ti
   run.group_id = job.group_id;
   run.groupname = group_name(job.group_id);
   run.qos = text_of(job.qos);
-  run.state = job_state_name(job.job_state & JOB_STATE_BASE);
+  run.state = job_state(job.job_state & JOB_STATE_BASE);
   run.submit = job.submit_time;
   run.start = std::max(job.start_time, job.resize_time);
   run.end = std::max(time, run.start);

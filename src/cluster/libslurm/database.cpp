@@ -69,7 +69,7 @@ Run accounted_run(const slurmdb_job_rec_t& job, const TresNames& names) {
   run.username = job.user != nullptr ? job.user : user_name(job.uid);
   run.group_id = job.gid;
   run.groupname = group_name(job.gid);
-  run.state = job.end == 0 ? "RUNNING" : job_state_name(job.state);
+  run.state = job.end == 0 ? State::kRunning : job_state(job.state);
   if (job.exitcode != NO_VAL) run.exit_code = format_exit_code(job.exitcode);
   if (run.nodes == "None assigned") run.nodes.clear();
   run.submit = job.submit;

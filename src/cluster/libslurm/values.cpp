@@ -9,20 +9,22 @@
 
 namespace gpuidx::libslurm {
 
-std::string job_state_name(uint32_t state) {
-  static const std::map<uint32_t, const char*> kNames = {
-      {JOB_PENDING, "PENDING"},     {JOB_RUNNING, "RUNNING"},     {JOB_SUSPENDED, "SUSPENDED"},
-      {JOB_COMPLETE, "COMPLETED"},  {JOB_CANCELLED, "CANCELLED"}, {JOB_FAILED, "FAILED"},
-      {JOB_TIMEOUT, "TIMEOUT"},     {JOB_NODE_FAIL, "NODE_FAIL"}, {JOB_PREEMPTED, "PREEMPTED"},
-      {JOB_BOOT_FAIL, "BOOT_FAIL"}, {JOB_DEADLINE, "DEADLINE"},   {JOB_OOM, "OUT_OF_MEMORY"}};
-  if ((state & JOB_RESIZING) != 0) return "RESIZING";
-  if ((state & JOB_REVOKED) != 0) return "REVOKED";
+State job_state(uint32_t state) {
+  static const std::map<uint32_t, State> kStates = {
+      {JOB_PENDING, State::kPending},     {JOB_RUNNING, State::kRunning},
+      {JOB_SUSPENDED, State::kSuspended}, {JOB_COMPLETE, State::kCompleted},
+      {JOB_CANCELLED, State::kCancelled}, {JOB_FAILED, State::kFailed},
+      {JOB_TIMEOUT, State::kTimeout},     {JOB_NODE_FAIL, State::kNodeFail},
+      {JOB_PREEMPTED, State::kPreempted}, {JOB_BOOT_FAIL, State::kBootFail},
+      {JOB_DEADLINE, State::kDeadline},   {JOB_OOM, State::kOutOfMemory}};
+  if ((state & JOB_RESIZING) != 0) return State::kResizing;
+  if ((state & JOB_REVOKED) != 0) return State::kRevoked;
   const uint32_t base = state & JOB_STATE_BASE;
   if ((state & JOB_REQUEUE) != 0 && base != JOB_NODE_FAIL && base != JOB_PREEMPTED) {
-    return "REQUEUED";
+    return State::kRequeued;
   }
-  const auto found = kNames.find(base);
-  return found != kNames.end() ? found->second : std::to_string(base);
+  const auto found = kStates.find(base);
+  return found != kStates.end() ? found->second : State::kOther;
 }
 
 const std::string& user_name(uint32_t uid) {

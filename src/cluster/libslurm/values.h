@@ -10,8 +10,8 @@ namespace gpuidx::libslurm {
 
 inline std::string text_of(const char* text) { return text != nullptr ? text : ""; }
 
-// The long name, as the job record has it.
-std::string job_state_name(uint32_t state);
+// As the job record has it.
+State job_state(uint32_t state);
 
 // These ask the name service once for each id, and give nothing for one that it does not know.
 const std::string& user_name(uint32_t uid);

@@ -44,7 +44,7 @@ class DirectoryReader : public Reader {
     const auto use = [&] {
       if (filter.matches(run)) visit(run);
     };
-    find(Kind::kRun, Search(filter), [&](const Found& found) {
+    find(Kind::kRun, RowFinder(filter), [&](const Found& found) {
       const bool decodes = detail == Detail::kBrief && found.rows.size() >= kRowsWorthDecoding;
       const Found rest = decodes ? decode(found, run, [&] { return use(), true; }) : found;
       read_lines(
@@ -74,7 +74,7 @@ class DirectoryReader : public Reader {
       if (is_wanted && sum.end <= summed_until) visit_sum(sum);
       return !is_wanted || sum.end <= summed_until;
     };
-    find(Kind::kUsage, Search(filter), [&](const Found& found) {
+    find(Kind::kUsage, RowFinder(filter), [&](const Found& found) {
       read_records(decode(found, sum, use_sum), filter, [&](const json::Value& record) {
         const Time start = json::time(record, "@start");
         if (starts.touches(start, start)) visit_record(record);
@@ -84,7 +84,7 @@ class DirectoryReader : public Reader {
 
   void records(Kind kind, const RecordFilter& filter, const RecordVisitor& visit) override {
     if (describes_present(kind)) return present_records(kind, filter, visit);
-    find(kind, Search(filter), [&](const Found& found) { read_records(found, filter, visit); });
+    find(kind, RowFinder(filter), [&](const Found& found) { read_records(found, filter, visit); });
   }
 
  private:
@@ -97,7 +97,7 @@ class DirectoryReader : public Reader {
     return kind_directory(root_, kind);
   }
 
-  void find(Kind kind, const Search& search, const FoundVisitor& visit) {
+  void find(Kind kind, const RowFinder& search, const FoundVisitor& visit) {
     std::optional<AsOwner> as_owner;
     const std::string directory = open_kind(kind, as_owner);
     for (const std::string& month : list_months(directory)) {
@@ -110,7 +110,7 @@ class DirectoryReader : public Reader {
     }
   }
 
-  void find_in_month(std::vector<DataFile>& month, const Search& search,
+  void find_in_month(std::vector<DataFile>& month, const RowFinder& search,
                      const FoundVisitor& visit) {
     std::vector<Found> found;
     for (DataFile& file : month) {

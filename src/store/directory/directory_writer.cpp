@@ -38,12 +38,12 @@ void index_file(DataFile file, bool rebuild, IndexReport& report) {
 }
 
 // Nothing, and a rejection, for a record that readers would take for damage.
-std::optional<IndexRow> admit(const Record& record, Outcome& outcome) {
+std::optional<IndexRow> admit(const Record& record, Receipt& receipt) {
   try {
     if (record.json.find('\n') != std::string::npos) fail("it is more than one line");
     return read_index_row(record.kind, record.json);
   } catch (const Error& error) {
-    outcome = {Outcome::kRejected, error.what()};
+    receipt = {Receipt::kRejected, error.what()};
     return std::nullopt;
   }
 }
@@ -52,18 +52,18 @@ class DirectoryWriter : public Writer {
  public:
   explicit DirectoryWriter(StoreOptions options) : options_(std::move(options)) {}
 
-  std::vector<Outcome> write(const std::vector<Record>& records) override {
+  std::vector<Receipt> write(const std::vector<Record>& records) override {
     const StoreRoot root(options_);
     uint64_t room = room_above_margin(options_.location, options_.keep_free);
-    std::vector<Outcome> outcomes(records.size());
+    std::vector<Receipt> receipts(records.size());
     std::map<Target, std::vector<NewLine>> batches;
     for (size_t i = 0; i < records.size(); ++i) {
       const Record& record = records[i];
-      std::optional<IndexRow> row = admit(record, outcomes[i]);
+      std::optional<IndexRow> row = admit(record, receipts[i]);
       if (!row) continue;
       // The mark takes no new room, and is how readers learn that there is none.
       if (record.kind != Kind::kMark && record.json.size() >= room) {
-        outcomes[i] = {Outcome::kRetry,
+        receipts[i] = {Receipt::kRetry,
                        fmt::format("the file system of {} has no free space above the margin "
                                    "(keep_free)",
                                    options_.location)};
@@ -78,7 +78,7 @@ class DirectoryWriter : public Writer {
       }
     }
     for (const auto& [target, lines] : batches) append(root, target, lines);
-    return outcomes;
+    return receipts;
   }
 
   Strings set_up(bool rebuild) override {

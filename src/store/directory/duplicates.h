@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "store/directory/search.h"
+#include "store/directory/row_finder.h"
 
 namespace gpuidx::directory {
 

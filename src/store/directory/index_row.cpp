@@ -35,7 +35,7 @@ IndexRow row_of_run(Run run) {
   }
   terms.emplace_back(kUserTerms, term_of(run.username));
   if (run.user_id) terms.emplace_back(kUserTerms, term_of(std::to_string(*run.user_id)));
-  terms.emplace_back(kTagTerms, term_of(run.state));
+  terms.emplace_back(kTagTerms, term_of(run.state.name()));
   std::sort(terms.begin(), terms.end());
   terms.erase(std::unique(terms.begin(), terms.end()), terms.end());
   row.run = std::move(run);

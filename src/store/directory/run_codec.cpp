@@ -8,10 +8,11 @@ namespace {
 // These tables are fixed. A member added to Run goes at the end of the row, where older rows lack
 // it and older readers do not look.
 constexpr std::string Run::*kWords[] = {
-    &Run::source,  &Run::cluster,   &Run::job_name,    &Run::username,         &Run::groupname,
-    &Run::account, &Run::partition, &Run::qos,         &Run::reservation_name, &Run::state,
-    &Run::nodes,   &Run::exit_code, &Run::failed_node, &Run::incomplete,
+    &Run::source,  &Run::cluster,   &Run::job_name, &Run::username,         &Run::groupname,
+    &Run::account, &Run::partition, &Run::qos,      &Run::reservation_name,
 };
+constexpr std::string Run::*kWordsAfterState[] = {&Run::nodes, &Run::exit_code, &Run::failed_node,
+                                                  &Run::incomplete};
 constexpr std::string Run::*kLaterWords[] = {&Run::failed_step_code, &Run::wc_key,
                                              &Run::parent_accounts};
 constexpr uint32_t Run::*kNumbers[] = {&Run::jobid, &Run::het_job_id, &Run::het_job_offset};
@@ -59,6 +60,8 @@ void RunEncoder::add(const Run& run, std::string& dictionary, std::string& rows)
   std::string row;
   put_text(row, run.run_id);
   for (const auto member : kWords) put_word(run.*member, dictionary, row);
+  put_word(run.state.name(), dictionary, row);
+  for (const auto member : kWordsAfterState) put_word(run.*member, dictionary, row);
   for (const auto member : kNumbers) put_number(row, run.*member);
   for (const auto member : kOptionalNumbers) {
     const std::optional<uint32_t>& number = run.*member;
@@ -112,6 +115,10 @@ bool RunDecoder::read(size_t row, Run& run) const {
   Cursor in(rows_[row]);
   run.run_id = in.text();
   for (const auto member : kWords) read_word(in, run.*member);
+  std::string state;
+  read_word(in, state);
+  if (state != run.state.name()) run.state = RunState(state);
+  for (const auto member : kWordsAfterState) read_word(in, run.*member);
   for (const auto member : kNumbers) run.*member = in.number();
   for (const auto member : kOptionalNumbers) {
     const uint64_t number = in.number();

@@ -31,12 +31,12 @@ std::string bulk_lines(const Document& document) {
 ItemResult judge_refusal(const Reply& refusal, const Document& document) {
   if (refusal.status == 413 && document.json.size() > kSmallestLimit) {
     return {
-        {Outcome::kRejected, fmt::format("413: its {} bytes are too many", document.json.size())}};
+        {Receipt::kRejected, fmt::format("413: its {} bytes are too many", document.json.size())}};
   }
   if (refusal.status == 400 && starts_with(refusal.body, "{")) {
     return judge_item(refusal.status, json::parse(refusal.body));
   }
-  return {{Outcome::kRetry, refusal.describe()}};
+  return {{Receipt::kRetry, refusal.describe()}};
 }
 
 }  // namespace
@@ -85,7 +85,7 @@ void BulkSender::send_request(const Items& items) {
 void BulkSender::isolate(const Items& items, const Reply& refusal) {
   if (items.size() == 1) {
     const ItemResult result = judge_refusal(refusal, items[0].document);
-    if (result.outcome.verdict == Outcome::kRejected) refusals_in_a_row_ = 0;
+    if (result.receipt.verdict == Receipt::kRejected) refusals_in_a_row_ = 0;
     return items[0].tell(result);
   }
   if (++refusals_in_a_row_ > kMaxRefusalsInARow) throw Error(refusal.describe());

@@ -28,14 +28,14 @@ bool may_lack_timestamp(const std::string& reason) {
 
 ItemResult judge_item(int64_t status, const json::Value& item) {
   if (json::text(item, "failure_store") == "used") {
-    return {{Outcome::kRejected, "the server diverted it to its failure store"}};
+    return {{Receipt::kRejected, "the server diverted it to its failure store"}};
   }
   if (status == 200 || status == 201) return {};
   const json::Value* error = json::find(item, "error");
   if (status == 409) return {{}, true, error != nullptr ? json::text(*error, "index") : ""};
   const std::string cause = error != nullptr ? describe_error(*error) : "no reason given";
   const bool rejected = status == 400 && lies_in_document(cause);
-  return {{rejected ? Outcome::kRejected : Outcome::kRetry, fmt::format("{} {}", status, cause)}};
+  return {{rejected ? Receipt::kRejected : Receipt::kRetry, fmt::format("{} {}", status, cause)}};
 }
 
 std::vector<ItemResult> judge_bulk_reply(const json::Value& reply, size_t documents_sent) {

@@ -8,7 +8,7 @@
 namespace gpuidx::elastic {
 
 struct ItemResult {
-  Outcome outcome;
+  Receipt receipt;
   bool existed = false;
   std::string index = {};  // where it existed, which is never an alias
 };

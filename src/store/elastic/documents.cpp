@@ -15,7 +15,7 @@ std::string run_members(const Run& run, const std::string& job_index) {
   out.integer_if("array_job_id", run.array_job_id).integer("het_job_id", run.het_job_id);
   out.text_if("job_name", run.job_name).text_if("username", run.username);
   out.text_if("account", run.account).text_if("partition", run.partition).text_if("qos", run.qos);
-  out.text_if("reservation_name", run.reservation_name).text("state", run.state);
+  out.text_if("reservation_name", run.reservation_name).text("state", run.state.name());
   out.text_if("exit_code", run.exit_code).text_if("failed_node", run.failed_node);
   if (!run.is_first_hand()) out.text("source", run.source);
   out.time_if("@start", run.start).time_if("@end", run.end);

@@ -58,7 +58,7 @@ class IndexEditor {
         if (!document || !acts_) continue;
         add(std::move(*document), [&](const ItemResult& result) {
           if (result.existed) fault = "a writer changed it meanwhile";
-          if (result.outcome.verdict != Outcome::kStored) fault = result.outcome.reason;
+          if (result.receipt.verdict != Receipt::kStored) fault = result.receipt.reason;
         });
       }
     });

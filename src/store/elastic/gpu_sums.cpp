@@ -3,9 +3,9 @@
 #include <map>
 
 #include "store/elastic/documents.h"
-#include "store/elastic/gpu_sums_coverage.h"
 #include "store/elastic/gpu_sums_period.h"
 #include "store/elastic/run_query.h"
+#include "store/elastic/summable_days.h"
 
 namespace gpuidx::elastic {
 namespace {
@@ -32,7 +32,7 @@ std::optional<Selection> select_exactly(const RunFilter& filter, const Grouping&
     unwanted.push_back(unsearchable(field.name));
   }
   const NameSet partitions = allowed_partitions(filter, jobs);
-  // GPU documents lack the group and the numeric ids; find_coverage then finds them wanting.
+  // GPU documents lack the group and the numeric ids; find_summable_days then finds them wanting.
   const std::tuple<const char*, const NameSet&, const char*> named[] = {
       {"cluster", filter.clusters, nullptr},    {"username", filter.users, "user_id"},
       {"groupname", filter.groups, "group_id"}, {"account", filter.accounts, nullptr},
@@ -155,9 +155,9 @@ class Summer {
       if (!can_search_for(names)) return any_of({});
       if (!names.empty()) selected.push_back(text_in(field, names));
     }
-    const auto coverage = find_coverage(jobs_, records, gpus_, documents);
-    if (!coverage) return any_of({});
-    selected.push_back(coverage->days);
+    const auto summable = find_summable_days(jobs_, records, gpus_, documents);
+    if (!summable) return any_of({});
+    selected.push_back(summable->days);
 
     Strings fields;
     if (by(Dimension::kNode) || by(Dimension::kGpu)) fields.emplace_back("node.keyword");
@@ -165,12 +165,12 @@ class Summer {
     if (by(Dimension::kType)) fields.emplace_back("gpu_type.keyword");
     // Each field slows the grouping, so whole GPUs go without the share, unless it is the only one.
     if (with_whole_gpus) {
-      PeriodSums whole{all_of({all_of(selected), is_whole_gpu()}), coverage->extent, fields};
+      PeriodSums whole{all_of({all_of(selected), is_whole_gpu()}), summable->extent, fields};
       if (fields.empty() && group_fields(grouping_).empty()) whole.other_fields = {"share"};
       whole.run(gpus_, grouping_, [&](auto& key, auto& sum) { visit_(placed(key, sum)); });
     }
     fields.emplace_back("share");
-    const PeriodSums shared{all_of({all_of(selected), none_of({is_whole_gpu()})}), coverage->extent,
+    const PeriodSums shared{all_of({all_of(selected), none_of({is_whole_gpu()})}), summable->extent,
                             fields};
     shared.run(gpus_, grouping_, [&](const json::Value& key, const GpuTime& lengths) {
       GpuTime sum = placed(key, lengths);
@@ -178,7 +178,7 @@ class Summer {
       sum.shared_seconds = sum.gpu_seconds;
       visit_(sum);
     });
-    return all_of({records, coverage->days});
+    return all_of({records, summable->days});
   }
 
   static GpuTime placed(const json::Value& key, GpuTime sum) {

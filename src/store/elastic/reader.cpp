@@ -32,7 +32,7 @@ class ElasticReader : public Reader {
   void gpu_time(const RunFilter& filter, const Grouping& grouping, const SumVisitor& visit_sum,
                 const RunVisitor& visit_run) override {
     const Clause done = sum_on_server(client_, filter, grouping, visit_sum);
-    RunQuery rest = query_for(filter, jobs_);
+    RunClauses rest = query_for(filter, jobs_);
     rest.own = all_of({rest.own, none_of({done})});
     scan(filter, rest, Detail::kBrief, visit_run);
   }
@@ -97,7 +97,7 @@ class ElasticReader : public Reader {
     }
   }
 
-  void scan(const RunFilter& filter, const RunQuery& query, Detail detail,
+  void scan(const RunFilter& filter, const RunClauses& query, Detail detail,
             const RunVisitor& visit) {
     RunScan{jobs_, filter, detail, visit, warn_, [this] { return unnamed_cluster(); }}.run(query);
   }

@@ -62,7 +62,8 @@ void scan_own_records(const RunScan& scan, const Clause& query) {
 void finish_job(const RunScan& scan, std::vector<Run>& documents, std::vector<Run>& matching) {
   std::vector<Run> resized;
   std::vector<Run> runs;
-  for (Run& run : documents) (run.state == "RESIZING" ? resized : runs).push_back(std::move(run));
+  for (Run& run : documents)
+    (run.state == State::kResizing ? resized : runs).push_back(std::move(run));
   documents.clear();
   chain_stock_resizes(resized);
   std::move(resized.begin(), resized.end(), std::back_inserter(runs));
@@ -114,7 +115,7 @@ std::string left_out(const json::Value& hit, const Error& error) {
                      json::text(hit, "_index"), error.what());
 }
 
-void RunScan::run(const RunQuery& query) const {
+void RunScan::run(const RunClauses& query) const {
   scan_own_records(*this, query.own);
   scan_stock_documents(*this, query.stock);
 }

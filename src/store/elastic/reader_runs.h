@@ -17,7 +17,7 @@ struct RunScan {
   const WarningSink& warn;
   std::function<std::string()> unnamed_cluster;  // of stock documents that name none
 
-  void run(const RunQuery& query) const;
+  void run(const RunClauses& query) const;
 };
 
 }  // namespace gpuidx::elastic

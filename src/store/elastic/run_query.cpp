@@ -48,7 +48,7 @@ Clause host_maybe_in(const NameSet& nodes, const Clause& among, const Search& jo
 Clause stock_query(const RunFilter& filter, Clauses shared) {
   if (!filter.gpus.empty()) return any_of({});
   NameSet states = filter.states;
-  if (states.count("REQUEUED") != 0) states.insert("PENDING");
+  if (states.count(state_name(State::kRequeued)) != 0) states.emplace(state_name(State::kPending));
   shared.push_back(text_maybe_in("state", states));
   // A resized run's start is in the document before it, which need not match the filter.
   return all_of({none_of({is_own()}), job_maybe_in(filter.jobs), stock_maybe_among(filter.run_ids),
@@ -86,7 +86,7 @@ NameSet allowed_partitions(const RunFilter& filter, const Search& jobs) {
   return allowed;
 }
 
-RunQuery query_for(const RunFilter& filter, const Search& jobs) {
+RunClauses query_for(const RunFilter& filter, const Search& jobs) {
   Clauses shared{
       touching(filter.window),
       job_maybe_in(filter.jobs),

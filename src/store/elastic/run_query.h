@@ -8,13 +8,13 @@ namespace gpuidx::elastic {
 Clause is_own();
 
 // Clauses that every run that matches the filter satisfies. RunFilter::matches decides the rest.
-struct RunQuery {
+struct RunClauses {
   Clause own;
   Clause stock;
 };
 
 // May ask `jobs` which host lists and partition lists it has.
-RunQuery query_for(const RunFilter& filter, const Search& jobs);
+RunClauses query_for(const RunFilter& filter, const Search& jobs);
 
 // The values of "partition" that the filter allows: its names, and lists that have one of them.
 NameSet allowed_partitions(const RunFilter& filter, const Search& jobs);

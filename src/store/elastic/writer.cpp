@@ -35,15 +35,15 @@ class ElasticWriter : public Writer {
   ElasticWriter(const StoreOptions& options, const std::atomic<bool>* cancelled)
       : client_(options, cancelled), bulk_(client_) {}
 
-  std::vector<Outcome> write(const std::vector<Record>& records) override {
-    std::vector<Outcome> outcomes(records.size());
+  std::vector<Receipt> write(const std::vector<Record>& records) override {
+    std::vector<Receipt> receipts(records.size());
     const Positions best = best_copies(records);
     std::map<std::string, Positions> blocked;  // runs, by the index that has their ids
     const auto create = [&](const BulkSender::Add& add) {
       for (size_t i = 0; i < records.size(); ++i) {
         if (best[i] != i) continue;
         add(document_for(records[i]), [&, i](const ItemResult& result) {
-          outcomes[i] = result.outcome;
+          receipts[i] = result.receipt;
           if (!result.existed || !records[i].run) return;
           blocked[result.index.empty() ? job_index() : result.index].push_back(i);
         });
@@ -51,41 +51,41 @@ class ElasticWriter : public Writer {
     };
     // Readers take a missing job index for an error, also before the first job has ended.
     send(create, !records.empty() && records[0].kind == Kind::kMark);
-    const auto asks_for_timestamp = [](const Outcome& each) {
+    const auto asks_for_timestamp = [](const Receipt& each) {
       return may_lack_timestamp(each.reason);
     };
-    if (!is_data_stream_ && std::any_of(outcomes.begin(), outcomes.end(), asks_for_timestamp)) {
+    if (!is_data_stream_ && std::any_of(receipts.begin(), receipts.end(), asks_for_timestamp)) {
       is_data_stream_ = true;
       return write(records);
     }
     for (const auto& [index, positions] : blocked)
-      replace_imported(index, positions, records, outcomes);
+      replace_imported(index, positions, records, receipts);
     for (size_t i = 0; i < records.size(); ++i) {
       if (best[i] == i) continue;
-      const Outcome& better = outcomes[best[i]];
-      outcomes[i] = better.verdict == Outcome::kStored ? Outcome{Outcome::kStored, "", true}
-                                                       : Outcome{Outcome::kRetry, better.reason};
+      const Receipt& better = receipts[best[i]];
+      receipts[i] = better.verdict == Receipt::kStored ? Receipt{Receipt::kStored, "", true}
+                                                       : Receipt{Receipt::kRetry, better.reason};
     }
-    return outcomes;
+    return receipts;
   }
 
   bool keeps_gpu_documents() const override { return true; }
 
-  std::vector<Outcome> write_gpu_documents(const std::vector<Record>& records) override {
-    std::vector<Outcome> outcomes(records.size());
+  std::vector<Receipt> write_gpu_documents(const std::vector<Record>& records) override {
+    std::vector<Receipt> receipts(records.size());
     send([&](const BulkSender::Add& add) {
       for (size_t i = 0; i < records.size(); ++i) {
         if (!records[i].run) continue;
-        const auto tell = [&outcome = outcomes[i]](const ItemResult& result) {
+        const auto tell = [&receipt = receipts[i]](const ItemResult& result) {
           // A run is sent again while any of its documents may yet succeed.
-          const bool is_news = result.outcome.verdict != Outcome::kStored;
-          if (is_news && outcome.verdict != Outcome::kRetry) outcome = result.outcome;
+          const bool is_news = result.receipt.verdict != Receipt::kStored;
+          if (is_news && receipt.verdict != Receipt::kRetry) receipt = result.receipt;
         };
         for_each_gpu_document(*records[i].run, job_index(),
                               [&](Document document) { add(std::move(document), tell); });
       }
     });
-    return outcomes;
+    return receipts;
   }
 
   void make_searchable() override {
@@ -133,8 +133,8 @@ class ElasticWriter : public Writer {
   }
 
   void replace_imported(const std::string& index, const Positions& blocked,
-                        const std::vector<Record>& records, std::vector<Outcome>& outcomes) {
-    const Outcome changing{Outcome::kRetry, "the stored copy is changing, or cannot be read now"};
+                        const std::vector<Record>& records, std::vector<Receipt>& receipts) {
+    const Receipt changing{Receipt::kRetry, "the stored copy is changing, or cannot be read now"};
     Strings ids;
     for (const size_t i : blocked) ids.push_back(records[i].id);
     std::vector<StoredCopy> copies = fetch_copies(client_, index, ids);
@@ -142,9 +142,9 @@ class ElasticWriter : public Writer {
     for (size_t k = 0; k < copies.size(); ++k) {
       const size_t i = blocked[k];
       if (copies[k].standing == StoredCopy::kUnknown) {
-        outcomes[i] = changing;
+        receipts[i] = changing;
       } else if (copies[k].standing == StoredCopy::kStays) {
-        outcomes[i].is_outranked = !records[i].run->is_first_hand();
+        receipts[i].is_outranked = !records[i].run->is_first_hand();
       } else if (!copies[k].run || run_to_json(*copies[k].run) != records[i].json) {
         outdated.emplace(i, std::move(copies[k]));
       }
@@ -157,8 +157,8 @@ class ElasticWriter : public Writer {
         document.index = index;
         document.action = Document::kOverwrite;
         document.expected = copy.version;
-        add(std::move(document), [&, &outcome = outcomes[i]](const ItemResult& result) {
-          outcome = result.existed ? changing : result.outcome;
+        add(std::move(document), [&, &receipt = receipts[i]](const ItemResult& result) {
+          receipt = result.existed ? changing : result.receipt;
         });
       }
     });

@@ -99,8 +99,8 @@ suspects::NodeReports NodeWitness::watch(Run& run, Job& job) {
   if ((extras_ & kXids) != 0 && job.failed()) raise_xids(job, reports);
   const Style& style = styles_[job.user];
   if ((extras_ & (kSteps | kHiddenFaults)) == 0 || !style.uses_srun) return reports;
-  const bool is_harmless = run.state == "COMPLETED" && dice_.chance(style.harmless);
-  if (run.state != "FAILED" && !is_harmless) return reports;
+  const bool is_harmless = run.state == State::kCompleted && dice_.chance(style.harmless);
+  if (run.state != State::kFailed && !is_harmless) return reports;
 
   Step step;
   step.jobid = run.jobid;
@@ -109,7 +109,7 @@ suspects::NodeReports NodeWitness::watch(Run& run, Job& job) {
   step.exit_code = run.failed_step_code = std::to_string(std::max(1, job.exit_code)) + ":0";
   const bool goes_on = style.goes_on || (job.killed_by != 0 && (extras_ & kHiddenFaults) != 0);
   if (goes_on && !is_harmless) {
-    run.state = "COMPLETED";
+    run.state = State::kCompleted;
     run.exit_code = "0:0";
     if (style.has_more_to_do) job.length = std::max(job.length, job.planned);
     run.end = run.start + job.length;

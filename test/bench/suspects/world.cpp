@@ -156,7 +156,7 @@ void World::record(Job& job) {
                  : naming_ == 1 ? "run" + std::to_string(run.jobid)
                                 : "exp" + std::to_string(job.experiment);
   run.username = "u" + std::to_string(job.user);
-  run.state = job.state;
+  run.state = RunState(job.state);
   if (has_exit_codes_) run.exit_code = std::to_string(job.exit_code) + ":0";
   if (has_submit_times_) run.submit = job.submit;
   run.start = job.start;

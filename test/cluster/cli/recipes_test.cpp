@@ -19,7 +19,7 @@ Record recipe_run(uint32_t jobid, const char* user, const char* state, Time from
                   const char* gpus, const char* type = "a100", std::optional<double> share = {}) {
   Run run = make_run(jobid, kMarchFirst + from * kHour, kMarchFirst + to * kHour, gpus);
   run.username = user;
-  run.state = state;
+  run.state = RunState(state);
   for (GpuHold& hold : *run.gpu_alloc) {
     hold.type = type;
     hold.share = share;
@@ -72,7 +72,7 @@ std::string store_recipe_history() {
   mark.backlog = 7;
   mark.dropped = 1;
   Run elsewhere = make_run(2, kMarchFirst, kMarchFirst + kHour, "n1:0");
-  elsewhere.state = "FAILED";
+  elsewhere.state = State::kFailed;
   store_runs(new_index_url(), {elsewhere});
   elsewhere.cluster = "far";
   elsewhere.run_id = make_run_id(elsewhere);

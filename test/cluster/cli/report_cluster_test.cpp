@@ -60,7 +60,7 @@ std::vector<Run> history_with_a_bad_gpu(const Strings& users) {
     run.username = run.account = users[i / 4 % users.size()];
     run.job_name = fmt::format("{} {}", run.username, std::string(1 + i % 37, 'a' + i % 23));
     if (i % 4 != 1) continue;
-    run.state = "FAILED";
+    run.state = State::kFailed;
     run.exit_code = "1:0";
   }
   return runs;

@@ -18,7 +18,7 @@ Run report_run(uint32_t jobid, const char* user, Time from_hour, Time to_hour, c
 // In the two days of kMarchWindow, in GPU hours: ada 2 + 8, bob 6 + 1 (a quarter of a GPU).
 std::vector<Record> two_days_of_runs() {
   Run failed = report_run(2, "ada", 22, 26, "n1:1,n2:0");
-  failed.state = "FAILED";
+  failed.state = State::kFailed;
   failed.account = "vision";
   failed.qos = "high";
   failed.gpu_alloc->at(1).type = "v100";

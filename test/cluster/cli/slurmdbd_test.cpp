@@ -94,7 +94,7 @@ void check_resources(const Cluster& cluster) {
              [&] { return cluster.run("test -e worked").status == 0; });
   Run run;
   run.jobid = std::stoul(job);
-  run.state = "RUNNING";
+  run.state = State::kRunning;
   run.run_id = *run_ids_in(cluster, "-j " + job).begin();
   const RunResources running = run_resources(conf, {run}).at(0);
   require(running.cpu_seconds >= 1 && running.peak_memory_bytes > 0,
@@ -103,7 +103,7 @@ void check_resources(const Cluster& cluster) {
   wait_until("accounting has the step", [&] {
     return cluster.output_of("sacct -nP -o State -j " + job + ".batch") == "COMPLETED";
   });
-  run.state = "COMPLETED";
+  run.state = State::kCompleted;
   const RunResources ended = run_resources(conf, {run}).at(0);
   require_equal(ended.cpus, 2);
   require_equal(ended.memory_bytes, 100 << 20);

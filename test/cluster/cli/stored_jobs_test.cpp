@@ -16,10 +16,10 @@ std::vector<Record> history_of_one_morning() {
                            make_run(4, at(1), at(2), ""),
                            make_run(5, at(8), at(9), ""),
                            make_run(1, at(8), at(9), "n1:2")};
-  runs[0].state = "FAILED";
+  runs[0].state = State::kFailed;
   runs[0].gpu_alloc.value()[1].type = "v100";
   runs[0].carried.push_back({"work_dir", "\"/home/ada\""});
-  runs[1].state = "REQUEUED";
+  runs[1].state = State::kRequeued;
   runs[3].username = "grace";
   runs[5].gpu_alloc.reset();
   runs[6].cluster = "other";

@@ -83,7 +83,7 @@ Test(stored_suspects, both_stores_lead_from_steps_and_xids_to_one_screen_on_the_
   Fleet fleet(1, 4);
   std::vector<Record> records;
   for (const Run& run : fleet.runs) {
-    if (on("n3:2", {Fleet::day(5)})(run) && run.state == "COMPLETED")
+    if (on("n3:2", {Fleet::day(5)})(run) && run.state == State::kCompleted)
       fleet.fail_step(run, {"n3", 2});
   }
   records.reserve(fleet.steps.size() + 1);

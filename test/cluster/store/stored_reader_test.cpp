@@ -98,8 +98,8 @@ Grouping by_gpu() {
 Strings describe_runs(Reader& reader, const RunFilter& filter) {
   Strings runs;
   reader.runs(filter, Detail::kBrief, [&](const Run& run) {
-    runs.push_back(fmt::format("{} {} {} {} {}", run.cluster, run.jobid, run.state, run.source,
-                               run.elapsed()));
+    runs.push_back(fmt::format("{} {} {} {} {}", run.cluster, run.jobid, run.state.name(),
+                               run.source, run.elapsed()));
   });
   std::sort(runs.begin(), runs.end());
   return runs;
@@ -147,7 +147,7 @@ Test(stored_reader, a_stock_index_without_gpu_documents_equals_brute_force) {
   old.cluster = "lab";
   old.jobid = 7;
   old.nodes = "n[1-3]";
-  old.state = "FAILED";
+  old.state = State::kFailed;
   old.start = kMarchFirst + kDay;
   old.end = kMarchFirst + 32 * kDay;
   old.run_id = "lab_7_s1772409600";
@@ -225,7 +225,7 @@ Test(stored_reader, stock_documents_are_read_in_place_and_once) {
 
     const Time start = json::time(json::parse(samples[0]), "@start");
     Run own = make_run(1, start, start + 2, "n1:0");
-    own.state = "FAILED";
+    own.state = State::kFailed;
     store_runs(index.url, {own});
     filter.states = {};
     filter.jobs = {parse_job_selector("1")};

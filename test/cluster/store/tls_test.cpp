@@ -72,7 +72,7 @@ class Gateway : public Sandbox {
 
 void write_one(const StoreOptions& options, uint32_t jobid) {
   const Run run = make_run(jobid, kMarchFirst, kMarchFirst + 1, "");
-  require_equal(open_writer(options)->write({to_record(run)}).at(0).verdict, Outcome::kStored);
+  require_equal(open_writer(options)->write({to_record(run)}).at(0).verdict, Receipt::kStored);
 }
 
 }  // namespace
@@ -99,7 +99,7 @@ Test(stored_tls, certificates_are_verified_and_each_kind_of_credential_works) {
 
   StoreOptions cert = gateway.door("cert", index);
   require_equal(open_writer(cert)->write({to_record(make_run(93, 1, 2, ""))}).at(0).verdict,
-                Outcome::kRetry);
+                Receipt::kRetry);
   cert.client_cert = gateway.path("client.pem");
   cert.client_key = gateway.path("client.key");
   write_one(cert, 4);

@@ -51,7 +51,7 @@ Test(card_health, the_cost_is_of_failed_runs_and_steps_while_the_card_was_there)
   health::CostCounter counter(stays);
   const auto add = [&](uint32_t job, Time start, const char* gpus, const char* state) {
     Run run = make_run(job, start, start + 2 * kHour, gpus);
-    run.state = state;
+    run.state = RunState(state);
     counter.add(run);
   };
   add(1, kMarchFirst, "n1:0-3", "FAILED");

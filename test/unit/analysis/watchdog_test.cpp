@@ -20,7 +20,7 @@ class Watched {
   Run& add(const Load& load, Time warned_ago = -1) {
     const auto job = static_cast<uint32_t>(runs_.size() + 1);
     Run& run = runs_.emplace_back(make_run(job, kMarchFirst, kNow, fmt::format("n{}:0-1", job)));
-    run.state = "RUNNING";
+    run.state = State::kRunning;
     for (const Gpu& gpu : distinct_gpus(run.holds())) {
       for (Time start = kMarchFirst; start < kNow; start += 10 * kMinute) {
         const int util = load(gpu.index, kNow - start);
@@ -97,7 +97,7 @@ Test(watchdog, leaves_a_job_alone_in_any_doubt) {
   due().gpu_alloc.reset();
   due().end += 4 * kMinute;
   cluster.sick_job = due().jobid;
-  due().state = "SUSPENDED";
+  due().state = State::kSuspended;
   due().het_job_id = 9;
   due().username = "bo";
   due().account = "vip";
@@ -146,7 +146,7 @@ Test(watchdog, a_template_reads_as_people_save_it_and_a_name_stays_text) {
 Test(advice, names_the_options_and_counts_low_use) {
   Watched cluster;
   Run& run = cluster.add([](uint32_t gpu, Time) { return gpu == 0 ? 7 : 0; });
-  run.state = "COMPLETED";
+  run.state = State::kCompleted;
   const auto advice = [&](const Strings& types) {
     return join(cli::advise(run, cluster.idleness_of_last(), {}, types), "\n");
   };
@@ -154,7 +154,7 @@ Test(advice, names_the_options_and_counts_low_use) {
     require_contains(advice({"a100", "t4", "a100_1g.10gb", "tiny_3gb", "h200", "odd"}), part);
   }
   require_lacks(advice({"a100", "h200", "odd"}), "smaller");
-  run.state = "OUT_OF_MEMORY";
+  run.state = State::kOutOfMemory;
   require_lacks(advice({"t4"}), "smaller");
 }
 

@@ -82,9 +82,10 @@ Test(libslurm_parsers, states) {
   for (uint32_t state = 0; state < JOB_END; ++state) states.push_back(state);
   for (const uint32_t state : states) {
     const std::string name = slurm_job_state_string(state);
-    require_equal(libslurm::job_state_name(state), name);
-    require_equal(parse_state(lower(name)), name);
-    require_equal(slurm_job_state_num(parse_state(slurm_job_state_string_compact(state)).c_str()),
+    require_equal(RunState(libslurm::job_state(state)).name(), name);
+    require_equal(std::string(state_name(parse_state(lower(name)))), name);
+    require_equal(slurm_job_state_num(
+                      RunState(parse_state(slurm_job_state_string_compact(state))).name().c_str()),
                   state);
   }
 }

@@ -176,7 +176,8 @@ Test(delivery, the_first_releases_spool_is_delivered_whole) {
   std::set<std::string> runs;
   for (const Run& run : stored_runs(options)) {
     runs.insert(fmt::format(
-        "{} {} {} {} {} [{}]", run.jobid, run.username, run.account, run.state, run.exit_code,
+        "{} {} {} {} {} [{}]", run.jobid, run.username, run.account, run.state.name(),
+        run.exit_code,
         run.holds().empty() ? ""
                             : run.holds()[0].node + ":" + format_indices(run.holds()[0].indices)));
   }

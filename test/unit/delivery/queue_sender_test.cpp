@@ -19,29 +19,29 @@ using JobIds = std::set<uint32_t>;
 
 class ScriptedStore : public Writer {
  public:
-  std::function<Outcome::Verdict()> next_verdict = [] { return Outcome::kStored; };
+  std::function<Receipt::Verdict()> next_verdict = [] { return Receipt::kStored; };
   std::map<uint32_t, Run> runs;
   std::map<uint32_t, Run> gpu_documents;
 
-  std::vector<Outcome> write(const std::vector<Record>& records) override {
+  std::vector<Receipt> write(const std::vector<Record>& records) override {
     return take(records, runs);
   }
-  std::vector<Outcome> write_gpu_documents(const std::vector<Record>& records) override {
+  std::vector<Receipt> write_gpu_documents(const std::vector<Record>& records) override {
     return take(records, gpu_documents);
   }
   bool keeps_gpu_documents() const override { return true; }
   Strings set_up(bool /*rebuild*/) override { return {}; }
 
  private:
-  std::vector<Outcome> take(const std::vector<Record>& records,
+  std::vector<Receipt> take(const std::vector<Record>& records,
                             std::map<uint32_t, Run>& stored) const {
-    std::vector<Outcome> outcomes;
+    std::vector<Receipt> receipts;
     for (const Record& record : records) {
-      outcomes.push_back({next_verdict(), "as scripted"});
-      if (outcomes.back().verdict == Outcome::kStored)
+      receipts.push_back({next_verdict(), "as scripted"});
+      if (receipts.back().verdict == Receipt::kStored)
         stored.emplace(record.run->jobid, *record.run);
     }
-    return outcomes;
+    return receipts;
   }
 };
 
@@ -105,8 +105,8 @@ Test(power_cut, a_record_leaves_a_queue_only_once_it_is_durable_in_the_next_plac
   };
   std::mt19937 random(11);
   senders.store.next_verdict = [&] {
-    constexpr Outcome::Verdict kVerdicts[] = {Outcome::kStored, Outcome::kStored, Outcome::kRetry,
-                                              Outcome::kRetry, Outcome::kRejected};
+    constexpr Receipt::Verdict kVerdicts[] = {Receipt::kStored, Receipt::kStored, Receipt::kRetry,
+                                              Receipt::kRetry, Receipt::kRejected};
     return kVerdicts[random() % 5];
   };
   senders.environment.before_sync = cut_power;

@@ -22,7 +22,7 @@ std::vector<Run> random_jobs(unsigned seed, const Strings& name_pieces) {
                                          random() % 2, 1 + random() % 15);
     Run& job = jobs.emplace_back(make_run(id, start, start + 1 + random() % kHour, gpus));
     job.username = any_of({"ada", "bram"});
-    job.state = any_of({"COMPLETED", "CANCELLED", "OUT_OF_MEMORY", "NODE_FAIL"});
+    job.state = RunState(any_of({"COMPLETED", "CANCELLED", "OUT_OF_MEMORY", "NODE_FAIL"}));
     job.job_name = "a";
     for (size_t i = random() % 4; i > 0; --i) job.job_name += any_of(name_pieces) + "z";
     if (random() % 3 == 0) {
@@ -37,7 +37,7 @@ Strings essentials(const std::vector<Run>& runs) {
   Strings lines;
   for (const Run& run : runs) {
     lines.push_back(fmt::format("{} {} {} {} {} {} {} {}", run.run_id, job_label(run), run.job_name,
-                                run.username, run.state, run.end, run.nodes,
+                                run.username, run.state.name(), run.end, run.nodes,
                                 gpu_tres(run.holds())));
   }
   return lines;
@@ -60,7 +60,7 @@ Strings sacct_values(const Run& job) {
           std::to_string(job.jobid),
           job.job_name,
           format_utc(job.start),
-          job.state == "CANCELLED" ? "CANCELLED by 7" : job.state,
+          job.state == State::kCancelled ? "CANCELLED by 7" : job.state.name(),
           format_utc(job.end),
           job.username,
           job.nodes,
@@ -90,14 +90,14 @@ std::string filetxt_line(const Run& job) {
       "EndTime={} NodeList={} NodeCnt=1 ProcCnt=1 WorkDir=/{} ReservationName= Tres={} Account= "
       "QOS= WcKey= Cluster=lab SubmitTime=unknown EligibleTime=unknown{} DerivedExitCode=0:0 "
       "ExitCode=0:0 \n",
-      job.jobid, job.username, job.job_name, job.state, format_utc(job.start), format_utc(job.end),
-      job.nodes, job.job_name, tres_of(job), array_keys(job));
+      job.jobid, job.username, job.job_name, job.state.name(), format_utc(job.start),
+      format_utc(job.end), job.nodes, job.job_name, tres_of(job), array_keys(job));
 }
 
 std::string scontrol_record(const Run& job, bool is_running, const std::string& line_break) {
   Strings lines{fmt::format("JobId={}{} JobName={}", job.jobid, array_keys(job), job.job_name),
                 fmt::format("UserId={}(1) GroupId=g(1)", job.username),
-                "JobState=" + (is_running ? "RUNNING" : job.state),
+                "JobState=" + (is_running ? "RUNNING" : job.state.name()),
                 fmt::format("StartTime={} EndTime={}", format_utc(job.start),
                             format_utc(is_running ? job.start + kDay : job.end)),
                 "NodeList=" + job.nodes,
@@ -123,7 +123,7 @@ std::string sacct_json_job(const Run& job, bool is_new) {
                               : "null")
       .end();
   out.object("state")
-      .raw("current", is_new ? "[\"" + job.state + "\"]" : json::quote(job.state))
+      .raw("current", is_new ? "[\"" + job.state.name() + "\"]" : json::quote(job.state.name()))
       .end();
   out.object("time").integer("start", job.start).integer("end", job.end).end();
   out.object("tres").array("allocated");
@@ -192,8 +192,8 @@ Test(import_property, xdmod_of_any_release_is_in_utc) {
           "{0}|{1}|lab|p|{2}acct|g|1|{3}|1|{4}|{4}|{4}|{5}|00:00:01|0:0|{6}|1|1|1|1G|"
           "{7}cpu=1|{8}|UNLIMITED|{9}|{10}\n",
           job_label(job), job.jobid, release == 0 ? "normal|" : "", job.username,
-          format_utc(job.start), format_utc(job.end), job.state, release == 2 ? "gpu:1|" : "",
-          tres_of(job), job.nodes, job.job_name);
+          format_utc(job.start), format_utc(job.end), job.state.name(),
+          release == 2 ? "gpu:1|" : "", tres_of(job), job.nodes, job.job_name);
     }
     require_read_back(ParsedHistory(text, "EST5"), jobs);
   }
@@ -265,8 +265,8 @@ Test(import_property, copies_add_up_alike_in_any_order_and_only_once) {
     std::vector<Run> copies;
     for (const std::string& text :
          {filetxt_line(request), scontrol_record(job, false, " "), sacct_json_job(job, true),
-          fmt::format("JobIDRaw|State|Start|End\n{}|{}|{}|{}", job.jobid, job.state, job.start,
-                      job.end)}) {
+          fmt::format("JobIDRaw|State|Start|End\n{}|{}|{}|{}", job.jobid, job.state.name(),
+                      job.start, job.end)}) {
       copies.push_back(ParsedHistory(text).runs.at(0));
     }
     std::shuffle(copies.begin(), copies.end(), std::mt19937(seed));

@@ -49,7 +49,7 @@ struct ParsedHistory {
       others.push_back(record.json);
     } else {
       const Run& run = runs.emplace_back(*record.run);
-      lines.push_back(fmt::format("{} {} {} {} {}", run.run_id, job_label(run), run.state,
+      lines.push_back(fmt::format("{} {} {} {} {}", run.run_id, job_label(run), run.state.name(),
                                   run.job_name, run.gpu_alloc ? gpu_tres(run.holds()) : "?"));
     }
   }

@@ -67,7 +67,7 @@ Test(run_json, stock_documents_are_corrected) {
       const Run run = read_run(line);
       by_name[run.job_name].push_back(run);
     }
-    require_equal(by_name["requeued"].at(0).state, "REQUEUED");
+    require_equal(by_name["requeued"].at(0).state.name(), "REQUEUED");
     require(by_name["requeued"][0].run_id != by_name["requeued"].at(1).run_id, "two runs, one id");
     // Shrunk after 4 s of 10, where the stock plugin says 600 and 10.
     require_equal(by_name["shrunk"].at(0).elapsed(), 4);
@@ -80,7 +80,7 @@ Test(run_json, stock_documents_are_corrected) {
 Test(run_id, is_stable_across_releases_and_at_any_moment_of_the_run) {
   Run run = make_run(812, 1000, 2000, "n1:0");
   require_equal(run.run_id, "lab_812_s1000");
-  run.state = "RUNNING";
+  run.state = State::kRunning;
   run.end = 1000;
   run.submit = 7;
   run.restart_cnt = 3;
@@ -99,7 +99,7 @@ Test(run_id, runs_within_one_second_do_not_collide) {
   std::set<std::string> ids;
   for (const Piece& piece : life) {
     Run run = make_run(1, piece.start, piece.end, "");
-    run.state = piece.state;
+    run.state = RunState(piece.state);
     run.total_nodes = piece.nodes;
     if (piece.nodes == 0) run.nodes.clear();
     ids.insert(make_run_id(run));

@@ -51,17 +51,17 @@ class AssociationsLocked {
   assoc_mgr_lock_t locks_{};
 };
 
-std::string_view state_name(uint32_t state) {
+RunState state_of(uint32_t state) {
   const uint32_t base = state & JOB_STATE_BASE;
-  if ((state & JOB_RESIZING) != 0) return "RESIZING";
-  if ((state & JOB_REVOKED) != 0) return "REVOKED";
+  if ((state & JOB_RESIZING) != 0) return State::kResizing;
+  if ((state & JOB_REVOKED) != 0) return State::kRevoked;
   const bool says_why = base == JOB_NODE_FAIL || base == JOB_PREEMPTED;
-  if (base == JOB_PENDING || ((state & JOB_REQUEUE) != 0 && !says_why)) return "REQUEUED";
-  return job_state_string(base);
+  if (base == JOB_PENDING || ((state & JOB_REQUEUE) != 0 && !says_why)) return State::kRequeued;
+  return RunState(job_state_string(base));
 }
 
 void read_times(const job_record_t& job, RunOutline& run) {
-  if (run.state == "RESIZING") {
+  if (run.state == State::kResizing) {
     // end_time is still the projected limit, and resize_time is this resize's already.
     run.end = job.resize_time != 0 ? job.resize_time : now();
     run.start = job.start_time;
@@ -144,7 +144,7 @@ void read_script(const job_record_t& job, Fields& fields) {
         "with; rebuild it against this Slurm's own source");
   }
   RunOutline run;
-  run.state = state_name(job.job_state);
+  run.state = state_of(job.job_state);
   run.has_nodes = job.nodes != nullptr && *job.nodes != '\0';
   read_times(job, run);
 
@@ -167,7 +167,7 @@ void read_script(const job_record_t& job, Fields& fields) {
   fields.number("group_id", job.group_id);
   fields.text("account", job.account);
   fields.text("reservation_name", job.resv_name);
-  out.text("state", run.state);
+  out.text("state", run.state.name());
   fields.exit_code("exit_code", job.exit_code);
   fields.text("failed_node", failed_node(job));
   if (run.has_nodes) out.text("nodes", job.nodes);

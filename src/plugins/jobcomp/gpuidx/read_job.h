@@ -12,7 +12,7 @@ namespace gpuidx::slurm {
 
 // What the rest of the hook needs to know of a run.
 struct RunOutline {
-  std::string_view state;
+  RunState state;
   bool has_nodes = false;
   Time submit = 0;
   Time start = 0;  // of a RESIZING run: when its job started

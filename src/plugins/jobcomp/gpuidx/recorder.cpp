@@ -54,7 +54,7 @@ Recorder::Recorder(const PluginSettings& settings, const Logger& log)
   if (options_.admin_comment) set_admin_comment(job, *run);
   try {
     resizes_.note(*run);
-    if (run->state == "RESIZING") resizes_forgotten_.clear();
+    if (run->state == State::kResizing) resizes_forgotten_.clear();
   } catch (const Error& problem) {
     resizes_forgotten_.raise(problem.what());
   }
@@ -65,7 +65,7 @@ Recorder::Recorder(const PluginSettings& settings, const Logger& log)
   const RunOutline outline = read_job(job, options_, line_);
   if (is_repeat(job, outline)) return std::nullopt;
   const bool is_plain = !options_.admin_comment && outline.problems.empty() &&
-                        job.resize_time == 0 && outline.state != "RESIZING" &&
+                        job.resize_time == 0 && outline.state != State::kResizing &&
                         !resizes_.remembers(job.job_id);
   std::optional<Run> run;
   if (!is_plain || !write_plain_gpus(job, line_)) run = write_any_gpus(job, outline);
@@ -77,7 +77,7 @@ Recorder::Recorder(const PluginSettings& settings, const Logger& log)
 // Before 25.11.3, requeueing a job that has ended calls the hook again for the same allocation.
 // The store would keep the first record, but only if it got there first.
 [[gnu::hot]] bool Recorder::is_repeat(const job_record_t& job, const RunOutline& run) {
-  if (run.state == "RESIZING" || !run.has_nodes) return false;
+  if (run.state == State::kResizing || !run.has_nodes) return false;
   const std::array identity{job.job_id, uint32_t(job.start_time), uint32_t(run.submit)};
   const auto before =
       std::exchange(ended_allocations_[job.job_id % kRememberedAllocations], identity);
@@ -86,7 +86,7 @@ Recorder::Recorder(const PluginSettings& settings, const Logger& log)
 
 [[gnu::noinline]] Run Recorder::write_any_gpus(const job_record_t& job, const RunOutline& outline) {
   Run run = run_of(job, outline);
-  bool was_resized = run.state != "RESIZING" && job.resize_time >= job.start_time;
+  bool was_resized = run.state != State::kResizing && job.resize_time >= job.start_time;
   std::optional<Run> predecessor;
   try {
     if (has_run(job)) predecessor = resizes_.predecessor(run);

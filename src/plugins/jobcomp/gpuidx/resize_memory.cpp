@@ -26,7 +26,7 @@ std::optional<Run> ResizeMemory::predecessor(const Run& run) const {
 }
 
 void ResizeMemory::note(const Run& run) {
-  if (run.state != "RESIZING") {
+  if (run.state != State::kResizing) {
     if (jobs_.erase(run.jobid) != 0) remove_file(path_of(run));
     return;
   }

@@ -57,7 +57,7 @@ Test(suspects_parts, history_keeps_only_runs_that_say_something) {
   Run run = make_run(7, kMarchFirst, kMarchFirst + 60, "n1:0,n2:1");
   for (const char* state :
        {"COMPLETED", "TIMEOUT", "FAILED", "NODE_FAIL", "CANCELLED", "RUNNING"}) {
-    run.state = state;
+    run.state = RunState(state);
     history.add(run);
   }
   std::vector<int> failed;
@@ -65,7 +65,7 @@ Test(suspects_parts, history_keeps_only_runs_that_say_something) {
   require_equal(failed, {0, 0, 1, 1});
 
   history.add(make_run(8, kMarchFirst, kMarchFirst + 60, ""));
-  run.state = "FAILED";
+  run.state = State::kFailed;
   run.gpu_alloc.reset();
   history.add(run);
   require_equal(history.trials.size(), 5);
@@ -91,8 +91,9 @@ Test(suspects_parts, a_step_fails_its_run_only_if_a_card_could_be_the_cause) {
           "a step without GPUs");
   require(!fails([](Run& run, Step&) { run.start += kDay, run.end += kDay; }),
           "a step before a requeue");
-  require(fails([](Run& run, Step&) { run.state = "TIMEOUT"; }), "long before the time limit");
-  require(!fails([](Run& run, Step& step) { run.state = "TIMEOUT", run.end = step.end; }),
+  require(fails([](Run& run, Step&) { run.state = State::kTimeout; }),
+          "long before the time limit");
+  require(!fails([](Run& run, Step& step) { run.state = State::kTimeout, run.end = step.end; }),
           "at the time limit");
 }
 

@@ -61,7 +61,7 @@ Test(suspects, names_a_card_with_its_onset_and_evidence) {
   require_equal(card.jobs.size(), 5);
   for (const std::string& job : card.jobs) {
     const Run& run = fleet.runs.at(std::stoi(job) - 1);
-    require(run.state == "FAILED" && on("n3:2")(run), job);
+    require(run.state == State::kFailed && on("n3:2")(run), job);
   }
 }
 
@@ -193,7 +193,7 @@ Test(suspects, names_a_card_that_kills_steps_of_jobs_that_complete) {
   Fleet with_steps;
   Fleet with_codes;
   for (Run& run : with_codes.runs) {
-    if (!on("n3:2", {Fleet::day(7)})(run) || run.state != "COMPLETED") continue;
+    if (!on("n3:2", {Fleet::day(7)})(run) || run.state != State::kCompleted) continue;
     with_steps.fail_step(run, {"n3", 2});
     run.failed_step_code = "1:0";
   }
@@ -237,7 +237,8 @@ Test(suspects, follows_the_first_failing_task_to_the_card) {
     for (const Run& run : fleet.runs) {
       const GpuHold& hold = run.holds()[0];
       const uint32_t own = hold.indices[run.start % 2 == 0 ? 0 : run.start / 2 % width];
-      if (run.state == "FAILED") fleet.fail_step(run, {hold.node, is_killed(run) ? index : own});
+      if (run.state == State::kFailed)
+        fleet.fail_step(run, {hold.node, is_killed(run) ? index : own});
     }
     require_equal(verdicts(findings_in(fleet)), {fmt::format("n2:{} suspect", index)});
   }
@@ -248,7 +249,7 @@ Test(suspects, blames_no_card_for_the_rank_that_always_dies_first) {
     Fleet fleet(1, 4);
     if (rank == 0) fleet.spoil(on("n2:0", kFromDayFive));
     for (const Run& run : fleet.runs) {
-      if (run.state == "FAILED") fleet.fail_step(run, {run.holds()[0].node, rank});
+      if (run.state == State::kFailed) fleet.fail_step(run, {run.holds()[0].node, rank});
     }
     require_equal(verdicts(findings_in(fleet)), rank == 0 ? Strings{"n2 suspect"} : Strings{});
   }

@@ -168,11 +168,11 @@ Test(directory, only_the_mark_is_written_below_the_margin) {
   const Scratch scratch;
   StoreOptions options = options_at(scratch.path());
   options.keep_free = uint64_t{1} << 62;
-  const auto outcomes =
+  const auto receipts =
       open_writer(options)->write({to_record(run_numbered(1)), mark_seen_at(kMarchFirst)});
-  require_equal(outcomes.at(0).verdict, Outcome::kRetry);
-  require_contains(outcomes[0].reason, "keep_free");
-  require_equal(outcomes.at(1).verdict, Outcome::kStored);
+  require_equal(receipts.at(0).verdict, Receipt::kRetry);
+  require_contains(receipts[0].reason, "keep_free");
+  require_equal(receipts.at(1).verdict, Receipt::kStored);
   require_equal(jobids_in(scratch.path()), {});
 }
 
@@ -180,11 +180,11 @@ Test(directory, an_unreadable_record_is_rejected_alone) {
   const Scratch scratch;
   Record two_lines = to_record(run_numbered(1));
   two_lines.json.insert(1, "\n");
-  const auto outcomes =
+  const auto receipts =
       open_writer(options_at(scratch.path()))
           ->write({two_lines, to_record(run_numbered(0)), to_record(run_numbered(3))});
-  require_equal(outcomes.at(0).verdict, Outcome::kRejected);
-  require_contains(outcomes.at(1).reason, "jobid");
+  require_equal(receipts.at(0).verdict, Receipt::kRejected);
+  require_contains(receipts.at(1).reason, "jobid");
   require_equal(jobids_in(scratch.path()), {3});
 }
 

@@ -31,7 +31,7 @@ std::vector<Run> format_1_runs() {
   full.account = "physics";
   full.qos = "high";
   full.reservation_name = "course";
-  full.state = "NODE_FAIL";
+  full.state = State::kNodeFail;
   full.exit_code = "0:9";
   full.failed_node = "n2";
   full.restart_cnt = 2;

@@ -10,10 +10,10 @@ namespace gpuidx::directory {
 using Rows = std::vector<uint16_t>;
 
 // The part of a filter that the index can answer. It finds every row that matches, and some more.
-class Search {
+class RowFinder {
  public:
-  explicit Search(const RunFilter& filter);
-  explicit Search(const RecordFilter& filter);
+  explicit RowFinder(const RunFilter& filter);
+  explicit RowFinder(const RecordFilter& filter);
 
   const Window& window() const { return window_; }
   Rows rows_of(DataFile& file, Block& block) const;

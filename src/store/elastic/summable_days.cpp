@@ -1,4 +1,4 @@
-#include "store/elastic/gpu_sums_coverage.h"
+#include "store/elastic/summable_days.h"
 
 #include <cmath>
 #include <map>
@@ -53,8 +53,8 @@ std::vector<Window> agreeing_stretches(const std::map<Time, Day>& days) {
 
 }  // namespace
 
-std::optional<Coverage> find_coverage(const Search& jobs, const Clause& job_query,
-                                      const Search& gpus, const Clause& gpu_query) {
+std::optional<SummableDays> find_summable_days(const Search& jobs, const Clause& job_query,
+                                               const Search& gpus, const Clause& gpu_query) {
   std::map<Time, Day> days;
   try {
     for_each_day(gpus, gpu_query, R"("jobids":{"sum":{"field":"jobid"}})",
@@ -83,7 +83,7 @@ std::optional<Coverage> find_coverage(const Search& jobs, const Clause& job_quer
     stretches.push_back(all_of({time_from("@end", stretch.from), time_before("@end", stretch.to)}));
   }
   if (stretches.empty()) return std::nullopt;
-  return Coverage{any_of(stretches), extent};
+  return SummableDays{any_of(stretches), extent};
 }
 
 }  // namespace gpuidx::elastic

@@ -1,4 +1,4 @@
-#include "store/directory/search.h"
+#include "store/directory/row_finder.h"
 
 #include <bitset>
 
@@ -30,14 +30,14 @@ RowSet rows_with(std::string_view column, const std::vector<Term>& terms) {
 }  // namespace
 
 template <typename Items>
-void Search::require(Column column, const Items& items) {
+void RowFinder::require(Column column, const Items& items) {
   if (items.empty()) return;
   std::vector<Term>& terms = required_.emplace_back(column, std::vector<Term>()).second;
   for (const auto& item : items) terms.push_back(term_of(item));
   std::sort(terms.begin(), terms.end());
 }
 
-Search::Search(const RunFilter& filter) : window_(filter.window) {
+RowFinder::RowFinder(const RunFilter& filter) : window_(filter.window) {
   require(kJobTerms, filter.jobs);
   require(kGpuTerms, filter.gpus);
   require(kNodeTerms, filter.nodes);
@@ -47,13 +47,13 @@ Search::Search(const RunFilter& filter) : window_(filter.window) {
   std::sort(id_words_.begin(), id_words_.end());
 }
 
-Search::Search(const RecordFilter& filter) : window_(filter.window) {
+RowFinder::RowFinder(const RecordFilter& filter) : window_(filter.window) {
   require(kJobTerms, filter.jobids);
   require(kNodeTerms, filter.nodes);
   if (!filter.having.empty()) require(kTagTerms, Strings{filter.having});
 }
 
-Rows Search::rows_of(DataFile& file, Block& block) const {
+Rows RowFinder::rows_of(DataFile& file, Block& block) const {
   const Summary summary = block.head.summary;
   if (!summary.touches(window_)) return {};
   RowSet wanted = RowSet().set();
