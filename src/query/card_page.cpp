@@ -86,6 +86,20 @@ void gather_stays(CardPage& page, const Stay& named, const std::vector<Stay>& st
   }
 }
 
+// A collector still reports damage whose event has been pruned, or has not arrived yet.
+void add_reported_damage(const std::vector<HealthEvent>& problems,
+                         std::vector<HealthEvent>& events) {
+  for (const HealthEvent& problem : problems) {
+    const auto is_this = [&](const HealthEvent& event) {
+      return health::is_same_trouble(event, problem) && health::is_lasting(event);
+    };
+    if (!health::is_lasting(problem) || std::any_of(events.begin(), events.end(), is_this))
+      continue;
+    const auto is_later = [&](const HealthEvent& event) { return event.time > problem.time; };
+    events.insert(std::find_if(events.begin(), events.end(), is_later), problem);
+  }
+}
+
 health::Cost count_cost(const SiteConfig& site, const std::vector<Stay>& stays) {
   RunFilter runs;
   RecordFilter steps;
@@ -133,10 +147,12 @@ std::vector<CardPage> find_card_pages(const SiteConfig& site, const NameSet& clu
     const auto found = std::find_if(findings.begin(), findings.end(), [&](const auto& finding) {
       return !finding.is_node && is_same_slot(finding.card, page.card);
     });
-    page.now = found != findings.end()
-                   ? *found
-                   : health::Standing{page.card, false, health::Action::kUnknown,
-                                      "no collector reports on it"};
+    const bool is_hidden = records.collectors.empty() && !store->shows_everyone();
+    page.now = health::Standing{
+        page.card, false, health::Action::kUnknown,
+        is_hidden ? "you are shown no collector's report on it" : "no collector reports on it"};
+    if (found != findings.end()) page.now = *found;
+    add_reported_damage(page.now->problems, page.events);
   }
   return pages;
 }

@@ -100,6 +100,13 @@ Meaning meaning_of(const HealthEvent& event) {
 
 bool is_lasting(const HealthEvent& event) { return meaning_of(event).action == Action::kReplace; }
 
+bool tells_of_damage(const HealthEvent& event) {
+  HealthEvent ended;
+  ended.event = event.ends;
+  ended.count = kRetiredPagesLimit;
+  return is_lasting(event) || is_lasting(ended);
+}
+
 bool is_ended_by(const HealthEvent& event, const std::string& ends) {
   if (ends.empty()) return !is_lasting(event);
   return event.event == ends || (ends == "lost" && event.xid == kOffTheBus);

@@ -25,6 +25,9 @@ Meaning meaning_of(const HealthEvent& event);
 // Whether it is damage, which no reset or reboot mends.
 bool is_lasting(const HealthEvent& event);
 
+// Whether it is damage or the end of some, and so stays true however old it is.
+bool tells_of_damage(const HealthEvent& event);
+
 // Whether `event` is over with a `recovered` whose "ends" is given.
 bool is_ended_by(const HealthEvent& event, const std::string& ends);
 

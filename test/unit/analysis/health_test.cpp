@@ -45,6 +45,16 @@ Test(card_health, a_reboot_ends_an_xid_but_only_a_repair_or_another_card_ends_da
   require_equal(action_after({damage}, {{"lab", {"n1", 0}, later, "manual", "", "", ""}}), "none");
 }
 
+Test(card_health, damage_and_its_end_stay_true_however_old) {
+  const auto stays = [](const char* event, int64_t count = 0, const char* ends = "") {
+    return health::tells_of_damage({"lab", {"n1", 0}, "", kMarchFirst, event, {}, count, ends});
+  };
+  require(stays("row_remap_failed") && stays("sram_limit_exceeded"), "NVIDIA's criteria");
+  require(stays("pages_retired", 60) && !stays("pages_retired", 59), "NVIDIA's limit");
+  require(stays("recovered", 0, "row_remap_failed"), "else the damage would come back");
+  require(!stays("lost") && !stays("recovered") && !stays("recovered", 0, "lost"), "these pass");
+}
+
 Test(card_health, the_cost_is_of_failed_runs_and_steps_while_the_card_was_there) {
   const std::vector<health::Stay> stays = {
       {{"lab", {"n1", 0}, kMarchFirst, "node", "GPU-a", "", ""}, kMarchFirst + kDay}};
