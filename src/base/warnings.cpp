@@ -11,6 +11,7 @@ namespace {
 
 constexpr size_t kMaxKeptWarnings = 100;
 Strings kept_warnings;
+bool has_left_out = false;
 
 }  // namespace
 
@@ -26,6 +27,13 @@ void warn(const std::string& message) {
   std::fputs(("gpuidx: " + printable(message) + "\n").c_str(), stderr);
   if (kept_warnings.size() < kMaxKeptWarnings) kept_warnings.push_back(message);
 }
+
+void warn_incomplete(const std::string& message) {
+  has_left_out = true;
+  warn(message);
+}
+
+bool is_answer_incomplete() { return has_left_out; }
 
 Strings take_warnings() { return std::exchange(kept_warnings, {}); }
 

@@ -8,6 +8,8 @@
 namespace gpuidx::cli {
 namespace {
 
+constexpr int kIncomplete = 3;
+
 void print_example(const Example& example) {
   fmt::print("  gpuidx {:<42} # {}\n", example.line, example.meaning);
 }
@@ -80,7 +82,7 @@ int main(int argc, char** argv) {
   try {
     const int status = gpuidx::cli::dispatch({argv + 1, argv + argc});
     if (std::fflush(stdout) != 0) gpuidx::fail_errno("write to", "standard output");
-    return status;
+    return status == 0 && gpuidx::is_answer_incomplete() ? gpuidx::cli::kIncomplete : status;
   } catch (const std::bad_alloc&) {
     gpuidx::warn("out of memory; ask about less, or allow more");
     return 1;

@@ -69,7 +69,7 @@ RunQuery::RunQuery(SiteConfig site, RunFilter filter, Scope scope)
     : site_(std::move(site)),
       filter_(std::move(filter)),
       stored_(filter_),
-      store_(open_reader(site_.store, warn)),
+      store_(open_reader(site_.store, warn_incomplete)),
       coverage_(*store_, filter_.clusters) {
   const bool wants_running =
       filter_.allows_state(State::kRunning) || filter_.allows_state(State::kSuspended);
@@ -99,7 +99,7 @@ const std::optional<LiveCluster>& RunQuery::live() {
   try {
     live_ = ask_controller(*site_.slurm);
   } catch (const Error& error) {
-    warn(fmt::format("running jobs are missing: {}", error.what()));
+    warn_incomplete(fmt::format("running jobs are missing: {}", error.what()));
   }
   return live_;
 }
@@ -166,7 +166,7 @@ void RunQuery::find_on_the_way() {
     late += live_->time - run->end > kUsualDelivery ? 1 : 0;
   }
   if (late == 0) return;
-  warn(fmt::format(
+  warn_incomplete(fmt::format(
       "the store is behind: {} run(s) that slurmctld saw end are missing; see gpuidx status",
       late));
 }

@@ -154,7 +154,7 @@ int run_verify(const Arguments& arguments) {
     fail("only {} can be verified from this machine", site.cluster);
   }
   filter.clusters = {site.cluster};
-  const auto store = open_reader(site.store, warn);
+  const auto store = open_reader(site.store, warn_incomplete);
   std::vector<Run> accounted;
   RunFilter owners;
   owners.users = filter.users;
@@ -164,7 +164,7 @@ int run_verify(const Arguments& arguments) {
   Audit audit = audit_store(*store, filter, accounted);
   if (audit.may_be_early) {
     sleep(kStoreLag);
-    audit = audit_store(*open_reader(site.store, warn), filter, accounted);
+    audit = audit_store(*open_reader(site.store, warn_incomplete), filter, accounted);
   }
 
   for (const auto& [run, problem, detail] : audit.findings) {

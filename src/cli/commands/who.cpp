@@ -90,7 +90,7 @@ WhoAnswer who_now(const Arguments& arguments, const WhoScope& scope) {
   bool is_foreign = false;
   try {
     const SiteConfig site = load_site_config(arguments.value("store"), conf);
-    const auto store = open_reader(site.store, warn);
+    const auto store = open_reader(site.store, warn_incomplete);
     is_foreign = arguments.has("store") && !is_own_store(site, *store);
     records = read_health_records(*store, {{}, {cluster}, scope.all_nodes()});
   } catch (const Error& error) {

@@ -86,7 +86,7 @@ void check_history_outlives_the_controller(const Cluster& cluster, const std::st
   const Result dead = cluster.run(ask);
   require_contains(dead.out, "COMPLETED");
   require_contains(dead.err, "running jobs are missing");
-  require_equal(dead.status, 0);
+  require_equal(dead.status, 3);
   require_equal(cluster.run(ask_foreign).err, "");
   cluster.append("slurm.conf", "NoSuchSetting=1");
   require_equal(cluster.run(ask).out, dead.out);
