@@ -83,7 +83,7 @@ class SuspectSearch {
       const HealthEvent event = health_event_from_json(record);
       if (event.time < answer_.compared.window.from) return;
       answer_.reports[event.cluster].add(event);
-      if (event.xid && suspects::kind_of_xid(*event.xid) != suspects::XidKind::kOther) {
+      if (event.xid && health::fault_of_xid(*event.xid) != health::Fault::kOther) {
         xids.push_back(event);
       }
     });
@@ -127,7 +127,7 @@ class SuspectSearch {
       ClusterData& data = data_of(usage.cluster);
       if (usage.start < card_of(data, usage.gpu).repaired) return;
       for (const uint32_t xid : usage.xids) {
-        if (suspects::kind_of_xid(xid) == suspects::XidKind::kOther) continue;
+        if (health::fault_of_xid(xid) == health::Fault::kOther) continue;
         Time& last = data.xids[usage.gpu][xid];
         last = std::max(last, usage.end);
       }
@@ -144,7 +144,7 @@ class SuspectSearch {
     const auto seen = data.xids.find(gpu);
     return seen != data.xids.end() &&
            std::any_of(seen->second.begin(), seen->second.end(), [](const auto& xid) {
-             return suspects::kind_of_xid(xid.first) == suspects::XidKind::kHardware;
+             return health::fault_of_xid(xid.first) == health::Fault::kHardware;
            });
   }
 

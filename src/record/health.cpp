@@ -29,7 +29,7 @@ Record to_record(const CollectorReport& report) {
   RecordBuilder out(Kind::kCollector, report.cluster, report.node, report.seen);
   out.text("node", report.node).time_if("@seen", report.seen).integer("max_gap", report.max_gap);
   out.time_if("@booted", report.booted).integer("pid", report.pid);
-  out.boolean("stopped", report.has_stopped).array("cards");
+  out.text("gpuidx_version", PACKAGE_VERSION).boolean("stopped", report.has_stopped).array("cards");
   for (const WatchedGpu& gpu : report.gpus) {
     out.object().integer("gpu_index", gpu.index).text_if("gpu_uuid", gpu.uuid);
     out.text_if("trouble", gpu.trouble).number_if("energy_counter", gpu.energy_counter).end();

@@ -2,7 +2,9 @@
 
 #include <fmt/core.h>
 
-#include "analysis/suspects/hardware.h"
+#include <map>
+
+#include "base/index_list.h"
 
 namespace gpuidx::health {
 namespace {
@@ -10,60 +12,92 @@ namespace {
 constexpr uint32_t kOffTheBus = 79;
 constexpr int64_t kRetiredPagesLimit = 60;
 
-template <typename Key>
 struct Rule {
-  Key key;
+  std::string_view key;  // a list of Xids, or another event
+  Fault fault;
   Action action;
   const char* text;
 };
 
-// The first action in NVIDIA's catalogue. "Restart the application" asks nothing of the card. For
-// 74 and 149 it depends on details that NVML does not pass on, and is mostly a reset.
-constexpr Rule<uint32_t> kXidRules[] = {
-    {13, Action::kNone, "graphics exception"},
-    {31, Action::kNone, "page fault"},
-    {43, Action::kNone, "channel stopped"},
-    {45, Action::kNone, "cleanup after another error"},
-    {48, Action::kReset, "double-bit memory error"},
-    {62, Action::kReset, "microcontroller halted"},
-    {63, Action::kNone, "memory remapped"},
-    {64, Action::kReset, "memory remapping failed"},
-    {68, Action::kNone, "video decoder error"},
-    {74, Action::kReset, "NVLink error"},
-    {kOffTheBus, Action::kReboot, "fell off the bus"},
-    {92, Action::kNone, "many corrected memory errors"},
-    {94, Action::kNone, "contained memory error"},
-    {95, Action::kReset, "uncontained memory error"},
-    {109, Action::kReset, "context switch timed out"},
-    {119, Action::kReset, "GSP firmware timed out"},
-    {120, Action::kReset, "GSP firmware error"},
-    {140, Action::kReset, "memory error not recovered"},
-    {149, Action::kReset, "NVLink error"},
-    {154, Action::kNone, "recovery action changed"},
+// An Xid gets the first action in NVIDIA's catalogue of October 2025, which gives no blame.
+// "Restart the application" asks nothing of the card. For NVLink errors the action depends on
+// details that NVML does not pass on; for 74 and 149 it is mostly a reset.
+constexpr Rule kRules[] = {
+    {"79", Fault::kHardware, Action::kReboot, "fell off the bus"},
+    {"54", Fault::kHardware, Action::kReboot, "power cable not connected"},
+    {"48", Fault::kHardware, Action::kReset, "double-bit memory error"},
+    {"64", Fault::kHardware, Action::kReset, "memory remapping failed"},
+    {"74,149", Fault::kHardware, Action::kReset, "NVLink error"},
+    {"95", Fault::kHardware, Action::kReset, "uncontained memory error"},
+    {"136", Fault::kHardware, Action::kReset, "a link did not come up"},
+    {"140", Fault::kHardware, Action::kReset, "memory error not recovered"},
+    {"143", Fault::kHardware, Action::kReset, "the card did not start"},
+    {"156", Fault::kHardware, Action::kReset, "a part of the card was retired"},
+    {"94", Fault::kHardware, Action::kWatch, "contained memory error"},
+    {"144-148,150", Fault::kHardware, Action::kWatch, "NVLink error"},
+    {"171-172", Fault::kHardware, Action::kWatch, "more on a double-bit memory error"},
+    {"151", Fault::kFirmware, Action::kReboot, "encryption keys could not be renewed"},
+    {"46,158", Fault::kFirmware, Action::kReset, "the card timed out"},
+    {"62", Fault::kFirmware, Action::kReset, "microcontroller halted"},
+    {"109", Fault::kFirmware, Action::kReset, "context switch timed out"},
+    {"110", Fault::kFirmware, Action::kReset, "security fault"},
+    {"119", Fault::kFirmware, Action::kReset, "GSP firmware timed out"},
+    {"120", Fault::kFirmware, Action::kReset, "GSP firmware error"},
+    {"155", Fault::kFirmware, Action::kReset, "NVLink error, raised by software"},
+    {"167", Fault::kFirmware, Action::kWatch, "PCIe timed out"},
+    {"169", Fault::kFirmware, Action::kWatch, "microcontroller halted"},
+    {"63", Fault::kWarning, Action::kWatch, "memory remapped"},
+    {"92", Fault::kWarning, Action::kWatch, "many corrected memory errors"},
+    {"93", Fault::kWarning, Action::kWatch, "the InfoROM is wearing out"},
+    {"121", Fault::kWarning, Action::kWatch, "error on the link to the CPU"},
+    {"142", Fault::kWarning, Action::kWatch, "video encoder error, for the vendor"},
+    {"157,161", Fault::kWarning, Action::kWatch, "a bad part could not be retired"},
+    {"160", Fault::kWarning, Action::kWatch, "a part of the card was retired"},
+    {"163-165", Fault::kWarning, Action::kWatch, "power smoothing is off or worn"},
+    {"168", Fault::kWarning, Action::kWatch, "less memory can be used"},
+    {"78", Fault::kOther, Action::kWatch, "a vGPU did not start; update the software"},
+    {"159", Fault::kOther, Action::kWatch, "bus error; check unified memory"},
+    {"166,170", Fault::kOther, Action::kWatch, "error on an encrypted NVLink"},
+    {"8,43", Fault::kOther, Action::kNone, "channel stopped"},
+    {"11,25,32,80", Fault::kOther, Action::kNone, "bad commands sent to the card"},
+    {"13,44,69", Fault::kOther, Action::kNone, "graphics exception"},
+    {"31", Fault::kOther, Action::kNone, "page fault"},
+    {"37-38,66-67,141", Fault::kOther, Action::kNone, "error in the driver or in CUDA"},
+    {"39-41,70-72,75-77,85,126-135", Fault::kOther, Action::kNone, "copy engine error"},
+    {"45", Fault::kOther, Action::kNone, "cleanup after another error"},
+    {"68,83-84,88-89,96-98", Fault::kOther, Action::kNone, "video decoder error"},
+    {"60,82,86,99-105,139", Fault::kOther, Action::kNone, "video or image engine error"},
+    {"106-107", Fault::kOther, Action::kNone, "a test message"},
+    {"137", Fault::kOther, Action::kNone, "forbidden access over NVLink"},
+    {"152-153", Fault::kOther, Action::kNone, "deep learning accelerator error"},
+    {"154", Fault::kOther, Action::kNone, "recovery action changed"},
+    {"162", Fault::kOther, Action::kNone, "power smoothing is on again"},
+    {"row_remap_failed", Fault::kHardware, Action::kReplace, "bad memory could not be remapped"},
+    {"sram_limit_exceeded", Fault::kHardware, Action::kReplace, "SRAM errors are over the limit"},
+    {"lost", Fault::kHardware, Action::kReboot, "lost to the driver"},
+    {"ecc_uncorrected", Fault::kHardware, Action::kReset, "uncorrected memory errors"},
+    {"reboot_required", Fault::kWarning, Action::kReboot, "the driver asks for a reboot"},
+    {"reset_required", Fault::kWarning, Action::kReset, "the driver asks for a reset"},
+    {"row_remap_pending", Fault::kWarning, Action::kReset, "bad memory waits to be remapped"},
+    {"link_degraded", Fault::kWarning, Action::kWatch, "PCIe link narrower than it can be"},
+    {"slowdown", Fault::kWarning, Action::kWatch, "slowed down by heat or power"},
+    {"pages_retired", Fault::kWarning, Action::kNone, "memory pages retired"},
+    {"recovered", Fault::kOther, Action::kNone, "recovered"},
 };
 
-constexpr Rule<std::string_view> kEventRules[] = {
-    {"lost", Action::kReboot, "lost to the driver"},
-    {"ecc_uncorrected", Action::kReset, "uncorrected memory errors"},
-    {"row_remap_pending", Action::kReset, "bad memory waits to be remapped"},
-    {"row_remap_failed", Action::kReplace, "bad memory could not be remapped"},
-    {"sram_limit_exceeded", Action::kReplace, "SRAM errors are over the limit"},
-    {"pages_retired", Action::kNone, "memory pages retired"},
-    {"reset_required", Action::kReset, "the driver asks for a reset"},
-    {"reboot_required", Action::kReboot, "the driver asks for a reboot"},
-    {"link_degraded", Action::kWatch, "PCIe link narrower than it can be"},
-    {"slowdown", Action::kWatch, "slowed down by heat or power"},
-    {"recovered", Action::kNone, "recovered"},
-};
-
-Meaning meaning_of_xid(uint32_t xid) {
-  for (const auto& rule : kXidRules) {
-    if (rule.key != xid) continue;
-    const bool is_cards_own = suspects::kind_of_xid(xid) != suspects::XidKind::kOther;
-    return {std::max(rule.action, is_cards_own ? Action::kWatch : Action::kNone),
-            fmt::format("Xid {}, {}", xid, rule.text)};
-  }
-  return {Action::kWatch, fmt::format("Xid {}, which gpuidx does not know", xid)};
+// By an Xid's number or an event's name. Null for what gpuidx does not know.
+const Rule* rule_for(const std::string& key) {
+  static const auto kByKey = [] {
+    std::map<std::string, const Rule*> rules;
+    for (const Rule& rule : kRules) {
+      rules.emplace(rule.key, &rule);
+      if (rule.key[0] > '9') continue;
+      for (const uint32_t xid : parse_indices(rule.key)) rules[std::to_string(xid)] = &rule;
+    }
+    return rules;
+  }();
+  const auto found = kByKey.find(key);
+  return found != kByKey.end() ? found->second : nullptr;
 }
 
 }  // namespace
@@ -84,18 +118,31 @@ std::string_view action_advice(Action action) {
   return kAdvice[static_cast<size_t>(action)];
 }
 
+std::string_view fault_name(Fault fault) {
+  constexpr std::string_view kNames[] = {"other", "early warning", "firmware or hardware",
+                                         "hardware"};
+  return kNames[static_cast<size_t>(fault)];
+}
+
+Fault fault_of_xid(uint32_t xid) {
+  const Rule* rule = rule_for(std::to_string(xid));
+  return rule != nullptr ? rule->fault : Fault::kOther;
+}
+
 Meaning meaning_of(const HealthEvent& event) {
-  if (event.event == "xid" && event.xid) return meaning_of_xid(*event.xid);
-  for (const auto& rule : kEventRules) {
-    if (rule.key != event.event) continue;
-    Meaning meaning{rule.action, rule.text};
-    if (event.count) meaning.text += fmt::format(" ({})", *event.count);
-    if (!event.ends.empty()) meaning.text += " from " + event.ends;
-    if (event.event == "pages_retired" && event.count >= kRetiredPagesLimit)
-      meaning.action = Action::kReplace;
-    return meaning;
-  }
-  return {Action::kWatch, fmt::format("{:.40}, which gpuidx does not know", event.event)};
+  const bool is_xid = event.event == "xid" && event.xid;
+  const Rule* rule = rule_for(is_xid ? std::to_string(*event.xid) : event.event);
+  const std::string name =
+      is_xid ? fmt::format("Xid {}", *event.xid) : fmt::format("{:.40}", event.event);
+  if (rule == nullptr)
+    return {Fault::kOther, Action::kWatch, name + ", which gpuidx does not know"};
+  if (is_xid) return {rule->fault, rule->action, name + ", " + rule->text};
+  Meaning meaning{rule->fault, rule->action, rule->text};
+  if (event.count) meaning.text += fmt::format(" ({})", *event.count);
+  if (!event.ends.empty()) meaning.text += " from " + event.ends;
+  if (event.event == "pages_retired" && event.count >= kRetiredPagesLimit)
+    meaning.action = Action::kReplace;
+  return meaning;
 }
 
 bool is_lasting(const HealthEvent& event) { return meaning_of(event).action == Action::kReplace; }

@@ -1,6 +1,6 @@
 #pragma once
 
-// What a health event asks of the administrator, and what puts an end to it.
+// What a health event means, whose fault it is, what it asks for, and what puts an end to it.
 
 #include <string>
 
@@ -15,7 +15,17 @@ std::string_view action_name(Action action);
 // A sentence on how to go about it.
 std::string_view action_advice(Action action);
 
+// Whose fault it is. kOther is usually the application's.
+enum class Fault { kOther, kWarning, kFirmware, kHardware };
+
+std::string_view fault_name(Fault fault);
+Fault fault_of_xid(uint32_t xid);
+
+// Whether the card, and not the job, may be to blame for what followed the Xid.
+inline bool is_cards_fault(uint32_t xid) { return fault_of_xid(xid) >= Fault::kFirmware; }
+
 struct Meaning {
+  Fault fault = Fault::kOther;
   Action action = Action::kNone;
   std::string text;  // "Xid 79, fell off the bus"
 };

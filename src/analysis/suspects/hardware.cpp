@@ -17,19 +17,4 @@ CardFacts facts_of(std::vector<Card> records) {
   return facts;
 }
 
-XidKind kind_of_xid(uint32_t xid) {
-  constexpr uint32_t kHardware[] = {48, 64, 74, 79, 94, 95, 140};
-  constexpr uint32_t kFirmware[] = {62, 119, 120};
-  constexpr uint32_t kWarnings[] = {63, 92};
-  if (contains(kHardware, xid)) return XidKind::kHardware;
-  if (contains(kFirmware, xid)) return XidKind::kFirmware;
-  return contains(kWarnings, xid) ? XidKind::kWarning : XidKind::kOther;
-}
-
-std::string_view xid_kind_name(XidKind kind) {
-  constexpr std::string_view kNames[] = {"other", "early warning", "firmware or hardware",
-                                         "hardware"};
-  return kNames[static_cast<size_t>(kind)];
-}
-
 }  // namespace gpuidx::suspects

@@ -4,6 +4,7 @@
 #include <string_view>
 #include <vector>
 
+#include "analysis/health/advice.h"
 #include "record/card.h"
 
 namespace gpuidx::suspects {
@@ -17,10 +18,7 @@ struct CardFacts {
 
 CardFacts facts_of(std::vector<Card> records);
 
-enum class XidKind { kOther, kWarning, kFirmware, kHardware };
-
-// kOther is usually the application's doing.
-XidKind kind_of_xid(uint32_t xid);
-std::string_view xid_kind_name(XidKind kind);
+using XidKind = health::Fault;
+inline XidKind kind_of_xid(uint32_t xid) { return health::fault_of_xid(xid); }
 
 }  // namespace gpuidx::suspects

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <tuple>
 
-#include "analysis/suspects/hardware.h"
+#include "analysis/health/advice.h"
 
 namespace gpuidx::suspects {
 namespace {
@@ -29,12 +29,6 @@ bool ends_like_a_session(const Run& run) {
          (was_stopped(run.exit_code) || contains(kCodes, run.exit_code));
 }
 
-bool is_alarming(const HealthEvent& event) {
-  if (event.xid) return kind_of_xid(*event.xid) >= XidKind::kFirmware;
-  constexpr std::string_view kEvents[] = {"lost", "ecc_uncorrected", "row_remap_failed"};
-  return contains(kEvents, event.event);
-}
-
 }  // namespace
 
 Result result_of(const Run& run, const States& failure_states) {
@@ -57,7 +51,8 @@ void NodeReports::add(const Step& step) {
 }
 
 void NodeReports::add(const HealthEvent& event) {
-  if (is_alarming(event)) alarms_[event.gpu].insert(event.time);
+  if (health::meaning_of(event).fault >= health::Fault::kFirmware)
+    alarms_[event.gpu].insert(event.time);
 }
 
 // Each has its earliest part first.

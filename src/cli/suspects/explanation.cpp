@@ -58,7 +58,7 @@ std::string xids_line(const Suspicion& row) {
   for (const XidSighting& seen : row.xids) {
     pieces.push_back(fmt::format(
         "{}{} ({}, by {})", seen.xid, row.index ? "" : fmt::format(" on IDX {}", seen.index),
-        xid_kind_name(suspects::kind_of_xid(seen.xid)), format_local_time(seen.last)));
+        fault_name(health::fault_of_xid(seen.xid)), format_local_time(seen.last)));
   }
   return join(pieces, ", ");
 }

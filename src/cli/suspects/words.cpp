@@ -188,7 +188,7 @@ void add_suspect_fields(json::Builder& out, const Suspicion& row,
   out.array("xids");
   for (const XidSighting& seen : row.xids) {
     out.object().integer("gpu_index", seen.index).integer("xid", seen.xid);
-    out.text("kind", xid_kind_name(suspects::kind_of_xid(seen.xid)));
+    out.text("kind", fault_name(health::fault_of_xid(seen.xid)));
     out.time_if("last_seen", seen.last).end();
   }
   out.end().text_if("drain_command", drain_command(row, local_cluster));

@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include "analysis/suspects/hardware.h"
 #include "base/local_time.h"
 #include "cli/output/table.h"
 
@@ -149,7 +148,7 @@ void add_card_events(json::Builder& out, const CardPage& page) {
     const health::Meaning meaning = health::meaning_of(event);
     out.object().time_if("@start", event.time).text("gpu_id", event.gpu.id());
     out.text("event", event.event).integer_if("xid", event.xid).integer_if("count", event.count);
-    if (event.xid) out.text("xid_kind", suspects::xid_kind_name(suspects::kind_of_xid(*event.xid)));
+    if (event.xid) out.text("xid_kind", fault_name(meaning.fault));
     out.text_if("ends", event.ends).text("meaning", meaning.text);
     out.text("action", action_name(meaning.action)).end();
   }

@@ -25,10 +25,19 @@ std::string_view action_after(std::vector<HealthEvent> events, std::vector<Card>
 // From NVIDIA's catalogue of Xids.
 Test(card_health, each_xid_gets_the_makers_first_action) {
   const Time recently = kMarchFirst + 10 * kDay - kHour;
-  for (const uint32_t xid : {13, 31, 43, 45, 68})
+  for (const uint32_t xid : parse_indices("8,11,13,25,31-32,37-41,43-45,60,66-72,75-77,80,82-86,"
+                                          "88-89,96-107,126-135,137,139,141,152-154")) {
     require_equal(action_after({xid_at(recently, xid)}), "none");
-  for (const uint32_t xid : {48, 62, 64, 95, 109, 119, 120, 140})
+    require(!health::is_cards_fault(xid), show(xid));
+  }
+  for (const uint32_t xid :
+       {46, 48, 62, 64, 74, 95, 109, 110, 119, 120, 136, 140, 143, 149, 155, 156, 158}) {
     require_equal(action_after({xid_at(kMarchFirst, xid)}), "reset");
+    require(health::is_cards_fault(xid), show(xid));
+  }
+  for (const uint32_t xid : parse_indices("54,63,78,92-94,121,142,144-151,157,159-172"))
+    require_lacks(health::meaning_of(xid_at(recently, xid)).text, "does not know");
+  require_equal(action_after({xid_at(recently, 999)}), "watch");
   require_equal(action_after({xid_at(kMarchFirst, 79)}), "reboot");
   require_equal(action_after({xid_at(recently, 94)}), "watch");
   require_equal(action_after({xid_at(kMarchFirst, 94)}), "none");
