@@ -92,10 +92,12 @@ Usage UsageAccumulator::usage() const {
   usage.util_max = all.peak;
   const size_t step = (seconds_.size() + kTimelineSteps - 1) / kTimelineSteps;
   usage.timeline_step = static_cast<Time>(step);
+  const bool is_mixed = all.idle > 0 && all.idle < all.seconds;
   for (size_t from = 0; from < seconds_.size(); from += step) {
     const SampleSum sum = sum_samples(seconds_, from, from + step);
     usage.util_timeline.push_back(
         sum.seconds == 0 ? kNoSample : static_cast<int8_t>(std::lround(sum.util / sum.seconds)));
+    if (is_mixed) usage.busy_timeline.push_back(static_cast<uint32_t>(sum.seconds - sum.idle));
   }
   return usage;
 }

@@ -36,6 +36,8 @@ struct Usage {
   std::string unmeasured = {};  // why samples are missing, as doc/usage.md lists
   Time timeline_step = 0;
   std::vector<int8_t> util_timeline = {};  // mean percent in each step from `start`; may be empty
+  // The seconds of work in each step, which a mean can hide. Needless if all or none were idle.
+  std::vector<uint32_t> busy_timeline = {};
 
   // Reports add up the records of one job and GPU. Their sum has only its times, seconds, mean and
   // energy. One is uneven if that hides something: some of its records had no energy.
