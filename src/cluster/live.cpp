@@ -1,6 +1,8 @@
 #include "cluster/live.h"
 
 #include <cstdlib>
+#include <set>
+#include <utility>
 
 #include "base/error.h"
 #include "base/settings.h"
@@ -29,6 +31,36 @@ JobView job_view_from_json(const json::Value& value) {
           json::text(value, "gres_total"), json::boolean(value, "was_resized").value_or(false)};
 }
 
+LiveCluster ask_once(const SlurmConf& conf) {
+  const json::Document answer =
+      json::parse(in_child("slurmctld", slurm_timeout_seconds(),
+                           [&] { return libslurm::describe_controller(conf); }),
+                  SIZE_MAX);
+  ControllerView view;
+  view.cluster = json::text(answer, "cluster");
+  view.time = json::time(answer, "time");
+  view.hides_jobs = json::boolean(answer, "hides_jobs").value_or(false);
+  view.hides_nodes = json::boolean(answer, "hides_nodes").value_or(false);
+  for (const json::Value& node : json::array(answer, "nodes")) {
+    view.nodes.push_back(node_view_from_json(node));
+  }
+  for (const json::Value& job : json::array(answer, "jobs")) {
+    view.jobs.push_back(job_view_from_json(job));
+  }
+  LiveCluster live = interpret(std::move(view));
+  for (const json::Value& job : json::array(answer, "jobs")) {
+    live.mail_users[json::uint32(job["run"], "jobid").value_or(0)] = json::text(job, "mail_user");
+  }
+  // With MinJobAge=0 it forgets nothing, but an earlier setting may have.
+  const Time memory = to_uint32(conf.get("minjobage")).value_or(kUsualMinJobAge);
+  live.remembers_since = live.time - (memory != 0 ? memory : kUsualMinJobAge);
+  for (const json::Value& job : json::array(answer, "ended")) {
+    Run run = brief_run_from_json(job["run"]);
+    if (run.end >= live.remembers_since) live.ended.push_back(std::move(run));
+  }
+  return live;
+}
+
 }  // namespace
 
 std::optional<SlurmConf> find_cluster_settings() {
@@ -50,28 +82,18 @@ std::optional<SlurmConf> find_cluster_settings() {
 }
 
 LiveCluster ask_controller(const SlurmConf& conf) {
-  const json::Document answer =
-      json::parse(in_child("slurmctld", slurm_timeout_seconds(),
-                           [&] { return libslurm::describe_controller(conf); }),
-                  SIZE_MAX);
-  ControllerView view;
-  view.cluster = json::text(answer, "cluster");
-  view.time = json::time(answer, "time");
-  view.hides_jobs = json::boolean(answer, "hides_jobs").value_or(false);
-  view.hides_nodes = json::boolean(answer, "hides_nodes").value_or(false);
-  for (const json::Value& node : json::array(answer, "nodes")) {
-    view.nodes.push_back(node_view_from_json(node));
+  LiveCluster first = ask_once(conf);
+  std::set<Gpu> doubted;
+  for (const LiveNode& node : first.nodes) {
+    for (const uint32_t index : node.leaked) doubted.insert({node.name, index});
   }
-  for (const json::Value& job : json::array(answer, "jobs")) {
-    view.jobs.push_back(job_view_from_json(job));
-  }
-  LiveCluster live = interpret(std::move(view));
-  // With MinJobAge=0 it forgets nothing, but an earlier setting may have.
-  const Time memory = to_uint32(conf.get("minjobage")).value_or(kUsualMinJobAge);
-  live.remembers_since = live.time - (memory != 0 ? memory : kUsualMinJobAge);
-  for (const json::Value& job : json::array(answer, "ended")) {
-    Run run = brief_run_from_json(job["run"]);
-    if (run.end >= live.remembers_since) live.ended.push_back(std::move(run));
+  if (doubted.empty()) return first;
+  // A job that starts between the questions for jobs and for nodes looks like a leak, once.
+  LiveCluster live = ask_once(conf);
+  for (LiveNode& node : live.nodes) {
+    for (const uint32_t index : std::exchange(node.leaked, {})) {
+      if (doubted.count({node.name, index}) != 0) node.leaked.push_back(index);
+    }
   }
   return live;
 }

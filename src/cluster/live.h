@@ -32,6 +32,7 @@ struct LiveNode {
   std::vector<NodeGpus> gpus;
   std::map<uint32_t, SharedGpu> shared;  // by index, where Slurm tells it
   bool has_unplaced_shares = false;      // shards or MPS are in use on GPUs that it does not tell
+  Indices leaked = {};                   // busy for Slurm, though no job holds them
 
   uint32_t gpu_count() const {
     uint32_t count = 0;
@@ -52,6 +53,7 @@ struct LiveCluster {
   // resize ended, the start and the nodes are gone too.
   std::vector<Run> ended = {};
   Time remembers_since = 0;
+  std::map<uint32_t, std::string> mail_users = {};  // of `runs`, by job id; as its owner gave it
 };
 
 // This machine's slurm.conf, or at a configless site the settings of the slurmctld that

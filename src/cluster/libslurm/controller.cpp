@@ -80,7 +80,7 @@ void add_job(json::Builder& out, const slurm_job_info_t& job, const Run& run,
   for (uint32_t i = 0; i < job.gres_detail_cnt; ++i) {
     out.text(json::Builder::kItem, text_of(job.gres_detail_str[i]));
   }
-  out.end().text("gres_total", text_of(job.gres_total));
+  out.end().text("gres_total", text_of(job.gres_total)).text("mail_user", text_of(job.mail_user));
   out.boolean("was_resized", job.resize_time >= job.start_time).end();
 }
 
@@ -115,6 +115,7 @@ std::string describe_settings() {
   const std::pair<const char*, const char*> settings[] = {
       {"ClusterName", conf->cluster_name},
       {"SlurmUser", conf->slurm_user_name},
+      {"MailDomain", conf->mail_domain},
       {"JobCompType", conf->job_comp_type},
       {"JobCompLoc", conf->job_comp_loc},
       {"JobCompParams", conf->job_comp_params},
