@@ -157,10 +157,12 @@ Strings remarks_on(const RunUsage& usage) {
     lines.push_back(std::move(line));
   }
   for (const JobstatsGpu& card : jobstats_of(usage.run)) {
-    lines.push_back(fmt::format(
-        "Jobstats, {} /dev/nvidia{} (not IDX): mean {:.0f}%{}", card.node, card.device_minor,
-        card.util_mean.value_or(0),
-        card.mem_max_bytes ? ", memory peak " + format_memory(*card.mem_max_bytes) : ""));
+    Strings known;
+    if (card.util_mean) known.push_back(fmt::format("mean {:.0f}%", *card.util_mean));
+    if (card.mem_max_bytes) known.push_back("memory peak " + format_memory(*card.mem_max_bytes));
+    lines.push_back(fmt::format("Jobstats, {} /dev/nvidia{} (not IDX): {}", card.node,
+                                card.device_minor,
+                                known.empty() ? "no figures" : join(known, ", ")));
   }
   if (!usage.idleness.is_conclusive && !usage.idleness.patterns.empty()) {
     lines.emplace_back(
