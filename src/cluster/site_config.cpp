@@ -16,6 +16,12 @@ std::string environment(const char* name) {
   return value != nullptr ? value : "";
 }
 
+bool is_readable(const std::string& path) { return access(path.c_str(), R_OK) == 0; }
+
+const std::string& key_file_of(const StoreOptions& store) {
+  return store.client_key.empty() ? store.client_cert : store.client_key;
+}
+
 std::string find_own_config() {
   if (!environment("GPUIDX_CONF").empty()) return environment("GPUIDX_CONF");
   std::string user_directory = environment("XDG_CONFIG_HOME");
@@ -52,9 +58,8 @@ void apply_plugin_parameters(const SlurmConf& slurm, StoreOptions& store) {
       continue;  // slurmctld's log names it, and it must not stop a reader
     }
   }
-  const auto is_readable = [](const std::string& path) { return access(path.c_str(), R_OK) == 0; };
   if (!is_readable(store.credentials_file)) store.credentials_file.clear();
-  if (!is_readable(store.client_key.empty() ? store.client_cert : store.client_key)) {
+  if (!is_readable(key_file_of(store))) {
     store.client_cert.clear();
     store.client_key.clear();
   }
@@ -66,17 +71,15 @@ std::string first_set(const Strings& texts) {
   return found != texts.end() ? *found : "";
 }
 
+bool has_own_way_to(const StoreOptions& store) {
+  if (store.location.empty()) return false;
+  if (store.is_directory()) return access(store.location.c_str(), R_OK | X_OK) == 0;
+  return has_own_secrets(store);
+}
+
 // The socket of `gpuidx serve`, if there is one and this user has no way of their own to the store.
 std::string socket_for(const StoreOptions& store) {
-  std::string path = first_set({environment("GPUIDX_SOCKET"), "/run/gpuidx.socket"});
-  if (access(path.c_str(), F_OK) != 0) return "";
-  if (store.location.empty()) return path;
-  if (store.is_directory()) return access(store.location.c_str(), R_OK | X_OK) == 0 ? "" : path;
-  const auto is_readable = [](const std::string& file) { return access(file.c_str(), R_OK) == 0; };
-  return is_readable(store.credentials_file) ||
-                 is_readable(first_set({store.client_key, store.client_cert}))
-             ? ""
-             : path;
+  return access(serve_socket().c_str(), F_OK) != 0 || has_own_way_to(store) ? "" : serve_socket();
 }
 
 bool has_only_servers_of(const std::string& location, const std::string& trusted) {
@@ -94,7 +97,15 @@ bool has_only_servers_of(const std::string& location, const std::string& trusted
 
 }  // namespace
 
-SiteConfig load_site_config(const std::optional<std::string>& given_store,
+bool has_own_secrets(const StoreOptions& store) {
+  return is_readable(store.credentials_file) || is_readable(key_file_of(store));
+}
+
+std::string serve_socket() {
+  return first_set({environment("GPUIDX_SOCKET"), "/run/gpuidx.socket"});
+}
+
+SiteConfig find_site_config(const std::optional<std::string>& given_store,
                             std::optional<SlurmConf> slurm) {
   if (given_store && given_store->empty()) fail("--store is empty");
   SiteConfig site;
@@ -139,7 +150,8 @@ SiteConfig load_site_config(const std::optional<std::string>& given_store,
         "the credentials of {} are not sent to {}; they are for the server of its store= line",
         own_config, site.store.shown()));
   }
-  if (!given_store && variable.empty()) site.store.socket = socket_for(site.store);
+  site.names_store = given_store || !variable.empty();
+  if (!site.names_store) site.store.socket = socket_for(site.store);
   return site;
 }
 

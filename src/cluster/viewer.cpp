@@ -1,23 +1,29 @@
 #include "cluster/viewer.h"
 
+#include <unistd.h>
+
+#include "base/error.h"
+#include "base/private_data.h"
 #include "base/users.h"
 #include "cluster/accounting.h"
 #include "cluster/slurm_command.h"
 
 namespace gpuidx {
 
-bool Viewer::may_see(const Run& run) const {
+bool Viewer::owns(const Run& run) const {
   // Both must fit: an id may have passed to someone else, and so may a name.
-  const bool is_own = run.user_id
-                          ? run.user_id == uid && (run.username.empty() || is_named(run.username))
-                          : is_named(run.username);
-  return sees_all || is_own || (run.cluster == cluster && coordinated.count(run.account) != 0);
+  return run.user_id ? run.user_id == uid && (run.username.empty() || is_named(run.username))
+                     : is_named(run.username);
+}
+
+bool Viewer::may_see(const Run& run) const {
+  return sees_all || owns(run) || (run.cluster == cluster && coordinated.count(run.account) != 0);
 }
 
 Viewer plain_viewer(const SlurmConf& conf, uint32_t uid) {
   Viewer viewer{uid, name_of_user(uid)};
   viewer.sees_all = uid == 0 || viewer.is_named(conf.get("slurmuser"));
-  viewer.sees_nodes = lower(conf.get("privatedata")).find("node") == std::string::npos;
+  viewer.sees_nodes = !hides(conf.get("privatedata"), "node");
   viewer.cluster = lower(conf.get("clustername"));
   return viewer;
 }
@@ -33,6 +39,27 @@ void add_rank(const SlurmConf& conf, Viewer& viewer) {
     viewer.sees_all = cells[1] == "Operator" || cells[1] == "Administrator";
     for (const std::string& account : split_list(cells[2])) viewer.coordinated.insert(account);
   }
+}
+
+std::string accounting_private_data(const SlurmConf& conf) {
+  if (!has_accounting(conf)) return "";
+  const std::string lines = run_slurm_command(conf, {"sacctmgr", "show", "configuration"});
+  // Before that heading, the same key has the value of slurm.conf.
+  const size_t key = lines.find("\nPrivateData ", lines.find("\nSlurmDBD configuration"));
+  if (key == std::string::npos) fail("slurmdbd does not tell its PrivateData");
+  const size_t value = lines.find('=', key) + 1;
+  return lines.substr(value, lines.find('\n', value) - value);
+}
+
+bool jobs_are_private(const SlurmConf& conf) {
+  return closes_store(conf.get("privatedata")) || closes_store(accounting_private_data(conf));
+}
+
+bool sees_all_of_accounting(const SlurmConf& conf) {
+  Viewer caller = plain_viewer(conf, getuid());
+  if (caller.sees_all || !hides(accounting_private_data(conf), "job")) return true;
+  add_rank(conf, caller);
+  return caller.sees_all;
 }
 
 }  // namespace gpuidx

@@ -17,13 +17,25 @@ struct Viewer {
   bool is_named(std::string_view username) const {
     return username == name || username == std::to_string(uid);
   }
+  bool owns(const Run& run) const;
   bool may_see(const Run& run) const;
 };
 
 // What slurm.conf alone tells: root and SlurmUser see all.
 Viewer plain_viewer(const SlurmConf& conf, uint32_t uid);
 
-// Asks slurmdbd whether they are an operator or a coordinator. Throws Error.
+// These ask slurmdbd if there is one, and throw Error if it does not answer.
+
+// Whether they are an operator or a coordinator.
 void add_rank(const SlurmConf& conf, Viewer& viewer);
+
+// PrivateData of slurmdbd.conf, which is what sacct and sreport obey.
+std::string accounting_private_data(const SlurmConf& conf);
+
+// Whether slurm.conf or slurmdbd.conf keeps users from each other's jobs or usage.
+bool jobs_are_private(const SlurmConf& conf);
+
+// Whether sacct shows every job to the user of this process.
+bool sees_all_of_accounting(const SlurmConf& conf);
 
 }  // namespace gpuidx

@@ -98,7 +98,7 @@ std::optional<NodeSettings> read_settings(const Strings& words) {
 }
 
 void find_site(NodeSettings& settings) {
-  settings.site = load_site_config(settings.given_store);
+  settings.site = find_site_config(settings.given_store);
   if (settings.site.cluster.empty()) {
     fail("found no slurm.conf with a ClusterName; set SLURM_CONF to its path");
   }

@@ -40,7 +40,8 @@ size_t rebuild_gpu_documents(Reader& store, Writer& writer) {
 }
 
 int run_setup(const Arguments& arguments) {
-  const SiteConfig site = read_site(arguments);
+  SiteConfig site = read_site(arguments);
+  close_store_if_private(site);
   const auto writer = open_writer(site.store);
   const bool rebuild = arguments.has("rebuild");
   int status = 0;

@@ -1,6 +1,8 @@
 #include <sys/socket.h>
 #include <sys/un.h>
 
+#include <cerrno>
+
 #include "base/error.h"
 #include "record/run_json.h"
 #include "store/backends.h"
@@ -43,6 +45,11 @@ class ServedReader : public Reader {
     const int descriptor = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
     auto connection = std::make_unique<Connection>(descriptor);
     if (::connect(descriptor, reinterpret_cast<const sockaddr*>(&address), sizeof address) != 0) {
+      if (errno == ENOENT) {
+        fail(
+            "jobs are private here, so users ask through gpuidx serve, which does not run on this "
+            "machine; an administrator starts it with: systemctl enable --now gpuidx-serve.socket");
+      }
       fail_errno("reach gpuidx serve at", path_);
     }
     shows_everyone_ = next_line(*connection).substr(1) == "all";

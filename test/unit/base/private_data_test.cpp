@@ -1,0 +1,17 @@
+#include "base/private_data.h"
+
+#include "support/check.h"
+
+namespace gpuidx::test {
+
+Test(private_data, reads_the_value_as_slurm_does) {
+  for (const char* value : {"jobs", "Job", "accounts,USAGE", "all", "ALL"})
+    require(closes_store(value), value);
+  for (const char* value :
+       {"", "none", "accounts,cloud,events,nodes,partitions,reservations,users"})
+    require(!closes_store(value), value);
+  require(hides("all", "node") && hides("jobs,Nodes", "node"), "nodes are shown");
+  require(!hides("jobs,usage", "node"), "nodes are hidden");
+}
+
+}  // namespace gpuidx::test
