@@ -23,9 +23,14 @@ struct StoreOptions {
   bool verify_tls = true;
   int timeout_seconds = 30;
   std::optional<uint64_t> keep_free;
+  // A spool that feeds the store, and its bound. A directory store leaves it room.
+  std::string spool;
+  uint64_t spool_max = uint64_t{2} << 30;
   // Whether a new directory store is world-readable. One that exists keeps its permissions
   // unless this is set to false.
   std::optional<bool> world_readable;
+  // While that is not known: a new one is closed until a writer comes with world_readable set.
+  bool awaits_privacy = false;
 
   bool is_directory() const { return location[0] == '/' || location[0] == '.'; }
 

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <cstdlib>
 #include <set>
 
 #include "base/error.h"
@@ -17,12 +18,22 @@ bool is_missing(const std::string& path) {
   return stat(path.c_str(), &status) != 0 && errno == ENOENT;
 }
 
+// In a store that is closed only until Slurm's privacy is known: the mode that it has meanwhile,
+// and the one that it is to get.
+std::string wait_note_path(const std::string& root) { return root + "/.closed-for-now"; }
+std::string wait_note(mode_t closed, mode_t open) {
+  return fmt::format("{:o} {:o}\n", closed & ACCESSPERMS, open & ACCESSPERMS);
+}
+
 const std::string& create_if_missing(const StoreOptions& options) {
   const std::string& path = options.location;
   if (!is_missing(path)) return path;
   make_directories(parent_of(path), 0755);
   if (options.world_readable) {
     make_directories(path, *options.world_readable ? 0755 : 0700);
+  } else if (options.awaits_privacy) {
+    make_directories(path, 0700);
+    replace_file(wait_note_path(path), wait_note(0700, 0755), kFileMode);
   } else if (mkdir(path.c_str(), 0777) != 0 && errno != EEXIST) {
     fail_errno("create", path);
   }
@@ -76,12 +87,31 @@ StoreRoot::StoreRoot(const StoreOptions& options)
     fail_errno(geteuid() == 0 ? "reach, as its owner, the store" : "examine", path_);
   }
   if (!S_ISDIR(status_.st_mode)) fail("the store {} is not a directory", path_);
-  if (options.world_readable == false && (status_.st_mode & S_IRWXO) != 0) {
-    status_.st_mode &= ~S_IRWXO;
-    if (chmod(path_.c_str(), status_.st_mode & ALLPERMS) != 0) {
-      fail_errno("close to other users", path_);
-    }
-  }
+  if (options.world_readable == false) set_mode(mode() & ~S_IRWXO);
+  if (options.world_readable) end_wait(*options.world_readable);
+}
+
+void StoreRoot::set_mode(mode_t wanted) {
+  if (wanted == mode()) return;
+  if (chmod(path_.c_str(), wanted) != 0) fail_errno("set who may read", path_);
+  status_.st_mode = wanted;
+}
+
+void StoreRoot::close_for_now() {
+  const mode_t open = mode();
+  set_mode(open & ~S_IRWXO);
+  if (mode() != open) replace_file(wait_note_path(path_), wait_note(mode(), open), kFileMode);
+}
+
+void StoreRoot::end_wait(bool may_open) {
+  const std::optional<std::string> note = read_file(wait_note_path(path_));
+  if (!note) return;
+  char* rest = nullptr;
+  const auto closed = static_cast<mode_t>(std::strtoul(note->c_str(), &rest, 8));
+  const auto open = static_cast<mode_t>(std::strtoul(rest, nullptr, 8));
+  // A mode that an administrator has set meanwhile stays.
+  if (may_open && closed == (mode() & ACCESSPERMS)) set_mode(mode() | (open & 055));
+  remove_file(wait_note_path(path_));
 }
 
 void StoreRoot::make(const std::string& directory) const {
@@ -90,7 +120,7 @@ void StoreRoot::make(const std::string& directory) const {
     const std::string step = directory.substr(0, end);
     if (!is_missing(step)) continue;
     // Whoever may write to the store's root may write below it.
-    make_directories(step, (status_.st_mode & ALLPERMS) | 0755);
+    make_directories(step, mode() | 0755);
     [[maybe_unused]] const int may_be_refused = lchown(step.c_str(), -1, status_.st_gid);
     sync_directory(parent_of(step));
   }

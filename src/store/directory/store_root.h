@@ -40,13 +40,20 @@ bool same_time(const timespec& a, const timespec& b);
 // The store's own directory, as a writer sees it. Root acts as its owner while this lives.
 class StoreRoot {
  public:
-  // Creates it if need be, and closes it to others if the options say so.
+  // Creates it if need be, and opens or closes it to others as the options say.
   explicit StoreRoot(const StoreOptions& options);
+
+  // Closes it to others until a writer comes that knows whether it may be open.
+  void close_for_now();
 
   // Creates a directory below the root, given by its whole path.
   void make(const std::string& directory) const;
 
  private:
+  mode_t mode() const { return status_.st_mode & ALLPERMS; }
+  void set_mode(mode_t wanted);
+  void end_wait(bool may_open);
+
   std::string path_;
   AsOwner as_owner_;
   struct stat status_ {};
