@@ -28,12 +28,22 @@ void add_pauses(const DeliveryStatus& sender, const Window& window, Strings& gap
                   sender.cluster, join(periods, " and ")));
 }
 
+bool is_behind(const DeliveryStatus& sender) {
+  return sender.backlog > 0 && (sender.failing || now() - sender.oldest_waiting > kMinute);
+}
+
+bool reaches_undelivered(const DeliveryStatus& sender, const Window& window) {
+  return window.to + kLongRun > sender.delivered_through;
+}
+
+int64_t set_aside_or_lost(const DeliveryStatus& sender, const Window& window) {
+  return sender.set_aside + (sender.last_dropped >= window.from ? sender.dropped : 0);
+}
+
 void add_gaps(const DeliveryStatus& sender, const Window& window, bool has_counts, Strings& gaps) {
   const auto number = [&](int64_t count) { return has_counts ? std::to_string(count) : "some"; };
   const bool is_stale = now() - sender.seen > kStatusMaxAge;
-  const bool is_behind =
-      sender.backlog > 0 && (sender.failing || now() - sender.oldest_waiting > kMinute);
-  if ((is_stale || is_behind) && window.to + kLongRun > sender.delivered_through) {
+  if ((is_stale || is_behind(sender)) && reaches_undelivered(sender, window)) {
     gaps.push_back(
         fmt::format("the store is behind: runs of {} that ended after {} may be missing ({})",
                     sender.cluster, format_local_time(sender.delivered_through),
@@ -48,9 +58,7 @@ void add_gaps(const DeliveryStatus& sender, const Window& window, bool has_count
                     sender.cluster, format_local_time(sender.recording_since)));
   }
   add_pauses(sender, window, gaps);
-  const int64_t missing =
-      sender.set_aside + (sender.last_dropped >= window.from ? sender.dropped : 0);
-  if (missing > 0) {
+  if (const int64_t missing = set_aside_or_lost(sender, window); missing > 0) {
     gaps.push_back(fmt::format("{} records of {} were set aside or lost; see gpuidx status",
                                number(missing), sender.cluster));
   }
@@ -122,6 +130,14 @@ Time Coverage::first_hole(const std::string& cluster, Time time) const {
     if (pause.to >= time) return std::max(pause.from, time);
   }
   return kEndOfTime;
+}
+
+bool Coverage::lacks_runs(const Window& window) const {
+  return std::any_of(senders_.begin(), senders_.end(), [&](const auto& entry) {
+    const DeliveryStatus& sender = entry.second;
+    return (is_behind(sender) && reaches_undelivered(sender, window)) ||
+           set_aside_or_lost(sender, window) > 0;
+  });
 }
 
 Strings Coverage::gaps_in(const Window& window) const {

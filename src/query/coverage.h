@@ -36,6 +36,9 @@ class Coverage {
   // The first moment from `time` on at which a run may have ended that will never be delivered.
   Time first_hole(const std::string& cluster, Time time) const;
 
+  // Whether runs that may touch the window are known to exist, and are not in the store.
+  bool lacks_runs(const Window& window) const;
+
   // What an answer about the window lacks, a sentence each.
   Strings gaps_in(const Window& window) const;
   // The same for another kind of record; empty if none of it was pruned.
