@@ -1,9 +1,9 @@
 #pragma once
 
+#include <atomic>
 #include <functional>
 #include <string>
 
-#include <optional>
 #include "base/text.h"
 
 namespace gpuidx {
@@ -17,10 +17,11 @@ struct Program {
   Strings words;             // the first is looked for on PATH; no shell sees them
   Strings environment = {};  // NAME=value, or NAME to take one out
   bool reports_on_stderr = false;
-  std::optional<std::string> input = {};
+  std::string input = {};
 };
 
-// What it prints. Throws Error as in_child does.
-std::string run_program(Program program, int seconds);
+// What it prints. Throws Error as in_child does, and soon after `cancelled` is set. It does not
+// fork, which would halt every thread of a large process such as slurmctld.
+std::string run_program(Program program, int seconds, const std::atomic<bool>* cancelled = nullptr);
 
 }  // namespace gpuidx
