@@ -8,22 +8,25 @@ namespace gpuidx {
 struct Action {
   std::string cluster = "all";
   Time time = 0;
-  std::string action;  // prune, forget, warn or cancel
+  std::string action;  // prune, forget, or the watchdog's attempt, warn, cancel or abandon
 
   // Of prune: records of these kinds that ended before this are gone.
   Time before = 0;
   Strings kinds = {};
 
-  // Of forget: the label. Until it has finished, `username` is whom it stands for.
+  // Of forget: the label, and the digests by which the person's names are known again.
   std::string label = {};
-  std::string username = {};
+  Strings digests = {};
 
-  // Of warn and cancel.
+  // Of the watchdog.
+  std::string username = {};
   uint32_t jobid = 0;
   std::string run_id = {};
   Time idle_since = 0;
   std::string reason = {};
   std::optional<double> returned_gpu_seconds = {};  // up to the job's time limit
+  Time grace = 0;            // of a warning: after how long, it said, the job would be cancelled
+  std::string attempt = {};  // ties an attempt to the record of how it ended
 };
 
 Record to_record(const Action& action);

@@ -2,42 +2,12 @@
 
 #include <optional>
 #include <string>
-#include <string_view>
 
-#include <set>
 #include "base/json.h"
+#include "record/kind.h"
 #include "record/run.h"
 
 namespace gpuidx {
-
-enum class Kind {
-  kRun,
-  kUsage,
-  kCard,
-  kCapacity,
-  kHolder,
-  kLatestUsage,
-  kMark,
-  kCensus,
-  kAllocation,
-  kStep,
-  kHealth,
-  kCollector,
-  kAction,
-};
-
-// The value of "kind" in the JSON, which job records do not carry.
-std::string_view kind_name(Kind kind);
-
-// Any but a run. Throws Error.
-Kind parse_kind(std::string_view name);
-
-// The kinds that are named, in any letter case. Throws Error for a name that is not among
-// `allowed`.
-std::set<Kind> parse_kinds(const Strings& names, const std::set<Kind>& allowed);
-
-// Records of the present are overwritten by the next with their id. The others never change.
-bool describes_present(Kind kind);
 
 // Any record, in the shape that spools and stores handle without knowing its fields.
 struct Record {
@@ -50,7 +20,11 @@ struct Record {
 
 Record to_record(Run run);
 
-// Reads a record of any kind. `default_cluster` serves for job records. Throws Error.
+// Throws Error unless every command can read it as a record of this kind, which is not a run.
+void check_record(Kind kind, const json::Value& record);
+
+// Reads and checks a record of any kind, and gives it an id if it has none. `default_cluster`
+// serves for those that name none. Throws Error.
 Record record_from_json(const json::Value& value, const std::string& default_cluster = "");
 
 // From "node" and "gpu_index", or else "gpu_id". Throws Error.

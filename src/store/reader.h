@@ -37,7 +37,8 @@ using SumVisitor = std::function<void(const GpuTime&)>;
 using WarningSink = std::function<void(const std::string&)>;
 
 // Answers are whole or an Error: an unreachable, missing or half-answering store never looks
-// empty. Each run or record is visited once, in no stated order.
+// empty. Each run or record is visited once, in no stated order. One that its kind's reader would
+// refuse is never visited: a warning says where it is.
 class Reader {
  public:
   virtual ~Reader() = default;

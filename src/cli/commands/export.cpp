@@ -12,18 +12,7 @@
 namespace gpuidx::cli {
 namespace {
 
-// Other records of the present are left out: their writers renew them.
-const std::set<Kind> kExportedKinds = {Kind::kRun,      Kind::kUsage,  Kind::kCard,
-                                       Kind::kCapacity, Kind::kCensus, Kind::kAllocation,
-                                       Kind::kStep,     Kind::kHealth, Kind::kAction};
-
-constexpr const char* kExportedNames =
-    "run, usage, card, capacity, census, allocation, step, health, action";
-
-bool is_of_a_job(Kind kind) {
-  return kind == Kind::kUsage || kind == Kind::kAllocation || kind == Kind::kStep ||
-         kind == Kind::kAction;
-}
+bool is_of_job_or_node(Kind kind) { return (rules_of(kind).traits & (kOfJob | kOfNode)) != 0; }
 
 void print_record(const std::string& json) {
   if (std::puts(terminal_safe_json(json).c_str()) == EOF) {
@@ -48,9 +37,9 @@ class Exporter {
 
   void others(Kind kind) {
     RecordFilter filter{filter_.window, filter_.clusters};
-    if (kind != Kind::kCensus) filter.nodes = filter_.nodes;
+    if (is_of_job_or_node(kind)) filter.nodes = filter_.nodes;
     if (follows_runs_ && jobs_.empty()) return;
-    if (follows_runs_ && is_of_a_job(kind)) {
+    if (follows_runs_ && rules_of(kind).has(kOfJob)) {
       for (const auto& [job, span] : jobs_) filter.jobids.insert(job.second);
     }
     store_.records(kind, filter, [&](const json::Value& record) {
@@ -65,7 +54,7 @@ class Exporter {
   }
 
   bool is_wanted(Kind kind, const json::Value& record) const {
-    if (kind == Kind::kCensus) return true;  // it is about every node
+    if (!is_of_job_or_node(kind)) return true;
     // One that has not finished links a name to its label.
     if (kind == Kind::kAction && json::text(record, "action") == "forget") return false;
     const std::string cluster = json::text(record, "cluster");
@@ -85,7 +74,7 @@ class Exporter {
         return false;
     }
     if (!follows_runs_) return true;
-    if (!is_of_a_job(kind)) return nodes_.count({cluster, node}) != 0;
+    if (rules_of(kind).has(kOfNode)) return nodes_.count({cluster, node}) != 0;
     // By time too, since another user's job may have had the same id.
     const auto [first, last] =
         jobs_.equal_range({cluster, json::uint32(record, "jobid").value_or(0)});
@@ -103,8 +92,7 @@ class Exporter {
 };
 
 int run_export(const Arguments& arguments) {
-  const std::set<Kind> kinds =
-      arguments.has("kind") ? parse_kinds(arguments.list("kind"), kExportedKinds) : kExportedKinds;
+  const std::set<Kind> kinds = parse_kinds(arguments.list("kind"), kinds_with(kExported));
   RunFilter filter = read_filter(arguments, 0);
   // A backup must not depend on this machine's clock.
   if (!arguments.has("endtime")) filter.window.to = kEndOfTime;
@@ -118,6 +106,8 @@ int run_export(const Arguments& arguments) {
   return 0;
 }
 
+const std::string kExportedNames = kind_names(kinds_with(kExported));
+
 const Registration kExport({
     "export",
     "write history out, one JSON line a record",
@@ -125,7 +115,7 @@ const Registration kExport({
     {{"export > history.ndjson", "everything, for a backup or another store"},
      {"export -S 2026-03-01 -E 2026-04-01", "one month"},
      {"export -u ada --kind run", "one user's job records and nothing else"}},
-    store_options() + filter_options() + Options{{"kind", "", "LIST", kExportedNames}},
+    store_options() + filter_options() + Options{{"kind", "", "LIST", kExportedNames.c_str()}},
     run_export,
     "Without -S, -E and --kind, all history is written. Job records come first. Filters on jobs "
     "also\n"

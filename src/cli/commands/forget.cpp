@@ -73,7 +73,7 @@ int run_forget(const Arguments& arguments) {
     return 0;
   }
   if (arguments.has("act")) {
-    store_action(store, {"all", now(), "forget", 0, {}, person.label, users[0]});
+    store_action(store, {"all", now(), "forget", 0, {}, person.label, {}, users[0]});
     erase(true);
   }
   fmt::print("{} {} by a random label in {}:\n",

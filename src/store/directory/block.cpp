@@ -32,8 +32,7 @@ void BlockBuilder::add(std::string_view line, std::string_view record, const Ind
                        RowLine::narrow(row.span.from), RowLine::narrow(row.span.to)});
   for (const auto& [column, term] : row.terms) columns_[column] += bytes_of(term | head_.rows);
   if (row.run) encoder_.add(*row.run, columns_[kDictionary], columns_[kRuns]);
-  if (row.is_usage)
-    encoder_.add(row.usage ? &*row.usage : nullptr, columns_[kDictionary], columns_[kRuns]);
+  if (row.usage) encoder_.add(&*row.usage, columns_[kDictionary], columns_[kRuns]);
   summary.earliest = std::min(summary.earliest, row.span.from);
   summary.latest = std::max(summary.latest, row.span.to);
   ++head_.rows;

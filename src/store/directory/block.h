@@ -12,7 +12,9 @@
 
 namespace gpuidx::directory {
 
-constexpr uint32_t kIndexVersion = 1;
+// An index of another version counts as missing. Raise it with any change to the layout, or to
+// which lines count as records.
+constexpr uint32_t kIndexVersion = 2;
 
 // What is known of a part of a data file without reading further.
 struct Summary {

@@ -85,7 +85,7 @@ class DirectoryWriter : public Writer {
     const StoreRoot root(options_);
     root.make(kind_directory(options_.location, Kind::kRun));
     IndexReport report;
-    for (const Kind kind : kLastingKinds) {
+    for (const Kind kind : all_kinds()) {
       const std::string directory = kind_directory(options_.location, kind);
       for (const std::string& month : list_months(directory)) {
         for (const std::string& path : list_data_files(directory + "/" + month)) {
@@ -106,8 +106,7 @@ class DirectoryWriter : public Writer {
   using Target = std::pair<std::string, std::string_view>;  // a directory and a suffix
 
   Target target_of(const Record& record, const Window& span) const {
-    const bool is_short =
-        (record.kind == Kind::kUsage || record.kind == Kind::kStep) && span.to - span.from < kDay;
+    const bool is_short = rules_of(record.kind).is_bulky() && span.to - span.from < kDay;
     return {kind_directory(options_.location, record.kind) + "/" + utc_month(record.time, '-'),
             is_short ? kShortSuffix : kDataSuffix};
   }

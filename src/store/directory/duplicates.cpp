@@ -20,7 +20,11 @@ class DuplicateTable {
   void enter(std::string_view ids, const Rows& rows, Place first) {
     for (const uint16_t row : rows) may_be_entered_[bit_of(item_at<RowId>(ids, row))] = true;
     for_each_slot(ids, rows, first, [&](Slot& best, const Slot& copy) {
-      best.place == kFree ? void(best = copy) : keep_better(best, copy);
+      if (best.place == kFree) {
+        best = copy;
+      } else {
+        keep_better(best, copy);
+      }
     });
   }
 
@@ -91,10 +95,9 @@ class DuplicateTable {
   std::vector<Place> losers_;
 };
 
-// Copies of a run may differ in anything, and those of a usage record or a step share its start.
+// Copies of a run may differ in anything, and those of a bulky kind share their start.
 Window span_of_copies(const std::vector<Found>& found) {
-  const Kind kind = found[0].file->kind();
-  if (kind != Kind::kUsage && kind != Kind::kStep) return {};
+  if (!rules_of(found[0].file->kind()).is_bulky()) return {};
   Summary times;
   for (const Found& each : found) times.extend(each.block->head.summary);
   return {times.earliest, times.latest};
@@ -131,8 +134,11 @@ void drop_duplicates(std::vector<DataFile>& month, std::vector<Found>& found) {
     first_places.push_back(first);
   });
   for_each_block(month, found, [&](DataFile& file, Block& block, Place first, Found* hit) {
-    hit != nullptr ? table.offer(std::exchange(hit->ids, {}), hit->rows, first)
-                   : table.offer(file.column(block, kIds), {}, first);
+    if (hit != nullptr) {
+      table.offer(std::exchange(hit->ids, {}), hit->rows, first);
+    } else {
+      table.offer(file.column(block, kIds), {}, first);
+    }
   });
   const std::vector<Place> losers = table.take_losers();
   for (size_t i = 0; i < found.size() && !losers.empty(); ++i) {

@@ -43,11 +43,7 @@ IndexRow row_of_run(Run run) {
 }
 
 IndexRow row_of_other(const json::Value& record) {
-  check_format(record);
-  const std::string id = json::text(record, "record_id");
-  if (id.empty()) fail("\"record_id\" is missing");
-  json::text(record, "cluster");  // throws here rather than in a filter
-  IndexRow row{RowId::of(id), span_of(record), {}, {}};
+  IndexRow row{RowId::of(json::text(record, "record_id")), span_of(record), {}, {}};
   if (const auto jobid = json::uint32(record, "jobid")) {
     row.terms.emplace_back(kJobTerms, term_of(*jobid));
   }
@@ -81,13 +77,9 @@ IndexRow read_index_row(Kind kind, std::string_view line) {
   const std::string expected(kind == Kind::kRun ? "" : kind_name(kind));
   if (json::text(record, "kind") != expected) fail("it is not a {} record", kind_name(kind));
   if (kind == Kind::kRun) return row_of_run(brief_run_from_json(record));
+  check_record(kind, record);
   IndexRow row = row_of_other(record);
-  row.is_usage = kind == Kind::kUsage;
-  try {
-    if (row.is_usage) row.usage = usage_from_json(record);
-  } catch (const Error&) {
-    // Whoever reads its line is told why.
-  }
+  if (kind == Kind::kUsage) row.usage = usage_from_json(record);
   return row;
 }
 

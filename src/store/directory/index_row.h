@@ -55,11 +55,10 @@ struct IndexRow {
   Window span;
   std::vector<std::pair<Column, Term>> terms;
   std::optional<Run> run;
-  bool is_usage = false;
-  std::optional<Usage> usage = {};  // if it can be read as one
+  std::optional<Usage> usage = {};
 };
 
-// Throws Error unless the line is a record of this kind.
+// Throws Error unless the line is a record of this kind that every command can read.
 IndexRow read_index_row(Kind kind, std::string_view line);
 
 }  // namespace gpuidx::directory

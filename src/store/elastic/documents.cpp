@@ -26,8 +26,8 @@ std::string run_members(const Run& run, const std::string& job_index) {
 }  // namespace
 
 std::string index_of(Kind kind, const std::string& month) {
-  if (kind == Kind::kUsage) return std::string(kUsageIndexPrefix) + month;
-  return kind == Kind::kStep ? std::string(kStepIndexPrefix) + month : std::string(kStateIndex);
+  const KindRules& rules = rules_of(kind);
+  return rules.is_bulky() ? std::string(rules.bulk_prefix) + month : std::string(kStateIndex);
 }
 
 Document to_document(const Record& record, const std::string& job_index) {

@@ -9,10 +9,8 @@ namespace gpuidx::elastic {
 
 // These avoid slurm*, so that a site's existing views do not count jobs twice. Every document in
 // them carries `cluster` and `job_index`.
-constexpr std::string_view kGpuIndexPrefix = "gpuidx-gpus-";     // and YYYY.MM
-constexpr std::string_view kUsageIndexPrefix = "gpuidx-usage-";  // and YYYY.MM
-constexpr std::string_view kStepIndexPrefix = "gpuidx-steps-";   // and YYYY.MM
-constexpr std::string_view kStateIndex = "gpuidx-state";         // all other kinds
+constexpr std::string_view kGpuIndexPrefix = "gpuidx-gpus-";  // and YYYY.MM
+constexpr std::string_view kStateIndex = "gpuidx-state";      // all kinds but the bulky ones
 
 // One item of a bulk request.
 struct Document {

@@ -1,4 +1,3 @@
-#include "record/run_json.h"
 #include "store/backends.h"
 #include "store/elastic/documents.h"
 #include "store/elastic/gpu_sums.h"
@@ -84,7 +83,7 @@ class ElasticReader : public Reader {
     const auto take = [&](const Hits& hits) {
       has_begun = true;
       for (json::Value& hit : hits) {
-        if (!admits(filter, hit)) continue;
+        if (!admits(kind, filter, hit)) continue;
         hit["_source"].EraseMember("job_index");
         visit(hit["_source"]);
       }
@@ -102,10 +101,10 @@ class ElasticReader : public Reader {
     RunScan{jobs_, filter, detail, visit, warn_, [this] { return unnamed_cluster(); }}.run(query);
   }
 
-  bool admits(const RecordFilter& filter, const json::Value& hit) {
+  bool admits(Kind kind, const RecordFilter& filter, const json::Value& hit) {
     const json::Value& record = part_of(hit, "_source");
     try {
-      check_format(record);
+      check_record(kind, record);
       return matches(filter, record);
     } catch (const Error& error) {
       warn_(left_out(hit, error));

@@ -116,7 +116,11 @@ class ElasticWriter : public Writer {
       Time& last = is_job_index ? job_index_mapped_ : template_installed_;
       if (now() - last <= kRemapPeriod || !tried.insert(&last).second) return;
       try {
-        is_job_index ? map_job_index(client_) : install_template(client_, false);
+        if (is_job_index) {
+          map_job_index(client_);
+        } else {
+          install_template(client_, false);
+        }
       } catch (const Error&) {
         // The role may not allow it, and dynamic mapping serves too.
       }
