@@ -68,6 +68,7 @@ void fill_gaps(Run& run, const Run& other) {
     run.het_job_offset = other.het_job_offset;
   }
   if (run.submit == 0) run.submit = other.submit;
+  if (run.suspended_seconds == 0) run.suspended_seconds = other.suspended_seconds;
   for (const CarriedField& field : other.carried) {
     const auto own = std::find_if(run.carried.begin(), run.carried.end(),
                                   [&](const CarriedField& each) { return each.key == field.key; });

@@ -103,6 +103,7 @@ void read_sacct_times(const SacctCells& cells, const std::vector<Time>& starts,
   }
   // After a resize, some releases keep the job's Start, and only Submit shows the run's own.
   if (run.submit <= run.end) run.start = std::max(run.start, run.submit);
+  run.suspended_seconds = std::min(sacct_duration(cells["suspended"]).value_or(0), run.elapsed());
   const std::vector<Time> eligible = sacct_moments(cells["eligible"]);
   if (eligible.size() == 1)
     run.carried.push_back({"@eligible", json::quote(format_utc(eligible[0]))});

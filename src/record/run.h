@@ -57,7 +57,9 @@ struct Run {
   std::optional<Time> wait;     // from when it could have started until it did
   Time submit = 0;
   Time start = 0;
-  Time end = 0;  // of a live run: when slurmctld was asked
+  Time end = 0;                // of a live run: when slurmctld was asked
+  Time suspended_seconds = 0;  // in all
+  Time suspended_until = 0;    // when its last suspension ended; `end` if that lasted
 
   std::string nodes;  // a host list; empty if the job never started
   std::optional<uint32_t> total_nodes;

@@ -43,10 +43,12 @@ constexpr Named<std::optional<uint32_t>> kCounts[] = {
 
 // With the two tables above, every key that is not carried along.
 constexpr std::string_view kOtherKeys[] = {
-    "gpuidx_format", "jobid",   "het_job_id", "het_job_offset", "pack_job_id", "pack_job_offset",
-    "@submit",       "@start",  "@end",       "elapsed",        "cpu_hours",   "nodes",
-    "gpu_alloc",     "gpu_ids", "gpu_nodes",  "gpu_types",      "gpu_count",   "gpu_tres",
-    "gpu_seconds",   "batch",   "state",      kEachNodeKey,
+    "gpuidx_format", "jobid",           "het_job_id",        "het_job_offset",
+    "pack_job_id",   "pack_job_offset", "@submit",           "@start",
+    "@end",          "elapsed",         "cpu_hours",         "nodes",
+    "gpu_alloc",     "gpu_ids",         "gpu_nodes",         "gpu_types",
+    "gpu_count",     "gpu_tres",        "gpu_seconds",       "batch",
+    "state",         kEachNodeKey,      "suspended_seconds", "@suspended_until",
 };
 
 bool is_interpreted(std::string_view key) {
@@ -199,6 +201,8 @@ void add_run_facts(json::Builder& out, const Run& run) {
   out.time_if("@submit", run.submit).time_if("@start", run.start);
   if (!run.is_live()) out.time_if("@end", run.end);
   out.integer("elapsed", run.elapsed()).text("nodes", run.nodes);
+  if (run.suspended_seconds != 0) out.integer("suspended_seconds", run.suspended_seconds);
+  out.time_if("@suspended_until", run.suspended_until);
   if (run.total_cpus) {
     out.number("cpu_hours", static_cast<double>(run.elapsed()) * *run.total_cpus / kHour);
   }
@@ -248,6 +252,8 @@ Run brief_run_from_json(const json::Value& record, const std::string& default_cl
   run.parent_accounts = lenient_text(record, "parent_accounts");
   run.submit = json::time(record, "@submit");
   run.end = json::time(record, "@end");
+  run.suspended_seconds = json::uint32(record, "suspended_seconds").value_or(0);
+  run.suspended_until = json::time(record, "@suspended_until");
   // The stock plugin of 22.05 writes "Unknown" for some jobs cancelled while pending.
   run.start = json::text(record, "@start") == "Unknown" ? 0 : json::time(record, "@start");
   if (run.start == 0) run.start = run.end;

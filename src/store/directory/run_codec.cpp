@@ -81,6 +81,8 @@ void RunEncoder::add(const Run& run, std::string& dictionary, std::string& rows)
   put_number(row, run.batch ? 1 + *run.batch : 0);
   for (const auto member : kLaterWords) put_word(run.*member, dictionary, row);
   put_number(row, run.wait ? *run.wait + 1 : 0);
+  put_number(row, run.suspended_seconds);
+  put_number(row, run.suspended_until);
   put_text(rows, row);
 }
 
@@ -146,6 +148,9 @@ bool RunDecoder::read(size_t row, Run& run) const {
   }
   const auto wait = static_cast<Time>(in.number());
   run.wait = wait != 0 ? std::optional(wait - 1) : std::nullopt;
+  if (in.at_end()) return false;
+  run.suspended_seconds = static_cast<Time>(in.number());
+  run.suspended_until = static_cast<Time>(in.number());
   return true;
 }
 

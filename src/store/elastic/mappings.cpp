@@ -20,7 +20,8 @@ void add_own_job_fields(json::Builder& out) {
        {"run_id", "source", "incomplete", "gpu_ids", "gpu_nodes", "gpu_types", "gpu_tres"}) {
     out.raw(field, kKeyword);
   }
-  add_typed(out, "long", {"gpuidx_format", "restart_cnt", "gpu_count"});
+  add_typed(out, "long", {"gpuidx_format", "restart_cnt", "gpu_count", "suspended_seconds"});
+  add_typed(out, "date", {"@suspended_until"});
   add_typed(out, "double", {"gpu_seconds"});
   out.raw("gpu_alloc", R"({"type":"object","enabled":false})");
 }
