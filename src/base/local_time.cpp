@@ -34,9 +34,16 @@ std::tm local_parts(Time time) {
   return parts;
 }
 
+// A time that the clocks show twice is its first occurrence, and one that they skip is read as if
+// they had not moved yet. mktime leaves both open.
 Time from_local_parts(std::tm& parts) {
-  parts.tm_isdst = -1;
-  return std::mktime(&parts);
+  tzset();
+  const Time shown = timegm(&parts);
+  const auto offset_at = [](Time time) { return local_parts(time).tm_gmtoff; };
+  const Time before = offset_at(shown - kDay);
+  const Time after = offset_at(shown + kDay);
+  const bool is_after = offset_at(shown - before) != before && offset_at(shown - after) == after;
+  return shown - (is_after ? after : before);
 }
 
 // If the text starts with the form, takes that off and sets the parts that the form has.

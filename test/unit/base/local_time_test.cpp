@@ -49,6 +49,22 @@ Test(local_time, the_day_that_summer_time_starts_has_23_hours, .init = use_berli
   require_equal(local_midnight(noon, 1) - local_midnight(noon), 23 * kHour);
 }
 
+// Cuba moves its clocks at midnight: on March 8 to 01:00, and on November 1 from 01:00 back to it.
+Test(local_time, a_day_starts_at_its_first_moment_where_clocks_move_at_midnight) {
+  setenv("TZ", "CST5CDT,M3.2.0/0,M11.1.0/1", 1);
+  tzset();
+  for (const char* asked_before : {"2026-01-15", "2026-07-15"}) {  // mktime remembers the last
+    parse_local_time(asked_before);
+    require_equal(as_utc("2026-11-01"), "2026-11-01T04:00:00");
+    parse_local_time(asked_before);
+    require_equal(as_utc("2026-03-08"), "2026-03-08T05:00:00");
+  }
+  const Time noon = parse_local_time("2026-11-01T12:00");
+  require_equal(format_utc(noon), "2026-11-01T17:00:00");
+  require_equal(format_utc(local_midnight(noon)), "2026-11-01T04:00:00");
+  require_equal(format_utc(local_midnight(noon, 1)), "2026-11-02T05:00:00");
+}
+
 Test(local_time, lengths_read_as_people_and_sbatch_write_them) {
   const std::pair<const char*, Time> lengths[] = {
       {"90s", 90},       {"30m", 1800},    {"30min", 1800},     {"2H", 7200},
