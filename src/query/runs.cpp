@@ -172,8 +172,9 @@ void RunQuery::find_on_the_way() {
 }
 
 void RunQuery::warn_of_gaps() {
+  const auto tell = coverage_.lacks_runs(filter_.window) ? warn_incomplete : warn;
   for (const std::string& gap : coverage_.gaps_in(filter_.window)) {
-    if (told_gaps_.insert(gap).second) warn(gap);
+    if (told_gaps_.insert(gap).second) tell(gap);
   }
 }
 

@@ -39,10 +39,10 @@ void store_morning(const std::string& store, const DeliveryStatus& sender) {
 
 constexpr const char* kWhoThen = "who n1 --at 2026-03-01T02:30 -nP -o Status";
 
-void require_every_command_warns(const Ask& ask, const std::string& warning) {
+void require_every_command_warns(const Ask& ask, const std::string& warning, int status = 0) {
   for (const char* command : {"jobs", "common", "report", "usage", "idle", "suspects", "export"}) {
     const Result result = ask(fmt::format("{} -S 2026-03-01T01:00 -E 2026-03-02", command));
-    require_equal(result.status, 0);
+    require_equal(result.status, status);
     require_contains(command + result.err, warning);
   }
   require_contains(ask(kWhoThen).err, warning);
@@ -91,7 +91,7 @@ Test(stored_unknown, lost_records_and_time_before_the_plugin_leave_no_gpu_free) 
     sender.last_dropped = at(4);
     store_morning(store, sender);
     require_equal(ask(kWhoThen).out, "held\nunknown\nunknown\n");
-    require_every_command_warns(ask, "2 records of lab were set aside or lost");
+    require_every_command_warns(ask, "2 records of lab were set aside or lost", 3);
 
     sender = healthy_sender();
     sender.recording_since = at(3);
