@@ -1,5 +1,10 @@
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <cerrno>
 #include <cmath>
 #include <cstdio>
+#include <cstdlib>
 
 #include "base/error.h"
 #include "base/file.h"
@@ -160,12 +165,32 @@ void print_report_table(const Arguments& arguments, const ReportColumns& columns
   if (is_decorated && table.shows("Used")) fmt::print("{}\n", kActiveMeans);
 }
 
-void write_page(const std::string& path, const std::string& page) {
-  if (path.empty() || path == "-") return fmt::print("{}", page);
-  std::FILE* file = std::fopen(path.c_str(), "we");
-  if (file == nullptr) fail_errno("create", path);
-  const bool is_written = std::fwrite(page.data(), 1, page.size(), file) == page.size();
-  if (std::fclose(file) != 0 || !is_written) fail_errno("write", path);
+// The old page stands until the new one is whole, also on a full disk.
+void write_page(const std::string& name, const std::string& page) {
+  if (name.empty() || name == "-") return fmt::print("{}", page);
+  const mode_t mask = umask(0);
+  umask(mask);
+  struct stat old {};
+  if (stat(name.c_str(), &old) != 0) return replace_file(name, page, 0666 & ~mask, &File::sync);
+  const File in_place(name, O_WRONLY);
+  if (!S_ISREG(old.st_mode)) return in_place.write(page);
+  const std::unique_ptr<char, decltype(&std::free)> real(realpath(name.c_str(), nullptr),
+                                                         std::free);
+  if (!real) fail_errno("find", name);
+  if (access(parent_of(real.get()).c_str(), W_OK) != 0 ||
+      (geteuid() != 0 && geteuid() != old.st_uid)) {
+    // No file of the same owner can take its place, so room is taken before it is touched.
+    errno = posix_fallocate(in_place.descriptor(), 0, static_cast<off_t>(page.size()));
+    if (errno != 0) fail_errno("write", name);
+    in_place.write(page);
+    if (ftruncate(in_place.descriptor(), static_cast<off_t>(page.size())) != 0)
+      fail_errno("write", name);
+    return;
+  }
+  replace_file(real.get(), page, old.st_mode & ALLPERMS, [&](const File& draft) {
+    [[maybe_unused]] const int may_be_refused = fchown(draft.descriptor(), old.st_uid, old.st_gid);
+    draft.sync();
+  });
 }
 
 int run_report(const Arguments& arguments) {
@@ -196,7 +221,12 @@ int run_report(const Arguments& arguments) {
   Reporter reporter(query, parts);
 
   if (arguments.has("html")) {
-    write_page(operands.page, report_page(reporter, columns));
+    const std::string page = report_page(reporter, columns);
+    try {
+      write_page(operands.page, page);
+    } catch (const Error& error) {
+      fail("{} was not written: {}", operands.page, error.what());
+    }
     return 0;
   }
 
