@@ -91,6 +91,15 @@ std::vector<RunOrStep> joined(std::vector<Step> steps, const std::vector<Run>& r
   return parts;
 }
 
+const char* why_no_steps(Reader& store, const std::vector<Run>& runs) {
+  if (runs.empty()) return "no run matches";
+  if (std::any_of(runs.begin(), runs.end(), std::mem_fn(&Run::is_live))) {
+    return "no step is recorded yet; a step of a running job shows once the step has ended";
+  }
+  if (has_any_record(store, Kind::kStep, {})) return "no steps of these jobs are recorded";
+  return "no steps are recorded here; that takes spank_gpuidx.so and gpuidx-node";
+}
+
 class NamedSteps {
  public:
   explicit NamedSteps(const Strings& texts) {
@@ -112,15 +121,30 @@ class NamedSteps {
   // Ask this once every step has been offered.
   bool stands_in(const Run& run) {
     bool lacks_steps = false;
-    for_each_naming(run, [&](const Named& named) { lacks_steps |= !named.has_steps; });
+    for_each_naming(run, [&](Named& named) {
+      lacks_steps |= !named.has_steps;
+      named.is_running |= run.is_live();
+    });
     return lacks_steps;
   }
 
   void warn_of_missing() const {
     Strings unrecorded;
+    Strings unended;
     Strings absent;
     for (const auto& [id, named] : by_id_) {
-      if (!named.is_found) (named.has_steps ? absent : unrecorded).push_back(named.text);
+      if (named.is_found) continue;
+      if (named.has_steps) {
+        absent.push_back(named.text);
+      } else if (named.is_running) {
+        unended.push_back(named.text);
+      } else {
+        unrecorded.push_back(named.text);
+      }
+    }
+    if (!unended.empty()) {
+      warn(fmt::format("a step shows once it has ended, so for {:.200} this shows the whole job",
+                       join(unended, ",")));
     }
     if (!unrecorded.empty()) {
       warn(
@@ -139,7 +163,8 @@ class NamedSteps {
     std::string text;
     JobSelector job;
     std::string step_id;
-    bool has_steps = false;  // its job has
+    bool has_steps = false;   // its job has
+    bool is_running = false;  // its job is
     bool is_found = false;
   };
 
@@ -192,8 +217,7 @@ std::vector<RunOrStep> find_runs_and_steps(RunQuery& query, const RunFilter& fil
     return filter.jobs.empty() || selection.whole.any_matches(run);
   };
   std::vector<RunOrStep> steps = joined(read_steps(query, runs), runs);
-  if (selection.wants_all && steps.empty())
-    warn("no steps are recorded here; that takes spank_gpuidx.so and gpuidx-node");
+  if (selection.wants_all && steps.empty()) warn(why_no_steps(query.store(), runs));
   for (RunOrStep& part : steps) {
     const bool is_wanted = named.takes(part) || (selection.wants_all && is_whole(part));
     if (is_wanted && filter.matches(part)) found.push_back(std::move(part));
