@@ -61,15 +61,21 @@ std::string differences(const Run& accounted, const Run& stored) {
     compare(name, format_local_time(theirs), format_local_time(ours));
   };
   compare("state", accounted.state.name(), stored.state.name());
-  compare("user", accounted.username, stored.username);
+  if (!stored.is_forgotten()) compare("user", accounted.username, stored.username);
   compare("account", accounted.account, stored.account);
   if (accounted.nodes.empty() && stored.nodes.empty()) return join(found, "; ");
   compare("partition", accounted.partition, stored.partition);
   compare_time("start", accounted.start, stored.start);
-  compare_time("end", accounted.end, stored.end);
+  // For a job that ends while it is suspended, accounting keeps the time of the suspension.
+  const Time suspended = parse_utc(stored.carried_text("@suspended")).value_or(0);
+  if (std::abs(accounted.end - suspended) > kEdgeSlack)
+    compare_time("end", accounted.end, stored.end);
   compare("nodes", fold_hosts(expand_hosts(accounted.nodes)),
           fold_hosts(expand_hosts(stored.nodes)));
-  compare("GPUs", whole_gpus(accounted), whole_gpus(stored));
+  // Accounting has an explicit 0 only for GPUs that are no_consume, which it does not count.
+  if (!contains(split_list(accounted.carried_text("tres_alloc")), "gres/gpu=0")) {
+    compare("GPUs", whole_gpus(accounted), whole_gpus(stored));
+  }
   if (accounted.state == State::kCompleted || accounted.state == State::kFailed) {
     compare("exit code", accounted.exit_code, stored.exit_code);
   }
@@ -89,19 +95,20 @@ void note_missing(Audit& audit, const Run& run, Coverage::Fate fate) {
 Audit audit_store(Reader& store, const RunFilter& filter, const std::vector<Run>& accounted) {
   const Coverage coverage(store, filter.clusters);
   RunFilter wider = filter;
+  wider.users.clear();  // a forgotten person's runs are stored under a label
   wider.window = {std::max<Time>(0, filter.window.from - kEdgeSlack),
                   filter.window.to + kEdgeSlack};
   std::map<std::string_view, const Run*> unmatched;
   for (const Run& run : accounted) unmatched[run.run_id] = &run;
   Audit audit;
   audit.accounted = unmatched.size();
-  store.runs(wider, Detail::kBrief, [&](const Run& stored) {
+  store.runs(wider, Detail::kWhole, [&](const Run& stored) {
     const auto found = unmatched.find(stored.run_id);
     if (found != unmatched.end()) {
       const std::string detail = differences(*found->second, stored);
       detail.empty() ? void(++audit.agreeing) : audit.add(stored, "differs", detail);
       unmatched.erase(found);
-    } else if (!stored.nodes.empty() && stored.end > filter.window.from &&
+    } else if (filter.matches(stored) && !stored.nodes.empty() && stored.end > filter.window.from &&
                stored.end < std::min(filter.window.to, now() - kAccountingLag)) {
       // sacct leaves out jobs that were never eligible, hence only those that ran.
       audit.add(stored, "unaccounted", "");
