@@ -15,7 +15,7 @@ std::vector<Capacity> capacity_changes(const std::vector<Capacity>& stored,
   for (const Capacity& node : seen) {
     const Capacity* known = latest[node.node];
     if (known == nullptr || known->is_down != node.is_down || known->gpus != node.gpus ||
-        utc_month(known->since, '-') != utc_month(time, '-')) {
+        known->leaked != node.leaked || utc_month(known->since, '-') != utc_month(time, '-')) {
       changes.push_back(node);
     }
     latest.erase(node.node);

@@ -63,7 +63,12 @@ class HoldReader {
 
   void read(const GresItems& items) {
     for (const GresItem& item : items) {
-      if (item.count > 0) item.is_shared() ? read_shares(item) : read_whole(item);
+      // With no_consume, a job has the indices of its GPUs and a count of 0.
+      if (!item.is_shared()) {
+        read_whole(item);
+      } else if (item.count > 0) {
+        read_shares(item);
+      }
     }
     for (auto& [type, indices] : by_type_) {
       std::sort(indices.begin(), indices.end());
@@ -147,7 +152,7 @@ bool node_confirms(const ParsedNode& parsed, const GresItems& items) {
   }
   uint64_t held = 0;
   for (const GresItem& item : items) {
-    if (item.is_shared()) continue;
+    if (item.is_shared() || item.count == 0) continue;
     held += item.count;
     for (const uint32_t index : item.indices) {
       if (busy.size() == busy_count && busy.count(index) == 0) return false;
@@ -234,6 +239,30 @@ void read_node_shares(ParsedNode& parsed, bool hides_jobs) {
   node.has_unplaced_shares |= unplaced_units > parsed.visible_units;
 }
 
+// Slurm frees a job's GPUs as it ends, so a busy one is in some running job's list or is leaked.
+void find_leaks(LiveCluster& live) {
+  std::set<Gpu> held;
+  std::set<std::string> vague;  // nodes on which a job may hold GPUs that it does not name
+  for (const Run& run : live.runs) {
+    bool names_all = run.gpu_alloc.has_value();
+    for (const GpuHold& hold : run.holds()) {
+      names_all &= !hold.indices.empty();
+      for (const uint32_t index : hold.indices) held.insert({hold.node, index});
+    }
+    if (names_all) continue;
+    for (std::string& name : expand_hosts(run.nodes)) vague.insert(std::move(name));
+  }
+  for (LiveNode& node : live.nodes) {
+    if (vague.count(node.name) != 0) continue;
+    for (const NodeGpus& gpus : node.gpus) {
+      for (const uint32_t index : gpus.busy) {
+        if (held.count({node.name, index}) == 0) node.leaked.push_back(index);
+      }
+    }
+    std::sort(node.leaked.begin(), node.leaked.end());
+  }
+}
+
 }  // namespace
 
 LiveCluster interpret(ControllerView view) {
@@ -262,6 +291,7 @@ LiveCluster interpret(ControllerView view) {
   }
   std::sort(live.nodes.begin(), live.nodes.end(),
             [](const LiveNode& a, const LiveNode& b) { return natural_less(a.name, b.name); });
+  if (!view.hides_jobs) find_leaks(live);
   return live;
 }
 

@@ -37,10 +37,8 @@ std::optional<GresItem> parse_gres_item(std::string_view text, size_t index_list
   const std::string_view detail =
       open == text.npos ? "" : text.substr(open + 1, text.size() - open - 2);
   std::vector<std::string_view> words = split(text.substr(0, open), ':');
-  if (words.empty() || !contains(Strings{"gpu", "shard", "mps"}, words[0]) ||
-      contains(words, "no_consume")) {
-    return std::nullopt;
-  }
+  words.erase(std::remove(words.begin(), words.end(), "no_consume"), words.end());
+  if (words.empty() || !contains(Strings{"gpu", "shard", "mps"}, words[0])) return std::nullopt;
   GresItem item;
   item.name = words[0];
   std::optional<uint64_t> count;

@@ -30,8 +30,8 @@ struct GresItem {
   bool is_shared() const { return name != "gpu"; }
 };
 
-// Reads "gpu:a100:2(IDX:0,3),gpu:v100(CNT:1),shard:3(2/4,1/4),mps:1K(S:0)". Other GRES, and those
-// that jobs do not consume, are left out. Throws Error.
+// Reads "gpu:a100:2(IDX:0,3),gpu:v100(CNT:1),shard:3(2/4,1/4),mps:1K(S:0)". Other GRES are left
+// out. Throws Error.
 std::vector<GresItem> parse_gres(std::string_view text, size_t index_list_bytes);
 
 }  // namespace gpuidx

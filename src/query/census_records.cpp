@@ -8,7 +8,12 @@ std::vector<Capacity> capacity_of(const LiveCluster& live) {
   std::vector<Capacity> nodes;
   for (const LiveNode& node : live.nodes) {
     nodes.push_back({live.cluster, node.name, live.time, node.is_down, {}});
-    for (const NodeGpus& each : node.gpus) nodes.back().gpus[each.type] += each.count;
+    for (const NodeGpus& each : node.gpus) {
+      nodes.back().gpus[each.type] += each.count;
+      for (const uint32_t index : node.leaked) {
+        if (contains(each.busy, index)) nodes.back().leaked[index] = each.type;
+      }
+    }
   }
   return nodes;
 }

@@ -72,8 +72,12 @@ void mark_free_gpus(MapNode& node, MapGpu::State state) {
 void name_remaining_type(MapNode& node, const LiveNode& live) {
   Strings left;
   for (const NodeGpus& gpus : live.gpus) {
-    const auto named = std::count_if(node.gpus.begin(), node.gpus.end(),
-                                     [&](const MapGpu& gpu) { return gpu.type == gpus.type; });
+    uint32_t named = 0;
+    for (MapGpu& gpu : node.gpus) {
+      if (lower(gpu.type) != lower(gpus.type)) continue;
+      gpu.type = gpus.type;
+      ++named;
+    }
     if (!gpus.type.empty()) node.types.push_back(gpus.type);
     if (gpus.type.empty() || named < gpus.count) left.push_back(gpus.type);
   }
@@ -110,6 +114,7 @@ void mark_busy_gpus(MapNode& node, const LiveNode& live) {
   if (unexplained > 0 || live.has_unplaced_shares) {
     mark_free_gpus(node, unexplained >= free ? MapGpu::kInUse : MapGpu::kUnknown);
   }
+  for (const uint32_t index : live.leaked) node.gpus[index].state = MapGpu::kLeaked;
   if (live.is_down) mark_free_gpus(node, MapGpu::kDown);
 }
 
@@ -125,7 +130,7 @@ std::vector<MapNode> in_order(MapNodes nodes) {
 }  // namespace
 
 std::string_view state_name(MapGpu::State state) {
-  constexpr std::string_view kNames[] = {"free", "held", "in_use", "down", "unknown"};
+  constexpr std::string_view kNames[] = {"free", "held", "in_use", "down", "unknown", "leaked"};
   return kNames[state];
 }
 
@@ -154,6 +159,20 @@ std::set<Gpu> hidden_gpus(const LiveCluster& live) {
     }
   }
   return hidden;
+}
+
+std::string advice_on_leaks(const HolderMap& map) {
+  Strings labels;
+  for (const MapNode& node : map.nodes) {
+    for (const MapGpu& gpu : node.gpus) {
+      if (gpu.state == MapGpu::kLeaked) labels.push_back(Gpu{node.name, gpu.index}.label());
+    }
+  }
+  if (labels.empty()) return "";
+  return fmt::format(
+      "Slurm has leaked {} ({:.200}): no job holds a leaked GPU, and none can get it until an "
+      "administrator runs scontrol reconfigure",
+      counted(labels.size(), "GPU"), join(labels, ","));
 }
 
 HolderMap make_holder_map(Time time, std::vector<Run> runs, const NodesByCluster& nodes) {

@@ -19,9 +19,10 @@ struct MapGpu {
   enum State {
     kFree,
     kHeld,     // by its holders
-    kInUse,    // by a job that is hidden, or is still being cleaned up; it may have holders too
+    kInUse,    // by a job that is hidden, or has only just started; it may have holders too
     kDown,     // not held, on a node that is down or drained
     kUnknown,  // some GPUs of the node are held, and Slurm does not tell which
+    kLeaked,   // Slurm counts it as taken, and no job holds it
   };
   uint32_t index = 0;
   std::string type;  // empty if untyped or not known
@@ -30,7 +31,7 @@ struct MapGpu {
   std::string health = {};  // the action that a sick card needs; see gpuidx health
 };
 
-// "free", "held", "in_use", "down" or "unknown".
+// "free", "held", "in_use", "down", "unknown" or "leaked".
 std::string_view state_name(MapGpu::State state);
 
 struct MapNode {
@@ -56,6 +57,9 @@ HolderMap make_holder_map(const LiveCluster& live);
 
 // Those that are or may be held by a job that slurmctld does not show.
 std::set<Gpu> hidden_gpus(const LiveCluster& live);
+
+// Which GPUs are leaked and how to free them; empty if none is.
+std::string advice_on_leaks(const HolderMap& map);
 
 using NodesByCluster = std::map<std::string, std::vector<LiveNode>>;
 

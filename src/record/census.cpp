@@ -18,6 +18,10 @@ Record to_record(const Capacity& capacity) {
   for (const auto& [type, count] : capacity.gpus) {
     out.object().text_if("type", type).integer("count", count).end();
   }
+  if (!capacity.leaked.empty()) out.end().array("leaked");
+  for (const auto& [index, type] : capacity.leaked) {
+    out.object().integer("gpu_index", index).text_if("type", type).end();
+  }
   return out.finish_record();
 }
 
@@ -48,6 +52,9 @@ Capacity capacity_from_json(const json::Value& record) {
     const uint32_t count = json::uint32(entry, "count").value_or(0);
     capacity.gpus[json::text(entry, "type")] += count;
     total += count;
+  }
+  for (const json::Value& entry : json::array(record, "leaked")) {
+    capacity.leaked[json::uint32(entry, "gpu_index").value_or(0)] = json::text(entry, "type");
   }
   if (total > kMaxGpuIndex + 1) {
     fail("a capacity record gives {:.80} more than {} GPUs", capacity.node, kMaxGpuIndex + 1);

@@ -18,6 +18,8 @@ struct Capacity {
   Time since = 0;
   bool is_down = false;
   std::map<std::string, uint32_t> gpus;  // by type; none once the node has left
+  std::map<uint32_t, std::string> leaked =
+      {};  // the types of those that Slurm has leaked, by index
 
   uint32_t gpu_count() const;
 };
@@ -35,7 +37,7 @@ struct Holder {
   std::string cluster;
   Gpu gpu;
   Time seen = 0;
-  std::string status;  // held, in_use, free, down, unknown or removed
+  std::string status;  // held, in_use, free, down, leaked, unknown or removed
   std::string type;
   std::vector<uint32_t> jobids;
   Strings usernames;

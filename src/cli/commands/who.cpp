@@ -179,13 +179,17 @@ int run_who(const Arguments& arguments) {
                           arguments.has("noheader") || arguments.has("list") ||
                           !scope.gpus.empty() || is_too_wide(answer.map) ||
                           !make_who_table(arguments).is_for_people();
-  if (!wants_list) print_gpu_grid(answer.map);
-  if (!wants_list && scope.is_everything()) {
+  if (wants_list) {
+    print_gpu_list(arguments, answer.map, answer.cards);
+  } else if (scope.is_everything()) {
+    print_gpu_grid(answer.map);
     print_gpu_holders(answer.map);
-    return 0;
+  } else {
+    print_gpu_grid(answer.map);
+    fmt::print("\n");
+    print_gpu_list(arguments, answer.map, answer.cards);
   }
-  if (!wants_list) fmt::print("\n");
-  print_gpu_list(arguments, answer.map, answer.cards);
+  if (const std::string advice = advice_on_leaks(answer.map); !advice.empty()) warn(advice);
   return 0;
 }
 

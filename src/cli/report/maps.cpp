@@ -79,7 +79,8 @@ html::Series look_of_state(MapGpu::State state) {
   if (state == MapGpu::kFree) return {"free", "spare"};
   if (state == MapGpu::kDown) return {"down", "down"};
   if (state == MapGpu::kUnknown) return {"held or free: Slurm does not tell", "unknown"};
-  return {"in use by a hidden or ending job", "hidden"};
+  if (state == MapGpu::kLeaked) return {"leaked by Slurm", "unused"};
+  return {"in use by a hidden or starting job", "hidden"};
 }
 
 std::string describe_holders(const HolderMap& map, const MapGpu& gpu) {

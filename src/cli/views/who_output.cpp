@@ -15,9 +15,10 @@ constexpr size_t kMostJobsInCell = 2;
 constexpr std::pair<const char*, const char*> kGridSigns[] = {
     {".", "free"},
     {"", ""},
-    {"*", "in use by a hidden or ending job"},
+    {"*", "in use by a hidden or starting job"},
     {"x", "down or drained"},
-    {"?", "not known"}};
+    {"?", "not known"},
+    {"L", "leaked"}};
 
 struct WhoRow {
   const MapNode* node;

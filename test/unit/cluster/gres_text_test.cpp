@@ -26,7 +26,8 @@ Test(gres_text, reads_what_each_release_prints) {
   require_equal(gres_items("gpu:1080(CNT:2),gpu(CNT:1)"), {"gpu|1080|2|", "gpu||1|"});
   require_equal(gres_items("shard:(null):1(IDX:0),shard:a:3(2/4,-/4,1/8)"),
                 {"shard||1|0", "shard|a|3| 2of4 0of4 1of8"});
-  require_equal(gres_items("gpu:no_consume:4,gpumem:80G,(null)"), {});
+  require_equal(gres_items("gpu:no_consume:4,gpu:a:no_consume:2,gpumem:80G,(null)"),
+                {"gpu||4|", "gpu|a|2|"});
 }
 
 Test(gres_text, drops_an_index_that_may_be_cut) {

@@ -36,6 +36,21 @@ Test(holder_map, a_hidden_job_never_looks_free) {
        "n4 in_use free", "n5 unknown in_use", "n6 unknown unknown", "n10 down"});
 }
 
+Test(holder_map, a_busy_gpu_without_a_job_is_leaked_for_one_who_sees_all_jobs) {
+  const auto map_for = [](bool hides_jobs) {
+    return make_holder_map(live_cluster(
+        {node_view("n1", "gpu:a:3", "gpu:a:2(IDX:0,2)"),
+         node_view("n2", "gpu:a:1", "gpu:a:1(IDX:0)")},
+        {job_view(1, {"n1"}, {"gpu:a:1(IDX:0)"}), job_view(2, {"n2"}, {"gpu:a(CNT:1)"})},
+        hides_jobs));
+  };
+  require_equal(map_states(map_for(false)), {"n1 held:a free:a leaked:a", "n2 in_use:a"});
+  require_contains(advice_on_leaks(map_for(false)), "leaked 1 GPU (n1:2)");
+  require_contains(advice_on_leaks(map_for(false)), "scontrol reconfigure");
+  require_equal(map_states(map_for(true)), {"n1 held:a free:a in_use:a", "n2 in_use:a"});
+  require_equal(advice_on_leaks(map_for(true)), "");
+}
+
 Test(holder_map, a_past_run_without_indices_leaves_its_nodes_unknown) {
   Run imported = make_run(2, 10, 20, "");
   imported.nodes = "n2";
