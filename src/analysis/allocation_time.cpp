@@ -19,6 +19,10 @@ constexpr std::array kNameMembers = {&GpuTime::cluster,   &GpuTime::user,  &GpuT
                                      &GpuTime::type,      &GpuTime::node,  &GpuTime::group,
                                      &GpuTime::wckey,     &GpuTime::parent};
 
+std::string name_or_id(const std::string& name, std::optional<uint32_t> id) {
+  return name.empty() && id ? std::to_string(*id) : name;
+}
+
 // How a job-wide total lay on the job's nodes is certain if there was one node, or as many GPUs of
 // one type as nodes: Slurm gives each node of a GPU job at least one.
 std::optional<Run> with_certain_nodes(const Run& run) {
@@ -57,7 +61,6 @@ void Details::add(const Details& other) {
   started += other.started;
   waits.insert(waits.end(), other.waits.begin(), other.waits.end());
   cost += other.cost;
-  priced_seconds += other.priced_seconds;
 }
 
 std::optional<double> Details::median_wait() const {
@@ -111,8 +114,10 @@ uint32_t AllocationTime::group_of(const Run& run, const GpuHold& hold) {
   // Slurm marks a default WCKey with a star.
   const std::string_view wckey =
       std::string_view(run.wc_key).substr(starts_with(run.wc_key, "*") ? 1 : 0);
-  return group_of({{run.cluster, run.username, run.account, run.partition, run.qos,
-                    run.state.name(), hold.type, hold.node, run.groupname, wckey, parent}});
+  const std::string user = name_or_id(run.username, run.user_id);
+  const std::string group = name_or_id(run.groupname, run.group_id);
+  return group_of({{run.cluster, user, run.account, run.partition, run.qos, run.state.name(),
+                    hold.type, hold.node, group, wckey, parent}});
 }
 
 uint64_t AllocationTime::key_of(uint32_t group, std::optional<uint32_t> index,
@@ -152,11 +157,9 @@ void AllocationTime::add_hold(const Run& run, const GpuHold& hold, std::optional
         (span.from == run.start || std::binary_search(counted.begin(), counted.end(), span.from))) {
       cells_of_run_.push_back(key);
     }
-    if (const auto cost =
-            detailing_.rates != nullptr ? detailing_.rates->cost(hold, span) : std::nullopt) {
-      details_[key].cost += *cost * static_cast<Money>(gpus);
-      details_[key].priced_seconds += weighted;
-    }
+    if (detailing_.rates == nullptr) return;
+    details_[key].cost += detailing_.rates->cost(hold, span) * static_cast<Money>(gpus);
+    billed_types_.insert(lower(hold.type));
   });
 }
 

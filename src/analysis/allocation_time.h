@@ -34,7 +34,6 @@ struct Details {
   uint64_t started = 0;         // of them, within the period
   std::vector<uint32_t> waits;  // of those, where known
   Money cost = 0;
-  double priced_seconds = 0;
 
   void add(const Details& other);
   std::optional<double> median_wait() const;
@@ -78,6 +77,9 @@ class AllocationTime {
   // The runs and waits of all groups. A run that is in several counts once.
   const Details& all_runs() const { return all_runs_; }
 
+  // With rates: the types that have a cost, in lower case.
+  const std::set<std::string>& billed_types() const { return billed_types_; }
+
   // Runs with time in the window that may or may not have held GPUs.
   uint64_t unknown_runs() const { return unknown_runs_; }
 
@@ -111,6 +113,7 @@ class AllocationTime {
   std::unordered_map<uint64_t, Details> details_;
   std::vector<uint64_t> cells_of_run_;  // where the run that is being added counts
   Details all_runs_;
+  std::set<std::string> billed_types_;
 };
 
 }  // namespace gpuidx

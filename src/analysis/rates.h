@@ -1,7 +1,8 @@
 #pragma once
 
+#include <functional>
 #include <map>
-#include <optional>
+#include <set>
 
 #include "base/utc.h"
 #include "record/gpu.h"
@@ -19,11 +20,17 @@ class Rates {
 
   const std::string& currency() const { return currency_; }
 
-  // Of one of the hold's GPUs, or of its share; nothing if its type has no price.
-  std::optional<Money> cost(const GpuHold& hold, const Window& span) const;
+  // Of one of the hold's GPUs, or of its share. Call check() before showing a sum of these.
+  Money cost(const GpuHold& hold, const Window& span) const;
+
+  // Throws Error if one of the types on a bill, in lower case, has no price. It also does if one
+  // gets the default while a line names a type that does not exist, since that line may be meant
+  // for it.
+  void check(const std::set<std::string>& billed,
+             const std::function<bool(const std::string& type)>& exists) const;
 
  private:
-  std::map<std::string, Money, std::less<>> prices_;
+  std::map<std::string, Money, std::less<>> prices_;  // by type, in lower case
   std::string currency_;
 };
 

@@ -27,9 +27,9 @@ bool is_listed_before(const ReportRow& a, const ReportRow& b) {
 
 // Shares add up a little differently in each order, and each store has its own.
 void round_to_milliseconds(ReportRow& row) {
-  for (double* seconds :
-       {&row.gpu_seconds, &row.shared_seconds, &row.unindexed_seconds, &row.used_seconds,
-        &row.unused_seconds, &row.down_seconds, &row.idle_seconds, &row.unallocated_seconds}) {
+  for (double* seconds : {&row.gpu_seconds, &row.shared_seconds, &row.unindexed_seconds,
+                          &row.used_seconds, &row.unused_seconds, &row.down_seconds,
+                          &row.leaked_seconds, &row.idle_seconds, &row.unallocated_seconds}) {
     *seconds = std::round(*seconds * 1000) / 1000;
   }
 }
@@ -58,13 +58,15 @@ class RowMerger {
     hold.node = node.node;
     if (by_.count(Dimension::kGpu) != 0 || !filter_.gpus.empty()) {
       for (uint32_t index = 0; index < node.gpu_count(); ++index) {
-        add_gpus(node, span, hold, index, 1);
+        add_gpus(node, span, hold, index, 1, node.leaked.count(index));
       }
       return;
     }
     for (const auto& [type, count] : node.gpus) {
       hold.type = type;
-      add_gpus(node, span, hold, std::nullopt, count);
+      size_t leaked = 0;
+      for (const auto& [index, its_type] : node.leaked) leaked += its_type == type ? 1 : 0;
+      add_gpus(node, span, hold, std::nullopt, count, leaked);
     }
   }
 
@@ -74,10 +76,12 @@ class RowMerger {
     while (!tallies_.empty()) {
       Tally tally = std::move(tallies_.extract(tallies_.begin()).mapped());
       ReportRow& row = rows.emplace_back(std::move(tally.row));
+      row.type = spellings_.at(row.type);
       // A census sees a node's return a little late, and a job may have started on it by then.
       const double spare = std::max(0.0, row.covered_seconds - tally.allocated_covered);
       row.down_seconds = std::min(row.down_seconds, spare);
-      row.idle_seconds = spare - row.down_seconds;
+      row.leaked_seconds = std::min(row.leaked_seconds, spare - row.down_seconds);
+      row.idle_seconds = spare - row.down_seconds - row.leaked_seconds;
       row.unallocated_seconds = std::max(0.0, row.reported_seconds - row.covered_seconds -
                                                   (row.gpu_seconds - tally.allocated_covered));
       round_to_milliseconds(row);
@@ -93,6 +97,10 @@ class RowMerger {
   };
 
   Tally& tally_of(GpuTime key) {
+    // Accounting lowers the name of a type. The site's own spelling sorts before that one.
+    std::string& spelling = spellings_.try_emplace(lower(key.type), key.type).first->second;
+    spelling = std::min(spelling, key.type);
+    key.type = lower(key.type);
     if (by_.count(Dimension::kCluster) == 0) key.cluster.clear();
     key.gpu_seconds = key.shared_seconds = key.unindexed_seconds = 0;
     const auto [found, is_new] = tallies_.try_emplace(std::move(key));
@@ -101,7 +109,7 @@ class RowMerger {
   }
 
   void add_gpus(const Capacity& node, Window span, const GpuHold& hold,
-                std::optional<uint32_t> index, double count) {
+                std::optional<uint32_t> index, double count, double leaked) {
     if (count == 0 || !filter_.selects(hold, index)) return;
     GpuTime key;
     key.cluster = node.cluster;
@@ -115,7 +123,11 @@ class RowMerger {
       ReportRow& row = tally_of(key).row;
       row.reported_seconds += count * seconds;
       row.covered_seconds += covered;
-      if (node.is_down) row.down_seconds += covered;
+      if (node.is_down) {
+        row.down_seconds += covered;
+      } else {
+        row.leaked_seconds += covered / count * leaked;
+      }
     });
   }
 
@@ -125,6 +137,7 @@ class RowMerger {
   const RunFilter& filter_;
   const CapacityHistory& capacity_;
   std::map<GpuTime, Tally, ByRowKey> tallies_;
+  std::map<std::string, std::string> spellings_;  // of types, by their lower case
 };
 
 }  // namespace
@@ -167,7 +180,11 @@ std::vector<ReportRow> report_rows(const AllocationTime& time, const Grouping& g
 std::vector<ReportRow> rows_before(std::vector<ReportRow>& rows,
                                    const std::vector<ReportRow>& earlier) {
   std::map<GpuTime, const ReportRow*, ByRowKey> unpaired;
-  for (const ReportRow& row : earlier) unpaired.emplace(row, &row);
+  const auto key_of = [](GpuTime group) {
+    group.type = lower(group.type);
+    return group;
+  };
+  for (const ReportRow& row : earlier) unpaired.emplace(key_of(row), &row);
   const auto empty_like = [](const GpuTime& group) {
     ReportRow row;
     static_cast<GpuTime&>(row) = group;
@@ -176,11 +193,11 @@ std::vector<ReportRow> rows_before(std::vector<ReportRow>& rows,
   };
   std::vector<ReportRow> before;
   for (const ReportRow& row : rows) {
-    const auto found = unpaired.extract(row);
+    const auto found = unpaired.extract(key_of(row));
     before.push_back(found ? *found.mapped() : empty_like(row));
   }
   for (const auto& [group, row] : unpaired) {
-    rows.push_back(empty_like(group));
+    rows.push_back(empty_like(*row));
     before.push_back(*row);
   }
   return before;
@@ -193,6 +210,7 @@ ReportRow total_of(const std::vector<ReportRow>& rows) {
     total.reported_seconds += row.reported_seconds;
     total.covered_seconds += row.covered_seconds;
     total.down_seconds += row.down_seconds;
+    total.leaked_seconds += row.leaked_seconds;
     total.idle_seconds += row.idle_seconds;
     total.unallocated_seconds += row.unallocated_seconds;
     total.lacks_capacity |= row.lacks_capacity;

@@ -7,11 +7,12 @@
 
 namespace gpuidx {
 
-// With capacity, reported = allocated + down + idle + unallocated.
+// With capacity, reported = allocated + down + leaked + idle + unallocated.
 struct ReportRow : GroupTime {
   double reported_seconds = 0;
   double covered_seconds = 0;  // the part of it that a census vouches for
-  double down_seconds = 0;     // these two lie within that part
+  double down_seconds = 0;     // these three lie within that part
+  double leaked_seconds = 0;
   double idle_seconds = 0;
   double unallocated_seconds = 0;  // down or idle, outside that part
   bool lacks_capacity = false;     // some of its time was on a cluster of unknown size

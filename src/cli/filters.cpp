@@ -13,7 +13,7 @@ namespace {
 
 NameSet name_set(const Strings& names) { return {names.begin(), names.end()}; }
 
-// Slurm keeps accounts and QOS names in lower case, and sacct takes either.
+// Slurm keeps accounts, QOS names and GPU types in lower case, and sacct takes either.
 NameSet either_case(const Strings& names) {
   NameSet both = name_set(names);
   for (const std::string& name : names) both.insert(lower(name));

@@ -4,6 +4,7 @@
 
 #include "query/account_tree.h"
 #include "query/census_records.h"
+#include "query/holder_map.h"
 #include "query/usage_pieces.h"
 
 namespace gpuidx {
@@ -15,6 +16,21 @@ std::string part_of(double part, double whole) {
   if (percent < 0.1) return "under 0.1%";
   if (percent > 99.9 && part < whole) return "over 99.9%";
   return fmt::format("{:.3g}%", percent);
+}
+
+bool is_known_type(RunQuery& query, const std::string& type) {
+  auto nodes = read_all(query.store(), Kind::kCapacity, {}, capacity_from_json);
+  if (const std::optional<LiveCluster>& live = query.live()) {
+    for (Capacity& node : capacity_of(*live)) nodes.push_back(std::move(node));
+  }
+  for (const Capacity& node : nodes) {
+    for (const auto& [name, count] : node.gpus) {
+      if (lower(name) == type) return true;
+    }
+  }
+  RunFilter ever;
+  ever.gpu_types = {type};
+  return has_any_run(query.store(), ever);
 }
 
 void add_capacity_caveats(const Report& report, Strings& caveats) {
@@ -108,6 +124,10 @@ std::vector<Report> Reporter::reports(const std::vector<Grouping>& groupings) {
     times.emplace_back(filter, fine.back(), std::move(detailing));
   }
   add_time(fine, times);
+  if (parts_.rates) {
+    parts_.rates->check(times.at(0).billed_types(),
+                        [&](const std::string& type) { return is_known_type(query_, type); });
+  }
 
   std::vector<Report> reports(groupings.size());
   for (size_t i = 0; i < reports.size(); ++i) {
@@ -121,6 +141,8 @@ std::vector<Report> Reporter::reports(const std::vector<Grouping>& groupings) {
     report.total.details.started = times[i].all_runs().started;
     report.total.details.waits = times[i].all_runs().waits;
     report.counts_runs = parts_.runs;
+    if (report.asks_capacity && query_.live())
+      report.leaks = advice_on_leaks(make_holder_map(*query_.live()));
     if (parts_.rates) report.currency = parts_.rates->currency();
     report.unknown_runs = times[i].unknown_runs();
   }
@@ -140,13 +162,7 @@ Strings report_caveats(const Report& report) {
                                   report.unknown_runs == 1 ? "run is" : "runs are",
                                   report.unknown_runs == 1 ? "it" : "they"));
   }
-  if (const double unpriced = report.total.gpu_seconds - report.total.details.priced_seconds;
-      report.currency && unpriced >= 1) {
-    caveats.push_back(
-        fmt::format("{} of the allocated time has no price, and costs nothing here; add its type "
-                    "or default= to the rates",
-                    part_of(unpriced, report.total.gpu_seconds)));
-  }
+  if (!report.leaks.empty()) caveats.push_back(report.leaks);
   add_capacity_caveats(report, caveats);
   return caveats;
 }

@@ -15,6 +15,7 @@ struct Report {
   std::vector<ReportRow> rows;
   ReportRow total;
   uint64_t unknown_runs = 0;
+  std::string leaks;  // of the present, if the report is about machines
   bool counts_runs = false;
   std::optional<std::string> currency;  // if it has costs
   std::shared_ptr<Report> previous;     // of the period before, with a row for each of these rows

@@ -104,7 +104,9 @@ bool RunFilter::picks_runs() const {
 }
 
 bool RunFilter::selects(const GpuHold& hold, std::optional<uint32_t> index) const {
-  return (hold.node.empty() || allows(nodes, hold.node)) && allows(gpu_types, hold.type) &&
+  // Accounting has a type in lower case, and the plugin has it as gres.conf spells it.
+  return (hold.node.empty() || allows(nodes, hold.node)) &&
+         (allows(gpu_types, hold.type) || allows(gpu_types, lower(hold.type))) &&
          (gpus.empty() || (index && gpus.count({hold.node, *index}) != 0));
 }
 

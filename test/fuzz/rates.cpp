@@ -3,7 +3,7 @@
 namespace gpuidx::test {
 
 void fuzz_rates(std::string_view input) {
-  exact_amount(Rates(input).cost({}, {1, kMaxGpusPerRun}).value_or(0));
+  exact_amount(Rates(input).cost({}, {1, kMaxGpusPerRun}));
 }
 
 }  // namespace gpuidx::test

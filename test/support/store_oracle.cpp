@@ -19,7 +19,15 @@ void require_same_lines(Strings actual, Strings expected) {
   require_equal(actual.size(), expected.size());
 }
 
+// Of those that a job asked for, it ran in the first.
+Strings partitions_of(const Run& run) {
+  Strings names = split_list(run.partition);
+  if (!run.nodes.empty()) names.resize(1);
+  return names;
+}
+
 std::string facts_of(Run run, Detail detail) {
+  run.partition = join(partitions_of(run), ",");
   if (detail == Detail::kBrief) run.carried.clear();
   json::Builder out;
   add_run_facts(out.object(), run);
@@ -74,15 +82,13 @@ bool wants_run(const RunFilter& filter, const Run& run) {
     for (const uint32_t index : hold.indices) wanted_gpus += wants_gpu(filter, hold, index) ? 1 : 0;
     if (hold.indices.empty()) wanted_gpus += wants_gpu(filter, hold, std::nullopt) ? 1 : 0;
   }
-  Strings partitions = split_list(run.partition);
-  partitions.push_back(run.partition);
   const bool conditions[] = {
       std::max(run.start, filter.window.from) <= std::min(run.end, filter.window.to),
       wants(filter.clusters, {run.cluster}),
       wants(filter.users, spellings_of_owner(run.username, run.user_id)),
       wants(filter.groups, spellings_of_owner(run.groupname, run.group_id)),
       wants(filter.accounts, {run.account}),
-      wants(filter.partitions, partitions),
+      wants(filter.partitions, partitions_of(run)),
       wants(filter.qos, {run.qos}),
       wants(filter.job_names, {run.job_name}),
       wants(filter.states, {run.state.name()}),
@@ -130,9 +136,9 @@ class Totals {
       return grouping_.by.count(dimension) != 0 ? name : "";
     };
     GpuTime sum{by(Dimension::kCluster, run.cluster),
-                by(Dimension::kUser, run.username),
+                by(Dimension::kUser, run.username.empty() ? show(run.user_id) : run.username),
                 by(Dimension::kAccount, run.account),
-                by(Dimension::kPartition, run.partition),
+                by(Dimension::kPartition, join(partitions_of(run), ",")),
                 by(Dimension::kQos, run.qos),
                 by(Dimension::kState, run.state.name()),
                 by(Dimension::kType, hold.type),

@@ -169,6 +169,7 @@ Strings ReportColumns::telling_columns(const Report& report, bool for_people) co
   if (total.shared_seconds > 0) names.emplace_back("Shared");
   if (report.has_usage()) names.insert(names.end(), {"Used", "Unused", "Unmeasured"});
   if (total.covered_seconds > 0) names.insert(names.end(), {"Down", "Idle"});
+  if (total.leaked_seconds > 0) names.insert(names.end() - 1, "Leaked");
   if (total.covered_seconds < total.reported_seconds ||
       (total.reported_seconds == 0 && report.asks_capacity && is_by_hardware)) {
     names.emplace_back("Unallocated");
@@ -178,11 +179,11 @@ Strings ReportColumns::telling_columns(const Report& report, bool for_people) co
   const std::vector<Measure> measures = measures_of(report, total);
   for (size_t i = 0; i < measures.size(); ++i) {
     const Measure& measure = measures[i];
-    const bool is_wanted = measure.unit == Measure::kShare
-                               ? names.back() == measures[i - 1].title && measure.value < 0.995 &&
-                                     (report.counts_runs || names.back() == "Cost")
-                               : report.counts_runs || measure.unit == Measure::kMoney ||
-                                     (for_people && measure.unit == Measure::kPercent);
+    const bool is_wanted =
+        measure.unit == Measure::kShare
+            ? names.back() == measures[i - 1].title && measure.value < 0.995 && report.counts_runs
+            : report.counts_runs || measure.unit == Measure::kMoney ||
+                  (for_people && measure.unit == Measure::kPercent);
     if (measure.unit != Measure::kGpuTime && measure.value && is_wanted)
       names.emplace_back(measure.title);
   }

@@ -36,6 +36,8 @@ std::vector<Measure> measures_of(const Report& report, const ReportRow& row) {
        "HeldIdle"},
       {"Unmeasured", "unmeasured_seconds", known_if(report.has_usage(), row.unmeasured_seconds())},
       {"Down", "down_seconds", known_if(row.has_census(), row.down_seconds)},
+      {"Leaked", "leaked_seconds",
+       known_if(report.total.leaked_seconds > 0 && row.has_census(), row.leaked_seconds)},
       {"Idle", "idle_seconds", known_if(row.has_census(), row.idle_seconds), Measure::kGpuTime,
        "Free"},
       {"Unallocated", "unallocated_seconds", known_if(row.has_capacity(), row.unallocated_seconds)},
@@ -51,13 +53,10 @@ std::vector<Measure> measures_of(const Report& report, const ReportRow& row) {
       {"kWh", "energy_joules", known_if(effort.metered > 0, effort.joules, 1), Measure::kJoules},
       {"kWhKnown", "energy_coverage", share(report.has_usage(), effort.metered, row.gpu_seconds),
        Measure::kShare},
-      {"Cost", "cost",
-       known_if(report.currency && (details.priced_seconds > 0 || row.gpu_seconds == 0),
-                details.cost / kMillion, kMillion),
+      {"Cost", "cost", known_if(report.currency.has_value(), details.cost / kMillion, kMillion),
        Measure::kMoney},
       {"CostKnown", "cost_coverage",
-       share(report.currency.has_value(), details.priced_seconds, row.gpu_seconds),
-       Measure::kShare},
+       share(report.currency.has_value(), row.gpu_seconds, row.gpu_seconds), Measure::kShare},
   };
 }
 

@@ -130,18 +130,21 @@ std::string type_chart(const Report& by_type) {
   std::vector<html::Bar> bars;
   for (const ReportRow& row : with_time(by_type)) {
     std::string note = hours_of(row.gpu_seconds);
-    std::vector<double> values{row.gpu_seconds / kHour, 0, 0, 0};
+    std::vector<double> values{row.gpu_seconds / kHour, 0, 0, 0, 0};
     if (row.has_capacity()) {
       note += fmt::format(" of {} ({:.0f}%)", hours_of(row.reported_seconds),
                           100 * row.gpu_seconds / row.reported_seconds);
-      values = {values[0], row.down_seconds / kHour, row.idle_seconds / kHour,
-                row.unallocated_seconds / kHour};
+      values = {values[0], row.down_seconds / kHour, row.leaked_seconds / kHour,
+                row.idle_seconds / kHour, row.unallocated_seconds / kHour};
     }
     bars.push_back({name_or(row.type, "untyped"), values, 0, note});
   }
-  return html::bar_chart(
-      {{"Allocated", "s0"}, {"Down", "down"}, {"Free", "spare"}, {"Unallocated", "unknown"}}, bars,
-      "GPU hours");
+  return html::bar_chart({{"Allocated", "s0"},
+                          {"Down", "down"},
+                          {"Leaked", "unused"},
+                          {"Free", "spare"},
+                          {"Unallocated", "unknown"}},
+                         bars, "GPU hours");
 }
 
 std::string top_chart(const Report& report, std::string GpuTime::*name) {

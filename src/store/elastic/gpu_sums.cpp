@@ -13,6 +13,9 @@ namespace {
 // Runs that ended since may still be arriving, while the several requests of one answer are made.
 constexpr Time kSettlingTime = 5 * kMinute;
 
+// Older records may list all the partitions that a job asked for. It ran in the first.
+std::string first_partition(const std::string& list) { return list.substr(0, list.find(',')); }
+
 // The filter as exact clauses, apart from what selects GPUs within a run.
 struct Selection {
   Clause records;
@@ -31,7 +34,12 @@ std::optional<Selection> select_exactly(const RunFilter& filter, const Grouping&
   for (const GroupField& field : group_fields(grouping)) {
     unwanted.push_back(unsearchable(field.name));
   }
-  const NameSet partitions = allowed_partitions(filter, jobs);
+  // An owner without a name goes by a number, which GPU documents lack.
+  if (grouping.by.count(Dimension::kUser) != 0) both.push_back(exists("username"));
+  NameSet partitions;
+  for (const std::string& list : allowed_partitions(filter, jobs)) {
+    if (filter.partitions.count(first_partition(list)) != 0) partitions.insert(list);
+  }
   // GPU documents lack the group and the numeric ids; find_summable_days then finds them wanting.
   const std::tuple<const char*, const NameSet&, const char*> named[] = {
       {"cluster", filter.clusters, nullptr},    {"username", filter.users, "user_id"},
@@ -148,8 +156,9 @@ class Summer {
     records = all_of({records, none_of({text_in("source", imported)})});
     documents = all_of({documents, none_of({exists("source")})});
     const NameSet ids = gpu_ids(filter_.gpus);
+    const NameSet types = allowed_types(filter_, jobs_);
     const std::pair<const char*, const NameSet&> places[] = {
-        {"node", filter_.nodes}, {"gpu_id", ids}, {"gpu_type", filter_.gpu_types}};
+        {"node", filter_.nodes}, {"gpu_id", ids}, {"gpu_type", types}};
     Clauses selected{documents};
     for (const auto& [field, names] : places) {
       if (!can_search_for(names)) return any_of({});
@@ -222,7 +231,11 @@ Clause sum_on_server(Client& client, const RunFilter& filter, const Grouping& gr
   if (selection) {
     // Behind an alias a run may have two records, but it still has one set of GPU documents.
     const bool records_are_unique = json::text(hits[0], "_index") == jobs.indices();
-    Summer summer(client, jobs, filter, grouping, visit);
+    const SumVisitor in_one_partition = [&](GpuTime sum) {
+      sum.partition = first_partition(sum.partition);
+      visit(sum);
+    };
+    Summer summer(client, jobs, filter, grouping, in_one_partition);
     done.push_back(any_of(summer.run(*selection, records_are_unique)));
   }
   return any_of(done);

@@ -86,6 +86,15 @@ NameSet allowed_partitions(const RunFilter& filter, const Search& jobs) {
   return allowed;
 }
 
+NameSet allowed_types(const RunFilter& filter, const Search& jobs) {
+  if (filter.gpu_types.empty()) return {};
+  NameSet allowed = jobs.values_of(touching(filter.window), "gpu_types", [&](const auto& type) {
+    return filter.gpu_types.count(lower(type)) != 0;
+  });
+  allowed.insert(filter.gpu_types.begin(), filter.gpu_types.end());
+  return allowed;
+}
+
 RunClauses query_for(const RunFilter& filter, const Search& jobs) {
   Clauses shared{
       touching(filter.window),
@@ -100,7 +109,8 @@ RunClauses query_for(const RunFilter& filter, const Search& jobs) {
   };
   if (!filter.nodes.empty()) shared.push_back(host_maybe_in(filter.nodes, all_of(shared), jobs));
   Clauses own{is_own(), all_of(shared), text_maybe_in("cluster", filter.clusters),
-              text_maybe_in("state", filter.states), text_maybe_in("gpu_types", filter.gpu_types)};
+              text_maybe_in("state", filter.states),
+              text_maybe_in("gpu_types", allowed_types(filter, jobs))};
   if (!filter.run_ids.empty() && filter.run_ids.size() <= kMaxTerms) {
     own.push_back(id_in(filter.run_ids));
   }

@@ -19,6 +19,9 @@ RunClauses query_for(const RunFilter& filter, const Search& jobs);
 // The values of "partition" that the filter allows: its names, and lists that have one of them.
 NameSet allowed_partitions(const RunFilter& filter, const Search& jobs);
 
+// The filter's GPU types, in every spelling that the job records have.
+NameSet allowed_types(const RunFilter& filter, const Search& jobs);
+
 // The numbers among the names of users or groups.
 std::set<uint32_t> numeric_ids(const NameSet& names);
 

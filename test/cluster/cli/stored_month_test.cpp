@@ -232,11 +232,6 @@ Test(stored_month, every_figure_is_the_sum_of_its_minutes) {
             .err,
         cause);
   }
-  const Result partly =
-      gpuidx("report --period 2026-03 -nP -o Type,CostKnown --store " + scratch.path("store") +
-             " --rates " + scratch.write("one", "a100=1"));
-  require_equal(partly.out, "a100|100.00\nv100|0.00\n");
-  require_contains(partly.err, "has no price");
 }
 
 }  // namespace gpuidx::test
