@@ -122,7 +122,7 @@ health::Cost count_cost(const SiteConfig& site, const std::vector<Stay>& stays) 
     try {
       counter.add(step_from_json(record));
     } catch (const Error& error) {
-      warn(fmt::format("a step record is left out: {}", error.what()));
+      warn_incomplete(fmt::format("a step record is left out: {}", error.what()));
     }
   });
   return counter.finish();
@@ -132,7 +132,7 @@ health::Cost count_cost(const SiteConfig& site, const std::vector<Stay>& stays) 
 
 std::vector<CardPage> find_card_pages(const SiteConfig& site, const NameSet& clusters,
                                       const std::string& name) {
-  const auto store = open_reader(site.store, warn);
+  const auto store = open_reader(site.store, warn_incomplete);
   const health::Records records = read_health_records(*store, {{}, clusters});
   const std::vector<Stay> stays = health::find_stays(records);
   std::vector<Stay> named = stays_named(stays, name);

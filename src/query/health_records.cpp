@@ -15,7 +15,7 @@ health::Records read_health_records(Reader& store, const RecordFilter& filter) {
       try {
         values.push_back(from_json(record));
       } catch (const Error& error) {
-        warn(fmt::format("a {} record is left out: {}", kind_name(kind), error.what()));
+        warn_incomplete(fmt::format("a {} record is left out: {}", kind_name(kind), error.what()));
       }
     });
   };

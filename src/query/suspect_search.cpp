@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/error.h"
 #include "record/usage.h"
 
 namespace gpuidx {
@@ -16,6 +17,10 @@ struct ClusterData {
   std::map<Gpu, std::map<uint32_t, Time>> xids;
   std::map<Gpu, Time> repaired_later = {};
 };
+
+bool narrows_rows(const RunFilter& filter) {
+  return filter.picks_runs() || !filter.nodes.empty() || !filter.gpus.empty();
+}
 
 class SuspectSearch {
  public:
@@ -32,7 +37,10 @@ class SuspectSearch {
     choose_window();
     read_failed_steps();
     const std::vector<HealthEvent> events = read_health();
-    store_.runs(answer_.compared, Detail::kBrief, [&](const Run& run) { add(run); });
+    store_.runs(answer_.compared, Detail::kBrief, [&](const Run& run) {
+      data_of(run.cluster).history.add(run, answer_.reports[run.cluster]);
+    });
+    if (chooses_by_run_) read_chosen_runs();
     read_cards();
     read_xids(events);
     for (auto& [cluster, data] : clusters_) judge(cluster, data);
@@ -47,17 +55,34 @@ class SuspectSearch {
     return clusters_[cluster] = {suspects::History(query_.failure_states), {}, {}, {}};
   }
 
-  void add(const Run& run) {
-    ClusterData& data = data_of(run.cluster);
-    data.history.add(run, answer_.reports[run.cluster]);
-    if (!chooses_by_run_ || !by_run_.matches(run)) return;
+  // A job that is named is found however old it is.
+  void read_chosen_runs() {
+    RunFilter filter = by_run_;
+    filter.window = answer_.compared.window;
+    if (!by_run_.jobs.empty()) {
+      filter = {};
+      filter.clusters = by_run_.clusters;
+      filter.jobs = by_run_.jobs;
+    }
+    std::set<uint32_t> ids;
+    store_.runs(filter, Detail::kBrief, [&](const Run& run) {
+      ids.insert({run.jobid, run.array_job_id.value_or(0), run.het_job_id});
+      if (by_run_.matches(run)) choose_gpus_of(run);
+    });
+    for (const JobSelector& job : by_run_.jobs) {
+      if (ids.count(job.id) == 0) fail("the store has no finished run of job {}", job.id);
+    }
+  }
+
+  void choose_gpus_of(const Run& run) {
+    std::set<Gpu>& chosen = data_of(run.cluster).of_matching_runs;
     for (const GpuHold& hold : run.holds()) {
       for (const uint32_t index : hold.indices) {
-        if (by_run_.selects(hold, index)) data.of_matching_runs.insert({hold.node, index});
+        if (by_run_.selects(hold, index)) chosen.insert({hold.node, index});
       }
     }
     suspects::for_each_place(run, [&](const std::string& node, uint32_t index) {
-      if (index == suspects::kUnknownIndex) data.of_matching_runs.insert({node, index});
+      if (index == suspects::kUnknownIndex) chosen.insert({node, index});
     });
   }
 
@@ -201,11 +226,13 @@ class SuspectSearch {
     for (const std::string& node : examined.unindexed_nodes) {
       if (is_chosen(data, {node, suspects::kUnknownIndex})) chosen_nodes.insert(node);
     }
+    examined.is_chosen = !chosen_nodes.empty() || !narrows_rows(query_.filter);
     for (suspects::Finding& finding : findings) {
       Suspicion row = with_hardware({std::move(finding), cluster, {}, {}}, data);
       row.node_gpus = gpus_on(row.node, examined);
       row.repaired_later = later_repair_of(row, examined, data);
       if (row.index ? is_chosen(data, row.gpu()) : chosen_nodes.count(row.node) != 0) {
+        examined.is_chosen = true;
         answer_.rows.push_back(std::move(row));
       }
     }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <map>
 #include <set>
 #include <vector>
@@ -46,6 +47,7 @@ struct Examined {
   suspects::Ranking ranking;  // without its findings
   Window span;                // of the runs
   size_t unindexed_runs = 0;
+  bool is_chosen = false;  // the filters choose any of its GPUs
   std::set<Gpu> gpus;
   NameSet unindexed_nodes;
 };
@@ -55,8 +57,14 @@ struct SuspectAnswer {
   std::map<std::string, Examined> clusters;              // each is judged by itself
   std::map<std::string, suspects::NodeReports> reports;  // by cluster
   RunFilter compared;
+
+  bool has_choice() const {
+    return std::any_of(clusters.begin(), clusters.end(),
+                       [](const auto& cluster) { return cluster.second.is_chosen; });
+  }
 };
 
+// Throws Error if the filter names a job that the store does not have.
 SuspectAnswer search_for_suspects(Reader& store, const SuspectQuery& query);
 
 }  // namespace gpuidx

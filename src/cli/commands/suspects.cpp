@@ -67,14 +67,20 @@ void record_repairs(const StoreOptions& store, const std::vector<Card>& cards) {
   }
 }
 
-void warn_of_unused_gpus(const RunFilter& filter, const SuspectAnswer& answer) {
-  Strings unused;
-  for (const Gpu& gpu : filter.gpus) {
-    const auto has_it = [&](const auto& cluster) { return cluster.second.gpus.count(gpu) != 0; };
-    if (std::none_of(answer.clusters.begin(), answer.clusters.end(), has_it)) {
-      unused.push_back(gpu.label());
+// A mistyped name must not pass for a card without a fault.
+void check_suspect_names(Reader& store, RunFilter filter, const SuspectAnswer& answer) {
+  filter.window = {};
+  if (!answer.has_choice() && !has_any_run(store, filter) && has_any_run(store, {}))
+    fail("no run in the store matches these options; is a name mistyped?");
+  for (const auto& [cluster, examined] : answer.clusters) {
+    for (const std::string& node : examined.unindexed_nodes) filter.nodes.erase(node);
+    for (const Gpu& gpu : examined.gpus) {
+      filter.nodes.erase(gpu.node);
+      filter.gpus.erase(gpu);
     }
   }
+  Strings unused(filter.nodes.begin(), filter.nodes.end());
+  for (const Gpu& gpu : filter.gpus) unused.push_back(gpu.label());
   if (!unused.empty()) warn("no run in this window failed or passed on " + join(unused, ", "));
 }
 
@@ -139,12 +145,14 @@ int run_suspects(const Arguments& arguments) {
   const SiteConfig site = read_site(arguments);
   RunFilter vouched = query.filter;
   if (query.may_reach_back) vouched.window.from = 0;
+  vouched.gpus.clear();
   RunQuery history(site, vouched, RunQuery::kStored);
+  history.refuse_unknown_names();
   for (const Kind kind : {Kind::kStep, Kind::kHealth}) history.warn_if_pruned(kind);
   const SuspectAnswer answer = search_for_suspects(history.store(), query);
   const std::vector<Card> repaired = repaired_cards(query.repairs, answer, arguments.has("record"));
   const SuspectTimeline timeline(history.store(), query, answer);
-  warn_of_unused_gpus(query.filter, answer);
+  check_suspect_names(history.store(), query.filter, answer);
   if (arguments.has("record")) record_repairs(site.store, repaired);
 
   const SuspectPrinter printer(answer, timeline, site.cluster);
@@ -153,7 +161,11 @@ int run_suspects(const Arguments& arguments) {
                              !query.filter.gpus.empty(), arguments.has("timeline"));
   } else {
     for (const std::string& sentence : shortcomings(answer)) warn(sentence);
-    arguments.has("json") ? printer.print_json() : printer.print_rows(fixed);
+    if (arguments.has("json")) {
+      printer.print_json();
+    } else {
+      printer.print_rows(fixed);
+    }
   }
   const bool is_grave = std::any_of(answer.rows.begin(), answer.rows.end(),
                                     [](const Suspicion& row) { return row.needs_action(); });
@@ -174,7 +186,8 @@ const Registration kSuspects({
     run_suspects,
     "All runs in the window are compared; filters other than -S, -E and -M only choose the rows.\n"
     "Without -S the window is 90 days, or all history if nothing ran in its last week.\n"
-    "Exit status: 2 if a row is \"suspect\" or \"ambiguous\", 1 on an error, otherwise 0.",
+    "Exit status: 2 if a row is \"suspect\" or \"ambiguous\", 1 on an error, 3 if the answer is\n"
+    "incomplete, otherwise 0.",
 });
 
 }  // namespace

@@ -104,7 +104,7 @@ Strings summarise(const SuspectAnswer& answer) {
   Strings sentences;
   for (const auto& [cluster, examined] : answer.clusters) {
     const suspects::Ranking& ranking = examined.ranking;
-    if (ranking.tally.runs == 0) continue;
+    if (ranking.tally.runs == 0 || !examined.is_chosen) continue;
     const size_t grave = grave_rows(answer, cluster);
     sentences.push_back(fmt::format(
         "{} in {}. Compared {} of {} on {}, from {} to {}; {:.0f}% failed.",
@@ -124,8 +124,11 @@ Strings summarise(const SuspectAnswer& answer) {
 
 Strings shortcomings(const SuspectAnswer& answer) {
   if (answer.clusters.empty()) return {"Too little history to judge: " + shortcoming_of({}) + "."};
+  if (!answer.has_choice())
+    return {"Nothing to judge: the options choose no GPU that had a run in this window."};
   Strings sentences;
   for (const auto& [cluster, examined] : answer.clusters) {
+    if (!examined.is_chosen) continue;
     const std::string reason = shortcoming_of(examined.ranking);
     if (!reason.empty() && grave_rows(answer, cluster) == 0) {
       sentences.push_back(fmt::format("Too little history to judge {}: {}.", cluster, reason));

@@ -142,6 +142,35 @@ Test(stored_suspects, filters_choose_rows_and_leave_the_comparison) {
   require_contains(text, "scontrol update NodeName=n3 State=DRAIN");
 }
 
+Test(stored_suspects, clears_nothing_that_it_has_not_judged) {
+  const Scratch scratch;
+  Fleet fleet = with_a_bad_card();
+  const uint32_t old_job = fleet.add("old", Fleet::day(-200), kHour, "n3:2", "FAILED").jobid;
+  const uint32_t cpu_job = fleet.add("cpu", Fleet::day(3), kHour, "", "FAILED").jobid;
+  for (const std::string& store : {scratch.path("store"), new_index_url()}) {
+    store_runs(store, fleet.runs);
+    for (const auto& [options, message] : {std::pair("-j 9999", "no finished run of job 9999"),
+                                           {"-j 1,9999", "no finished run of job 9999"},
+                                           {"-u u1,nobdy", "unknown user 'nobdy'"},
+                                           {"-N n9", "mistyped"},
+                                           {"--gpu n1:7", "mistyped"},
+                                           {"-r mian", "mistyped"},
+                                           {"--type h100", "mistyped"},
+                                           {"-M east", "mistyped"}}) {
+      const Result result = ask_suspects(store, options);
+      require_equal(std::pair(result.status, result.out), {1, ""});
+      require_contains(result.err, message);
+    }
+    require_contains(ask_suspects(store, "-N n1,n9").err, "failed or passed on n9");
+    require_equal(verdicts_in(store, fmt::format("-E 2026-03-11 -j {}", old_job)),
+                  "lab|n3:2|suspect");
+    for (const std::string& options : {fmt::format("-j {}", cpu_job), std::string("-u old")}) {
+      require_equal(ask_suspects(store, "-E 2026-03-11 " + options).out,
+                    "Nothing to judge: the options choose no GPU that had a run in this window.\n");
+    }
+  }
+}
+
 Test(stored_suspects, keeps_clusters_apart_and_forgets_a_replaced_card) {
   const Scratch scratch;
   const std::string store = scratch.path("store");
