@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "analysis/suspects/hardware.h"
+#include "analysis/health/advice.h"
 
 namespace gpuidx {
 namespace {
@@ -62,11 +62,7 @@ std::pair<double, double> mean_util(const std::vector<UsageSlice>& slices, const
 
 // A card that stops answering or reports a fault of its own leaves a job no choice but to idle.
 bool has_failed(const GpuFigures& figures) {
-  const auto is_fault = [](uint32_t xid) {
-    const suspects::XidKind kind = suspects::kind_of_xid(xid);
-    return kind == suspects::XidKind::kHardware || kind == suspects::XidKind::kFirmware;
-  };
-  return std::any_of(figures.xids.begin(), figures.xids.end(), is_fault) ||
+  return std::any_of(figures.xids.begin(), figures.xids.end(), health::is_cards_fault) ||
          (figures.unmeasured == "unreadable" && figures.time.unmeasured >= kFewestSamples);
 }
 
