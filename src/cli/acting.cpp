@@ -12,14 +12,15 @@ void store_action(const StoreOptions& store, const Action& action) {
   writer->make_searchable();
 }
 
-void print_kind_counts(const std::vector<std::pair<Kind, uint64_t>>& counts) {
-  bool has_any = false;
-  for (const auto& [kind, count] : counts) {
-    if (count > 0)
-      fmt::print("{:>10} {} record{}\n", count, kind_name(kind), count == 1 ? "" : "s");
-    has_any |= count > 0;
-  }
-  if (!has_any) fmt::print("{:>10} records\n", 0);
+void Tally::add(const std::string& thing, const EditCount& count) {
+  total.changed += count.changed;
+  total.unreadable += count.unreadable;
+  if (count.changed == 0) return;
+  lines += fmt::format("{:>10} {}{}\n", count.changed, thing, count.changed == 1 ? "" : "s");
+}
+
+void Tally::add(Kind kind, const EditCount& count) {
+  add(fmt::format("{} record", kind_name(kind)), count);
 }
 
 }  // namespace gpuidx::cli

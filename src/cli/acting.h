@@ -2,7 +2,7 @@
 
 #include "base/options.h"
 #include "record/action.h"
-#include "store/store_options.h"
+#include "store/editor.h"
 
 // What the commands share that change something only with --act.
 
@@ -14,7 +14,13 @@ constexpr const char* kOnlyAPlan = "Nothing was changed. Add --act to do it.";
 // It can be read as soon as this returns. Throws Error.
 void store_action(const StoreOptions& store, const Action& action);
 
-// Prints "  1234 run records" for each kind that has any.
-void print_kind_counts(const std::vector<std::pair<Kind, uint64_t>>& counts);
+// What prune or forget changes.
+struct Tally {
+  EditCount total;
+  std::string lines;  // "  1234 run records", for each thing that has any
+
+  void add(const std::string& thing, const EditCount& count);
+  void add(Kind kind, const EditCount& count);
+};
 
 }  // namespace gpuidx::cli

@@ -1,5 +1,7 @@
 #include "record/erasure.h"
 
+#include <fmt/core.h>
+
 namespace gpuidx {
 namespace {
 
@@ -19,9 +21,9 @@ bool is_impersonal(std::string_view key) {
                      [&](std::string_view prefix) { return starts_with(key, prefix); });
 }
 
-}  // namespace
-
-std::optional<std::string> Erasure::of_run(const json::Value& record) const {
+// Without all that is not known to be impersonal.
+std::optional<std::string> erased_run(const Erasure& person, const json::Value& record) {
+  const auto& [label, names, run_ids] = person;
   const std::string name = json::text(record, "username");
   const auto id = json::uint32(record, "user_id");
   const bool is_theirs = !name.empty() ? names.count(name) != 0
@@ -36,9 +38,11 @@ std::optional<std::string> Erasure::of_run(const json::Value& record) const {
   return out.text("username", label).text("job_name", label).finish();
 }
 
-std::optional<std::string> Erasure::of_other(const json::Value& record) const {
+// The only free text of the other kinds is a reason.
+std::optional<std::string> erased_other(const Erasure& person, const json::Value& record) {
+  const std::string& label = person.label;
   Strings holders = json::texts(record, "usernames");
-  const auto is_theirs = [&](const std::string& name) { return names.count(name) != 0; };
+  const auto is_theirs = [&](const std::string& name) { return person.names.count(name) != 0; };
   const bool is_owner = is_theirs(json::text(record, "username"));
   if (!is_owner && std::none_of(holders.begin(), holders.end(), is_theirs)) return std::nullopt;
   std::replace_if(holders.begin(), holders.end(), is_theirs, label);
@@ -49,11 +53,33 @@ std::optional<std::string> Erasure::of_other(const json::Value& record) const {
       out.texts("usernames", holders);
     } else if (key == "username" && is_owner) {
       out.text("username", label);
-    } else {
+    } else if (key != "reason") {
       out.raw(key.GetString(), json::serialize(value));
     }
   }
   return out.finish();
+}
+
+}  // namespace
+
+std::optional<std::string> Erasure::of(const json::Value& record) const {
+  return json::find(record, "kind") == nullptr ? erased_run(*this, record)
+                                               : erased_other(*this, record);
+}
+
+bool mentions(std::string_view text, const NameSet& names) {
+  return std::any_of(names.begin(), names.end(),
+                     [&](const std::string& name) { return text.find(name) != text.npos; });
+}
+
+std::string name_digest(const std::string& label, const std::string& name) {
+  return fmt::format("{:016x}", stable_hash(name + " " + label));
+}
+
+bool has_erased(const Action& action, const std::string& name) {
+  // An unfinished action that has no digests has the name.
+  if (action.digests.empty()) return action.username == name;
+  return contains(action.digests, name_digest(action.label, name));
 }
 
 }  // namespace gpuidx

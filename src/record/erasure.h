@@ -2,8 +2,10 @@
 
 #include <optional>
 #include <string>
+#include <string_view>
 
 #include "base/json.h"
+#include "record/action.h"
 #include "record/run_filter.h"
 
 namespace gpuidx {
@@ -14,12 +16,19 @@ struct Erasure {
   NameSet names;    // with their ids, which stand in where a name was not known
   NameSet run_ids;  // of their runs that have an id and no name
 
-  // A job record, stock document or GPU document, without all that is not known to be impersonal.
-  // Nothing if it is someone else's. Throws Error.
-  std::optional<std::string> of_run(const json::Value& record) const;
-
-  // The same for any other kind. These have no free text.
-  std::optional<std::string> of_other(const json::Value& record) const;
+  // A record of any kind, a stock document or a GPU document, without the person. Nothing if it is
+  // someone else's. Throws Error.
+  std::optional<std::string> of(const json::Value& record) const;
 };
+
+// Whether text that cannot be read as a record may hold one of the names.
+bool mentions(std::string_view text, const NameSet& names);
+
+// The record of an erasure must not hold the name, and must know it when it comes again.
+std::string name_digest(const std::string& label, const std::string& name);
+bool has_erased(const Action& action, const std::string& name);
+
+// Stands among the names of someone who was forgotten by id, whatever name goes with it.
+inline std::string any_name_of(const std::string& id) { return "uid:" + id; }
 
 }  // namespace gpuidx

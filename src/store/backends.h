@@ -1,7 +1,7 @@
 #pragma once
 
 // The two kinds of store and the way through `gpuidx serve`, between which open_reader, open_writer
-// and edit_records choose.
+// and open_editor choose.
 
 #include "store/editor.h"
 #include "store/reader.h"
@@ -10,8 +10,7 @@
 namespace gpuidx::directory {
 std::unique_ptr<Reader> open_reader(const StoreOptions& options, WarningSink warn);
 std::unique_ptr<Writer> open_writer(const StoreOptions& options);
-uint64_t edit_records(const StoreOptions& options, const Edit& edit, bool acts,
-                      const WarningSink& warn);
+std::unique_ptr<Editor> open_editor(const StoreOptions& options, WarningSink warn);
 }  // namespace gpuidx::directory
 
 namespace gpuidx::served {
@@ -22,6 +21,5 @@ namespace gpuidx::elastic {
 std::unique_ptr<Reader> open_reader(const StoreOptions& options, WarningSink warn);
 std::unique_ptr<Writer> open_writer(const StoreOptions& options,
                                     const std::atomic<bool>* cancelled);
-uint64_t edit_records(const StoreOptions& options, const Edit& edit, bool acts,
-                      const WarningSink& warn);
+std::unique_ptr<Editor> open_editor(const StoreOptions& options, WarningSink warn);
 }  // namespace gpuidx::elastic

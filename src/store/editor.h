@@ -8,17 +8,38 @@ namespace gpuidx {
 
 struct Edit {
   Kind kind = Kind::kRun;
+  // Nothing keeps the record, an empty text removes it, and any other takes its place. It also gets
+  // superseded copies and stock documents, and may get a record twice.
+  std::function<std::optional<std::string>(const json::Value&)> change = nullptr;
   // These only narrow the search; `change` has the last word.
   Time ended_before = kEndOfTime;
   NameSet users = {};
-  // Nothing keeps the record, an empty text removes it, and any other takes its place. It also gets
-  // superseded copies, stock documents and a run's GPU documents, and may get a record twice.
-  std::function<std::optional<std::string>(const json::Value&)> change = nullptr;
+  bool is_of_gpu_documents = false;  // in place of the runs that they derive from
 };
 
-// Returns how many records it changed, or without `acts` would. Writers may run meanwhile. If it
-// is killed, each record is as it was or as it should be. Throws Error.
-uint64_t edit_records(const StoreOptions& options, const Edit& edit, bool acts,
-                      const WarningSink& warn);
+struct EditCount {
+  uint64_t changed = 0;
+  uint64_t unreadable = 0;  // left as they are, though the edit may have been meant for them
+};
+
+// Writers may run meanwhile. If it is killed, each record is as it was or as it should be. It
+// works on a store that is too full for writers. All of it throws Error.
+class Editor {
+ public:
+  virtual ~Editor() = default;
+
+  // Changes nothing, and warns of what cannot be read.
+  EditCount count(const Edit& edit) { return run(edit, false); }
+
+  // Stores the record of the action, so that it is there also if what follows is killed.
+  virtual void begin(const Record& action) = 0;
+  EditCount apply(const Edit& edit) { return run(edit, true); }
+  virtual void finish() {}
+
+ private:
+  virtual EditCount run(const Edit& edit, bool acts) = 0;
+};
+
+std::unique_ptr<Editor> open_editor(const StoreOptions& options, WarningSink warn);
 
 }  // namespace gpuidx

@@ -55,8 +55,10 @@ class Exporter {
 
   bool is_wanted(Kind kind, const json::Value& record) const {
     if (!is_of_job_or_node(kind)) return true;
-    // One that has not finished links a name to its label.
-    if (kind == Kind::kAction && json::text(record, "action") == "forget") return false;
+    // It keeps a restored store from learning the name again. One without digests may hold it.
+    if (kind == Kind::kAction && json::text(record, "action") == "forget") {
+      return !follows_runs_ && json::find(record, "digests") != nullptr;
+    }
     const std::string cluster = json::text(record, "cluster");
     const std::string node = json::text(record, "node");
     const auto index = json::uint32(record, "gpu_index");

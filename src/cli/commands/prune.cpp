@@ -1,66 +1,207 @@
+#include <fcntl.h>
+#include <unistd.h>
+#include <zlib.h>
+
+#include <cctype>
+#include <cerrno>
+#include <cstring>
+#include <utility>
+
+#include "analysis/health/advice.h"
 #include "base/error.h"
+#include "base/file.h"
 #include "base/local_time.h"
 #include "cli/acting.h"
 #include "cli/command.h"
 #include "cli/filters.h"
+#include "record/health.h"
 #include "store/editor.h"
 
 namespace gpuidx::cli {
 namespace {
 
-// Cards and capacity are written only on change, so an old record may still apply.
-const std::set<Kind> kPrunedKinds = {Kind::kRun,  Kind::kUsage,  Kind::kAllocation,
-                                     Kind::kStep, Kind::kHealth, Kind::kAction};
+// Those that --kind can name. Others are pruned along with one of them, or never.
+std::set<Kind> prunable_kinds() {
+  std::set<Kind> kinds;
+  for (const Kind kind : all_kinds()) {
+    if (rules_of(kind).pruned_with == kind) kinds.insert(kind);
+  }
+  return kinds;
+}
+
+// Slurm takes now-730 for seconds and 1001 for October 1, where one who prunes means days.
+Time read_before(const Arguments& arguments) {
+  if (!arguments.has("before")) fail("prune needs --before, as in --before now-730days");
+  const std::string text = lower(trim(arguments.value("before").value_or("")));
+  if (to_integer(text) || (starts_with(text, "now") && std::isdigit(text.back() & 0xff) != 0)) {
+    fail("--before {:.40} has no unit; write it as in now-730days, or give a date", text);
+  }
+  const Time before = parse_local_time(text);
+  if (before > now()) fail("--before {} lies in the future", format_local_time(before));
+  return before;
+}
 
 bool is_expired(const json::Value& record, Kind kind, Time before) {
   if (kind == Kind::kAction && json::find(record, "jobid") == nullptr) return false;
   const Time end = json::time(record, json::find(record, "@end") != nullptr ? "@end" : "@start");
-  return end != 0 && end < before;
+  if (end == 0 || end >= before) return false;
+  return kind != Kind::kHealth || !health::tells_of_damage(health_event_from_json(record));
+}
+
+// The file of --save. It is removed again unless it is finished.
+class SavedRecords {
+ public:
+  explicit SavedRecords(const std::string& path)
+      : file_(path, O_WRONLY | O_CREAT | O_EXCL),
+        stream_(gzdopen(dup(file_.descriptor()), ends_with(path, ".gz") ? "wb" : "wbT")) {}
+  SavedRecords(const SavedRecords&) = delete;
+  SavedRecords& operator=(const SavedRecords&) = delete;
+
+  ~SavedRecords() {
+    if (stream_ != nullptr) gzclose(stream_);
+    if (!is_finished_) unlink(file_.path().c_str());
+  }
+
+  void add(const json::Value& record) {
+    const std::string line = line_of(record);
+    // Told by finish(), since the editor would take an Error for a bad record.
+    if (gzwrite(stream_, line.data(), line.size()) <= 0) note_fault();
+    hashes_.push_back(stable_hash(line));
+    if (json::find(record, "kind") == nullptr) hashes_.push_back(hash_of_run(record));
+  }
+
+  void finish() {
+    if (gzclose(std::exchange(stream_, nullptr)) != Z_OK) note_fault();
+    if (fault_ != 0) {
+      fail("cannot write {}: {}; nothing was removed", file_.path(), std::strerror(fault_));
+    }
+    file_.sync();
+    sync_directory(parent_of(file_.path()));
+    std::sort(hashes_.begin(), hashes_.end());
+    is_finished_ = true;
+  }
+
+  // A GPU document counts as saved with its run.
+  bool has(const json::Value& record, bool is_gpu_document) const {
+    return std::binary_search(hashes_.begin(), hashes_.end(),
+                              is_gpu_document ? hash_of_run(record) : stable_hash(line_of(record)));
+  }
+
+ private:
+  void note_fault() {
+    if (fault_ == 0) fault_ = errno != 0 ? errno : EIO;
+  }
+
+  static uint64_t hash_of_run(const json::Value& record) {
+    return stable_hash(json::text(record, "run_id"));
+  }
+
+  static std::string line_of(const json::Value& record) {
+    json::Document copy;
+    copy.CopyFrom(record, copy.GetAllocator());
+    copy.EraseMember("job_index");  // the server's note of which store has it
+    return json::serialize(copy) + "\n";
+  }
+
+  File file_;
+  gzFile stream_;
+  std::vector<uint64_t> hashes_;
+  int fault_ = 0;
+  bool is_finished_ = false;
+};
+
+// Removes the expired records for which `is_due` holds.
+Edit removal(Kind kind, Time before, const std::function<bool(const json::Value&)>& is_due) {
+  const auto change = [=](const json::Value& record) {
+    const bool goes = is_expired(record, kind, before) && is_due(record);
+    return goes ? std::optional<std::string>("") : std::nullopt;
+  };
+  return {kind, change, before};
+}
+
+Tally find_expired(Editor& store, const std::set<Kind>& kinds, Time before, SavedRecords* saved) {
+  Tally tally;
+  for (const Kind kind : kinds) {
+    tally.add(kind, store.count(removal(kind, before, [&](const json::Value& record) {
+      if (saved != nullptr) saved->add(record);
+      return true;
+    })));
+  }
+  if (saved != nullptr) saved->finish();
+  return tally;
+}
+
+// A record that has arrived since the saving stays for the next time.
+Tally remove_expired(Editor& store, const std::set<Kind>& kinds, Time before,
+                     const SavedRecords* saved) {
+  const auto remove = [&](Kind kind, bool is_of_gpu_documents) {
+    Edit edit = removal(kind, before, [&](const json::Value& record) {
+      return saved == nullptr || saved->has(record, is_of_gpu_documents);
+    });
+    edit.is_of_gpu_documents = is_of_gpu_documents;
+    return store.apply(edit);
+  };
+  // First, so that no GPU document is left over once its run has gone.
+  if (kinds.count(Kind::kRun) != 0) remove(Kind::kRun, true);
+  Tally tally;
+  for (const Kind kind : kinds) tally.add(kind, remove(kind, false));
+  return tally;
 }
 
 int run_prune(const Arguments& arguments) {
-  if (!arguments.has("before")) fail("prune needs --before, as in --before now-730days");
-  const Time before = parse_local_time(arguments.value("before").value_or(""));
-  if (before > now()) fail("--before {} lies in the future", format_local_time(before));
-  const std::set<Kind> kinds =
-      arguments.has("kind") ? parse_kinds(arguments.list("kind"), kPrunedKinds) : kPrunedKinds;
-  const StoreOptions store = read_site(arguments).store;
+  Action action{"all", now(), "prune", read_before(arguments)};
+  const std::set<Kind> chosen = parse_kinds(arguments.list("kind"), prunable_kinds());
+  std::set<Kind> kinds;
+  for (const Kind kind : all_kinds()) {
+    const std::optional<Kind> with = rules_of(kind).pruned_with;
+    if (with && chosen.count(*with) != 0) kinds.insert(kind);
+    if (chosen.count(kind) != 0) action.kinds.emplace_back(kind_name(kind));
+  }
   const bool acts = arguments.has("act");
+  const std::optional<std::string> file = arguments.value("save");
+  if (file == "-") fail("--save needs a file, so that it is on disk before anything is removed");
+  if (file && access(file->c_str(), F_OK) == 0) {
+    fail("{} exists, and may hold records that are nowhere else; give --save a new name", *file);
+  }
+  const StoreOptions store = read_site(arguments).store;
   has_any_run(*open_reader(store, warn), {});  // so that a mistyped store is not created
 
-  // First, so that answers own up to the gap also if this is killed.
-  Action action{"all", now(), "prune", before};
-  for (const Kind kind : kinds) action.kinds.emplace_back(kind_name(kind));
-  if (acts) store_action(store, action);
-  std::vector<std::pair<Kind, uint64_t>> counts;
-  for (const Kind kind : kinds) {
-    const auto remove = [&](const json::Value& record) {
-      return is_expired(record, kind, before) ? std::optional<std::string>("") : std::nullopt;
-    };
-    counts.emplace_back(kind, edit_records(store, {kind, before, {}, remove}, acts, warn));
+  const auto editor = open_editor(store, warn);
+  const auto saved = file && acts ? std::make_unique<SavedRecords>(*file) : nullptr;
+  Tally tally = find_expired(*editor, kinds, action.before, saved.get());
+  if (acts) {
+    editor->begin(to_record(action));
+    tally = remove_expired(*editor, kinds, action.before, saved.get());
+    editor->finish();
   }
-  fmt::print("{} what ended before {} from {}:\n", acts ? "Removed" : "This would remove",
-             format_local_time(before), printable(store.shown()));
-  print_kind_counts(counts);
+  fmt::print("{} what ended before {} from {}:\n{}", acts ? "Removed" : "This would remove",
+             format_local_time(action.before), printable(store.shown()),
+             tally.lines.empty() ? "         0 records\n" : tally.lines);
+  if (file) {
+    fmt::print("They {} saved in {}, which gpuidx import reads.\n", acts ? "are" : "would be",
+               printable(*file));
+  }
   fmt::print("{}\n", acts ? "Answers about that time now say that it is not covered." : kOnlyAPlan);
   return 0;
 }
+
+const std::string kPrunableNames = "only these: " + kind_names(prunable_kinds());
 
 const Registration kPrune({
     "prune",
     "remove old records from the store",
     "",
     {{"prune --before now-730days", "what two years' retention would remove"},
-     {"prune --before now-730days --act", "remove it"},
+     {"prune --before now-730days --save old.ndjson.gz --act", "save it, and remove it"},
      {"prune --before now-90days --kind usage,step --act", "keep the bulky kinds less long"}},
     Options{{"before", "", "TIME", "remove the records that ended earlier"},
-            {"kind", "", "LIST", "only these: run, usage, allocation, step, health, action"},
+            {"kind", "", "LIST", kPrunableNames.c_str()},
+            {"save", "", "FILE", "first write them to this new file, compressed if it ends in .gz"},
             kActOption} +
         store_options(),
     run_prune,
-    "It applies to every cluster in the store. Writers may run meanwhile, and if it is stopped, "
-    "run\n"
-    "it again. 'gpuidx export -E TIME' saves what it removes.",
+    "It applies to every cluster in the store. A card's lasting damage stays. Writers may run\n"
+    "meanwhile, and if it is stopped, run it again.",
 });
 
 }  // namespace

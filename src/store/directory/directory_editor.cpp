@@ -1,106 +1,186 @@
 #include <fcntl.h>
-#include <unistd.h>
+#include <sys/file.h>
 
+#include <cerrno>
+
+#include "base/disk.h"
+#include "base/error.h"
+#include "record/erasure.h"
 #include "store/backends.h"
 #include "store/directory/data_file.h"
+#include "store/directory/rewrite.h"
 #include "store/directory/store_root.h"
 
 namespace gpuidx::directory {
 namespace {
 
-// Tells the file's writer to go on in another; see Appender::write_lines.
-constexpr mode_t kSealedMode = 0444;
+// Enough for the record of the action, with its directories, and for a piece of a file.
+constexpr uint64_t kRoomToWork = 256 << 10;
 
-struct Rewritten {
-  std::string text;
-  uint64_t changed = 0;
-  uint64_t damaged = 0;
-};
-
-Rewritten rewritten(const File& file, const Edit& edit) {
-  const std::string text = file.read_at(0, file.size());
-  Rewritten result;
+// A line that a kill has cut short was never reported stored, so it is dropped.
+std::string edited_lines(std::string_view text, const Edit& edit, EditCount& count) {
+  std::string result;
   for (const std::string_view line : split(text, '\n')) {
     const std::string_view record = trim(without_bom(line));
     if (record.empty()) continue;
     std::optional<std::string> changed;
+    bool is_torn = line.end() == text.end();
     try {
-      changed = edit.change(json::parse(record));
+      const json::Document value = json::parse(record);
+      is_torn = false;
+      changed = edit.change(value);
     } catch (const Error&) {
-      if (line.end() == std::string_view(text).end()) continue;  // torn, and never reported stored
-      ++result.damaged;
+      const bool names_user = mentions(record, edit.users);
+      count.changed += is_torn && names_user ? 1 : 0;
+      if (is_torn) continue;
+      count.unreadable += edit.users.empty() || names_user ? 1 : 0;
     }
-    result.changed += changed ? 1 : 0;
-    if (changed != "") result.text.append(changed ? std::string_view(*changed) : line) += '\n';
+    count.changed += changed ? 1 : 0;
+    if (changed != "") result.append(changed ? std::string_view(*changed) : line) += '\n';
   }
   return result;
 }
 
-// The index goes first: without one, readers scan; with the old one, they would report a loss.
-uint64_t rewrite_file(const File& old, const Edit& edit) {
-  const std::string& path = old.path();
-  if (fchmod(old.descriptor(), kSealedMode) != 0) fail_errno("close to its writer", path);
-  const File sealed(path, O_RDONLY | O_NOFOLLOW);  // NFS then shows all that was written
-  const Rewritten result = rewritten(sealed, edit);
-  const auto give_up_old = [&] {
-    if (File(path, O_RDONLY).status().st_ino != old.status().st_ino) {
-      fail("another prune or forget has changed {} meanwhile; run this one again", path);
+std::string text_of(const std::string& path) {
+  const std::optional<File> file = File::open_if_exists(path);
+  return file ? file->read_at(0, file->size()) : "";
+}
+
+class DirectoryEditor : public Editor {
+ public:
+  DirectoryEditor(StoreOptions options, WarningSink warn)
+      : options_(std::move(options)), warn_(std::move(warn)) {
+    options_.keep_free = 0;
+  }
+
+  void begin(const Record& action) override {
+    {
+      const AsOwner as_owner(options_.location);
+      lock_.emplace(options_.location + "/.editor", O_RDWR | O_CREAT | O_NOFOLLOW, kFileMode);
+      if (flock(lock_->descriptor(), LOCK_EX | LOCK_NB) != 0) {
+        if (errno != EWOULDBLOCK) fail_errno("lock", lock_->path());
+        fail("another prune or forget is at work on {}; wait for its end", options_.location);
+      }
+      make_room(kRoomToWork);
     }
-    remove_file(index_path(path));
-    sync_directory(parent_of(path));
-  };
-  if (result.text.empty()) {
-    give_up_old();
-    remove_file(path);
-  } else {
-    replace_file(path, result.text, kSealedMode, [&](const File& draft) {
-      draft.sync();
-      give_up_old();
+    require_stored(directory::open_writer(options_)->write({action}),
+                   "the record of this action was");
+  }
+
+  void finish() override {
+    const AsOwner as_owner(options_.location);
+    try {
+      for (const auto& [kind, path] : unindexed_) {
+        if (DataFile file(kind, path); file.exists()) file.rebuild_index();
+      }
+    } catch (const Error& error) {
+      warn_(fmt::format("{}; answers are slower until gpuidx setup has room to make the index",
+                        error.what()));
+    }
+  }
+
+ private:
+  EditCount run(const Edit& edit, bool acts) override {
+    const AsOwner as_owner(options_.location);
+    const File root(options_.location, O_RDONLY | O_DIRECTORY);  // a missing store is not empty
+    const std::string directory = kind_directory(options_.location, edit.kind);
+    EditCount count;
+    if (edit.is_of_gpu_documents) return count;
+    if (describes_present(edit.kind)) edit_present(directory, edit, acts, count);
+    for (const std::string& month : list_months(directory)) {
+      // Only an editor that was killed leaves these, and no later one would edit them.
+      for (const std::string& draft : list_drafts(directory + "/" + month)) {
+        count.changed += !edit.users.empty() && mentions(text_of(draft), edit.users) ? 1 : 0;
+        if (acts) remove_file(draft);
+      }
+      for (const std::string& path : list_data_files(directory + "/" + month)) {
+        edit_data_file(path, edit, acts, count);
+      }
+    }
+    return count;
+  }
+
+  void edit_present(const std::string& directory, const Edit& edit, bool acts, EditCount& count) {
+    for (const std::string& draft : list_drafts(directory)) {
+      if (!mentions(text_of(draft), edit.users)) continue;
+      ++count.changed;
+      if (acts) remove_file(draft);  // a writer that is still at it tries again
+    }
+    for (const std::string& name : list_directory(directory)) {
+      const std::string path = directory + "/" + name;
+      const auto text = ends_with(name, ".json") ? try_edit(path, edit, acts, count) : std::nullopt;
+      if (!text || !acts) continue;
+      if (text->empty()) {
+        remove_file(path);
+      } else {
+        replace_file(path, *text, kFileMode, [](const File& draft) { draft.sync(); });
+      }
+    }
+  }
+
+  void edit_data_file(const std::string& path, const Edit& edit, bool acts, EditCount& count) {
+    const Window window{0, edit.ended_before};
+    DataFile data(edit.kind, path);
+    if (data.is_outside(window)) return;
+    if (const std::string loss = data.loss_in(window); !loss.empty()) throw Error(loss);
+    data.close();
+    if (!try_edit(path, edit, acts, count) || !acts) return;
+    const uint64_t size = File(path, O_RDONLY).size();
+    make_room(std::max(kRoomToWork, size / 4));
+    rewrite_file(path, [&](std::string_view lines) {
+      EditCount again;
+      return edited_lines(lines, edit, again);
     });
-    DataFile(edit.kind, path).rebuild_index();
+    if (DataFile rewritten(edit.kind, path);
+        rewritten.exists() && room() > 2 * size + kRoomToWork) {
+      rewritten.rebuild_index();
+    } else {
+      unindexed_.emplace(edit.kind, path);
+    }
   }
-  sync_directory(parent_of(path));
-  return result.changed;
-}
 
-uint64_t edit_file(const std::string& path, const Edit& edit, bool acts, const WarningSink& warn) {
-  const Window window{0, edit.ended_before};
-  DataFile data(edit.kind, path);
-  if (data.is_outside(window)) return 0;
-  if (const std::string loss = data.loss_in(window); !loss.empty()) throw Error(loss);
-  if (!data.exists()) return 0;
-  const File file(path, O_RDONLY | O_NOFOLLOW);
-  const Rewritten trial = rewritten(file, edit);
-  if (trial.damaged > 0) {
-    warn(fmt::format("{} keeps {} that cannot be read; edit it by hand", path,
-                     counted(trial.damaged, "line")));
+  // What the file should hold, if that is not what it does.
+  std::optional<std::string> try_edit(const std::string& path, const Edit& edit, bool acts,
+                                      EditCount& count) const {
+    const EditCount before = count;
+    std::string text = edited_lines(text_of(path), edit, count);
+    if (count.unreadable > before.unreadable && !acts) {
+      warn_(fmt::format("{} keeps {} that cannot be read; edit it by hand", path,
+                        counted(count.unreadable - before.unreadable, "line")));
+    }
+    return count.changed > before.changed ? std::optional(std::move(text)) : std::nullopt;
   }
-  return acts && trial.changed > 0 ? rewrite_file(file, edit) : trial.changed;
-}
 
-// An editor that was killed leaves a draft, which no later one would edit.
-void remove_old_drafts(const std::string& directory) {
-  for (const std::string& path : list_drafts(directory)) {
-    struct stat status {};
-    if (lstat(path.c_str(), &status) == 0 && status.st_mtime < now() - kMinute) remove_file(path);
+  uint64_t room() const { return disk_room(options_.location, 0).room; }
+
+  // Indices follow from the lines, so they can lend their room until the end.
+  void make_room(uint64_t wanted) {
+    if (room() >= wanted) return;
+    uint64_t lent = 0;
+    for (const Kind kind : all_kinds()) {
+      const std::string directory = kind_directory(options_.location, kind);
+      for (const std::string& month : list_months(directory)) {
+        for (const std::string& path : list_data_files(directory + "/" + month)) {
+          const std::optional<File> index = File::open_if_exists(index_path(path));
+          if (!index || !DataFile(kind, path).loss_in({}).empty()) continue;
+          remove_file(index->path());
+          unindexed_.emplace(kind, path);
+          if ((lent += index->size()) >= wanted) return;
+        }
+      }
+    }
   }
-}
+
+  StoreOptions options_;
+  WarningSink warn_;
+  std::optional<File> lock_;
+  std::set<std::pair<Kind, std::string>> unindexed_;
+};
 
 }  // namespace
 
-uint64_t edit_records(const StoreOptions& options, const Edit& edit, bool acts,
-                      const WarningSink& warn) {
-  const AsOwner as_owner(options.location);
-  const File root(options.location, O_RDONLY | O_DIRECTORY);  // a missing store must not look empty
-  const std::string directory = kind_directory(options.location, edit.kind);
-  uint64_t changed = 0;
-  for (const std::string& month : list_months(directory)) {
-    if (acts) remove_old_drafts(directory + "/" + month);
-    for (const std::string& path : list_data_files(directory + "/" + month)) {
-      changed += edit_file(path, edit, acts, warn);
-    }
-  }
-  return changed;
+std::unique_ptr<Editor> open_editor(const StoreOptions& options, WarningSink warn) {
+  return std::make_unique<DirectoryEditor>(options, std::move(warn));
 }
 
 }  // namespace gpuidx::directory

@@ -4,6 +4,7 @@
 #include "record/run_json.h"
 #include "store/backends.h"
 #include "store/directory/duplicates.h"
+#include "store/directory/rewrite.h"
 #include "store/directory/store_root.h"
 #include "store/record_filter.h"
 
@@ -107,6 +108,9 @@ class DirectoryReader : public Reader {
       data_files.reserve(files.size());
       for (const std::string& path : files) data_files.emplace_back(kind, path);
       find_in_month(data_files, search, visit);
+      if (parked_among(files) != parked_among(list_data_files(directory + "/" + month))) {
+        fail("{}/{} was rewritten while it was being read; ask again", directory, month);
+      }
     }
   }
 

@@ -53,13 +53,15 @@ void add_needs(Privileges& needs, const Request& request) {
     grant(needs, "cluster", {},
           {request.method == "DELETE" ? "indices:data/read/scroll/clear"
                                       : "indices:data/read/scroll"});
-  } else if (has("/_search") || has("/_mget")) {
+  } else if (has("/_search") || has("/_mget") || (request.method == "GET" && has("/_doc/"))) {
     grant(needs, scope, {"read"}, {"read"});
     // A longer answer would go on to the next page.
     if (has("scroll=")) grant(needs, "cluster", {}, {"indices:data/read/scroll"});
     if (has("/_mget")) grant(needs, "cluster", {}, {"indices:data/read/mget"});
   } else if (has("/_refresh")) {
     grant(needs, scope, {"maintenance"}, {"indices:admin/refresh*"});
+  } else if (has("/_alias")) {
+    grant(needs, scope, {"view_index_metadata"}, {"indices:admin/aliases/get"});
   } else if (has("/_index_template/")) {
     grant(needs, "cluster", {"manage_index_templates"}, {"cluster_manage_index_templates"});
   } else if (request.method == "PUT") {
@@ -192,6 +194,7 @@ Test(stored_roles, the_commands_need_what_the_manual_grants) {
       to_record(run).json,
       to_record(usage).json,
       R"({"kind":"step","cluster":"lab","jobid":1,"username":"ada","step_id":"0","node":"n1","@start":"2026-03-01T00:00:00","@end":"2026-03-01T00:01:00"})",
+      R"({"kind":"health","cluster":"lab","gpu_id":"n1_gpu0","event":"slowdown","@start":"2026-03-01T00:00:00"})",
       to_record(Capacity{"lab", "n1", kMarchFirst, false, {{"a100", 2}}}).json,
       to_record(CensusSeries{"lab", kMarchFirst, kMarchFirst + kDay, 300}).json,
       ""};

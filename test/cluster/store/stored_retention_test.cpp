@@ -4,7 +4,9 @@
 #include <thread>
 
 #include "record/census.h"
+#include "record/health.h"
 #include "record/usage.h"
+#include "spool/spool.h"
 #include "support/check.h"
 #include "support/cluster.h"
 #include "support/delivered.h"
@@ -53,6 +55,37 @@ std::string contents_of(const std::string& store) {
 }
 
 constexpr const char* kTenDays = " -S 2026-03-01 -E 2026-03-12 ";
+
+Result ask_store(const std::string& store, const std::string& arguments) {
+  return gpuidx("--store " + store + " " + arguments);
+}
+
+Run run_of(const std::string& user, uint32_t jobid, Time start) {
+  Run run = make_run(jobid, start, start + kHour, "n1:0");
+  run.username = user;
+  run.groupname = "staff";
+  run.submit = start;
+  run.user_id = user == "ada" ? 4711 : 4712;
+  run.carried = {{"work_dir", json::quote("/home/" + user)}};
+  run.run_id = make_run_id(run);
+  return run;
+}
+
+Usage usage_of(const Run& run) {
+  return {"lab", run.jobid, run.username, {"n1", 0}, "", run.start, run.end};
+}
+
+// The script's output, where $STORE is a copy of the store on a file system with no free byte.
+Result on_a_full_disk(const Scratch& scratch, const std::string& store, const std::string& script) {
+  return run(
+      "unshare -m bash -c " +
+      shell_quote(fmt::format(
+          "set -eo pipefail; mkdir -p {0}; mount -t tmpfs -o size=32m none {0}\n"
+          "export TZ=UTC SLURM_CONF=/nonexistent GPUIDX_CONF=/dev/null GPUIDX_STORE={0}/store\n"
+          "export PATH={2}:$PATH STORE={0}/store; cp -a {1} $STORE\n"
+          "cat /dev/zero > {0}/filler 2> /dev/null || true\n{3}",
+          scratch.path("disk"), store, stage_path("bin"), script)));
+}
 
 }  // namespace
 
@@ -123,6 +156,194 @@ Test(stored_retention, prune_keeps_what_ended_later_and_reports_own_up) {
   }
   require_contains(gpuidx("prune --before now --act --store " + scratch.path("typo")).err, "typo");
   require_equal(output_of("ls " + scratch.path()), "store");
+}
+
+Test(stored_retention, prune_takes_no_time_without_its_unit) {
+  const Scratch scratch;
+  const std::string store = scratch.path("store");
+  store_runs(store, {run_of("ada", 1, kMarchFirst)});
+  for (const std::string time : {"now-730", "NOW-730", "'now-730 '", "730", "1001", "now+0"}) {
+    const Result refused = ask_store(store, "prune --act --before " + time);
+    require_equal(refused.status, 1);
+    require_contains(refused.err, "has no unit");
+  }
+  require_equal(ask_store(store, "export | wc -l").out, "1\n");
+  require_contains(ask_store(store, "prune --before now-730seconds").out, " 1 run record\n");
+}
+
+Test(stored_retention, prune_saves_exactly_what_it_removes) {
+  for (const bool is_directory : {true, false}) {
+    const Scratch scratch;
+    const std::string store = is_directory ? scratch.path("store") : new_index_url();
+    store_records(store, fleet_with_ada());
+    const std::string all = "export --kind run,usage | jq -cS . | sort";
+    const std::string before = scratch.write("before", ask_store(store, all).out);
+    const std::string saved = scratch.path(is_directory ? "old.ndjson.gz" : "old.ndjson");
+    const std::string prune = "prune --before 2026-03-05T00:30 --act --save ";
+
+    require_contains(ask_store(store, prune + scratch.path("no/such")).err, "no/such");
+    require_contains(ask_store(store, prune + before).err, "give --save a new name");
+    require_equal(ask_store(store, all + " | cmp - " + before).status, 0);
+
+    require_contains(ask_store(store, prune + saved).out, "They are saved in " + saved);
+    const std::string removed = ask_store(store, all + " | comm -13 - " + before).out;
+    require(lines_of(removed).size() > 100, "too little was removed");
+    require_equal(
+        output_of("zcat -f " + saved + " | jq -cS 'select(.kind != \"holder\")' | sort") + "\n",
+        removed);
+    require_equal(output_of("stat -c %a " + saved), "600");
+    require_equal(ask_store(store, "import " + saved).status, 0);
+    require_equal(ask_store(store, all + " | cmp - " + before).status, 0);
+  }
+}
+
+Test(stored_retention, prune_takes_old_holders_and_leaves_a_card_its_damage) {
+  const Scratch scratch;
+  const Run old = run_of("ada", 1, kMarchFirst);
+  const Run recent = run_of("bo", 2, kMarchFirst + 9 * kDay);
+  Usage later = usage_of(recent);
+  later.gpu.index = 1;
+  const auto event = [](const char* name) {
+    return to_record(HealthEvent{"lab", {"n1", 0}, "GPU-1", kMarchFirst, name});
+  };
+  for (const std::string& store : {scratch.path("store"), new_index_url()}) {
+    store_records(store,
+                  {to_record(old), to_record(recent), to_latest_record(usage_of(old)),
+                   to_latest_record(later), event("row_remap_failed"), event("slowdown"),
+                   to_record(Holder{"lab", {"n1", 0}, old.end, "held", "a100", {1}, {"ada"}}),
+                   to_record(Holder{"lab", {"n1", 1}, recent.end, "held", "a100", {2}, {"bo"}})});
+    const std::string removed = ask_store(store, "prune --before 2026-03-05 --act").out;
+    for (const char* kind : {"run", "holder", "latest_usage", "health"})
+      require_contains(removed, fmt::format(" 1 {} record\n", kind));
+    const std::string left = contents_of(store);
+    for (const char* gone : {"\"ada\"", "slowdown"}) require_lacks(left, gone);
+    for (const char* kept : {"row_remap_failed", "holder:lab:n1_gpu1", "latest_usage:lab:n1_gpu1"})
+      require_contains(left, kept);
+    require_contains(ask_store(store, "card n1:0").out, "replace");
+  }
+}
+
+Test(stored_retention, prune_and_forget_work_on_a_full_disk) {
+  const Scratch scratch;
+  const std::string store = scratch.path("store");
+  store_records(store, fleet_with_ada());
+  const std::string edits =
+      "gpuidx forget -u ada --act > /dev/null; gpuidx prune --before 2026-03-02 --act > /dev/null\n"
+      "gpuidx export --kind run,usage | sed 's/forgotten-[0-9a-f]*/label/g' | cksum\n"
+      "grep -rlE 'ada[\"@]' $STORE || find $STORE/{run,usage} -type f -printf '%P\\n' | sort";
+  const Result full = on_a_full_disk(scratch, store, edits);
+  const Result roomy = on_a_full_disk(scratch, store, "rm $STORE/../filler; " + edits);
+  require_equal(full.status + roomy.status, 0);
+  require_contains(roomy.out, ".index");
+  require_equal(full.out + full.err, roomy.out);
+
+  const Result unsaved = on_a_full_disk(scratch, store,
+                                        "gpuidx prune --before now --save $STORE/../old --act || "
+                                        "ls $STORE/..; gpuidx export | cksum");
+  require_contains(unsaved.err, "No space left on device; nothing was removed");
+  require_equal(unsaved.out, "filler\nstore\n" + ask_store(store, "export | cksum").out);
+}
+
+Test(stored_retention, edits_that_are_killed_on_a_full_disk_lose_nothing) {
+  const Scratch scratch;
+  const std::string store = scratch.path("store");
+  store_records(store, fleet_with_ada());
+  const std::string ids = "export --kind run,usage | jq -r '.run_id // .record_id' | sort | cksum";
+  const Result result = on_a_full_disk(
+      scratch, store,
+      "for n in {1..14}; do timeout -s KILL $((n * n * 4))e-3 gpuidx forget -u ada --act || true; "
+      "done &> /dev/null\n"
+      "gpuidx forget -u ada --act > /dev/null; grep -rlE 'ada[\"@]' $STORE || gpuidx " +
+          ids);
+  require_equal(result.out, ask_store(store, ids).out);
+}
+
+Test(stored_retention, an_import_does_not_bring_a_forgotten_name_back) {
+  const Scratch scratch;
+  const Run older = run_of("ada", 2, kMarchFirst - 40 * kDay);
+  Run nameless = run_of("ada", 3, kMarchFirst - 41 * kDay);
+  nameless.username.clear();
+  nameless.source = "sacct";
+  const std::string history = scratch.write(
+      "history", join({to_record(older).json, to_record(usage_of(older)).json,
+                       to_record(nameless).json, to_record(run_of("bo", 4, kMarchFirst)).json},
+                      "\n"));
+  const auto owners = [](const std::string& store) {
+    return ask_store(store,
+                     "export --kind run,usage | jq -r .username | sort | uniq -c | "
+                     "awk '{print $1, substr($2, 1, 9)}'")
+        .out;
+  };
+  for (const std::string& store : {scratch.path("store"), new_index_url()}) {
+    store_runs(store, {run_of("ada", 1, kMarchFirst)});
+    require_equal(ask_store(store, "forget -u ada --act").status, 0);
+    const std::string backup = scratch.write("backup", ask_store(store, "export").out);
+    require_equal(ask_store(store, "import " + history).status, 0);
+    require_equal(owners(store), "1 bo\n4 forgotten\n");
+    for (const char* trace : {"ada\"", ":4711", "\"4711\""})
+      require_lacks(contents_of(store), trace);
+
+    const std::string restored = scratch.path(store[0] == '/' ? "restored" : "moved");
+    for (const std::string& file : {backup, history}) ask_store(restored, "import " + file);
+    require_equal(owners(restored), "1 bo\n4 forgotten\n");
+
+    // A job from after the erasure is stored as it is, until it is forgotten in its turn.
+    const Run newer = run_of("ada", 5, now() + kHour);
+    ask_store(store, "import " + scratch.write("newer", to_record(newer).json));
+    require_equal(owners(store), "1 ada\n1 bo\n4 forgotten\n");
+    require_equal(ask_store(store, "forget -u ada --act").status, 0);
+    require_equal(owners(store), "1 bo\n5 forgotten\n");
+  }
+}
+
+Test(stored_retention, forget_reaches_set_aside_records_drafts_and_torn_lines) {
+  const Scratch scratch;
+  const std::string store = scratch.path("store");
+  const std::string hers = to_record(run_of("ada", 2, kMarchFirst)).json;
+  store_runs(store, {run_of("bo", 1, kMarchFirst)});
+  output_of(fmt::format("printf %s {} >> $(echo {}/run/2026-03/*.ndjson)",
+                        shell_quote(hers.substr(0, hers.size() - 1)), store));
+  scratch.write("store/run/2026-03/.1772323200000000-5f3a9c01", hers + "\n");
+  scratch.write("store/holder/.1772323200000000-5f3a9c02", R"({"usernames":["ada"]})");
+  const spool::SetAside rejected = spool::Spool(scratch.path("spool")).set_aside();
+  rejected.add(hers, "failed to parse work_dir: '/home/ada'");
+  rejected.add(to_record(run_of("bo", 3, kMarchFirst)).json, "bo's reason");
+  const std::string spool = " --spool " + scratch.path("spool");
+
+  require_contains(ask_store(store, "forget -u ada" + spool).out, " 1 set-aside record\n");
+  require_contains(ask_store(store, "forget -u ada --act" + spool).out, "Replaced 4711, ada");
+  require_equal(run("grep -rlE 'ada[\"'\\'']|:4711' " + scratch.path()).out, "");
+  require_contains(contents_of(scratch.path("spool")), "bo's reason");
+  // As on a controller where forget was not run.
+  rejected.add(to_record(run_of("ada", 4, kMarchFirst)).json, "refused");
+  require_equal(ask_store(store, "status --replay" + spool).out, "3 stored, 0 still set aside\n");
+  require_lacks(contents_of(store), "ada\"");
+
+  scratch.write("store/run/2026-03/mine.ndjson", "{\"username\":\"ada\",,}\n");
+  const Result left = ask_store(store, "forget -u ada --act");
+  require_equal(left.status, 1);
+  require_contains(left.err, "mine.ndjson keeps 1 line");
+  require_lacks(left.out, "No record");
+}
+
+Test(stored_retention, edits_reach_what_was_written_under_another_name_of_the_index) {
+  const std::string index = new_index_url();
+  const std::string alias = index + "-alias";
+  const std::string neighbour = new_index_url();
+  const auto store_one = [](const std::string& store, uint32_t jobid) {
+    const Run run = run_of("ada", jobid, kMarchFirst + jobid * kDay);
+    store_records(store, {to_record(run), to_record(usage_of(run))});
+  };
+  store_one(index, 1);
+  output_of(fmt::format("curl -sf -XPUT {}/_alias/{}", index, alias.substr(alias.rfind('/') + 1)));
+  store_one(alias, 2);
+  store_one(neighbour, 3);
+
+  require_contains(ask_store(alias, "forget -u ada --act").out, " 2 GPU documents\n");
+  for (const std::string& name : {index, alias}) require_lacks(contents_of(name), "\"ada\"");
+  require_contains(ask_store(index, "prune --before 2026-03-09 --act").out, " 2 usage records\n");
+  require_contains(ask_store(alias, "jobs" + std::string(kTenDays)).err, "pruned");
+  require_equal(ask_store(neighbour, "export | jq -r .username").out, "ada\nada\n");
 }
 
 Test(stored_retention, a_writer_loses_nothing_beside_edits_that_are_killed) {
