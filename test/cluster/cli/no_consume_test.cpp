@@ -33,7 +33,7 @@ Test(no_consume, a_job_holds_its_gpu_while_it_runs_and_verify_agrees_afterwards)
   require_equal(verified.status, 0);
 
   // Accounting keeps the name of a person whom the store has forgotten.
-  cluster.output_of("gpuidx forget --act $(id -un)");
+  cluster.output_of("gpuidx forget --act -u $(id -un)");
   for (const std::string whose : {"", " --me"}) {
     require_contains(cluster.output_of("gpuidx verify -S now-1hour" + whose), "1 agree");
   }
