@@ -112,8 +112,8 @@ Run OddHistory::imported_copy(Run run) {
 Record OddHistory::usage(uint32_t number) {
   const Time start = moment();
   RecordBuilder out(Kind::kUsage, pick(kClusterNames), std::to_string(number), start);
-  if (!one_in(20)) out.time_if("@end", start + (one_in(10) ? below(40 * kDay) : below(kDay)));
-  out.integer("jobid", 1 + below(5)).text("node", pick(kNodeNames));
+  out.time_if("@end", start + (one_in(10) ? below(40 * kDay) : below(kDay)));
+  out.integer("jobid", 1 + below(5)).text("node", pick(kNodeNames)).integer("gpu_index", 0);
   if (one_in(2)) out.raw("xids", one_in(2) ? "[]" : "[79]");
   return out.finish_record();
 }
