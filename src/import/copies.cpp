@@ -74,7 +74,8 @@ void fill_gaps(Run& run, const Run& other) {
                                   [&](const CarriedField& each) { return each.key == field.key; });
     if (own == run.carried.end()) {
       run.carried.push_back(field);
-    } else if (is_same_source && is_cut_from(own->json, field.json, "\"")) {
+    } else if ((is_same_source && is_cut_from(own->json, field.json, "\"")) ||
+               (field.key == "jobstats" && field.json.size() > own->json.size())) {
       own->json = field.json;
     }
   }

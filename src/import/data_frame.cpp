@@ -1,22 +1,55 @@
 #include "import/data_frame.h"
 
+#include <fmt/core.h>
+
 #include <cmath>
 
 namespace gpuidx {
 namespace {
 
 // Others keep their decimal point, since a search server takes a field's type from its first value.
-constexpr std::string_view kWholeNumbers[] = {
-    "gpuidx_format",   "jobid",          "array_job_id",  "array_task_id",
-    "het_job_id",      "het_job_offset", "pack_job_id",   "pack_job_offset",
-    "restart_cnt",     "user_id",        "group_id",      "total_nodes",
-    "total_cpus",      "time_limit",     "ntasks",        "ntasks_per_node",
-    "ntasks_per_tres", "cpus_per_task",  "@queue_wait",   "gpu_index",
-    "gpu_count",       "count",          "units",         "mem_max_bytes",
-    "mem_total_bytes", "timeline_step",  "util_timeline", "xids",
-    "max_gap"};
+constexpr std::string_view kWholeNumbers[] = {"gpuidx_format",
+                                              "jobid",
+                                              "array_job_id",
+                                              "array_task_id",
+                                              "het_job_id",
+                                              "het_job_offset",
+                                              "pack_job_id",
+                                              "pack_job_offset",
+                                              "restart_cnt",
+                                              "user_id",
+                                              "group_id",
+                                              "total_nodes",
+                                              "total_cpus",
+                                              "time_limit",
+                                              "ntasks",
+                                              "ntasks_per_node",
+                                              "ntasks_per_tres",
+                                              "cpus_per_task",
+                                              "@queue_wait",
+                                              "gpu_index",
+                                              "gpu_count",
+                                              "count",
+                                              "units",
+                                              "mem_max_bytes",
+                                              "mem_total_bytes",
+                                              "timeline_step",
+                                              "util_timeline",
+                                              "xids",
+                                              "max_gap",
+                                              "xid",
+                                              "pid",
+                                              "failed_task",
+                                              "step_count",
+                                              "suspended_seconds"};
 
-constexpr std::string_view kMoments[] = {"@start", "@end", "@submit", "@eligible", "@seen"};
+// A column of texts that are all digits becomes one of numbers.
+constexpr std::string_view kTextsOfDigits[] = {
+    "step_id",   "last_step_id", "job_name",         "username", "groupname", "account",
+    "partition", "qos",          "reservation_name", "wc_key",   "cluster",   "node",
+    "nodes",     "gpu_type",     "serial",           "comment"};
+
+constexpr std::string_view kFlags[] = {"batch", "down", "failing", "stopped"};
 
 constexpr double kLargestExact = 9e15;
 
@@ -29,20 +62,42 @@ void make_whole(json::Value& value) {
   }
 }
 
+// A fraction of a second is kept where there is one.
 void respell_time(json::Value& value, json::Document::AllocatorType& allocator) {
   constexpr int64_t kFirstMillisecond = 946684800000;  // of 2000; as seconds it is past any date
   constexpr size_t kDateLength = 10;
   make_whole(value);
-  std::optional<Time> time;
-  if (value.IsInt64() && value.GetInt64() >= kFirstMillisecond) time = value.GetInt64() / 1000;
-  if (value.IsString()) {
-    std::string text = value.GetString();
-    const bool has_offset = ends_with(text, "+00:00");
-    if (text.size() <= kDateLength || (!has_offset && text[kDateLength] != ' ')) return;
+  std::string text = value.IsString() ? value.GetString() : "";
+  if (value.IsInt64() && value.GetInt64() >= kFirstMillisecond) {
+    const int64_t milliseconds = value.GetInt64();
+    if (milliseconds / 1000 > kEndOfTime) return;
+    text = fmt::format("{}.{:03}", format_utc(milliseconds / 1000), milliseconds % 1000);
+  } else if (text.size() > kDateLength && (text[kDateLength] == ' ' || ends_with(text, "+00:00"))) {
     text[kDateLength] = 'T';
-    time = parse_utc(has_offset ? text.substr(0, text.rfind('+')) : text);
+    if (ends_with(text, "+00:00")) text.resize(text.rfind('+'));
+  } else {
+    return;
   }
-  if (time && *time <= kEndOfTime) value.SetString(format_utc(*time).c_str(), allocator);
+  if (!parse_utc(text)) return;
+  text.resize(std::min(text.size(), kUtcLength + std::string_view(".000").size()));
+  if (ends_with(text, ".000")) text.resize(text.rfind('.'));
+  value.SetString(text.c_str(), allocator);
+}
+
+void restore_type(std::string_view key, json::Value& value,
+                  json::Document::AllocatorType& allocator) {
+  if (starts_with(key, "@") || key == "failed_at" || key == "last_error_time") {
+    respell_time(value, allocator);
+  }
+  if (value.IsString()) return;
+  if (contains(kWholeNumbers, key)) make_whole(value);
+  if (value.IsNumber() && contains(kTextsOfDigits, key)) {
+    make_whole(value);
+    value.SetString(json::serialize(value).c_str(), allocator);
+  }
+  if (value.IsNumber() && contains(kFlags, key) && (value == 0.0 || value == 1.0)) {
+    value.SetBool(value == 1.0);
+  }
 }
 
 }  // namespace
@@ -54,8 +109,7 @@ void undo_data_frame(json::Value& record, json::Document::AllocatorType& allocat
     // From Slurm 23.02, the stock plugin writes this null itself, and so do we.
     if (member.value.IsNull() && member.name != "container") continue;
     const std::string_view key = member.name.GetString();
-    if (contains(kMoments, key)) respell_time(member.value, allocator);
-    if (!member.value.IsString() && contains(kWholeNumbers, key)) make_whole(member.value);
+    restore_type(key, member.value, allocator);
     if (member.value.IsArray() && (key == "gpu_alloc" || key == "gpus")) {
       for (json::Value& entry : member.value.GetArray()) undo_data_frame(entry, allocator);
     }

@@ -7,7 +7,24 @@
 namespace gpuidx {
 namespace {
 
-SacctRow read_filetxt_record(std::string_view text) {
+// Before 24.05.2, Slurm cuts a record to this length. The next then follows on the same line.
+constexpr size_t kCutRecordBytes = 1023;
+
+constexpr std::string_view kKeysAfterTimes[] = {
+    "NodeList",        "NodeCnt", "ProcCnt", "WorkDir", "ReservationName", "Tres",
+    "Account",         "QOS",     "WcKey",   "Cluster", "SubmitTime",      "EligibleTime",
+    "DerivedExitCode", "ExitCode"};
+
+// Their values may go on after a space, or say nothing without the next.
+constexpr std::string_view kKeysThatCannotEnd[] = {"WorkDir", "WcKey", "ArrayJobId", "HetJobId",
+                                                   "PackJobId"};
+
+bool starts_record(std::string_view text) {
+  return starts_with(text, "JobId=") && KeyValues(text).key(1) == "UserId";
+}
+
+// Only the values of the first `known` keys are read.
+SacctRow read_filetxt_record(std::string_view text, size_t known = SIZE_MAX) {
   // Between these stretches stand the name, the directory and the WCKey, which may hold anything.
   const KeyValues fields(text);
   const size_t name = fields.find_once({"JobId", "UserId", "GroupId", "Name"}) + 3;
@@ -35,7 +52,7 @@ SacctRow read_filetxt_record(std::string_view text) {
                                  {state + 1, directory},
                                  {reservation, wckey},
                                  {cluster, last + 1}}) {
-    for (size_t at = from; at < to; ++at) fields.add_cell(at, cells);
+    for (size_t at = from; at < std::min(to, known); ++at) fields.add_cell(at, cells);
   }
   add_job_label(cells);
 
@@ -50,6 +67,25 @@ SacctRow read_filetxt_record(std::string_view text) {
   return row;
 }
 
+// It is filled up with the keys that it has lost, so that it passes the same checks.
+SacctRow read_cut_filetxt_record(std::string_view cut) {
+  cut = cut.substr(0, cut.rfind(' '));
+  const KeyValues fields(cut);
+  size_t known = fields.size();
+  if (contains(kKeysThatCannotEnd, fields.key(known - 1))) {
+    cut = cut.substr(0, fields.key(--known).data() - cut.data());
+  }
+  size_t at = 0;
+  while (at < known && fields.key(at) != "EndTime") ++at;
+  if (at == known) fail("Slurm cut the record short before its EndTime; import sacct's output");
+  std::string text(cut);
+  for (const std::string_view key : kKeysAfterTimes) {
+    while (at < known && (fields.key(at) == "Gres" ? "Tres" : fields.key(at)) != key) ++at;
+    if (at == known) text += fmt::format(" {}=", key);
+  }
+  return read_filetxt_record(text, known);
+}
+
 class FiletxtReader : public FormatReader {
  public:
   using FormatReader::FormatReader;
@@ -62,6 +98,14 @@ class FiletxtReader : public FormatReader {
       out().sink.warn("a job can forge lines of this log through its name; sacct is safer", number);
     }
     if (record_.empty()) line_ = number;
+    while (record_.size() <= kCutRecordBytes && record_.size() + line.size() > kCutRecordBytes) {
+      const size_t rest = kCutRecordBytes - record_.size();
+      if (!starts_record(line.substr(rest, kCutRecordBytes))) break;
+      record_.append(line.substr(0, rest)).append("\n");
+      finish();
+      line.remove_prefix(rest);
+      line_ = number;
+    }
     record_.append(line.substr(0, kMaxTextRecord)).append("\n");
     if (line.find(" DerivedExitCode=") != line.npos) finish();
   }
@@ -71,10 +115,14 @@ class FiletxtReader : public FormatReader {
     const std::string text = std::exchange(record_, "");
     SacctRow row;
     try {
-      row = read_filetxt_record(text);
+      const std::string_view bytes = std::string_view(text).substr(0, text.size() - 1);
+      row = bytes.size() == kCutRecordBytes ? read_cut_filetxt_record(bytes)
+                                            : read_filetxt_record(text);
     } catch (const Error& error) {
       return out().sink.bad(error.what(), line_);
     }
+    if (row.run.exit_code.empty() && row.run.cluster.empty()) row.run.cluster = cluster_;
+    if (row.content == SacctRow::kRun) cluster_ = row.run.cluster;
     out().add(std::move(row), line_);
   }
 
@@ -83,14 +131,13 @@ class FiletxtReader : public FormatReader {
  private:
   std::string record_;
   size_t line_ = 0;
+  std::string cluster_;  // of the record before, for one that is cut before its own
 };
 
 }  // namespace
 
 MaybeReader filetxt_reader(std::string_view line, const HistoryOutput& out) {
-  const KeyValues fields(line);
-  if (!starts_with(line, "JobId=") || fields.key(1) != "UserId") return nullptr;
-  return std::make_unique<FiletxtReader>(out);
+  return starts_record(line) ? std::make_unique<FiletxtReader>(out) : nullptr;
 }
 
 }  // namespace gpuidx

@@ -7,6 +7,9 @@
 
 namespace gpuidx {
 
+// The GRES of a run without GPUs, such as "dcu": accelerators perhaps, but not counted as GPUs.
+Strings uncounted_gres(const Run& run);
+
 // Slurm lists a job's GPUs only where it is set to track them, so a list without any means none
 // only if an earlier job of the cluster shows that it was.
 class GpuTracking {

@@ -61,6 +61,10 @@ void Importer::finish() {
                     "gpuidx setup --rebuild makes them later",
                     gpu_documents_problem_));
   }
+  for (const auto& [name, runs] : runs_by_uncounted_gres_) {
+    warn_(fmt::format("gres/{:.40}, held by {}, is not counted: only gpu, shard and mps are GPUs",
+                      name, counted(runs, "run")));
+  }
   if (without_own_jobid_ > 0) {
     warn_(
         fmt::format("{} array tasks came without JobIDRaw; if the plugin's own records of them "
@@ -200,6 +204,7 @@ std::string Importer::write(std::vector<Incoming>& due) {
       ++counts_.runs;
       counts_.without_indices += run->is_first_hand() || has_indices(*run) ? 0 : 1;
       without_own_jobid_ += lacks_own_jobid(*run) ? 1 : 0;
+      for (const std::string& name : uncounted_gres(*run)) ++runs_by_uncounted_gres_[name];
     }
   }
   return reason;

@@ -59,6 +59,7 @@ class Importer {
   std::set<std::pair<uint32_t, std::string>> words_of_earlier_runs_;  // by job
   std::string gpu_documents_problem_;
   int64_t without_own_jobid_ = 0;
+  std::map<std::string, size_t> runs_by_uncounted_gres_;
   ImportCounts counts_;
 };
 

@@ -2,6 +2,8 @@
 
 #include <zlib.h>
 
+#include <set>
+
 #include "base/error.h"
 
 namespace gpuidx {
@@ -9,6 +11,11 @@ namespace {
 
 constexpr std::string_view kJobstatsWord = "JS1:";
 constexpr size_t kMaxJobstatsBytes = size_t{8} << 20;
+
+// A node's maps, by minor number.
+constexpr const char* kUtilisation = "gpu_utilization";
+constexpr const char* kUsedMemory = "gpu_used_memory";
+constexpr const char* kTotalMemory = "gpu_total_memory";
 
 std::string from_base64(std::string_view text) {
   constexpr std::string_view kDigits =
@@ -43,9 +50,28 @@ std::string gunzipped(std::string packed) {
   return text;
 }
 
-std::optional<int64_t> bytes_of_minor(const json::Value& node, const char* map, const char* minor) {
+// Jobstats asks for each figure apart, so any map may lack a card. MIG has no utilisation at all.
+std::set<uint32_t> minors_of(const json::Value& node) {
+  std::set<uint32_t> minors;
+  for (const char* map : {kUtilisation, kUsedMemory, kTotalMemory}) {
+    const json::Value* by_minor = json::find(node, map);
+    if (by_minor == nullptr || !by_minor->IsObject()) continue;
+    for (const auto& member : by_minor->GetObject()) {
+      const auto minor = to_uint32(member.name.GetString());
+      if (!minor) fail("'{:.40}' is no minor number", member.name.GetString());
+      minors.insert(*minor);
+    }
+  }
+  return minors;
+}
+
+std::optional<double> figure_of(const json::Value& node, const char* map, uint32_t minor) {
   const json::Value* by_minor = json::find(node, map);
-  const auto bytes = by_minor != nullptr ? json::number(*by_minor, minor) : std::nullopt;
+  return by_minor != nullptr ? json::number(*by_minor, std::to_string(minor)) : std::nullopt;
+}
+
+std::optional<int64_t> bytes_of_minor(const json::Value& node, const char* map, uint32_t minor) {
+  const std::optional<double> bytes = figure_of(node, map, minor);
   return bytes >= 0 && bytes < 1e18 ? std::optional(static_cast<int64_t>(*bytes)) : std::nullopt;
 }
 
@@ -60,15 +86,10 @@ std::vector<JobstatsGpu> read_jobstats(std::string_view comment) {
     const json::Value* nodes = json::find(stats, "nodes");
     if (nodes == nullptr || !nodes->IsObject()) fail("it names no nodes");
     for (const auto& [host, node] : nodes->GetObject()) {
-      const json::Value* utilisation = json::find(node, "gpu_utilization");
-      if (utilisation == nullptr || !utilisation->IsObject()) continue;
-      for (const auto& member : utilisation->GetObject()) {
-        const char* key = member.name.GetString();
-        const auto minor = to_uint32(key);
-        if (!minor) fail("'{:.40}' is no minor number", key);
-        gpus.push_back({host.GetString(), *minor, json::number(*utilisation, key),
-                        bytes_of_minor(node, "gpu_used_memory", key),
-                        bytes_of_minor(node, "gpu_total_memory", key)});
+      for (const uint32_t minor : minors_of(node)) {
+        gpus.push_back({host.GetString(), minor, figure_of(node, kUtilisation, minor),
+                        bytes_of_minor(node, kUsedMemory, minor),
+                        bytes_of_minor(node, kTotalMemory, minor)});
       }
     }
   }

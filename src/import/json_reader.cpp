@@ -1,9 +1,9 @@
-// Our records, the stock plugin's documents, search results that hold either, and sacct --json.
+// Our records, the stock plugin's documents, search results that hold either, and Slurm's --json.
 
 #include "import/data_frame.h"
 #include "import/format_reader.h"
 #include "import/json_splitter.h"
-#include "import/sacct_json.h"
+#include "import/slurm_json.h"
 #include "record/allocation.h"
 #include "record/card.h"
 #include "record/census.h"
@@ -27,6 +27,13 @@ void check_readable(const Record& record, const json::Value& value) {
   if (record.kind == Kind::kHealth) health_event_from_json(value);
 }
 
+// From 25.05, jobcomp/kafka can also send a job's start, which has neither a state nor an end.
+bool is_unfinished_run(const json::Value& value) {
+  const auto has = [&](const char* key) { return json::find(value, key) != nullptr; };
+  if (has("state")) return contains(Strings{"RUNNING", "SUSPENDED"}, json::text(value, "state"));
+  return has("jobid") && has("@start") && !has("@end") && !has("kind");
+}
+
 class JsonReader : public FormatReader {
  public:
   using FormatReader::FormatReader;
@@ -36,7 +43,10 @@ class JsonReader : public FormatReader {
     splitter_.add_line(line, number);
   }
 
-  void finish() override { splitter_.finish(); }
+  void finish() override {
+    splitter_.finish();
+    shown_jobs_.finish();
+  }
 
  private:
   void add_bad(const std::string& reason, size_t line) {
@@ -48,6 +58,7 @@ class JsonReader : public FormatReader {
 
   void add_record(std::string_view text, size_t line) {
     std::optional<Record> record;
+    std::optional<ShownJob> shown;
     SacctRow row{SacctRow::kUnfinished, {}};
     try {
       json::Document document = json::parse(text);
@@ -55,8 +66,9 @@ class JsonReader : public FormatReader {
           json::find(document, "_source") != nullptr ? document["_source"] : document;
       if (is_sacct_job(value)) {
         row = read_sacct_job(value);
-      } else if (!contains(States{State::kRunning, State::kSuspended},
-                           RunState(json::text(value, "state")))) {
+      } else if (is_squeue_job(value)) {
+        shown = read_squeue_job(value);
+      } else if (!is_unfinished_run(value)) {
         undo_data_frame(value, document.GetAllocator());
         record = record_from_json(value, out().cluster);
         check_readable(*record, value);
@@ -65,14 +77,20 @@ class JsonReader : public FormatReader {
       return add_bad(error.what(), line);
     }
     bad_in_a_row_ = 0;
-    record ? out().add(std::move(*record), line) : out().add(std::move(row), line);
+    if (record) {
+      out().add(std::move(*record), line);
+    } else if (shown) {
+      shown_jobs_.add(*shown, line);
+    } else {
+      out().add(std::move(row), line);
+    }
   }
 
   void check_wrapper(std::string_view text, size_t line) {
     try {
       const json::Document wrapper = json::parse(text);
       for (const json::Value& error : json::array(wrapper, "errors")) {
-        fail("sacct reported an error, so jobs may be missing: {:.200}", json::serialize(error));
+        fail("Slurm reported an error, so jobs may be missing: {:.200}", json::serialize(error));
       }
     } catch (const Error& error) {
       add_bad(error.what(), line);
@@ -84,6 +102,7 @@ class JsonReader : public FormatReader {
       [this](std::string_view text, size_t line) { check_wrapper(text, line); },
       [this](const std::string& reason, size_t line) { add_bad(reason, line); },
   }};
+  ShownJobs shown_jobs_{out()};
   size_t bad_in_a_row_ = 0;
 };
 

@@ -20,6 +20,7 @@ constexpr std::pair<std::string_view, std::string_view> kColumnsOfKeys[] = {
     {"Account", "account"},
     {"QOS", "qos"},
     {"ExitCode", "exitcode"},
+    {"DerivedExitCode", "derivedexitcode"},
     {"SubmitTime", "submit"},
     {"EligibleTime", "eligible"},
     {"StartTime", "start"},
@@ -97,7 +98,8 @@ void add_job_label(SacctCells& cells) {
     const std::string_view task = cells["arraytaskid"];
     cells.add("jobid", fmt::format("{}_{}", cells["arrayjobid"], to_uint32(task) ? task : "[]"));
   } else if (cells.has("hetjobid")) {
-    cells.add("jobid", fmt::format("{}+{}", cells["hetjobid"], cells["hetjoboffset"]));
+    cells.add("jobid",
+              fmt::format("{}+{}", cells["hetjobid"], cells.count("hetjoboffset").value_or(0)));
   }
 }
 

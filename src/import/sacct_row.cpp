@@ -6,6 +6,7 @@
 #include "import/copies.h"
 #include "import/sacct_times.h"
 #include "record/run_filter.h"
+#include "record/run_json.h"
 
 namespace gpuidx {
 namespace {
@@ -188,7 +189,11 @@ SacctRow read_sacct_row(const SacctCells& cells) {
   run.job_name = cells.exact("jobname");
   const bool has_started = has_sacct_start(cells, run);
   if (!has_started) run.nodes.clear();
+  if (has_started) keep_partition_that_ran(run);
   run.exit_code = sacct_exit_code(cells["exitcode"]);
+  if (const std::string code = sacct_exit_code(cells["derivedexitcode"]); !code.empty()) {
+    run.carried.push_back({"derived_ec", json::quote(code)});
+  }
   read_sacct_times(cells, has_started ? sacct_moments(cells["start"]) : ends, ends, run);
   read_sacct_resources(cells, run);
   if (!has_started) run.gpu_alloc.emplace();

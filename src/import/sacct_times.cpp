@@ -11,9 +11,9 @@ namespace {
 constexpr Time kYear2000 = 946684800;
 
 // 03/02/2026 is not among them: it is March in some countries and February in others.
-constexpr const char* kSacctTimeForms[] = {"%Y-%m-%dT%H:%M:%S", "%Y-%m-%d %H:%M:%S",
-                                           "%Y/%m/%d %H:%M:%S", "%d.%m.%Y %H:%M:%S",
-                                           "%d %b %Y %H:%M:%S"};
+constexpr const char* kSacctDateForms[] = {"%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%d.%m.%Y",
+                                           "%d %b %Y"};
+constexpr std::string_view kBeforeTimeOfDay = "T -_";
 
 // Those that the local clock shows as `wall`, which counts as if the zone were UTC.
 std::vector<Time> local_moments(Time wall) {
@@ -33,6 +33,8 @@ std::vector<Time> local_moments(Time wall) {
 std::optional<std::vector<Time>> moments_in_form(const std::string& text, const char* form) {
   std::tm parts{};
   const char* end = strptime(text.c_str(), form, &parts);
+  if (end == nullptr || !contains(kBeforeTimeOfDay, *end)) return std::nullopt;
+  end = strptime(end + 1, "%H:%M:%S", &parts);
   if (end == nullptr || end[-2] == ':') return std::nullopt;  // or it was cut inside the seconds
   std::string_view rest = std::string_view(text).substr(end - text.c_str());
   if (starts_with(rest, ".")) {
@@ -54,7 +56,7 @@ std::vector<Time> sacct_moments(std::string_view cell) {
   const std::string text = upper(cell);
   if (text.empty() || text == "UNKNOWN" || text == "NONE") return {};
   if (const auto seconds = to_uint32(text); seconds >= kYear2000) return {*seconds};
-  for (const char* form : kSacctTimeForms) {
+  for (const char* form : kSacctDateForms) {
     const auto moments = moments_in_form(text, form);
     if (moments && moments->empty()) {
       fail("{} does not exist in this time zone; set TZ to the one that sacct ran in", cell);

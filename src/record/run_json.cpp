@@ -266,6 +266,7 @@ Run brief_run_from_json(const json::Value& record, const std::string& default_cl
     correct_stock_values(record, run);
   }
   if (run.source.empty()) run.source = "plugin";
+  if (!run.nodes.empty() || run.elapsed() > 0) keep_partition_that_ran(run);
   run.wait = wait_of(record, run);
   if (run.cluster.empty()) run.cluster = default_cluster;
   if (run.run_id.empty()) run.run_id = make_run_id(run);
@@ -277,6 +278,10 @@ Run run_from_json(const json::Value& record, const std::string& default_cluster)
   Run run = brief_run_from_json(record, default_cluster);
   read_carried(record, run);
   return run;
+}
+
+void keep_partition_that_ran(Run& run) {
+  run.partition.resize(std::min(run.partition.size(), run.partition.find(',')));
 }
 
 void chain_stock_resizes(std::vector<Run>& runs) {

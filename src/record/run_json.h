@@ -39,6 +39,10 @@ Run run_from_json(const json::Value& record, const std::string& default_cluster 
 // The same without Run::carried, which is most of the work.
 Run brief_run_from_json(const json::Value& record, const std::string& default_cluster = "");
 
+// For a run that started. Before 25.05, jobcomp plugins write every partition that the job asked
+// for, with the one that it got in front.
+void keep_partition_that_ran(Run& run);
+
 // The stock plugin gives a RESIZING run no start of its own, and run_from_json takes the job's.
 // Given all such runs of a job in the order written, this moves each later one's start to the
 // resize before it, and renews its id.

@@ -5,6 +5,7 @@
 #include "cli/filters.h"
 #include "cli/output/table.h"
 #include "cluster/accounting.h"
+#include "cluster/viewer.h"
 #include "import/history_parser.h"
 #include "import/importer.h"
 #include "import/lines.h"
@@ -99,6 +100,11 @@ void check_import_sources(const Arguments& arguments, const SiteConfig& site,
     fail("--accounting reads only this machine's cluster, {}", site.cluster);
   if (arguments.has("endtime") && !arguments.has("starttime")) fail("-E needs -S");
   read_filter(arguments, 0);
+  if (!sees_all_of_accounting(*site.slurm)) {
+    fail(
+        "slurmdbd keeps jobs private, so you may see only a part of them; run import --accounting "
+        "as root, SlurmUser or an operator");
+  }
 }
 
 struct ImportFigure {
@@ -139,9 +145,10 @@ int run_import(const Arguments& arguments) {
   if (given.size() > 1) fail("-M takes one cluster, not '{}'", join(given, ","));
   const Strings columns = arguments.list("columns");
   if (!columns.empty()) check_sacct_columns(SacctColumns(columns, "|").names());
-  const SiteConfig site = read_site(arguments);
+  SiteConfig site = read_site(arguments);
   const std::string cluster = given.empty() ? site.cluster : lower(given[0]);
   check_import_sources(arguments, site, cluster);
+  close_store_if_private(site);
   Importer importer(site.store, warn, switched_off_cluster(site));
   ImportProgress progress;
   try {
@@ -179,12 +186,10 @@ const Registration kImport({
             {"json", "", nullptr, "print the counts as JSON"}} +
         store_options(),
     run_import,
-    "A file's first lines tell what it holds: JSON, sacct's output in any form, Open XDMoD's "
-    "input,\n"
-    "a jobcomp/filetxt log or scontrol's dumps. Importing again adds only what is new or better.\n"
-    "Slurm's times are read in the local zone (TZ). Exits with 1 if a line was bad or a file "
-    "empty;\n"
-    "the good lines are stored all the same.",
+    "A file's first lines tell what it holds: JSON, sacct's output in any form, Open XDMoD's\n"
+    "input, a jobcomp/filetxt log, or dumps of scontrol or squeue --json. Importing again adds\n"
+    "only what is new or better. Slurm's times are read in the local zone (TZ). Exits with 1 if\n"
+    "a line was bad or a file empty; the good lines are stored all the same.",
 });
 
 }  // namespace

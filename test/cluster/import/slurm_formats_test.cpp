@@ -38,12 +38,13 @@ Test(slurm_formats, sacct_and_scontrol_agree_with_the_plugin_whatever_a_job_is_c
   const std::string first = cluster.start_job("-w n1 -G1 -J 'two words'");
   const std::string wide = cluster.start_job("-N2 --gpus-per-node=2");
   cluster.output_of("scontrol -d show job >running; scontrol -do show job >one-line");
+  cluster.output_of("squeue --json >running.json");
   cluster.output_of("scancel " + cluster.submit("-G4 -w n1"));
   cluster.release(first);
   cluster.release(wide);
   cluster.submit("--array=4-5", "exit 3");
   cluster.wait_until_no_jobs();
-  cluster.output_of("scontrol -d show job >ended");
+  cluster.output_of("scontrol -d show job >ended; squeue --json >ended.json");
   const std::string forger = cluster.submit("-G1 -J " + shell_quote(forging_name()));
   cluster.wait_until_no_jobs();
   cluster.wait_until_delivered();
@@ -82,6 +83,9 @@ Test(slurm_formats, sacct_and_scontrol_agree_with_the_plugin_whatever_a_job_is_c
   require_contains(before_forger, R"("n1_gpu1","n1_gpu2","n2_gpu0","n2_gpu1")");
   require_equal(runs_in(cluster, imported_from(cluster, "dumps", "cat running ended"), indexed),
                 before_forger);
+  require_equal(
+      runs_in(cluster, imported_from(cluster, "squeue", "cat running.json ended.json"), indexed),
+      before_forger);
   imported_from(cluster, "recipe", "cat one-line");
   require_equal(runs_in(cluster, "--store ./recipe -j " + wide, indexed),
                 runs_in(cluster, "-j " + wide, indexed));

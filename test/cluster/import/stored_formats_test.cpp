@@ -54,6 +54,18 @@ void require_imported(const ImportSample& sample) {
   }
 }
 
+// What jq makes of each record that the file gives, which must be alike in both kinds of store.
+void require_exported(const std::string& file, const std::string& filter, const Strings& lines) {
+  const Scratch scratch;
+  for (const std::string& store : {scratch.path("store"), new_index_url()}) {
+    const Result result = import_into(store, history_file(file));
+    require(result.status == 0, result.err);
+    const std::string command =
+        fmt::format("export --store {} | jq -c '{}' | LC_ALL=C sort", store, filter);
+    require_equal(lines_of(gpuidx(command).out), lines);
+  }
+}
+
 }  // namespace
 
 Test(stored_formats, tables_of_sacct) {
@@ -110,6 +122,65 @@ Test(stored_formats, a_better_copy_is_merged_in_either_order) {
   require_imported({{"scontrol.txt"}, ended});
   require_imported(
       {{"scontrol.txt", "sacct.txt"}, ended + "1303 cleo COMPLETED elm2 7200 elm2_gpu1\n"});
+}
+
+Test(stored_formats, the_json_of_an_old_sacct_does_not_bill_the_wait) {
+  const std::string runs =
+      "101 ada COMPLETED elm1 7200\n102 bram COMPLETED elm2 28800\n103 cleo CANCELLED  0\n";
+  require_imported({{"sacct-22.05.7.json"}, runs});
+  require_imported({{"sacct-22.05.7.json", "sacct-22.05.7.txt"}, runs});
+}
+
+Test(stored_formats, cut_logs_starts_of_jobs_and_other_times_lose_no_run) {
+  require_imported({{"filetxt-cut.log"},
+                    "1001 ada COMPLETED elm1 7200\n1002 bram COMPLETED elm2 28800\n"
+                    "1003 cleo COMPLETED oak2 1800\n1004 bram COMPLETED elm2 ?\n"
+                    "1005 ada COMPLETED elm1 3600\n"});
+  require_exported("filetxt-cut.log", "select(.exit_code | not).jobid", {"1002", "1004"});
+  require_imported(
+      {{"kafka.ndjson"}, "1101 ada COMPLETED elm1 7200\n1102 bram COMPLETED elm2 28800\n"});
+  require_imported(
+      {{"slash-dash.txt"}, "1301 ada COMPLETED elm1 7200\n1302 bram COMPLETED elm2 28800\n"});
+}
+
+Test(stored_formats, the_json_of_squeue_gives_indices) {
+  require_imported({{"squeue-24.11.json", "after-squeue.txt"},
+                    "1201 ada COMPLETED elm1 7200 elm1_gpu0 elm1_gpu2\n"
+                    "1202 bram COMPLETED elm1,oak2 14400 elm1_gpu3 oak2_gpu0\n"
+                    "1203 cleo COMPLETED elm1 7200\n"});
+}
+
+Test(stored_formats, exit_codes_of_steps_partitions_and_mig_cards_are_kept) {
+  require_exported("derived.txt", "[.jobid, .derived_ec]",
+                   {R"([301,"1:0"])", R"([302,"0:11"])", R"([303,"0:0"])"});
+  require_exported(
+      "partitions.ndjson", "[.jobid, .partition]",
+      {R"([401,"short"])", R"([402,"long"])", R"([403,"short"])", R"([404,"short,long"])"});
+  require_exported(
+      "jobstats.txt",
+      ".jobstats[] | select(.util_mean | not) | [.node, .device_minor, .mem_max_bytes]",
+      {R"(["elm1",1,21474836480])", R"(["mig1",2,6442450944])"});
+  const Scratch scratch;
+  import_into(scratch.path("store"), history_file("jobstats.txt"));
+  const std::string usage = gpuidx("usage 801 --store " + scratch.path("store")).out;
+  require_contains(usage, "mig1 /dev/nvidia2");
+  require_lacks(usage, "0%");
+}
+
+Test(stored_formats, another_accelerator_is_named) {
+  const Scratch scratch;
+  const Result result = import_into(scratch.path("store"), history_file("dcu.txt"));
+  require_equal(lines_of(result.err).size(), 1);
+  require_contains(result.err, "gres/dcu, held by 1 run, is not counted");
+  require_contains(imported_runs(scratch.path("store")), "1403 cleo COMPLETED cpu1 0\n");
+}
+
+Test(stored_formats, steps_and_events_come_back_from_pandas) {
+  require_exported(
+      "pandas.ndjson",
+      "[.kind, .step_id, .xid, .failed_task, .failed_at, .step_count, .last_step_id] | map(values)",
+      {R"(["health",48])", R"(["step","0",1,"2026-03-02T08:19:58.250"])",
+       R"(["step","201",40,"240"])", R"(["step","batch"])", "[]"});
 }
 
 Test(stored_formats, indices_that_wait_for_their_run_survive_an_export) {

@@ -127,7 +127,7 @@ Test(import_formats, later_releases_of_sacct_json_have_lists_and_wrapped_numbers
   require_equal(
       parsed.lines,
       {"lab_9_s1772323200 8_3 REQUEUED a ?", "lab_8_p1772323100 8 CANCELLED a ", "unfinished",
-       R"(1: sacct reported an error, so jobs may be missing: {"error":"timed out"})"});
+       R"(1: Slurm reported an error, so jobs may be missing: {"error":"timed out"})"});
   require_equal(parsed.runs[0].exit_code, "0:9");
   require_equal(parsed.runs[1].exit_code, "0:0");
 }
@@ -143,6 +143,69 @@ Test(import_formats, filetxt_takes_no_key_from_a_name) {
   require_equal(parsed.runs[0].groupname, "domain users");
   require_equal(*parsed.runs[0].find_carried("work_dir"), "\"/a b=c\"");
   require_contains(parsed.runs[0].incomplete, "asked for");
+}
+
+Test(import_formats, filetxt_cut_by_slurm_anywhere_gives_nothing_false_and_costs_no_other_record) {
+  const std::string next = logged_job("next", "Tres=gres/gpu=1");
+  const std::string bare = logged_job("", "Tres=gres/gpu=12");
+  const auto length_through = [&](std::string_view part) { return bare.find(part) + part.size(); };
+  // A longer name pushes more of the rest behind the cut.
+  for (size_t kept = length_through("Name="); kept < bare.size(); ++kept) {
+    const std::string cut =
+        logged_job(std::string(1023 - kept, 'x'), "Tres=gres/gpu=12").substr(0, 1023);
+    const ParsedHistory parsed(cut + cut + next + cut);
+    require_equal(parsed.lines.at(2), "lab_7_s1772323200 6+1 FAILED next gres/gpu=1");
+    require_equal(parsed.runs.size(), kept < length_through("EndTime=1772323260 ") ? 1 : 4);
+    if (parsed.runs.size() == 1) continue;
+    const Run& run = parsed.runs[0];
+    require_equal(run.run_id, "lab_7_s1772323200");
+    require_equal(run.nodes, kept < length_through("NodeList=n1 ") ? "" : "n1");
+    require_equal(run.gpu_alloc ? gpu_tres(run.holds()) : "?",
+                  kept < length_through("gres/gpu=12 ") ? "?" : "gres/gpu=12");
+    require_equal(run.exit_code, kept < length_through(" ExitCode=1:0 ") ? "" : "1:0");
+  }
+}
+
+Test(import_formats, every_format_gives_the_worst_exit_of_the_steps_and_one_partition) {
+  std::string logged = logged_job("x", "Tres=");
+  logged.replace(logged.find("Partition=p"), 11, "Partition=p,q");
+  logged.replace(logged.find("DerivedExitCode=0:0"), 19, "DerivedExitCode=0:11");
+  const std::string sacct_json =
+      R"({"job_id":7,"nodes":"n1","partition":"p,q","time":{"start":1772323200,"end":1772323260},)"
+      R"("state":{"current":"COMPLETED"},"derived_exit_code":)";
+  for (const std::string& text : Strings{
+           logged, shown_job("COMPLETED", "Partition=p,q DerivedExitCode=0:11"),
+           "JobID|State|Start|End|Partition|DerivedExitCode\n7|CD|1772323200|1772323260|p,q|0:11",
+           sacct_json + R"({"status":"SIGNALED","signal":{"signal_id":11}}})",
+           R"({"job_id":7,"job_state":"COMPLETED","nodes":"n1","partition":"p,q",)"
+           R"("start_time":1772323200,"end_time":1772323260,"derived_exit_code":139})"}) {
+    const Run run = ParsedHistory(text).runs.at(0);
+    require_equal(run.carried_text("derived_ec") + " " + run.partition, "0:11 p");
+  }
+  // 22.05 says this of any exit code.
+  const ParsedHistory unknown(sacct_json + R"({"status":"SUCCESS","return_code":0}})");
+  require_equal(unknown.runs.at(0).carried_text("derived_ec"), "");
+}
+
+Test(import_formats, the_json_of_squeue_is_believed_only_where_it_is_right) {
+  const auto seen = [](const std::string& members) {
+    return ParsedHistory(R"({"job_id":7,"nodes":"n[1-2]","start_time":1772323200,)" + members + "}")
+        .allocations;
+  };
+  const std::string gres = R"j("gres_detail":[null,"gpu:1(IDX:3)"],)j";
+  require_equal(gpu_labels(seen(gres + R"("job_state":"RUNNING")").at(0)), {"n2:3"});
+  require_equal(seen(gres + R"("job_state":["RUNNING","CONFIGURING"])").size(), 0);
+  require_equal(seen(gres + R"("job_state":"RUNNING","resize_time":1772323230)").size(), 0);
+  require_equal(seen(R"j("gres_detail":["gpu:1(IDX:3)"],"job_state":"RUNNING")j").size(), 0);
+}
+
+Test(import_formats, a_time_may_follow_its_date_in_any_usual_way) {
+  for (const std::string date :
+       {"2026/03/01-", "2026-03-01-", "2026-03-01_", "2026.03.01 ", "2026/3/1T", "01.03.2026-"}) {
+    const ParsedHistory parsed("JobID|State|Start|End\n1|F|" + date + "00:00:00|" + date +
+                               "00:01:00");
+    require_equal(parsed.lines, {"lab_1_s1772323200 1 FAILED  ?"});
+  }
 }
 
 Test(import_formats, scontrol_is_believed_only_where_it_is_right) {
@@ -205,6 +268,11 @@ Test(import_formats, records_come_back_from_pandas) {
     require_equal(parsed.runs[0].carried.size(), 1);
     require_equal(parsed.runs[0].carried[0].json, "1.0");
   }
+  const Run run =
+      ParsedHistory(
+          R"({"jobid":5,"state":"FAILED","@end":1772323200000,"batch":1.0,"account":4711.0})")
+          .runs.at(0);
+  require_equal(run.account + " " + show(run.batch), "4711 true");
   require_contains(ParsedHistory(R"({"jobid":5.5})").lines.at(0), "whole number");
 }
 

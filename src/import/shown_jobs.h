@@ -1,0 +1,38 @@
+#pragma once
+
+#include <map>
+
+#include "import/format_reader.h"
+
+namespace gpuidx {
+
+// A job as slurmctld shows it, through scontrol or squeue.
+struct ShownJob {
+  SacctCells cells;
+  bool was_resized = false;
+  std::optional<std::string> total_gres;
+  std::vector<std::pair<std::string, std::string>> gres_by_nodes;  // what each of these nodes has
+};
+
+// slurmctld shows a job's indices only while it runs, and its end only afterwards. So the two come
+// out as an allocation record and a run, each once however many dumps repeat the job.
+class ShownJobs {
+ public:
+  explicit ShownJobs(const HistoryOutput& out) : out_(out) {}
+
+  // Throws BadFile.
+  void add(const ShownJob& job, size_t line);
+  void finish();
+
+ private:
+  struct LastShown {
+    std::string start;
+    bool has_indices = false;
+    bool has_ended = false;
+  };
+
+  const HistoryOutput& out_;
+  std::map<std::pair<std::string, uint32_t>, LastShown> jobs_;  // by cluster and id
+};
+
+}  // namespace gpuidx
