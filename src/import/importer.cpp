@@ -159,6 +159,7 @@ void Importer::flush() {
   counts_.after_mark += plan.after_mark;
   restore_gpu_documents(plan.stored_with_indices);
   std::vector<Incoming>& due = plan.to_write;
+  for (Incoming& incoming : due) incoming.record = lookup_.erased(std::move(incoming.record));
   for (unsigned pause = 1; !due.empty(); pause *= 2) {
     const std::string reason = write(due);
     if (due.empty()) break;

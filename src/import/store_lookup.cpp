@@ -32,6 +32,7 @@ StoredPart StoreLookup::part_of(const std::vector<Incoming>& batch,
   if (is_unreadable_ && !needs_answer) return stored;
   try {
     if (needs_answer) writer_.make_searchable();
+    if (!forgotten_) forgotten_.emplace(reader());
     if (!runs.empty()) find_runs(runs, !second_hand.empty(), stored);
     if (!second_hand.empty()) find_allocations(second_hand, stored);
     find_usage(second_hand, stored);

@@ -4,6 +4,7 @@
 
 #include "query/coverage.h"
 #include "record/usage.h"
+#include "store/forgotten.h"
 #include "store/writer.h"
 
 namespace gpuidx {
@@ -33,6 +34,11 @@ class StoreLookup {
   // `allocations` are those among the batch.
   StoredPart part_of(const std::vector<Incoming>& batch, const std::vector<Run>& allocations);
 
+  // Without the name of anyone who has been forgotten. Call part_of first.
+  Record erased(Record record) const {
+    return forgotten_ ? forgotten_->erased(std::move(record)) : std::move(record);
+  }
+
   // Whether the plugin's own record of the run may still be in its spool.
   bool awaits_plugin(const Run& run);
   bool was_switched_off(const Run& run);
@@ -57,6 +63,7 @@ class StoreLookup {
   std::string switched_off_;
   std::unique_ptr<Reader> reader_;
   bool is_unreadable_ = false;
+  std::optional<ForgottenPeople> forgotten_;
   std::optional<Coverage> coverage_;
   std::optional<std::map<std::string, Time>> census_seen_;  // by record id
   std::map<Kind, NameSet> all_ids_;                         // of kinds that are not about a job
