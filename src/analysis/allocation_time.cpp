@@ -1,7 +1,5 @@
 #include "analysis/allocation_time.h"
 
-#include <array>
-
 #include "base/error.h"
 #include "base/host_list.h"
 
@@ -12,16 +10,6 @@ constexpr int kPeriodBits = 15;
 constexpr int kIndexBits = 17;
 constexpr uint32_t kNoIndex = kMaxGpuIndex + 1;
 static_assert(kMaxPeriods <= 1 << kPeriodBits && kNoIndex < 1 << kIndexBits);
-
-// In the order of Dimension.
-constexpr std::array kNameMembers = {&GpuTime::cluster,   &GpuTime::user,  &GpuTime::account,
-                                     &GpuTime::partition, &GpuTime::qos,   &GpuTime::state,
-                                     &GpuTime::type,      &GpuTime::node,  &GpuTime::group,
-                                     &GpuTime::wckey,     &GpuTime::parent};
-
-std::string name_or_id(const std::string& name, std::optional<uint32_t> id) {
-  return name.empty() && id ? std::to_string(*id) : name;
-}
 
 // How a job-wide total lay on the job's nodes is certain if there was one node, or as many GPUs of
 // one type as nodes: Slurm gives each node of a GPU job at least one.
@@ -45,15 +33,6 @@ std::optional<Run> with_certain_nodes(const Run& run) {
 }
 
 }  // namespace
-
-// In the order of kNameMembers.
-struct AllocationTime::Names : std::array<std::string_view, kNameMembers.size()> {};
-
-std::set<Dimension> with_implied(std::set<Dimension> by) {
-  if (by.count(Dimension::kGpu) != 0) by.insert(Dimension::kNode);
-  if (by.count(Dimension::kNode) != 0) by.insert(Dimension::kCluster);
-  return by;
-}
 
 void Details::add(const Details& other) {
   effort += other.effort;
@@ -82,46 +61,40 @@ void GroupTime::add(const GroupTime& other) {
 AllocationTime::AllocationTime(RunFilter filter, Grouping grouping, Detailing detailing)
     : filter_(std::move(filter)),
       edges_(std::move(grouping.edges)),
-      detailing_(std::move(detailing)) {
+      detailing_(std::move(detailing)),
+      by_(with_implied(grouping.by)) {
   if (edges_.size() > kMaxPeriods + 1) fail("a report has {} periods at most", kMaxPeriods);
-  for (const Dimension dimension : with_implied(grouping.by)) {
-    by_ |= 1U << static_cast<int>(dimension);
-  }
 }
 
-uint32_t AllocationTime::group_of(const Names& names) {
+// The index is no part of a group's name, but of the cell.
+template <typename NameOf>
+uint32_t AllocationTime::group_named(const NameOf& name_of) {
   key_.clear();
-  for (size_t i = 0; i < names.size(); ++i) {
+  for (const Dimension dimension : by_) {
     // No UTF-8 text has this byte.
-    if (is_by(static_cast<Dimension>(i))) key_.append(names[i]).push_back('\xff');
+    if (dimension != Dimension::kGpu) key_.append(name_of(dimension)).push_back('\xff');
   }
   const auto [found, is_new] = group_ids_.try_emplace(key_, groups_.size());
-  if (is_new) {
-    GpuTime& group = groups_.emplace_back();
-    for (size_t i = 0; i < names.size(); ++i) {
-      if (is_by(static_cast<Dimension>(i))) group.*kNameMembers[i] = names[i];
-    }
+  if (!is_new) return found->second;
+  GpuGroup& group = groups_.emplace_back();
+  for (const Dimension dimension : by_) {
+    if (dimension != Dimension::kGpu) group.set_name(dimension, name_of(dimension));
   }
   return found->second;
 }
 
 uint32_t AllocationTime::group_of(const Run& run, const GpuHold& hold) {
-  std::string_view parent = is_by(Dimension::kParent) ? parent_account(run) : "";
-  if (is_by(Dimension::kParent) && parent.empty()) {
-    const auto known = detailing_.parents.find(run.account);
-    if (known != detailing_.parents.end()) parent = known->second;
-  }
-  // Slurm marks a default WCKey with a star.
-  const std::string_view wckey =
-      std::string_view(run.wc_key).substr(starts_with(run.wc_key, "*") ? 1 : 0);
-  const std::string user = name_or_id(run.username, run.user_id);
-  const std::string group = name_or_id(run.groupname, run.group_id);
-  return group_of({{run.cluster, user, run.account, run.partition, run.qos, run.state.name(),
-                    hold.type, hold.node, group, wckey, parent}});
+  return group_named([&](Dimension dimension) {
+    if (dimension == Dimension::kType) return hold.type;
+    if (dimension == Dimension::kNode) return hold.node;
+    std::string name = key_of(dimension).of_run(run);
+    const bool lacks_parent = dimension == Dimension::kParent && name.empty();
+    return lacks_parent ? detailing_.parents[run.account] : name;
+  });
 }
 
-uint64_t AllocationTime::key_of(uint32_t group, std::optional<uint32_t> index,
-                                size_t period) const {
+uint64_t AllocationTime::cell_of(uint32_t group, std::optional<uint32_t> index,
+                                 size_t period) const {
   const uint64_t gpu = is_by(Dimension::kGpu) ? index.value_or(kNoIndex) : kNoIndex;
   return (uint64_t{group} << kIndexBits | gpu) << kPeriodBits | period;
 }
@@ -145,7 +118,7 @@ void AllocationTime::add_hold(const Run& run, const GpuHold& hold, std::optional
                               double gpus, uint32_t group) {
   if (gpus == 0 || !filter_.selects(hold, index)) return;
   for_each_overlap(edges_, run.start, run.end, [&](size_t period, double seconds) {
-    const uint64_t key = key_of(group, index, period);
+    const uint64_t key = cell_of(group, index, period);
     Seconds& sum = cells_[key];
     const double weighted = seconds * gpus * hold.share.value_or(1);
     sum.all += weighted;
@@ -185,10 +158,8 @@ void AllocationTime::add(const Run& run) {
 
 void AllocationTime::add(const GpuTime& sum) {
   if (sum.gpu_index > kMaxGpuIndex) fail("the store names a GPU index above {}", kMaxGpuIndex);
-  const uint32_t group =
-      group_of({{sum.cluster, sum.user, sum.account, sum.partition, sum.qos, sum.state, sum.type,
-                 sum.node, sum.group, sum.wckey, sum.parent}});
-  Seconds& total = cells_[key_of(group, sum.gpu_index, sum.period)];
+  const uint32_t group = group_named([&](Dimension dimension) { return sum.name(dimension); });
+  Seconds& total = cells_[cell_of(group, sum.gpu_index, sum.period)];
   total.all += sum.gpu_seconds;
   total.shared += sum.shared_seconds;
   total.unindexed += sum.unindexed_seconds;
@@ -210,7 +181,7 @@ void AllocationTime::add_usage(const Run& run, const UsageIndex& usage, Window w
       const Window part{std::max(span.from, edges_[period]), std::min(span.to, edges_[period + 1])};
       const UsedTime time = held.used_time(part);
       if (time.measured() == 0) return;
-      const uint64_t key = key_of(group, index, period);
+      const uint64_t key = cell_of(group, index, period);
       cells_[key].used += time.used;
       cells_[key].unused += time.idle;
       details_[key].effort += held.effort(part);
@@ -219,10 +190,10 @@ void AllocationTime::add_usage(const Run& run, const UsageIndex& usage, Window w
 }
 
 void AllocationTime::for_each(const std::function<void(const GroupTime&)>& visit) const {
-  GroupTime sum;
   for (const auto& [key, seconds] : cells_) {
     if (seconds.all <= 0) continue;
-    sum = groups_[key >> (kIndexBits + kPeriodBits)];
+    GroupTime sum;
+    static_cast<GpuGroup&>(sum) = groups_[key >> (kIndexBits + kPeriodBits)];
     const uint32_t index = key >> kPeriodBits & ((1 << kIndexBits) - 1);
     if (index != kNoIndex) sum.gpu_index = index;
     sum.period = key & ((1 << kPeriodBits) - 1);

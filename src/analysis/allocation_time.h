@@ -7,15 +7,12 @@
 
 #include "analysis/rates.h"
 #include "analysis/used_time.h"
-#include "record/gpu_time.h"
+#include "record/dimensions.h"
 #include "record/run_filter.h"
 
 namespace gpuidx {
 
 constexpr size_t kMaxPeriods = 30000;
-
-// The dimensions with those that they imply.
-std::set<Dimension> with_implied(std::set<Dimension> by);
 
 // Calls visit(period, seconds) for each period that [start, end) overlaps.
 template <typename Visit>
@@ -91,12 +88,12 @@ class AllocationTime {
     double used = 0;
     double unused = 0;
   };
-  struct Names;
 
-  bool is_by(Dimension dimension) const { return (by_ >> static_cast<int>(dimension) & 1) != 0; }
-  uint32_t group_of(const Names& names);
+  bool is_by(Dimension dimension) const { return by_.count(dimension) != 0; }
+  template <typename NameOf>
+  uint32_t group_named(const NameOf& name_of);
   uint32_t group_of(const Run& run, const GpuHold& hold);
-  uint64_t key_of(uint32_t group, std::optional<uint32_t> index, size_t period) const;
+  uint64_t cell_of(uint32_t group, std::optional<uint32_t> index, size_t period) const;
   void count(const Run& run);
   void add_hold(const Run& run, const GpuHold& hold, std::optional<uint32_t> index, double gpus,
                 uint32_t group);
@@ -104,11 +101,11 @@ class AllocationTime {
   RunFilter filter_;
   std::vector<Time> edges_;
   Detailing detailing_;
-  unsigned by_ = 0;
+  std::set<Dimension> by_;
   uint64_t unknown_runs_ = 0;
   std::string key_;  // kept for its buffer
   std::unordered_map<std::string, uint32_t> group_ids_;
-  std::vector<GroupTime> groups_;
+  std::vector<GpuGroup> groups_;
   std::unordered_map<uint64_t, Seconds> cells_;  // by group, index and period, packed
   std::unordered_map<uint64_t, Details> details_;
   std::vector<uint64_t> cells_of_run_;  // where the run that is being added counts

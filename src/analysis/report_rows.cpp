@@ -6,15 +6,20 @@
 namespace gpuidx {
 namespace {
 
-auto row_key(const GpuTime& group) {
-  return std::tie(group.period, group.gpu_index, group.node, group.user, group.type, group.cluster,
-                  group.account, group.partition, group.qos, group.state, group.group, group.wckey,
-                  group.parent);
+auto row_key(const GpuGroup& group) {
+  return std::tie(group.period, group.gpu_index, group.node, group.of_job, group.type,
+                  group.cluster);
 }
 
 struct ByRowKey {
-  bool operator()(const GpuTime& a, const GpuTime& b) const { return row_key(a) < row_key(b); }
+  bool operator()(const GpuGroup& a, const GpuGroup& b) const { return row_key(a) < row_key(b); }
 };
+
+ReportRow empty_row(const GpuGroup& group) {
+  ReportRow row;
+  static_cast<GpuGroup&>(row) = group;
+  return row;
+}
 
 bool is_listed_before(const ReportRow& a, const ReportRow& b) {
   if (a.period != b.period) return a.period < b.period;
@@ -45,7 +50,7 @@ class RowMerger {
 
   void add_time(const GroupTime& sum) {
     const Window span{fine_edges_[sum.period], fine_edges_[sum.period + 1]};
-    GpuTime key = sum;
+    GpuGroup key = sum;
     key.period = std::upper_bound(edges_.begin(), edges_.end(), span.from) - edges_.begin() - 1;
     Tally& tally = tally_of(std::move(key));
     tally.row.add(sum);
@@ -96,22 +101,21 @@ class RowMerger {
     double allocated_covered = 0;
   };
 
-  Tally& tally_of(GpuTime key) {
+  Tally& tally_of(GpuGroup key) {
     // Accounting lowers the name of a type. The site's own spelling sorts before that one.
     std::string& spelling = spellings_.try_emplace(lower(key.type), key.type).first->second;
     spelling = std::min(spelling, key.type);
     key.type = lower(key.type);
     if (by_.count(Dimension::kCluster) == 0) key.cluster.clear();
-    key.gpu_seconds = key.shared_seconds = key.unindexed_seconds = 0;
     const auto [found, is_new] = tallies_.try_emplace(std::move(key));
-    if (is_new) static_cast<GpuTime&>(found->second.row) = found->first;
+    if (is_new) found->second.row = empty_row(found->first);
     return found->second;
   }
 
   void add_gpus(const Capacity& node, Window span, const GpuHold& hold,
                 std::optional<uint32_t> index, double count, double leaked) {
     if (count == 0 || !filter_.selects(hold, index)) return;
-    GpuTime key;
+    GpuGroup key;
     key.cluster = node.cluster;
     if (by_.count(Dimension::kType) != 0) key.type = hold.type;
     if (by_.count(Dimension::kNode) != 0) key.node = node.node;
@@ -136,17 +140,15 @@ class RowMerger {
   const std::vector<Time> fine_edges_;
   const RunFilter& filter_;
   const CapacityHistory& capacity_;
-  std::map<GpuTime, Tally, ByRowKey> tallies_;
+  std::map<GpuGroup, Tally, ByRowKey> tallies_;
   std::map<std::string, std::string> spellings_;  // of types, by their lower case
 };
 
 }  // namespace
 
 bool divides_capacity(const std::set<Dimension>& by, const RunFilter& filter) {
-  for (const Dimension dimension :
-       {Dimension::kUser, Dimension::kAccount, Dimension::kPartition, Dimension::kQos,
-        Dimension::kState, Dimension::kGroup, Dimension::kWcKey, Dimension::kParent}) {
-    if (by.count(dimension) != 0) return false;
+  for (const Dimension dimension : by) {
+    if (dimension != Dimension::kCluster && key_of(dimension).of_run != nullptr) return false;
   }
   RunFilter of_jobs = filter;
   of_jobs.gpu_types.clear();
@@ -179,25 +181,19 @@ std::vector<ReportRow> report_rows(const AllocationTime& time, const Grouping& g
 
 std::vector<ReportRow> rows_before(std::vector<ReportRow>& rows,
                                    const std::vector<ReportRow>& earlier) {
-  std::map<GpuTime, const ReportRow*, ByRowKey> unpaired;
-  const auto key_of = [](GpuTime group) {
+  std::map<GpuGroup, const ReportRow*, ByRowKey> unpaired;
+  const auto key_of = [](GpuGroup group) {
     group.type = lower(group.type);
     return group;
   };
   for (const ReportRow& row : earlier) unpaired.emplace(key_of(row), &row);
-  const auto empty_like = [](const GpuTime& group) {
-    ReportRow row;
-    static_cast<GpuTime&>(row) = group;
-    row.gpu_seconds = row.shared_seconds = row.unindexed_seconds = 0;
-    return row;
-  };
   std::vector<ReportRow> before;
   for (const ReportRow& row : rows) {
     const auto found = unpaired.extract(key_of(row));
-    before.push_back(found ? *found.mapped() : empty_like(row));
+    before.push_back(found ? *found.mapped() : empty_row(row));
   }
   for (const auto& [group, row] : unpaired) {
-    rows.push_back(empty_like(*row));
+    rows.push_back(empty_row(*row));
     before.push_back(*row);
   }
   return before;

@@ -59,7 +59,10 @@ bool take(std::string& text, const char* form, std::tm& parts) {
 bool take_date(std::string& text, std::tm& parts) {
   const size_t digits = std::min(text.size(), text.find_first_not_of("0123456789"));
   if (digits == 4 && take(text, "%Y-%m-%d", parts)) return true;
-  if (digits == 4 && text.size() <= 7 && take(text, "%Y-%m", parts)) return parts.tm_mday = 1, true;
+  if (digits == 4 && text.size() <= 7 && take(text, "%Y-%m", parts)) {
+    parts.tm_mday = 1;
+    return true;
+  }
   if (digits == 4 || digits == 6) return take(text, digits == 4 ? "%m%d" : "%m%d%y", parts);
   return std::any_of(std::begin(kDateForms), std::end(kDateForms),
                      [&](const char* form) { return take(text, form, parts); });
@@ -118,7 +121,11 @@ std::optional<Time> parse_calendar(std::string text, Time current) {
   if (!day_is_first && !take_clock(text, parts)) return std::nullopt;
   const bool is_joined = day_is_first && starts_with(text, "t") && text != "teatime";
   if (text.size() > 1 && (is_joined || text[0] == ' ' || text[0] == '-')) text.erase(0, 1);
-  day_is_first ? take_clock(text, parts) : take_day(text, current, parts);
+  if (day_is_first) {
+    take_clock(text, parts);
+  } else {
+    take_day(text, current, parts);
+  }
   const int day = parts.tm_mday;
   const Time time = from_local_parts(parts);
   if (!text.empty() || parts.tm_mday != day) return std::nullopt;

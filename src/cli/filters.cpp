@@ -113,8 +113,11 @@ Options step_options() {
 StepSelection read_steps(const Arguments& arguments) {
   StepSelection selection{arguments.has("steps"), {}, {}};
   for (const std::string& text : arguments.list("jobs")) {
-    contains(text, '.') ? selection.named.push_back(text)
-                        : selection.whole.push_back(parse_job_selector(text));
+    if (contains(text, '.')) {
+      selection.named.push_back(text);
+    } else {
+      selection.whole.push_back(parse_job_selector(text));
+    }
   }
   return selection;
 }

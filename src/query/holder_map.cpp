@@ -129,9 +129,15 @@ std::vector<MapNode> in_order(MapNodes nodes) {
 
 }  // namespace
 
-std::string_view state_name(MapGpu::State state) {
-  constexpr std::string_view kNames[] = {"free", "held", "in_use", "down", "unknown", "leaked"};
-  return kNames[state];
+const StateLook& look_of(MapGpu::State state) {
+  static constexpr StateLook kLooks[] = {
+      {"free", ".", "free", "spare"},
+      {"held", "", "held", ""},
+      {"in_use", "*", "in use by a hidden or starting job", "hidden"},
+      {"down", "x", "down or drained", "down"},
+      {"unknown", "?", "not known", "unknown"},
+      {"leaked", "L", "leaked", "unused"}};
+  return kLooks[state];
 }
 
 HolderMap make_holder_map(const LiveCluster& live) {

@@ -31,8 +31,15 @@ struct MapGpu {
   std::string health = {};  // the action that a sick card needs; see gpuidx health
 };
 
-// "free", "held", "in_use", "down", "unknown" or "leaked".
-std::string_view state_name(MapGpu::State state);
+struct StateLook {
+  const char* name;     // for programs
+  const char* sign;     // on who's map
+  const char* meaning;  // in the key of a map
+  const char* color;    // on the page
+};
+
+const StateLook& look_of(MapGpu::State state);
+inline std::string_view state_name(MapGpu::State state) { return look_of(state).name; }
 
 struct MapNode {
   std::string cluster;

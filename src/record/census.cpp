@@ -28,6 +28,7 @@ Record to_record(const Capacity& capacity) {
 Record to_record(const CensusSeries& series) {
   RecordBuilder out(Kind::kCensus, series.cluster, std::to_string(series.since), series.since);
   out.time_if("@seen", series.seen).integer("max_gap", series.max_gap);
+  out.text("gpuidx_version", PACKAGE_VERSION);
   return out.finish_record();
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <set>
 #include <string>
@@ -9,6 +10,7 @@
 
 namespace gpuidx {
 
+// A row of the table in dimensions.cpp. These are its first rows; the others need no name in code.
 enum class Dimension {
   kCluster,
   kUser,
@@ -18,10 +20,8 @@ enum class Dimension {
   kState,
   kType,
   kNode,
-  kGroup,
-  kWcKey,
-  kParent,
-  kGpu
+  kGpu,
+  kParent
 };
 
 // How GPU time is to be summed.
@@ -31,23 +31,21 @@ struct Grouping {
   std::vector<Time> edges;
 };
 
-// The GPU time of one group in one period. Members outside the grouping are empty. Several sums
-// for the same group add up.
-struct GpuTime {
+// One group in one period. What is outside the grouping is empty.
+struct GpuGroup {
   std::string cluster;
-  std::string user;
-  std::string account;
-  std::string partition;
-  std::string qos;
-  std::string state;
   std::string type;
   std::string node;
-  std::string group;
-  std::string wckey;
-  std::string parent;  // of the account
   std::optional<uint32_t> gpu_index;
-  size_t period = 0;  // from edges[period] to edges[period + 1]
+  std::map<Dimension, std::string> of_job;  // the user, the account and so on
+  size_t period = 0;                        // from edges[period] to edges[period + 1]
 
+  std::string name(Dimension dimension) const;
+  void set_name(Dimension dimension, std::string name);  // of any but kGpu
+};
+
+// Several sums for the same group add up.
+struct GpuTime : GpuGroup {
   double gpu_seconds = 0;        // shares are weighted
   double shared_seconds = 0;     // the part of it held through shards or MPS
   double unindexed_seconds = 0;  // the part of it on GPUs whose indices are unknown

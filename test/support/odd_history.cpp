@@ -148,8 +148,7 @@ Grouping OddHistory::grouping(const Window& window) {
   Grouping grouping;
   for (uint32_t count = below(4); count > 0; --count) {
     // The stores do not sum by group, wckey or parent.
-    const auto picked = static_cast<Dimension>(below(static_cast<int>(Dimension::kNode) + 2));
-    grouping.by.insert(picked > Dimension::kNode ? Dimension::kGpu : picked);
+    grouping.by.insert(static_cast<Dimension>(below(static_cast<int>(Dimension::kGpu) + 1)));
   }
   if (grouping.by.count(Dimension::kGpu) != 0) grouping.by.insert(Dimension::kNode);
   if (grouping.by.count(Dimension::kNode) != 0) grouping.by.insert(Dimension::kCluster);

@@ -108,10 +108,9 @@ class Totals {
       : filter_(filter), grouping_(grouping) {}
 
   void add(const GpuTime& sum) {
-    const std::string key =
-        join({sum.cluster, sum.user, sum.account, sum.partition, sum.qos, sum.state, sum.type,
-              sum.node, show(sum.gpu_index), show(sum.period)},
-             "|");
+    std::string key =
+        join({sum.cluster, sum.type, sum.node, show(sum.gpu_index), show(sum.period)}, "|");
+    for (const auto& [dimension, name] : sum.of_job) key += "|" + name;
     seconds[key + " all"] += sum.gpu_seconds;
     seconds[key + " shared"] += sum.shared_seconds;
     seconds[key + " unindexed"] += sum.unindexed_seconds;
@@ -132,21 +131,20 @@ class Totals {
  private:
   void add_gpus(const Run& run, const GpuHold& hold, std::optional<uint32_t> index, double gpus) {
     if (!wants_gpu(filter_, hold, index)) return;
-    const auto by = [&](Dimension dimension, const std::string& name) {
-      return grouping_.by.count(dimension) != 0 ? name : "";
-    };
-    GpuTime sum{by(Dimension::kCluster, run.cluster),
-                by(Dimension::kUser, run.username.empty() ? show(run.user_id) : run.username),
-                by(Dimension::kAccount, run.account),
-                by(Dimension::kPartition, join(partitions_of(run), ",")),
-                by(Dimension::kQos, run.qos),
-                by(Dimension::kState, run.state.name()),
-                by(Dimension::kType, hold.type),
-                by(Dimension::kNode, hold.node),
-                "",
-                "",
-                "",
-                grouping_.by.count(Dimension::kGpu) != 0 ? index : std::nullopt};
+    const std::map<Dimension, std::string> names = {
+        {Dimension::kCluster, run.cluster},
+        {Dimension::kUser, run.username.empty() ? show(run.user_id) : run.username},
+        {Dimension::kAccount, run.account},
+        {Dimension::kPartition, join(partitions_of(run), ",")},
+        {Dimension::kQos, run.qos},
+        {Dimension::kState, run.state.name()},
+        {Dimension::kType, hold.type},
+        {Dimension::kNode, hold.node}};
+    GpuTime sum;
+    for (const auto& [dimension, name] : names) {
+      if (grouping_.by.count(dimension) != 0) sum.set_name(dimension, name);
+    }
+    if (grouping_.by.count(Dimension::kGpu) != 0) sum.gpu_index = index;
     for (; sum.period + 1 < grouping_.edges.size(); ++sum.period) {
       const Time from =
           std::clamp(run.start, grouping_.edges[sum.period], grouping_.edges[sum.period + 1]);

@@ -144,7 +144,7 @@ class JobsPrinter {
 
  private:
   void add_row(const JobRow& row) {
-    Strings cells(shown_.size());
+    Cells cells(shown_.size());
     for (size_t i = 0; i < cells.size(); ++i) {
       if (shown_[i]) cells[i] = job_fields()[i].cell(row);
     }
@@ -196,9 +196,11 @@ int run_jobs(const Arguments& arguments) {
   size_t incomplete = 0;
   answer([&](const RunOrStep& run) {
     incomplete += run.incomplete.empty() ? 0 : 1;
-    arguments.has("truncate")
-        ? printer.add(run, clipped(run, question.filter.window), question.holds_of(run))
-        : printer.add(run, run, question.holds_of(run));
+    if (arguments.has("truncate")) {
+      printer.add(run, clipped(run, question.filter.window), question.holds_of(run));
+    } else {
+      printer.add(run, run, question.holds_of(run));
+    }
   });
   printer.print();
   if (incomplete > 0 && !asked.shows("Incomplete")) {

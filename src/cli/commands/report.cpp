@@ -84,7 +84,7 @@ ReportParts wanted_parts(const Arguments& arguments, const Table& asked) {
   };
   const bool tells_all = arguments.has("json") || arguments.has("html") || arguments.has("long") ||
                          arguments.has("format");
-  return {!arguments.has("no-usage") && shows_any({"Used", "Unused", "Unmeasured", "MeanUtil",
+  return {!arguments.has("no-usage") && shows_any({"Active", "HeldIdle", "Unmeasured", "MeanUtil",
                                                    "UtilKnown", "kWh", "kWhKnown"}),
           tells_all && shows_any({"Runs", "MedianWait", "WaitKnown"}), read_rates(arguments)};
 }
@@ -151,18 +151,18 @@ void print_report_table(const Arguments& arguments, const ReportColumns& columns
   double longest = 0;
   for (const ReportRow& row : report.rows) longest = std::max(longest, row.gpu_seconds);
   for (size_t row = 0; row < report.rows.size(); ++row) {
-    Strings cells = columns.cells(report, row, for_people);
-    cells.push_back(table.shows("Bar") ? report_bar(report, report.rows[row], longest) : "");
+    Cells cells = columns.cells(report, row, for_people);
+    cells.emplace_back(table.shows("Bar") ? report_bar(report, report.rows[row], longest) : "");
     table.add(cells);
   }
   if (is_decorated && report.rows.size() > 1 && !arguments.has("format")) {
-    Strings cells = columns.total_cells(report);
+    Cells cells = columns.total_cells(report);
     cells.emplace_back();
     table.add(cells);
   }
   if (is_decorated) fmt::print("{}\n", columns.title(report));
   table.print();
-  if (is_decorated && table.shows("Used")) fmt::print("{}\n", kActiveMeans);
+  if (is_decorated && table.shows("Active")) fmt::print("{}\n", kActiveMeans);
 }
 
 // The old page stands until the new one is whole, also on a full disk.
@@ -258,10 +258,7 @@ const Registration kReport({
      {"report --by account,month -S 2026-01 --csv", "for a spreadsheet"},
      {"report --by node --watch", "today so far, kept up to date"}},
     Options{
-        {"by", "", "LIST",
-         "user, account, parent, group, wckey, partition, qos, cluster, type, node, gpu, state, "
-         "day, week, month",
-         "type"},
+        {"by", "", "LIST", group_key_names(KeysOf::kGpuTime), "type"},
         {"period", "", "PERIOD",
          "in place of -S and -E: 2026-11, 2026, last-month, this-week, yesterday"},
         {"long", "l", nullptr, "also runs, median wait, mean utilisation and energy"},

@@ -84,8 +84,14 @@ std::string differences(const Run& accounted, const Run& stored) {
 
 void note_missing(Audit& audit, const Run& run, Coverage::Fate fate) {
   // Slurm calls no plugin for pending tasks that are cancelled out of an array.
-  if (run.array_job_id && run.nodes.empty()) return void(--audit.accounted);
-  if (fate == Coverage::kNotRecorded) return void(++audit.before_recording);
+  if (run.array_job_id && run.nodes.empty()) {
+    --audit.accounted;
+    return;
+  }
+  if (fate == Coverage::kNotRecorded) {
+    ++audit.before_recording;
+    return;
+  }
   audit.may_be_early |= now() - run.end < kStoreLag;
   if (fate == Coverage::kSwitchedOff)
     return audit.add(run, "missing", "the plugin was not loaded; run gpuidx import --accounting");
@@ -106,7 +112,11 @@ Audit audit_store(Reader& store, const RunFilter& filter, const std::vector<Run>
     const auto found = unmatched.find(stored.run_id);
     if (found != unmatched.end()) {
       const std::string detail = differences(*found->second, stored);
-      detail.empty() ? void(++audit.agreeing) : audit.add(stored, "differs", detail);
+      if (detail.empty()) {
+        ++audit.agreeing;
+      } else {
+        audit.add(stored, "differs", detail);
+      }
       unmatched.erase(found);
     } else if (filter.matches(stored) && !stored.nodes.empty() && stored.end > filter.window.from &&
                stored.end < std::min(filter.window.to, now() - kAccountingLag)) {
@@ -184,7 +194,11 @@ int run_verify(const Arguments& arguments) {
   } else if (!is_for_people || !audit.findings.empty()) {
     table.print();
   }
-  is_for_people ? fmt::print("{}\n", audit_summary(audit)) : warn(audit_summary(audit));
+  if (is_for_people) {
+    fmt::print("{}\n", audit_summary(audit));
+  } else {
+    warn(audit_summary(audit));
+  }
   return audit.counts["missing"] + audit.counts["differs"] > 0 ? kDisagrees : 0;
 }
 

@@ -141,10 +141,7 @@ std::string table(const Table& content) {
     }
     return element("tr", "", row) + "\n";
   };
-  Strings names;
-  for (const Column& column : columns)
-    names.push_back(column.heading.empty() ? column.name : column.heading);
-  std::string lines = row_of("th", names);
+  std::string lines = row_of("th", content.header());
   for (const Strings& cells : content.rows()) lines += row_of("td", cells);
   return element("div", "scroll", element("table", "", lines));
 }

@@ -130,8 +130,7 @@ Table::Field Table::parse_field(const std::string& text) const {
   for (const bool exact : {true, false}) {
     for (size_t column = 0; column < columns_.size() && !name.empty(); ++column) {
       const std::string known = lower(columns_[column].name);
-      if (exact ? known == name || lower(columns_[column].heading) == name
-                : starts_with(known, name))
+      if (exact ? known == name : starts_with(known, name))
         return {column, static_cast<int>(*width)};
     }
   }
@@ -168,29 +167,28 @@ std::vector<Column> Table::shown_columns() const {
   return shown;
 }
 
+Strings Table::header() const {
+  Strings names;
+  for (const Field& field : fields_) names.push_back(columns_[field.column].name);
+  return names;
+}
+
 void Table::print() {
   print_early();
   if (has_unsummable_ && isatty(STDERR_FILENO) != 0)
     warn("a spreadsheet cannot add these lengths; --numbers gives seconds");
-  if (style_ != Style::kAligned) return;
-  Strings header;
-  for (const Column& column : shown_columns())
-    header.push_back(column.heading.empty() ? column.name : column.heading);
-  print_aligned(header);
+  if (style_ == Style::kAligned) print_aligned();
 }
 
 void Table::print_early() {
   if (style_ == Style::kAligned) return;
-  if (std::exchange(has_header_, false)) {
-    Strings header;
-    for (const Column& column : shown_columns()) header.push_back(column.name);
-    print_separated(header);
-  }
+  if (std::exchange(has_header_, false)) print_separated(header());
   for (const Strings& row : rows_) print_separated(row);
   rows_.clear();
 }
 
-void Table::print_aligned(const Strings& header) const {
+void Table::print_aligned() const {
+  const Strings header = this->header();
   std::vector<size_t> widths;
   Strings rule;
   for (size_t i = 0; i < fields_.size(); ++i) {

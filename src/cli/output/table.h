@@ -17,7 +17,6 @@ struct Column {
   };
   std::string name;
   Content content = kText;
-  std::string heading = {};  // for people, where the name that programs know would mislead them
 };
 
 // A value as people read it. One with a unit also has the plain number that --numbers prints.
@@ -72,6 +71,7 @@ class Table {
 
   // What is shown, for a page.
   std::vector<Column> shown_columns() const;
+  Strings header() const;
   const std::vector<Strings>& rows() const { return rows_; }
 
  private:
@@ -82,7 +82,7 @@ class Table {
   };
 
   Field parse_field(const std::string& text) const;
-  void print_aligned(const Strings& header) const;
+  void print_aligned() const;
   void print_separated(const Strings& row) const;
 
   std::vector<Column> columns_;

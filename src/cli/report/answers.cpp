@@ -5,6 +5,7 @@
 #include "analysis/health/advice.h"
 #include "base/local_time.h"
 #include "cli/output/html.h"
+#include "cli/report/columns.h"
 
 namespace gpuidx::cli {
 namespace {
@@ -12,12 +13,6 @@ namespace {
 constexpr size_t kNamed = 3;
 
 using Figure = std::function<std::string(const Report&)>;  // empty if unknown
-
-std::string in_hours(double seconds) { return html::amount(seconds / kHour); }
-
-std::string in_percent(double part, double whole) {
-  return whole > 0 ? fmt::format("{:.0f}%", 100 * part / whole) : "";
-}
 
 std::string in_words(double seconds) {
   if (seconds < 2 * kMinute) return fmt::format("{:.0f} s", seconds);
@@ -34,13 +29,12 @@ std::string compared(const Report& report, const Figure& figure) {
 }
 
 // The rows with the most of something, as in "ada 120 h, bo 80 h".
-std::string leaders(const Report& report, std::string GpuTime::*name,
+std::string leaders(const Report& report, Dimension by,
                     const std::function<double(const ReportRow&)>& amount,
                     const std::function<std::string(double)>& spell) {
   std::vector<std::pair<double, std::string>> ranked;
   for (const ReportRow& row : report.rows) {
-    if (amount(row) > 0)
-      ranked.emplace_back(-amount(row), (row.*name).empty() ? "(none)" : row.*name);
+    if (amount(row) > 0) ranked.emplace_back(-amount(row), group_label(row, by));
   }
   std::sort(ranked.begin(), ranked.end());
   Strings named;
@@ -96,7 +90,7 @@ std::string what_was_waited_for(const Report& report) {
   };
   if (median(report).empty()) return "The records do not tell.";
   const std::string longest = leaders(
-      report, &GpuTime::type, [](auto& row) { return row.details.median_wait().value_or(0); },
+      report, Dimension::kType, [](auto& row) { return row.details.median_wait().value_or(0); },
       in_words);
   return fmt::format("Half of the runs started within {}.{}", compared(report, median),
                      report.rows.size() > 1 && !longest.empty()
@@ -130,8 +124,9 @@ std::string what_broke(const Findings& found) {
   const Figure failed = [](const Report& each) {
     double seconds = 0;
     for (const ReportRow& row : each.rows)
-      seconds +=
-          suspects::kDefaultFailureStates.count(RunState(row.state)) != 0 ? row.gpu_seconds : 0;
+      seconds += suspects::kDefaultFailureStates.count(RunState(row.name(Dimension::kState))) != 0
+                     ? row.gpu_seconds
+                     : 0;
     return in_percent(seconds, each.total.gpu_seconds);
   };
   sentences.push_back(compared(found.by_state, failed) +
@@ -141,15 +136,21 @@ std::string what_broke(const Findings& found) {
 
 }  // namespace
 
+std::string in_hours(double seconds) { return html::amount(seconds / kHour); }
+
+std::string in_percent(double part, double whole) {
+  return whole > 0 ? fmt::format("{:.0f}%", 100 * part / whole) : "";
+}
+
 std::vector<std::pair<std::string, std::string>> first_answers(const Findings& found) {
   const auto hours = [](double seconds) { return in_hours(seconds) + " h"; };
   const std::string wasters = leaders(
-      found.by_user, &GpuTime::user, [](auto& row) { return row.unused_seconds; }, hours);
+      found.by_user, Dimension::kUser, [](auto& row) { return row.unused_seconds; }, hours);
   return {{"How full were the GPUs?", how_full(found.by_type)},
           {"How well were they used?", how_well(found.by_type)},
           {"Who held the most?",
            leaders(
-               found.by_user, &GpuTime::user, [](auto& row) { return row.gpu_seconds; }, hours) +
+               found.by_user, Dimension::kUser, [](auto& row) { return row.gpu_seconds; }, hours) +
                "."},
           {"Who left the most idle?", !wasters.empty()            ? wasters + "."
                                       : found.by_user.has_usage() ? "Nobody left any."

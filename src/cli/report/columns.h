@@ -18,7 +18,7 @@ struct TimeUnit {
   bool has_percent;
 
   // Rounds as sreport does. `whole` is 100%.
-  std::string format(double value, std::optional<double> whole) const;
+  Cell format(double value, std::optional<double> whole) const;
 };
 
 // Takes any beginning of a name, in either case. Throws Error.
@@ -27,15 +27,8 @@ TimeUnit parse_time_unit(std::string_view text);
 constexpr const char* kActiveMeans =
     "Active is any time at 5% utilisation or more; MeanUtil tells how hard the GPUs worked.";
 
-// One item of --by.
-struct ReportKey {
-  const char* name;
-  const char* title;
-  const char* json_key;
-  std::optional<Dimension> dimension;
-  std::optional<CalendarUnit> calendar;
-  std::string GpuTime::*member;
-};
+// A group's name, or a word for its having none.
+std::string group_label(const GpuGroup& group, Dimension dimension);
 
 // The columns and cells of a report, for the terminal, JSON and the page.
 class ReportColumns {
@@ -55,16 +48,16 @@ class ReportColumns {
   Strings telling_columns(const Report& report, bool for_people) const;
 
   // One for each of columns(). People get a word where programs get an empty cell.
-  Strings cells(const Report& report, size_t row, bool for_people) const;
-  Strings total_cells(const Report& report) const;
+  Cells cells(const Report& report, size_t row, bool for_people) const;
+  Cells total_cells(const Report& report) const;
 
   std::string to_json(const Report& report, size_t row) const;
 
  private:
   void add_measures(const Report& report, const ReportRow& row, bool for_people,
-                    Strings& cells) const;
+                    Cells& cells) const;
 
-  std::vector<ReportKey> keys_;
+  std::vector<const GroupKey*> keys_;
   bool implies_cluster_ = false;  // the first key was not asked for
   TimeUnit unit_;
   bool compares_;

@@ -75,14 +75,6 @@ Strings ranked_holders(const HolderMap& map) {
   return users;
 }
 
-html::Series look_of_state(MapGpu::State state) {
-  if (state == MapGpu::kFree) return {"free", "spare"};
-  if (state == MapGpu::kDown) return {"down", "down"};
-  if (state == MapGpu::kUnknown) return {"held or free: Slurm does not tell", "unknown"};
-  if (state == MapGpu::kLeaked) return {"leaked by Slurm", "unused"};
-  return {"in use by a hidden or starting job", "hidden"};
-}
-
 std::string describe_holders(const HolderMap& map, const MapGpu& gpu) {
   std::string text = gpu.type.empty() ? "" : " " + printable(gpu.type);
   for (const MapHolder& holder : gpu.holders) {
@@ -91,7 +83,7 @@ std::string describe_holders(const HolderMap& map, const MapGpu& gpu) {
                         printable(run.username), format_local_time(run.start));
     if (holder.share < 1) text += fmt::format(" ({:.0f}% of it)", 100 * holder.share);
   }
-  return gpu.state == MapGpu::kHeld ? text : text + "\n" + look_of_state(gpu.state).name;
+  return gpu.state == MapGpu::kHeld ? text : text + "\n" + look_of(gpu.state).meaning;
 }
 
 }  // namespace
@@ -117,11 +109,12 @@ std::string holder_map_html(const HolderMap& map, const Outlined& suspects) {
       if (!has_user) states.insert(gpu.state);
       drawing.add(
           node.cluster, {node.name, gpu.index},
-          has_user ? colors[map.runs[gpu.holders[0].run].username] : look_of_state(gpu.state).color,
+          has_user ? colors[map.runs[gpu.holders[0].run].username] : look_of(gpu.state).color,
           describe_holders(map, gpu));
     }
   }
-  for (const MapGpu::State state : states) legend.push_back(look_of_state(state));
+  for (const MapGpu::State state : states)
+    legend.push_back({look_of(state).meaning, look_of(state).color});
   return drawing.finish(legend);
 }
 

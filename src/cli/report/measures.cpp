@@ -1,10 +1,6 @@
 #include "cli/report/measures.h"
 
-#include <fmt/core.h>
-
 #include <cmath>
-
-#include "base/local_time.h"
 
 namespace gpuidx::cli {
 namespace {
@@ -21,63 +17,62 @@ std::optional<double> known_if(bool is_known, double value, double steps = 1000)
 
 std::vector<Measure> measures_of(const Report& report, const ReportRow& row) {
   const bool is_measured = row.used_seconds + row.unused_seconds > 0;
+  const bool is_covered = row.covered_seconds > 0;
+  const bool is_long = report.counts_runs;
+  const bool has_cost = report.currency.has_value();
+  const bool has_leaks = report.total.leaked_seconds > 0;
+  const bool lacks_capacity =
+      row.reported_seconds == 0 && report.asks_capacity &&
+      report.grouping.by.count(Dimension::kType) + report.grouping.by.count(Dimension::kNode) > 0;
   const Details& details = row.details;
   const Effort& effort = details.effort;
-  const auto share = [&](bool is_asked, double part, double whole) {
-    return known_if(is_asked && whole > 0, part / whole, kMillion);
+  // The part that the figure before it rests on. It tells nothing if that is all.
+  const auto share = [&](const char* title, const char* key, bool is_asked, double part,
+                         double whole) {
+    return Measure{title, key, known_if(is_asked && whole > 0, part / whole, kMillion),
+                   is_long && is_asked && part > 0 && part < 0.995 * whole, Measure::kShare};
   };
   return {
-      {"Allocated", "gpu_seconds", row.gpu_seconds},
-      {"Shared", "shared_seconds", row.shared_seconds},
-      {"NoIndex", "unindexed_seconds", row.unindexed_seconds},
-      {"Used", "used_seconds", known_if(is_measured, row.used_seconds), Measure::kGpuTime,
-       "Active"},
-      {"Unused", "unused_seconds", known_if(is_measured, row.unused_seconds), Measure::kGpuTime,
-       "HeldIdle"},
-      {"Unmeasured", "unmeasured_seconds", known_if(report.has_usage(), row.unmeasured_seconds())},
-      {"Down", "down_seconds", known_if(row.has_census(), row.down_seconds)},
-      {"Leaked", "leaked_seconds",
-       known_if(report.total.leaked_seconds > 0 && row.has_census(), row.leaked_seconds)},
-      {"Idle", "idle_seconds", known_if(row.has_census(), row.idle_seconds), Measure::kGpuTime,
-       "Free"},
-      {"Unallocated", "unallocated_seconds", known_if(row.has_capacity(), row.unallocated_seconds)},
-      {"Reported", "reported_seconds", known_if(row.has_capacity(), row.reported_seconds)},
-      {"Runs", "runs", known_if(report.counts_runs, details.runs), Measure::kCount},
-      {"MedianWait", "wait_median_seconds", details.median_wait(), Measure::kLength},
-      {"WaitKnown", "wait_coverage",
-       share(report.counts_runs, details.waits.size(), details.started), Measure::kShare},
+      {"Allocated", "gpu_seconds", row.gpu_seconds, true},
+      {"Shared", "shared_seconds", row.shared_seconds, row.shared_seconds > 0},
+      {"NoIndex", "unindexed_seconds", row.unindexed_seconds, false},
+      {"Active", "used_seconds", known_if(is_measured, row.used_seconds), is_measured},
+      {"HeldIdle", "unused_seconds", known_if(is_measured, row.unused_seconds), is_measured},
+      {"Unmeasured", "unmeasured_seconds", known_if(report.has_usage(), row.unmeasured_seconds()),
+       is_measured},
+      {"Down", "down_seconds", known_if(row.has_census(), row.down_seconds), is_covered},
+      {"Leaked", "leaked_seconds", known_if(has_leaks && row.has_census(), row.leaked_seconds),
+       has_leaks},
+      {"Free", "idle_seconds", known_if(row.has_census(), row.idle_seconds), is_covered},
+      {"Unallocated", "unallocated_seconds", known_if(row.has_capacity(), row.unallocated_seconds),
+       row.covered_seconds < row.reported_seconds || lacks_capacity},
+      {"Reported", "reported_seconds", known_if(row.has_capacity(), row.reported_seconds),
+       is_covered},
+      {"Runs", "runs", known_if(is_long, details.runs), is_long, Measure::kCount},
+      {"MedianWait", "wait_median_seconds", details.median_wait(), !details.waits.empty(),
+       Measure::kLength},
+      share("WaitKnown", "wait_coverage", is_long, details.waits.size(), details.started),
       {"MeanUtil", "util_mean", known_if(effort.sampled > 0, effort.util_mean().value_or(0)),
-       Measure::kPercent},
-      {"UtilKnown", "util_coverage", share(report.has_usage(), effort.sampled, row.gpu_seconds),
-       Measure::kShare},
-      {"kWh", "energy_joules", known_if(effort.metered > 0, effort.joules, 1), Measure::kJoules},
-      {"kWhKnown", "energy_coverage", share(report.has_usage(), effort.metered, row.gpu_seconds),
-       Measure::kShare},
-      {"Cost", "cost", known_if(report.currency.has_value(), details.cost / kMillion, kMillion),
+       is_long && effort.sampled > 0, Measure::kPercent},
+      share("UtilKnown", "util_coverage", report.has_usage(), effort.sampled, row.gpu_seconds),
+      {"kWh", "energy_joules", known_if(effort.metered > 0, effort.joules, 1),
+       is_long && effort.metered > 0, Measure::kJoules},
+      share("kWhKnown", "energy_coverage", report.has_usage(), effort.metered, row.gpu_seconds),
+      {"Cost", "cost", known_if(has_cost, details.cost / kMillion, kMillion), has_cost,
        Measure::kMoney},
-      {"CostKnown", "cost_coverage",
-       share(report.currency.has_value(), row.gpu_seconds, row.gpu_seconds), Measure::kShare},
+      share("CostKnown", "cost_coverage", has_cost, row.gpu_seconds, row.gpu_seconds),
   };
 }
 
-std::string format_measure(const Measure& measure, bool for_people) {
-  if (!measure.value) return "";
-  const double value = *measure.value;
-  switch (measure.unit) {
-    case Measure::kLength:
-      return for_people ? format_duration(std::llround(value)) : fmt::format("{:.0f}", value);
-    case Measure::kPercent:
-      return for_people ? fmt::format("{:.0f}%", value) : fmt::format("{:.2f}", value);
-    case Measure::kShare:
-      return for_people ? fmt::format("{:.0f}%", 100 * value) : fmt::format("{:.2f}", 100 * value);
-    case Measure::kJoules:
-      return fmt::format("{:.{}f}", value / kJoulesInKwh, for_people ? 1 : 3);
-    case Measure::kMoney:
-      return for_people ? fmt::format("{:.2f}", value)
-                        : exact_amount(std::llround(value * kMillion));
-    default:
-      return fmt::format("{:.0f}", value);
+Cell measure_cell(double value, Measure::Unit unit, bool for_people) {
+  if (unit == Measure::kLength && for_people) return Cell::length(std::llround(value));
+  if (unit == Measure::kJoules) return Cell::amount(value / kJoulesInKwh, for_people ? 1 : 3, "");
+  if (unit == Measure::kMoney) {
+    return for_people ? Cell::amount(value, 2, "") : exact_amount(std::llround(value * kMillion));
   }
+  if (unit != Measure::kPercent && unit != Measure::kShare) return Cell::amount(value, 0, "");
+  const double percent = unit == Measure::kShare ? 100 * value : value;
+  return for_people ? Cell::amount(percent, 0, "%") : Cell::amount(percent, 2, "");
 }
 
 }  // namespace gpuidx::cli

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "cli/output/table.h"
 #include "query/report.h"
 
 namespace gpuidx::cli {
@@ -11,14 +12,14 @@ struct Measure {
   const char* title;
   const char* json_key;
   std::optional<double> value;  // absent if unknown
+  bool is_telling;              // in the total: whether the column shows without -o
   Unit unit = kGpuTime;
-  const char* heading = "";  // see Column
 };
 
 // Always the same ones, in the same order.
 std::vector<Measure> measures_of(const Report& report, const ReportRow& row);
 
 // Of any but GPU time. Programs get the unit's plain number, and people a rounded one.
-std::string format_measure(const Measure& measure, bool for_people);
+Cell measure_cell(double value, Measure::Unit unit, bool for_people);
 
 }  // namespace gpuidx::cli

@@ -24,9 +24,9 @@ struct TimeAxis {
 
 TimeAxis time_axis(Window window) {
   const Time length = window.to - window.from;
-  if (length > 730 * kDay) return {calendar_edges(window, {CalendarUnit::kMonth}), "%b %Y"};
-  if (length > 100 * kDay) return {calendar_edges(window, {CalendarUnit::kWeek}), "%b %-d"};
-  if (length > 8 * kDay) return {calendar_edges(window, {CalendarUnit::kDay}), "%b %-d"};
+  if (length > 730 * kDay) return {calendar_edges(window, {"%m"}), "%b %Y"};
+  if (length > 100 * kDay) return {calendar_edges(window, {"%V"}), "%b %-d"};
+  if (length > 8 * kDay) return {calendar_edges(window, {"%d"}), "%b %-d"};
   Time step = 3 * kHour;
   for (const Time shorter : {kHour, 15 * kMinute, 5 * kMinute, kMinute, Time{10}, Time{1}}) {
     if (length <= 100 * shorter) step = shorter;
@@ -38,12 +38,6 @@ TimeAxis time_axis(Window window) {
   }
   edges.push_back(window.to);
   return {edges, step < kMinute ? "%T" : length <= kDay ? "%R" : "%a %R"};
-}
-
-std::string hours_of(double seconds) { return html::amount(seconds / kHour); }
-
-std::string name_or(const std::string& name, const char* fallback) {
-  return name.empty() ? fallback : name;
 }
 
 // Without those that only the period before had.
@@ -76,18 +70,15 @@ std::string page_tile(const std::string& figure, const std::string& meaning, boo
 }
 
 std::string page_tiles(const ReportRow& total, size_t users, size_t suspects) {
-  const auto percent = [](double part, double whole) {
-    return fmt::format("{:.0f}%", 100 * part / whole);
-  };
-  std::string tiles = page_tile(hours_of(total.gpu_seconds), "GPU hours allocated");
+  std::string tiles = page_tile(in_hours(total.gpu_seconds), "GPU hours allocated");
   if (total.has_capacity()) {
-    tiles += page_tile(percent(total.gpu_seconds, total.reported_seconds), "of capacity");
+    tiles += page_tile(in_percent(total.gpu_seconds, total.reported_seconds), "of capacity");
   }
   if (total.has_census()) {
-    tiles += page_tile(hours_of(total.down_seconds), "GPU hours seen down");
+    tiles += page_tile(in_hours(total.down_seconds), "GPU hours seen down");
   }
   if (const auto mean = total.details.effort.util_mean()) {
-    tiles += page_tile(percent(*mean, 100), "mean utilisation when held");
+    tiles += page_tile(in_percent(*mean, 100), "mean utilisation when held");
   }
   tiles += page_tile(std::to_string(users), users == 1 ? "user" : "users");
   // None may also mean too little history, which the ranking's own sentences tell.
@@ -102,7 +93,7 @@ std::string time_chart(const Report& over_time, const Report& by_type, const cha
   for (const ReportRow& row : by_type.rows) {
     if (series.size() <= kSeriesColors) {
       series.push_back(
-          {series.size() < kSeriesColors ? name_or(row.type, "untyped") : "other types",
+          {series.size() < kSeriesColors ? group_label(row, Dimension::kType) : "other types",
            series_color(series.size())});
     }
     ranks[row.type] = series.size() - 1;
@@ -129,15 +120,15 @@ std::string time_chart(const Report& over_time, const Report& by_type, const cha
 std::string type_chart(const Report& by_type) {
   std::vector<html::Bar> bars;
   for (const ReportRow& row : with_time(by_type)) {
-    std::string note = hours_of(row.gpu_seconds);
+    std::string note = in_hours(row.gpu_seconds);
     std::vector<double> values{row.gpu_seconds / kHour, 0, 0, 0, 0};
     if (row.has_capacity()) {
-      note += fmt::format(" of {} ({:.0f}%)", hours_of(row.reported_seconds),
+      note += fmt::format(" of {} ({:.0f}%)", in_hours(row.reported_seconds),
                           100 * row.gpu_seconds / row.reported_seconds);
       values = {values[0], row.down_seconds / kHour, row.leaked_seconds / kHour,
                 row.idle_seconds / kHour, row.unallocated_seconds / kHour};
     }
-    bars.push_back({name_or(row.type, "untyped"), values, 0, note});
+    bars.push_back({group_label(row, Dimension::kType), values, 0, note});
   }
   return html::bar_chart({{"Allocated", "s0"},
                           {"Down", "down"},
@@ -147,12 +138,12 @@ std::string type_chart(const Report& by_type) {
                          bars, "GPU hours");
 }
 
-std::string top_chart(const Report& report, std::string GpuTime::*name) {
+std::string top_chart(const Report& report, Dimension by) {
   std::vector<ReportRow> rows = with_time(report);
   if (rows.size() > kMaxBars) {
     const std::vector<ReportRow> rest(rows.begin() + kMaxBars - 1, rows.end());
     rows.resize(kMaxBars - 1);
-    rows.emplace_back(total_of(rest)).*name = fmt::format("{} others", rest.size());
+    rows.emplace_back(total_of(rest)).set_name(by, fmt::format("{} others", rest.size()));
   }
   std::vector<html::Bar> bars;
   for (const ReportRow& row : rows) {
@@ -161,7 +152,7 @@ std::string top_chart(const Report& report, std::string GpuTime::*name) {
       values = {row.used_seconds / kHour, row.unused_seconds / kHour,
                 row.unmeasured_seconds() / kHour};
     }
-    bars.push_back({name_or(row.*name, "(none)"), values, 0, hours_of(row.gpu_seconds)});
+    bars.push_back({group_label(row, by), values, 0, in_hours(row.gpu_seconds)});
   }
   if (!report.has_usage()) return html::bar_chart({{"Allocated", "s0"}}, bars, "GPU hours");
   return html::bar_chart(
@@ -282,9 +273,9 @@ std::string report_page(Reporter& reporter, const ReportColumns& columns) {
   if (reports[kByUser].total.gpu_seconds > 0) {
     body += html::element(
         "div", "pair",
-        html::section("users", "GPU hours by user", top_chart(reports[kByUser], &GpuTime::user)) +
+        html::section("users", "GPU hours by user", top_chart(reports[kByUser], Dimension::kUser)) +
             html::section("accounts", "GPU hours by account",
-                          top_chart(reports[kByAccount], &GpuTime::account)));
+                          top_chart(reports[kByAccount], Dimension::kAccount)));
   }
   body += html::section("suspects", "GPUs that may make jobs fail", suspect_ranking(ranking));
   body += holders_now(reporter, suspects);

@@ -11,15 +11,6 @@ namespace {
 
 constexpr size_t kMostJobsInCell = 2;
 
-// In the order of MapGpu::State.
-constexpr std::pair<const char*, const char*> kGridSigns[] = {
-    {".", "free"},
-    {"", ""},
-    {"*", "in use by a hidden or starting job"},
-    {"x", "down or drained"},
-    {"?", "not known"},
-    {"L", "leaked"}};
-
 struct WhoRow {
   const MapNode* node;
   const MapGpu* gpu;        // null for GPUs without known indices
@@ -40,7 +31,7 @@ std::string grid_cell(const HolderMap& map, const MapGpu& gpu) {
   Strings labels;
   for (const MapHolder& holder : gpu.holders) labels.push_back(job_label(map.runs[holder.run]));
   if (labels.size() > kMostJobsInCell) labels = {fmt::format("({} jobs)", labels.size())};
-  if (gpu.state != MapGpu::kHeld) labels.emplace_back(kGridSigns[gpu.state].first);
+  if (gpu.state != MapGpu::kHeld) labels.emplace_back(look_of(gpu.state).sign);
   return join(labels, ",") + (gpu.health.empty() ? "" : "!");
 }
 
@@ -175,9 +166,10 @@ void print_gpu_grid(const HolderMap& map) {
   grid.print();
   Strings key;
   for (const auto& [state, count] : counts) {
-    const auto [sign, meaning] = kGridSigns[state];
-    key.push_back(state == MapGpu::kHeld ? fmt::format("{} held", count)
-                                         : fmt::format("{} {} ({})", count, meaning, sign));
+    const StateLook& look = look_of(state);
+    key.push_back(state == MapGpu::kHeld
+                      ? fmt::format("{} held", count)
+                      : fmt::format("{} {} ({})", count, look.meaning, look.sign));
   }
   if (sick > 0) key.push_back(fmt::format("{} sick (!): see gpuidx health", sick));
   if (!key.empty()) fmt::print("\n{}\n", join(key, ", "));

@@ -26,13 +26,11 @@ std::optional<Selection> select_exactly(const RunFilter& filter, const Grouping&
                                         const Search& jobs) {
   // A few jobs are read faster than summed.
   if (!filter.jobs.empty() || !filter.run_ids.empty()) return std::nullopt;
-  for (const Dimension dimension : {Dimension::kGroup, Dimension::kWcKey, Dimension::kParent}) {
-    if (grouping.by.count(dimension) != 0) return std::nullopt;
-  }
   Clauses both{touching(filter.window), time_before("@end", now() - kSettlingTime)};
   Clauses unwanted;
-  for (const GroupField& field : group_fields(grouping)) {
-    unwanted.push_back(unsearchable(field.name));
+  for (const GroupKey* key : run_keys(grouping)) {
+    if (!key->is_in_gpu_documents) return std::nullopt;
+    unwanted.push_back(unsearchable(key->json_key));
   }
   // An owner without a name goes by a number, which GPU documents lack.
   if (grouping.by.count(Dimension::kUser) != 0) both.push_back(exists("username"));
@@ -175,7 +173,7 @@ class Summer {
     // Each field slows the grouping, so whole GPUs go without the share, unless it is the only one.
     if (with_whole_gpus) {
       PeriodSums whole{all_of({all_of(selected), is_whole_gpu()}), summable->extent, fields};
-      if (fields.empty() && group_fields(grouping_).empty()) whole.other_fields = {"share"};
+      if (fields.empty() && run_keys(grouping_).empty()) whole.other_fields = {"share"};
       whole.run(gpus_, grouping_, [&](auto& key, auto& sum) { visit_(placed(key, sum)); });
     }
     fields.emplace_back("share");
@@ -232,7 +230,8 @@ Clause sum_on_server(Client& client, const RunFilter& filter, const Grouping& gr
     // Behind an alias a run may have two records, but it still has one set of GPU documents.
     const bool records_are_unique = json::text(hits[0], "_index") == jobs.indices();
     const SumVisitor in_one_partition = [&](GpuTime sum) {
-      sum.partition = first_partition(sum.partition);
+      const auto partition = sum.of_job.find(Dimension::kPartition);
+      if (partition != sum.of_job.end()) partition->second = first_partition(partition->second);
       visit(sum);
     };
     Summer summer(client, jobs, filter, grouping, in_one_partition);

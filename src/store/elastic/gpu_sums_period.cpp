@@ -8,15 +8,6 @@ namespace {
 // Every group in an answer has buckets for all of the request's periods, also the empty ones.
 constexpr size_t kPeriodsPerRequest = 32;
 
-constexpr GroupField kGroupFields[] = {
-    {Dimension::kCluster, "cluster", &GpuTime::cluster},
-    {Dimension::kUser, "username", &GpuTime::user},
-    {Dimension::kAccount, "account", &GpuTime::account},
-    {Dimension::kPartition, "partition", &GpuTime::partition},
-    {Dimension::kQos, "qos", &GpuTime::qos},
-    {Dimension::kState, "state", &GpuTime::state},
-};
-
 // The server gives times, and sums of them, in milliseconds.
 Time seconds_in(const json::Value& bucket, std::string_view name) {
   return std::llround(metric(bucket, name) / 1000);
@@ -25,6 +16,7 @@ Time seconds_in(const json::Value& bucket, std::string_view name) {
 // For each period, the number of documents whose `field` lies in it, and the sum of those times.
 void add_events(json::Builder& out, const char* field, const Time* edges, size_t periods) {
   out.object(field).object("aggs").object("times").object("sum").text("field", field);
+  out.text("format", "epoch_millis");  // else the server fails to spell a sum as a date
   out.end().end().end().object("range").text("field", field).array("ranges");
   for (size_t i = 0; i < periods; ++i) {
     out.object().integer("from", edges[i] * 1000).integer("to", edges[i + 1] * 1000).end();
@@ -59,14 +51,12 @@ std::vector<Time> seconds_by_period(const json::Value& group, const Time* edges,
 
 }  // namespace
 
-std::vector<GroupField> group_fields(const Grouping& grouping) {
-  std::set<Dimension> by = grouping.by;
-  if (by.count(Dimension::kNode) + by.count(Dimension::kGpu) != 0) by.insert(Dimension::kCluster);
-  std::vector<GroupField> fields;
-  for (const GroupField& field : kGroupFields) {
-    if (by.count(field.dimension) != 0) fields.push_back(field);
+std::vector<const GroupKey*> run_keys(const Grouping& grouping) {
+  std::vector<const GroupKey*> keys;
+  for (const Dimension dimension : with_implied(grouping.by)) {
+    if (key_of(dimension).of_run != nullptr) keys.push_back(&key_of(dimension));
   }
-  return fields;
+  return keys;
 }
 
 double metric(const json::Value& bucket, std::string_view name) {
@@ -79,9 +69,9 @@ void widen_extent(Window& extent, const json::Value& bucket) {
 }
 
 void PeriodSums::run(const Search& search, const Grouping& grouping, const Visitor& visit) const {
-  const std::vector<GroupField> grouped = group_fields(grouping);
+  const std::vector<const GroupKey*> grouped = run_keys(grouping);
   Strings fields;
-  for (const GroupField& field : grouped) fields.push_back(field.name + std::string(".keyword"));
+  for (const GroupKey* key : grouped) fields.push_back(key->json_key + std::string(".keyword"));
   fields.insert(fields.end(), other_fields.begin(), other_fields.end());
   for (size_t first = 0; first + 1 < grouping.edges.size(); first += kPeriodsPerRequest) {
     const Time* edges = &grouping.edges[first];
@@ -92,7 +82,7 @@ void PeriodSums::run(const Search& search, const Grouping& grouping, const Visit
       const json::Value& key = part_of(group, "key");
       GpuTime sum;
       for (size_t k = 0; k < grouped.size(); ++k) {
-        sum.*grouped[k].member = json::text(key, fields[k]);
+        sum.set_name(grouped[k]->dimension(), json::text(key, fields[k]));
       }
       sum.period = first;
       for (const Time seconds : seconds_by_period(group, edges, periods)) {

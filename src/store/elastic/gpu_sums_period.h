@@ -1,19 +1,12 @@
 #pragma once
 
-#include "record/gpu_time.h"
+#include "record/dimensions.h"
 #include "store/elastic/search.h"
 
 namespace gpuidx::elastic {
 
-// The text field that both job records and GPU documents have for a dimension.
-struct GroupField {
-  Dimension dimension;
-  const char* name;
-  std::string GpuTime::*member;
-};
-
-// Those that the grouping needs, other than type, node and GPU.
-std::vector<GroupField> group_fields(const Grouping& grouping);
+// The keys of the grouping that have one value for a whole run.
+std::vector<const GroupKey*> run_keys(const Grouping& grouping);
 
 // The value of a metric aggregation; 0 if no document had one.
 double metric(const json::Value& bucket, std::string_view name);

@@ -138,10 +138,10 @@ Test(stored_report, tells_down_from_idle_only_while_the_census_ran) {
               to_record(Capacity{"lab", "n2", kMarchFirst, true, {{"v100", 2}}}),
               to_record(Capacity{"lab", "n2", kMarchFirst + 10 * kHour, false, {{"v100", 2}}}),
               to_record(CensusSeries{"lab", kMarchFirst, kMarchFirst + kDay, 300})});
-  require_equal(stores.hours(""), {"Type|Allocated|Shared|Down|Idle|Unallocated|Reported",
+  require_equal(stores.hours(""), {"Type|Allocated|Shared|Down|Free|Unallocated|Reported",
                                    "a100|12|0|0|44|40|96", "v100|5|1|20|26|45|96"});
   require_equal(lines_of(stores.report("-P -t hours --by node -S 2026-03-01 -E 2026-03-02").out),
-                {"Node|Allocated|Down|Idle|Reported", "n1|4|0|44|48", "n2|2|20|26|48"});
+                {"Node|Allocated|Down|Free|Reported", "n1|4|0|44|48", "n2|2|20|26|48"});
   const Result later = stores.report("-P -t hourper --by node -S 2026-03-03 -E 2026-03-04");
   require_equal(lines_of(later.out), {"Node|Allocated|Unallocated", "n1|14(29.17%)|34(70.83%)",
                                       "n2|0(0.00%)|48(100.00%)"});
@@ -163,11 +163,11 @@ Test(stored_report, gives_used_time_beside_allocated_time) {
   usage.util_timeline = {0, 80, 80, 80};
   stores.add({to_record(usage)});
   require_equal(stores.hours("--by day,user -o day,user,alloc,used,unused,unmeasured"),
-                {"Day|User|Allocated|Used|Unused|Unmeasured", "2026-03-01|ada|6|1|1|4",
+                {"Day|User|Allocated|Active|HeldIdle|Unmeasured", "2026-03-01|ada|6|1|1|4",
                  "2026-03-02|bob|7|||7", "2026-03-02|ada|4|2|0|2"});
   // Read in pieces of a week, one of which ends inside the record.
   require_equal(stores.report("-P -t hours --by user -j 2 -S 2026-02-23 -E 2026-04-01").out,
-                "User|Allocated|Used|Unused|Unmeasured\nada|8|3|1|4\n");
+                "User|Allocated|Active|HeldIdle|Unmeasured\nada|8|3|1|4\n");
   require_equal(stores.hours("--by user -j 2 --no-usage"), {"User|Allocated", "ada|8"});
 }
 

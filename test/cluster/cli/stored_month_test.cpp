@@ -191,7 +191,7 @@ void check_words(const AskStore& ask) {
   require_contains(ask(march + "--tres cpu").err, "ask sreport");
 
   require_equal(ask(march + "--by user -P | head -1").out,
-                "User|Allocated|Used|Unused|Unmeasured\n");
+                "User|Allocated|Active|HeldIdle|Unmeasured\n");
   require_equal(
       ask(march + "--by user -u di | awk 'NR == 2 { print $3, $4, $6 } NR == 4 { print $6 }'").out,
       "Active HeldIdle MeanUtil\n7%\n");

@@ -13,7 +13,7 @@ namespace {
 using SecondsByName = std::map<std::string, double>;
 
 std::string name_of_group(const GpuTime& sum) {
-  return fmt::format("{}|{}|{}|{}|{}", sum.user, sum.type, sum.node,
+  return fmt::format("{}|{}|{}|{}|{}", sum.name(Dimension::kUser), sum.type, sum.node,
                      sum.gpu_index ? std::to_string(*sum.gpu_index) : "", sum.period);
 }
 
@@ -41,7 +41,7 @@ void count_each_second(const Run& run, const Grouping& grouping, SecondsByName& 
   for (const GpuHold& hold : run.holds()) {
     for (uint32_t gpu = 0; gpu < hold.gpus(); ++gpu) {
       GpuTime group;
-      if (is_by(Dimension::kUser)) group.user = run.username;
+      if (is_by(Dimension::kUser)) group.set_name(Dimension::kUser, run.username);
       if (is_by(Dimension::kType)) group.type = hold.type;
       if (is_by(Dimension::kNode) || is_by(Dimension::kGpu)) group.node = hold.node;
       if (is_by(Dimension::kGpu) && !hold.indices.empty()) group.gpu_index = hold.indices[gpu];
@@ -91,7 +91,7 @@ Test(allocation_time, adds_a_stores_sums_to_runs_and_tells_the_parts) {
   run.gpu_alloc->emplace_back().count = 3;
   time.add(run);
   GpuTime sum;
-  sum.user = "ada";
+  sum.set_name(Dimension::kUser, "ada");
   sum.node = "outside the grouping";
   sum.gpu_seconds = 1000;
   sum.shared_seconds = 100;
