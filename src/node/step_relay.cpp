@@ -1,6 +1,7 @@
 #include "node/step_relay.h"
 
 #include <sys/file.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -94,6 +95,8 @@ void StepRelay::list_devices(const std::vector<Placement>& placements) {
   }
   if (listed_devices_ == lines) return;
   make_directories(directory_, 0755);
+  // Its files name jobs and their owners, which PrivateData may hide.
+  if (chmod(directory_.c_str(), 0700) != 0) fail_errno("close to other users", directory_);
   replace_file(directory_ + kDeviceList, lines);
   listed_devices_ = lines;
 }

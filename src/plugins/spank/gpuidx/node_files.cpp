@@ -23,8 +23,8 @@ struct Path {
 
 class Descriptor {
  public:
-  Descriptor(const Path& path, int flags, mode_t mode = 0600)
-      : number_(open(path.text, flags | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK, mode)) {}
+  Descriptor(const Path& path, int flags)
+      : number_(open(path.text, flags | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK, 0600)) {}
   Descriptor(const Descriptor&) = delete;
   Descriptor& operator=(const Descriptor&) = delete;
   ~Descriptor() {
@@ -109,7 +109,9 @@ bool NodeFiles::write_hold(uint32_t job, const char* user, const char* gpus,
     *slash = '\0';
     mkdir(path.text, 0755);
   }
-  const Descriptor file(path, O_WRONLY | O_CREAT | O_TRUNC, 0644);
+  // The files name jobs and their owners, which PrivateData may hide.
+  chmod(path_, 0700);
+  const Descriptor file(path, O_WRONLY | O_CREAT | O_TRUNC);
   return file.is_open() && dprintf(file.number(), "jobid=%u\nuser=%s\ngpus=%s\ndevices=%s\n", job,
                                    user, gpus, devices) > 0;
 }
