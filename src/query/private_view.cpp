@@ -27,6 +27,14 @@ DeliveryStatus without_details(const DeliveryStatus& status) {
   return told;
 }
 
+// slurmctld gives a batch script to its owner and to operators, but not to a coordinator.
+Run without_script(Run run) {
+  const auto is_script = [](const auto& field) { return field.key == "script"; };
+  run.carried.erase(std::remove_if(run.carried.begin(), run.carried.end(), is_script),
+                    run.carried.end());
+  return run;
+}
+
 }  // namespace
 
 void PrivateView::runs(const RunFilter& filter, Detail detail, const RunVisitor& visit) {
@@ -34,7 +42,9 @@ void PrivateView::runs(const RunFilter& filter, Detail detail, const RunVisitor&
   if (!viewer_.sees_all && viewer_.coordinated.empty())
     narrowed.users = {viewer_.name, std::to_string(viewer_.uid)};
   store_.runs(narrowed, detail, [&](const Run& run) {
-    if (viewer_.may_see(run) && filter.matches(run)) visit(run);
+    if (!viewer_.may_see(run) || !filter.matches(run)) return;
+    if (viewer_.sees_all || viewer_.owns(run) || run.carried.empty()) return visit(run);
+    visit(without_script(run));
   });
 }
 
@@ -42,6 +52,7 @@ void PrivateView::records(Kind kind, const RecordFilter& filter, const RecordVis
   if (viewer_.sees_all) return store_.records(kind, filter, visit);
   switch (kind) {
     case Kind::kCard:
+    case Kind::kCollector:
     case Kind::kHealth:
       if (viewer_.sees_nodes) store_.records(kind, filter, visit);
       return;

@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/file.h"
+#include "base/private_data.h"
 #include "cli/command.h"
 #include "cli/filters.h"
 #include "cluster/live.h"
@@ -73,7 +74,10 @@ void converse(const SiteConfig& site, uint32_t uid, served::Connection& connecti
   };
   try {
     add_rank(*site.slurm, viewer);
+    if (!viewer.sees_all && hides(accounting_private_data(*site.slurm), "node"))
+      viewer.sees_nodes = false;
   } catch (const Error& error) {
+    viewer.sees_nodes = false;
     own_up(
         "slurmdbd does not say whether you are an operator or a coordinator, so you see only your "
         "own jobs",
