@@ -135,7 +135,7 @@ SiteConfig find_site_config(const std::optional<std::string>& given_store,
   // Secrets go to no other server than the one that they were set for.
   if (location == plugin_store) {
     apply_plugin_parameters(*site.slurm, site.store);
-    site.spool = paths.spool();
+    site.spool = site.store.spool = paths.spool();
   }
   const StoreOptions plugins = site.store;
   if (!own_config.empty()) apply_own_config(own_config, site.store);

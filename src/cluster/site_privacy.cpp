@@ -54,12 +54,15 @@ SiteConfig load_site_config(const std::optional<std::string>& given_store,
 
 void close_store_if_private(SiteConfig& site) {
   StoreOptions& store = site.store;
-  if (!site.slurm || !store.is_directory() || store.world_readable == false) return;
+  if (!site.slurm || !store.is_directory() || store.world_readable == false || store.awaits_privacy)
+    return;
   try {
     if (jobs_are_private(*site.slurm)) store.world_readable = false;
   } catch (const Error& error) {
     if (!is_new_directory(store.location)) return;
-    store.world_readable = false;
+    // The plugin opens a directory that was made in doubt, but none that someone else made.
+    store.awaits_privacy = true;
+    if (access(store.location.c_str(), F_OK) == 0) store.world_readable = false;
     site.notes.push_back(fmt::format(
         "a new store is closed to other users, since slurmdbd may keep jobs private ({})",
         error.what()));

@@ -11,8 +11,10 @@
 #include "cli/command.h"
 #include "cli/views/setup_plan.h"
 #include "cluster/slurm_conf.h"
+#include "cluster/viewer.h"
 #include "delivery/plugin_options.h"
 #include "store/elastic/credentials.h"
+#include "store/elastic/exposure.h"
 
 namespace gpuidx::cli {
 namespace {
@@ -127,6 +129,50 @@ void as_slurm_user(const SlurmConf& conf, const std::function<void()>& check) {
   if (!problem.empty()) fail("as SlurmUser {}: {}", name, problem);
 }
 
+// What lets every user read the store, and what to do about it; empty if nothing does.
+std::string find_opening(const StoreOptions& store) {
+  if (store.is_directory()) {
+    struct stat top {};
+    if (stat(store.location.c_str(), &top) != 0 || (top.st_mode & S_IRWXO) == 0) return "";
+    return fmt::format("every user may read {0}; close it with: chmod o= {0}", store.location);
+  }
+  const std::string server = elastic::find_open_server(store);
+  if (server.empty()) return "";
+  return fmt::format(
+      "{} answers searches without credentials, or with those in its URL, which every user can "
+      "read; make it ask for a password, and give that with credentials=FILE in JobCompParams",
+      server);
+}
+
+void check_privacy(const SlurmConf& conf, const StoreOptions& store) {
+  std::string silence;
+  try {
+    if (!jobs_are_private(conf)) return;
+  } catch (const Error& error) {
+    silence = error.what();
+  }
+  std::string opening;
+  try {
+    opening = find_opening(store);
+  } catch (const Error& error) {
+    fail("cannot tell whether the store is closed to users: {}", error.what());
+  }
+  if (opening.empty()) return fmt::print("ok: the store is closed to users\n");
+  if (silence.empty()) fail("PrivateData hides jobs, but {}", opening);
+  fail(
+      "the store is open to users, so run this again once slurmdbd can say whether jobs are "
+      "private: {}",
+      silence);
+}
+
+// A site may have named its accelerators otherwise, such as dcu or npu.
+void note_other_gres(const SlurmConf& conf) {
+  for (const std::string& type : split_list(lower(conf.get("grestypes")))) {
+    if (contains(Strings{"gpu", "shard", "mps"}, type)) continue;
+    fmt::print("note: gres/{} is not counted as GPUs\n", printable(type));
+  }
+}
+
 void check_settings(const SlurmConf& conf, const std::string& plugin) {
   DeliveryOptions delivery =
       read_plugin_options({conf.get("clustername"), conf.get("statesavelocation"),
@@ -139,6 +185,7 @@ void check_settings(const SlurmConf& conf, const std::string& plugin) {
     check_access(plugin, delivery);
     if (!delivery.forward.empty()) check_forward(conf, delivery.forward);
   });
+  check_privacy(conf, delivery.store);
   if (!delivery.forward.empty()) fmt::print("ok: {} will run too\n", printable(delivery.forward));
   fmt::print("ok: records will go to {}\n", printable(delivery.store.shown()));
 }
@@ -170,6 +217,7 @@ int run_check(const Arguments& arguments) {
          plugin, built_for, installed);
   }
   fmt::print("ok: {} and slurmctld are both for Slurm {}\n", printable(plugin), installed);
+  note_other_gres(*conf);
   if (conf->has_our_plugin()) check_settings(*conf, plugin);
   return 0;
 }
@@ -183,7 +231,8 @@ const Registration kCheckCommand({
     {{"plugin", "", "FILE", "the plugin (default: the one in PluginDir)"},
      {"slurmctld", "", "FILE", "the daemon (default: the one on PATH)"}},
     run_check,
-    "Run it on the controller, as root or SlurmUser. It changes nothing and contacts no server.\n"
+    "Run it on the controller, as root or SlurmUser. It changes nothing.\n"
+    "Where slurm.conf or slurmdbd.conf keeps jobs private, the store must be closed to users.\n"
     "Until slurm.conf names the plugin, it prints the lines to change.\n"
     "Exit status: 0 if all is well, else 1.",
 });

@@ -8,6 +8,7 @@
 #include "cli/command.h"
 #include "cli/filters.h"
 #include "cli/sender_health.h"
+#include "cluster/viewer.h"
 #include "query/health_records.h"
 #include "query/holder_map.h"
 #include "query/suspect_search.h"
@@ -18,10 +19,21 @@ namespace {
 
 using Sums = std::map<std::string, double>;
 
+// Series that tell who uses what.
+struct Labels {
+  bool accounts = false;
+  bool jobs = false;
+};
+
+// Sums over a part of the records would pass for those of the cluster.
+void require_whole_view(Reader& store) {
+  if (!store.shows_everyone()) fail("only operators see all jobs and nodes in the store");
+}
+
 // The parts fail one by one: without the store, slurmctld still tells who holds what.
 class Metrics {
  public:
-  Metrics(SiteConfig site, bool names_jobs) : site_(std::move(site)), names_jobs_(names_jobs) {}
+  Metrics(SiteConfig site, Labels labels) : site_(std::move(site)), labels_(labels) {}
 
   std::string text(bool with_suspects) {
     part("gpus", &Metrics::add_gpus);
@@ -56,6 +68,12 @@ class Metrics {
     for (const auto& [key, sum] : sums) out.add({{"cluster", site_.cluster}, {label, key}}, sum);
   }
 
+  std::unique_ptr<Reader> whole_store() const {
+    auto store = open_reader(site_.store, [](const std::string& gap) { throw Error(gap); });
+    require_whole_view(*store);
+    return store;
+  }
+
   void add_gpus(Gauges& out) {
     const LiveCluster live = ask_controller(site_.slurm.value());
     if (live.hides_jobs || live.hides_nodes)
@@ -65,14 +83,16 @@ class Metrics {
       for (const MapGpu& gpu : node.gpus) {
         Sums& states =
             by_type
-                .try_emplace(gpu.type, Sums{{"held", 0}, {"free", 0}, {"down", 0}, {"unknown", 0}})
+                .try_emplace(
+                    gpu.type,
+                    Sums{{"held", 0}, {"free", 0}, {"down", 0}, {"leaked", 0}, {"unknown", 0}})
                 .first->second;
         ++states[std::string(state_name(gpu.state == MapGpu::kInUse ? MapGpu::kHeld : gpu.state))];
         types_[{node.name, gpu.index}] = gpu.type;
         zero_by_type_[gpu.type] = 0;
       }
     }
-    out.begin("gpus", "GPUs by type, and whether they are held, free, down or unknown");
+    out.begin("gpus", "GPUs by type, and whether they are held, free, down, leaked or unknown");
     for (const auto& [type, states] : by_type) {
       for (const auto& [state, count] : states)
         out.add({{"cluster", site_.cluster}, {"gpu_type", type}, {"state", state}}, count);
@@ -81,11 +101,13 @@ class Metrics {
     for (const Run& run : live.runs) {
       if (!run.holds().empty()) by_account[run.account] += gpu_weight(run.holds());
     }
-    add_sums(out, "account_gpus", "GPUs that an account's jobs hold", "account", by_account);
+    if (labels_.accounts)
+      add_sums(out, "account_gpus", "GPUs that an account's jobs hold", "account", by_account);
   }
 
   void add_idle(Gauges& out) {
     RunQuery query(site_, {}, RunQuery::kRunning);
+    require_whole_view(query.store());
     const MeasuredRuns found = find_running(query);
     Sums idle = zero_by_type_;
     Sums unmeasured = zero_by_type_;
@@ -105,17 +127,18 @@ class Metrics {
     }
     add_sums(out, "idle_gpus", "Held GPUs that are idle now", "gpu_type", idle);
     add_sums(out, "unmeasured_gpus", "Held GPUs without recent samples", "gpu_type", unmeasured);
-    add_sums(out, "account_idle_gpus", "Those of an account's GPUs that are idle now", "account",
-             idle_by_account);
+    if (labels_.accounts)
+      add_sums(out, "account_idle_gpus", "Those of an account's GPUs that are idle now", "account",
+               idle_by_account);
     out.begin("longest_idle_seconds", "The longest time that a held GPU has now been idle");
     out.add({{"cluster", site_.cluster}}, longest);
-    if (names_jobs_)
+    if (labels_.jobs)
       add_sums(out, "job_idle_seconds", "The same for each job with an idle GPU", "jobid",
                spell_by_job);
   }
 
   void add_health(Gauges& out) {
-    const auto store = open_reader(site_.store, [](const std::string& gap) { throw Error(gap); });
+    const auto store = whole_store();
     health::Records records = read_health_records(*store, {{}, {site_.cluster}});
     records.capacities = read_all(*store, Kind::kCapacity, {site_.cluster}, capacity_from_json);
     Sums sick = zero_by_type_;
@@ -140,7 +163,7 @@ class Metrics {
     query.filter.window = {now() - kUsualSuspectWindow, now()};
     query.filter.clusters = {site_.cluster};
     Sums named;
-    for (const Suspicion& row : search_for_suspects(*open_reader(site_.store, warn), query).rows) {
+    for (const Suspicion& row : search_for_suspects(*whole_store(), query).rows) {
       if (row.needs_action()) named[row.label()] = 1;
     }
     add_sums(out, "suspect", "1 for each GPU or node that makes jobs fail", "gpu", named);
@@ -160,20 +183,32 @@ class Metrics {
   }
 
   SiteConfig site_;
-  bool names_jobs_;
+  Labels labels_;
   std::string text_;
   Sums parts_;
   Sums zero_by_type_;
   std::map<Gpu, std::string> types_;
 };
 
+bool may_be_private(const SlurmConf& conf) {
+  try {
+    return jobs_are_private(conf);
+  } catch (const Error& error) {
+    warn(fmt::format("jobs count as private until slurmdbd answers: {}", error.what()));
+    return true;
+  }
+}
+
 int run_metrics(const Arguments& arguments) {
   const SiteConfig site = read_site(arguments);
   if (!site.slurm) fail("metrics asks slurmctld, but there is no slurm.conf on this machine");
-  const std::string text =
-      Metrics(site, arguments.has("job-labels")).text(!arguments.has("no-suspects"));
-  if (const auto path = arguments.value("output")) {
-    replace_file(*path, text, 0644);
+  const auto path = arguments.value("output");
+  // node_exporter shows the file to whoever asks.
+  const bool is_private = path && may_be_private(*site.slurm);
+  const Labels labels{!is_private || arguments.has("account-labels"), arguments.has("job-labels")};
+  const std::string text = Metrics(site, labels).text(!arguments.has("no-suspects"));
+  if (path) {
+    replace_file(*path, text, is_private && (labels.accounts || labels.jobs) ? 0640 : 0644);
   } else {
     fmt::print("{}", text);
   }
@@ -186,13 +221,16 @@ const Registration kMetricsCommand({
     "",
     {{"metrics", "held, free, idle and sick GPUs; delivery; suspects"},
      {"metrics --output /var/lib/prometheus/node-exporter/gpuidx.prom", "for node_exporter"}},
-    Options{{"output", "o", "FILE", "replace this file whole, in place of printing"},
-            {"job-labels", "", nullptr, "also a series for each job with an idle GPU"},
-            {"no-suspects", "", nullptr, "leave out the suspects, which take the longest"}} +
+    Options{
+        {"output", "o", "FILE", "replace this file whole, in place of printing"},
+        {"account-labels", "", nullptr, "write the series of accounts even where jobs are private"},
+        {"job-labels", "", nullptr, "also a series for each job with an idle GPU"},
+        {"no-suspects", "", nullptr, "leave out the suspects, which take the longest"}} +
         store_options(),
     run_metrics,
     "It includes what 'status --prometheus' prints. A part that fails is left out, and its\n"
-    "gpuidx_metrics_part_up is 0.",
+    "gpuidx_metrics_part_up is 0. Where jobs are private, a file names accounts or jobs only if\n"
+    "you ask for that, and then only its owner and its group may read it.",
 });
 
 }  // namespace
