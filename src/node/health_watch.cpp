@@ -60,13 +60,9 @@ void HealthWatch::forget(Predicate is_over) {
 std::vector<HealthEvent> HealthWatch::advance(const Round& round) {
   previous_round_ = std::exchange(report_.seen, round.time);
   // No list at all is a slurmd that has not answered, not a node without GPUs.
-  if (!round.placements.empty()) {
-    has_news_ |= report_.gpus.size() != round.placements.size();
-    report_.gpus.resize(round.placements.size());
-  }
+  if (!round.placements.empty()) follow_cards(round);
   for (uint32_t index = 0; index < report_.gpus.size(); ++index) {
     WatchedGpu& gpu = report_.gpus[index];
-    gpu.index = index;
     const std::string trouble = gpu.trouble;
     watch(gpu, round);
     has_news_ |= gpu.trouble != trouble;
@@ -88,6 +84,32 @@ std::vector<HealthEvent> HealthWatch::finish() {
   return std::exchange(outgoing_, {});
 }
 
+// A card that gets another IDX takes its open events along.
+void HealthWatch::follow_cards(const Round& round) {
+  const CollectorReport before = report_;
+  has_news_ |= before.gpus.size() != round.placements.size();
+  report_.gpus.resize(round.placements.size());
+  for (uint32_t index = 0; index < report_.gpus.size(); ++index) {
+    WatchedGpu& gpu = report_.gpus[index];
+    gpu.index = index;
+    const std::optional<size_t> card = round.placements[index].card;
+    if (!card || !round.cards[*card].identity) continue;
+    const std::string& uuid = round.cards[*card].identity->uuid;
+    if (uuid == gpu.uuid) continue;
+    gpu = {index, uuid};
+    memories_.erase(index);
+    forget([&](const HealthEvent& event) { return event.gpu.index == index; });
+    has_news_ = true;
+    const auto old = std::find_if(before.gpus.begin(), before.gpus.end(),
+                                  [&](const WatchedGpu& each) { return each.uuid == uuid; });
+    if (old == before.gpus.end()) continue;
+    gpu.energy_counter = old->energy_counter;
+    for (const HealthEvent& event : before.open) {
+      if (event.gpu.index == old->index) report_.open.emplace_back(event).gpu.index = index;
+    }
+  }
+}
+
 void HealthWatch::watch(WatchedGpu& gpu, const Round& round) {
   if (gpu.index >= round.placements.size())
     return note_unread(gpu, "slurmd has not listed the GPUs", false, false);
@@ -100,12 +122,6 @@ void HealthWatch::watch(WatchedGpu& gpu, const Round& round) {
     return note_unread(gpu, "unsure which card this is: " + placement.doubt, false, is_missing);
   }
   const Observation& card = round.cards[*placement.card];
-  if (card.identity && card.identity->uuid != gpu.uuid) {
-    gpu = {gpu.index, card.identity->uuid};
-    memories_.erase(gpu.index);
-    forget([&](const HealthEvent& event) { return event.gpu.index == gpu.index; });
-    has_news_ = true;
-  }
   Memory& memory = memories_[gpu.index];
   if (card.reading) {
     note_state(gpu, "lost", 0);
@@ -192,7 +208,8 @@ void HealthWatch::note_state(const WatchedGpu& gpu, const std::string& event, in
   }
   const bool has_changed = level == 0 || open->count != state.count;
   if (!has_changed || !memories_[gpu.index].changes[event].take(report_.seen)) return;
-  level == 0 ? recover(gpu, event) : outgoing_.push_back(*open = state);
+  if (level == 0) return recover(gpu, event);
+  outgoing_.push_back(*open = state);
 }
 
 void HealthWatch::recover(const WatchedGpu& gpu, const std::string& ends) {

@@ -40,6 +40,7 @@ class HealthWatch {
     bool was_read = false;
   };
 
+  void follow_cards(const Round& round);
   void watch(WatchedGpu& gpu, const Round& round);
   void note_xids(const WatchedGpu& gpu, const std::vector<uint32_t>& xids);
   void send_repeats(const WatchedGpu& gpu, uint32_t xid, Repeats& repeats);

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <memory>
+
 #include "analysis/health/cost.h"
 #include "analysis/health/findings.h"
 #include "query/runs.h"
@@ -8,16 +10,21 @@ namespace gpuidx {
 
 // One physical card's life.
 struct CardPage {
-  Card card;                            // the latest that is known of it
-  std::vector<health::Stay> stays;      // by time
-  std::vector<HealthEvent> events;      // by time
-  std::optional<health::Standing> now;  // absent once it has been taken out
-  Strings predecessors;                 // the cards that were in its last slot before it
+  std::shared_ptr<const health::CardHistory> history;  // owns the stays
+  Card card;  // the latest that is known of it, with the GPU where it is or was last
+  std::vector<const health::Stay*> stays;  // by time
+  std::vector<HealthEvent> events;         // by time
+  Strings predecessors;                    // the cards that were in its last slot before it
   health::Cost cost;
+  std::optional<health::Standing> now = {};  // absent once it has been taken out
 };
 
 // `name` is a UUID, a serial number, or a GPU, which stands for the last card that was seen there.
-// A board with two GPUs has one serial number and two pages. Throws Error rather than find none.
+// Gives the latest stay of each such card: a board with two GPUs has one serial number.
+std::vector<const health::Stay*> stays_named(const health::CardHistory& history,
+                                             const std::string& name);
+
+// A page for each card of that name. Throws Error rather than find none.
 std::vector<CardPage> find_card_pages(const SiteConfig& site, const NameSet& clusters,
                                       const std::string& name);
 

@@ -5,24 +5,27 @@
 
 #include "base/error.h"
 #include "base/file.h"
-#include "base/warnings.h"
 
 namespace gpuidx {
 
 health::Records read_health_records(Reader& store, const RecordFilter& filter) {
-  const auto read = [&](Kind kind, auto& values, auto from_json) {
-    store.records(kind, filter, [&](const json::Value& record) {
-      try {
-        values.push_back(from_json(record));
-      } catch (const Error& error) {
-        warn_incomplete(fmt::format("a {} record is left out: {}", kind_name(kind), error.what()));
-      }
-    });
-  };
   health::Records records;
-  read(Kind::kCollector, records.collectors, collector_report_from_json);
-  read(Kind::kCard, records.cards, card_from_json);
-  read(Kind::kHealth, records.events, health_event_from_json);
+  store.records(Kind::kCard, {filter.window, filter.clusters},
+                [&](const json::Value& each) { records.cards.push_back(card_from_json(each)); });
+  NameSet uuids;
+  for (const Card& card : records.cards) {
+    if (filter.nodes.count(card.gpu.node) != 0 && !card.uuid.empty()) uuids.insert(card.uuid);
+  }
+  RecordFilter wider = filter;
+  for (const Card& card : records.cards) {
+    if (uuids.count(card.uuid) != 0) wider.nodes.insert(card.gpu.node);
+  }
+  store.records(Kind::kCollector, wider, [&](const json::Value& each) {
+    records.collectors.push_back(collector_report_from_json(each));
+  });
+  store.records(Kind::kHealth, wider, [&](const json::Value& each) {
+    records.events.push_back(health_event_from_json(each));
+  });
   return records;
 }
 

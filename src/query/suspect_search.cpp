@@ -3,24 +3,93 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "query/health_records.h"
 #include "record/usage.h"
 
 namespace gpuidx {
 namespace {
 
-using suspects::Verdict;
+using suspects::CardId;
+using suspects::kUnknownIndex;
 
-struct ClusterData {
+// One cluster, from its runs to its rows.
+struct ClusterCase {
   suspects::History history;
-  std::set<Gpu> of_matching_runs;
-  std::map<Gpu, suspects::CardFacts> cards;
-  std::map<Gpu, std::map<uint32_t, Time>> xids;
-  std::map<Gpu, Time> repaired_later = {};
-};
+  Examined examined = {};
+  std::set<CardId> of_chosen_runs = {};
+  std::map<CardId, std::map<uint32_t, Time>> xids = {};  // when each was last seen
 
-bool narrows_rows(const RunFilter& filter) {
-  return filter.picks_runs() || !filter.nodes.empty() || !filter.gpus.empty();
-}
+  void note_xid(const Gpu& slot, const Window& span, uint32_t xid) {
+    const auto tenant = examined.tenancy.tenant_at(slot, health::middle_of(span.from, span.to));
+    if (span.from < tenant.counts_from || health::fault_of_xid(xid) == health::Fault::kOther)
+      return;
+    Time& last = xids[tenant.card][xid];
+    last = std::max(last, span.to);
+  }
+
+  bool has_hardware_errors(const CardId& card) const {
+    const auto seen = xids.find(card);
+    return seen != xids.end() &&
+           std::any_of(seen->second.begin(), seen->second.end(), [](const auto& xid) {
+             return health::fault_of_xid(xid.first) == health::Fault::kHardware;
+           });
+  }
+
+  void take_stock() {
+    examined.unindexed_runs = history.unindexed_runs;
+    examined.span = {kEndOfTime, 0};
+    for (const suspects::Trial& trial : history.trials) {
+      examined.span = {std::min(examined.span.from, trial.start),
+                       std::max(examined.span.to, trial.end)};
+    }
+    const std::vector<Indices> indices = history.indices_by_node();
+    for (size_t node = 0; node < indices.size(); ++node) {
+      for (const uint32_t index : indices[node])
+        examined.gpus.insert({history.nodes.texts()[node], index});
+    }
+  }
+
+  // Hardware errors count also on a card that has no finished run.
+  void add_unused_cards(std::vector<suspects::Finding>& findings) const {
+    for (const auto& seen : xids) {
+      const CardId& card = seen.first;
+      const auto covers = [&](const suspects::Finding& finding) {
+        if (finding.node != card.gpu.node) return false;
+        if (!finding.index) return calls_for_action(finding.verdict);
+        return finding.index == card.gpu.index && finding.life == card.life;
+      };
+      if (has_hardware_errors(card) && std::none_of(findings.begin(), findings.end(), covers))
+        findings.push_back({card.gpu.node, card.gpu.index, card.life});
+    }
+  }
+
+  Suspicion describe(Suspicion row) const {
+    const suspects::Tenancy& tenancy = examined.tenancy;
+    for (auto seen = xids.lower_bound({{row.node, 0}});
+         seen != xids.end() && seen->first.gpu.node == row.node; ++seen) {
+      if (!row.is_about(seen->first)) continue;
+      for (const auto& [xid, last] : seen->second)
+        row.xids.push_back({seen->first.gpu.index, xid, last});
+    }
+    // A whole node counts as repaired once each of its cards is.
+    Window renewals = {kEndOfTime, 0};
+    for (auto gpu = examined.gpus.lower_bound({row.node, 0});
+         gpu != examined.gpus.end() && gpu->node == row.node; ++gpu) {
+      if (gpu->index != kUnknownIndex) row.node_gpus = gpu->index + 1;
+      const Time renewed = tenancy.renewed(*gpu, kEndOfTime);
+      renewals = {std::min(renewals.from, renewed), std::max(renewals.to, renewed)};
+    }
+    if (renewals.from > tenancy.window.to) row.repaired_later = renewals.to;
+    if (!row.index) return row;
+    const CardId card{row.gpu(), row.life};
+    if (row.life != nullptr) row.card = row.life->card;
+    row.repaired = tenancy.clean_since(card);
+    row.repaired_later = tenancy.repaired_later(card);
+    if (has_hardware_errors(card))
+      row.verdict = std::min(row.verdict, suspects::Verdict::kHardwareErrors);
+    return row;
+  }
+};
 
 class SuspectSearch {
  public:
@@ -35,24 +104,90 @@ class SuspectSearch {
 
   SuspectAnswer run() {
     choose_window();
-    read_failed_steps();
-    const std::vector<HealthEvent> events = read_health();
-    store_.runs(answer_.compared, Detail::kBrief, [&](const Run& run) {
-      data_of(run.cluster).history.add(run, answer_.reports[run.cluster]);
+    health::Records records = read_health_records(store_, {{}, answer_.compared.clusters});
+    for (const HealthEvent& event : records.events) {
+      if (is_in_window(event)) case_of(event.cluster).examined.reports.add(event);
+    }
+    store_.records(Kind::kStep, records_having("failed_at"), [&](const json::Value& record) {
+      const Step step = step_from_json(record);
+      case_of(step.cluster).examined.reports.add(step);
     });
-    if (chooses_by_run_) read_chosen_runs();
-    read_cards();
-    read_xids(events);
-    for (auto& [cluster, data] : clusters_) judge(cluster, data);
+    store_.runs(answer_.compared, Detail::kBrief, [&](const Run& run) {
+      ClusterCase& each = case_of(run.cluster);
+      each.history.add(run, each.examined.reports);
+    });
+    for (const Card& card : records.cards) case_of(card.cluster).examined.gpus.insert(card.gpu);
+    for (auto& [cluster, each] : cases_) each.take_stock();
+    note_repairs();
+    records.cards.insert(records.cards.end(), answer_.repairs.begin(), answer_.repairs.end());
+    *cards_ = health::CardHistory(records);
+    read_xids(records.events);
+    if (by_run_.picks_runs()) read_chosen_runs();
+    for (auto& [cluster, each] : cases_) judge(cluster, each);
     std::stable_sort(answer_.rows.begin(), answer_.rows.end(), suspects::is_worse);
     return std::move(answer_);
   }
 
  private:
-  ClusterData& data_of(const std::string& cluster) {
-    const auto known = clusters_.find(cluster);
-    if (known != clusters_.end()) return known->second;
-    return clusters_[cluster] = {suspects::History(query_.failure_states), {}, {}, {}};
+  ClusterCase& case_of(const std::string& cluster) {
+    const auto known = cases_.find(cluster);
+    if (known != cases_.end()) return known->second;
+    return cases_[cluster] = {suspects::History(query_.failure_states),
+                              {{cards_, cluster, answer_.compared.window}}};
+  }
+
+  bool is_in_window(const HealthEvent& event) const {
+    return answer_.compared.window.touches(event.time, event.time);
+  }
+
+  RecordFilter records_having(const char* member) const {
+    RecordFilter filter{answer_.compared.window, answer_.compared.clusters};
+    filter.having = member;
+    return filter;
+  }
+
+  void choose_window() {
+    RunFilter last_week = answer_.compared;
+    last_week.window.from = std::max<Time>(1, last_week.window.to - 7 * kDay);
+    if (query_.may_reach_back && !has_any_run(store_, last_week)) answer_.compared.window.from = 0;
+  }
+
+  void note_repairs() {
+    const Repairs& repairs = query_.repairs;
+    std::map<std::string, NameSet> clusters_with;
+    for (const auto& repair : repairs.gpus) clusters_with.try_emplace(repair.first.label());
+    for (const auto& repair : repairs.nodes) clusters_with.try_emplace(repair.first);
+    for (const auto& [cluster, each] : cases_) {
+      for (Gpu gpu : each.examined.gpus) {
+        const Time time = repairs.of(gpu);
+        if (gpu.index == kUnknownIndex && each.examined.gpus.count({gpu.node, 0}) == 0)
+          gpu.index = 0;
+        if (time == 0 || gpu.index == kUnknownIndex) continue;
+        answer_.repairs.push_back({cluster, gpu, time, "manual"});
+        for (const std::string& name : {gpu.label(), gpu.node}) {
+          if (clusters_with.count(name) != 0) clusters_with[name].insert(cluster);
+        }
+      }
+    }
+    for (const auto& [name, clusters] : clusters_with) {
+      if (clusters.empty()) fail("--repaired names {}, which no run in this window used", name);
+      if (query_.records_repairs && clusters.size() > 1) {
+        fail("{} is in the clusters {}; choose one with -M", name,
+             join({clusters.begin(), clusters.end()}, " and "));
+      }
+    }
+  }
+
+  void read_xids(const std::vector<HealthEvent>& events) {
+    store_.records(Kind::kUsage, records_having("xids"), [&](const json::Value& record) {
+      const Usage usage = usage_from_json(record);
+      for (const uint32_t xid : usage.xids)
+        case_of(usage.cluster).note_xid(usage.gpu, {usage.start, usage.end}, xid);
+    });
+    for (const HealthEvent& event : events) {
+      if (event.xid && is_in_window(event))
+        case_of(event.cluster).note_xid(event.gpu, {event.time, event.time}, *event.xid);
+    }
   }
 
   // A job that is named is found however old it is.
@@ -67,238 +202,81 @@ class SuspectSearch {
     std::set<uint32_t> ids;
     store_.runs(filter, Detail::kBrief, [&](const Run& run) {
       ids.insert({run.jobid, run.array_job_id.value_or(0), run.het_job_id});
-      if (by_run_.matches(run)) choose_gpus_of(run);
+      if (by_run_.matches(run)) choose_cards_of(run);
     });
     for (const JobSelector& job : by_run_.jobs) {
       if (ids.count(job.id) == 0) fail("the store has no finished run of job {}", job.id);
     }
   }
 
-  void choose_gpus_of(const Run& run) {
-    std::set<Gpu>& chosen = data_of(run.cluster).of_matching_runs;
+  void choose_cards_of(const Run& run) {
+    ClusterCase& each = case_of(run.cluster);
+    const Time time = health::middle_of(run.start, run.end);
     for (const GpuHold& hold : run.holds()) {
       for (const uint32_t index : hold.indices) {
-        if (by_run_.selects(hold, index)) chosen.insert({hold.node, index});
+        if (by_run_.selects(hold, index))
+          each.of_chosen_runs.insert(
+              each.examined.tenancy.tenant_at({hold.node, index}, time).card);
       }
     }
     suspects::for_each_place(run, [&](const std::string& node, uint32_t index) {
-      if (index == suspects::kUnknownIndex) chosen.insert({node, index});
+      if (index == kUnknownIndex) each.of_chosen_runs.insert(CardId{{node, index}});
     });
   }
 
-  void choose_window() {
-    RunFilter last_week = answer_.compared;
-    last_week.window.from = std::max<Time>(1, last_week.window.to - 7 * kDay);
-    if (query_.may_reach_back && !has_any_run(store_, last_week)) answer_.compared.window.from = 0;
-  }
-
-  void read_failed_steps() {
-    RecordFilter filter = record_filter();
-    filter.having = "failed_at";
-    store_.records(Kind::kStep, filter, [&](const json::Value& record) {
-      const Step step = step_from_json(record);
-      answer_.reports[step.cluster].add(step);
-    });
-  }
-
-  // Returns the Xids that are not the applications' doing.
-  std::vector<HealthEvent> read_health() {
-    std::vector<HealthEvent> xids;
-    store_.records(Kind::kHealth, record_filter(), [&](const json::Value& record) {
-      const HealthEvent event = health_event_from_json(record);
-      if (event.time < answer_.compared.window.from) return;
-      answer_.reports[event.cluster].add(event);
-      if (event.xid && health::fault_of_xid(*event.xid) != health::Fault::kOther) {
-        xids.push_back(event);
-      }
-    });
-    return xids;
-  }
-
-  RecordFilter record_filter() const {
-    return {answer_.compared.window, answer_.compared.clusters};
-  }
-
-  void read_cards() {
-    std::map<std::pair<std::string, Gpu>, std::vector<Card>> records;
-    for (const Card& card :
-         read_all(store_, Kind::kCard, answer_.compared.clusters, card_from_json)) {
-      records[{card.cluster, card.gpu}].push_back(card);
-    }
-    const Time end = answer_.compared.window.to;
-    for (auto& [key, cards] : records) {
-      const auto& [cluster, gpu] = key;
-      const Time repaired = suspects::facts_of(cards).repaired;
-      if (repaired > end && clusters_.count(cluster) != 0)
-        data_of(cluster).repaired_later[gpu] = repaired;
-      const auto is_later = [&](const Card& card) { return card.since > end; };
-      cards.erase(std::remove_if(cards.begin(), cards.end(), is_later), cards.end());
-      if (!cards.empty()) data_of(cluster).cards[gpu] = suspects::facts_of(std::move(cards));
-    }
-  }
-
-  suspects::CardFacts card_of(const ClusterData& data, const Gpu& gpu) const {
-    const auto known = data.cards.find(gpu);
-    suspects::CardFacts facts = known == data.cards.end() ? suspects::CardFacts() : known->second;
-    facts.repaired = std::max(facts.repaired, query_.repairs.of(gpu));
-    return facts;
-  }
-
-  void read_xids(const std::vector<HealthEvent>& events) {
-    RecordFilter filter = record_filter();
-    filter.having = "xids";
-    store_.records(Kind::kUsage, filter, [&](const json::Value& record) {
-      const Usage usage = usage_from_json(record);
-      ClusterData& data = data_of(usage.cluster);
-      if (usage.start < card_of(data, usage.gpu).repaired) return;
-      for (const uint32_t xid : usage.xids) {
-        if (health::fault_of_xid(xid) == health::Fault::kOther) continue;
-        Time& last = data.xids[usage.gpu][xid];
-        last = std::max(last, usage.end);
-      }
-    });
-    for (const HealthEvent& event : events) {
-      ClusterData& data = data_of(event.cluster);
-      if (event.time < card_of(data, event.gpu).repaired) continue;
-      Time& last = data.xids[event.gpu][event.xid.value_or(0)];
-      last = std::max(last, event.time);
-    }
-  }
-
-  static bool has_hardware_errors(const ClusterData& data, const Gpu& gpu) {
-    const auto seen = data.xids.find(gpu);
-    return seen != data.xids.end() &&
-           std::any_of(seen->second.begin(), seen->second.end(), [](const auto& xid) {
-             return health::fault_of_xid(xid.first) == health::Fault::kHardware;
-           });
-  }
-
-  bool is_chosen(const ClusterData& data, const Gpu& gpu) const {
+  bool is_chosen(const ClusterCase& each, const CardId& card) const {
     const RunFilter& filter = query_.filter;
-    return (filter.nodes.empty() || filter.nodes.count(gpu.node) != 0) &&
-           (filter.gpus.empty() || filter.gpus.count(gpu) != 0) &&
-           (!chooses_by_run_ || data.of_matching_runs.count(gpu) != 0);
+    return (filter.nodes.empty() || filter.nodes.count(card.gpu.node) != 0) &&
+           (filter.gpus.empty() || filter.gpus.count(card.gpu) != 0) &&
+           (!by_run_.picks_runs() || each.of_chosen_runs.count(card) != 0);
   }
 
-  static Examined take_stock(const ClusterData& data) {
-    const suspects::History& history = data.history;
-    Examined examined;
-    examined.unindexed_runs = history.unindexed_runs;
-    examined.span = {kEndOfTime, 0};
-    for (const suspects::Trial& trial : history.trials) {
-      examined.span = {std::min(examined.span.from, trial.start),
-                       std::max(examined.span.to, trial.end)};
-    }
-    std::vector<std::vector<bool>> seen(history.nodes.texts().size());
-    for (const suspects::Slot& slot : history.held) {
-      const auto [node, index] = std::pair(slot.node, slot.index);
-      if (index == suspects::kUnknownIndex) {
-        examined.unindexed_nodes.insert(history.nodes.texts()[node]);
-        continue;
-      }
-      if (index >= seen[node].size()) seen[node].resize(index + 1);
-      if (!seen[node][index]) examined.gpus.insert({history.nodes.texts()[node], index});
-      seen[node][index] = true;
-    }
-    for (const auto& card : data.cards) examined.gpus.insert(card.first);
-    return examined;
-  }
-
-  void judge(const std::string& cluster, ClusterData& data) {
-    Examined& examined = answer_.clusters[cluster] = take_stock(data);
-    suspects::Question question{query_.repairs, query_.false_alarms};
-    for (const auto& card : data.cards) {
-      question.repairs.gpus[card.first] = card_of(data, card.first).repaired;
-    }
-    const bool wants_quiet = query_.shows_all || !query_.filter.gpus.empty();
-    question.is_asked_about = [&](const Gpu& gpu) {
-      return is_chosen(data, gpu) && (wants_quiet || has_hardware_errors(data, gpu));
+  void judge(const std::string& cluster, ClusterCase& each) {
+    Examined& examined = each.examined;
+    const RunFilter& filter = query_.filter;
+    const bool wants_quiet = query_.shows_all || !filter.gpus.empty();
+    const auto is_asked_about = [&](const CardId& card) {
+      return is_chosen(each, card) && (wants_quiet || each.has_hardware_errors(card));
     };
-    examined.ranking = suspects::rank(data.history, question);
-    data.history = suspects::History();
+    examined.ranking = rank(each.history, {examined.tenancy, query_.false_alarms, is_asked_about});
+    each.history = suspects::History();
     std::vector<suspects::Finding> findings = std::move(examined.ranking.findings);
-    add_unused_cards(data, findings);
+    each.add_unused_cards(findings);
 
     NameSet chosen_nodes;
     for (const Gpu& gpu : examined.gpus) {
-      if (is_chosen(data, gpu)) chosen_nodes.insert(gpu.node);
+      for (const suspects::Tenant& tenant : examined.tenancy.tenants(gpu)) {
+        if (is_chosen(each, {gpu, tenant.card.life}) || is_chosen(each, tenant.card))
+          chosen_nodes.insert(gpu.node);
+      }
     }
-    for (const std::string& node : examined.unindexed_nodes) {
-      if (is_chosen(data, {node, suspects::kUnknownIndex})) chosen_nodes.insert(node);
-    }
-    examined.is_chosen = !chosen_nodes.empty() || !narrows_rows(query_.filter);
+    examined.is_chosen = !chosen_nodes.empty() ||
+                         (!filter.picks_runs() && filter.nodes.empty() && filter.gpus.empty());
     for (suspects::Finding& finding : findings) {
-      Suspicion row = with_hardware({std::move(finding), cluster, {}, {}}, data);
-      row.node_gpus = gpus_on(row.node, examined);
-      row.repaired_later = later_repair_of(row, examined, data);
-      if (row.index ? is_chosen(data, row.gpu()) : chosen_nodes.count(row.node) != 0) {
-        examined.is_chosen = true;
-        answer_.rows.push_back(std::move(row));
-      }
-    }
-  }
-
-  static uint32_t gpus_on(const std::string& node, const Examined& examined) {
-    const auto after = examined.gpus.upper_bound({node, kMaxGpuIndex});
-    const bool has_any = after != examined.gpus.begin() && std::prev(after)->node == node;
-    return has_any ? std::prev(after)->index + 1 : 0;
-  }
-
-  // A whole node counts as repaired once each of its cards is.
-  static Time later_repair_of(const Suspicion& row, const Examined& examined,
-                              const ClusterData& data) {
-    Time latest = 0;
-    for (auto gpu = examined.gpus.lower_bound({row.node, 0});
-         gpu != examined.gpus.end() && gpu->node == row.node; ++gpu) {
-      if (row.index && row.index != gpu->index) continue;
-      const auto repair = data.repaired_later.find(*gpu);
-      if (repair == data.repaired_later.end()) return 0;
-      latest = std::max(latest, repair->second);
-    }
-    return latest;
-  }
-
-  // Hardware errors count also on a card that has no finished run.
-  static void add_unused_cards(const ClusterData& data, std::vector<suspects::Finding>& findings) {
-    for (const auto& seen : data.xids) {
-      const Gpu& gpu = seen.first;
-      const auto covers = [&](const suspects::Finding& finding) {
-        return finding.node == gpu.node &&
-               (finding.index ? finding.index == gpu.index : calls_for_action(finding.verdict));
-      };
-      if (!has_hardware_errors(data, gpu) ||
-          std::any_of(findings.begin(), findings.end(), covers)) {
+      Suspicion row = each.describe({std::move(finding), cluster});
+      if (row.index ? !is_chosen(each, {row.gpu(), row.life}) : chosen_nodes.count(row.node) == 0)
         continue;
-      }
-      findings.emplace_back().node = gpu.node;
-      findings.back().index = gpu.index;
+      examined.is_chosen = true;
+      answer_.rows.push_back(std::move(row));
     }
-  }
-
-  Suspicion with_hardware(Suspicion row, const ClusterData& data) const {
-    for (auto seen = data.xids.lower_bound({row.node, 0});
-         seen != data.xids.end() && seen->first.node == row.node; ++seen) {
-      if (row.index && row.index != seen->first.index) continue;
-      for (const auto& [xid, last] : seen->second)
-        row.xids.push_back({seen->first.index, xid, last});
-    }
-    if (!row.index) return row;
-    row.card = card_of(data, row.gpu());
-    if (has_hardware_errors(data, row.gpu())) {
-      row.verdict = std::min(row.verdict, Verdict::kHardwareErrors);
-    }
-    return row;
+    answer_.clusters[cluster] = std::move(examined);
   }
 
   Reader& store_;
   const SuspectQuery& query_;
-  RunFilter by_run_;  // the filters that choose the GPUs of certain runs
-  const bool chooses_by_run_ = by_run_.picks_runs();
-  std::map<std::string, ClusterData> clusters_;
+  RunFilter by_run_;  // the filters that choose the cards of certain runs
+  // Empty until the repairs are known, which takes the GPUs of the runs.
+  std::shared_ptr<health::CardHistory> cards_ = std::make_shared<health::CardHistory>();
+  std::map<std::string, ClusterCase> cases_;
   SuspectAnswer answer_;
 };
 
 }  // namespace
+
+Time Repairs::of(const Gpu& gpu) const {
+  return std::max(gpus.count(gpu) != 0 ? gpus.at(gpu) : 0,
+                  nodes.count(gpu.node) != 0 ? nodes.at(gpu.node) : 0);
+}
 
 SuspectAnswer search_for_suspects(Reader& store, const SuspectQuery& query) {
   return SuspectSearch(store, query).run();

@@ -13,10 +13,10 @@ struct Card {
   std::string cluster;
   Gpu gpu;
   Time since = 0;
-  std::string source;  // "node" or "manual"
-  std::string uuid;
-  std::string pci_address;
-  std::string device_file;
+  std::string source = {};  // "node" or "manual"
+  std::string uuid = {};
+  std::string pci_address = {};
+  std::string device_file = {};
   std::string serial = {};
   std::string part_number = {};
   std::string vbios = {};

@@ -35,25 +35,24 @@ Strings Cost::users() const {
   return {names.begin(), names.end()};
 }
 
-bool CostCounter::is_on_card(const std::string& cluster, const Gpu& gpu, Time time) const {
-  return std::any_of(stays_.begin(), stays_.end(), [&](const Stay& stay) {
-    return stay.card.gpu == gpu && stay.card.cluster == cluster && stay.covers(time);
-  });
+bool CostCounter::is_on_card(const std::string& cluster, const Gpu& gpu, const Window& span) const {
+  const Stay* stay = history_.stay_at(cluster, gpu, middle_of(span.from, span.to));
+  return stay != nullptr && stay->life == &life_ && span.to >= stay->card.since;
 }
 
 void CostCounter::note_failure(HurtJob& job, Time time) const {
   job.time = std::max(job.time, time);
-  for (const Stay& stay : stays_) {
-    for (const HealthEvent& event : stay.events) {
-      if (event.time < time - kSoonAfter || event.time > time + kSlack) continue;
-      job.follows_error |= meaning_of(event).action != Action::kNone;
-    }
+  for (const HealthEvent& event : life_.events) {
+    if (event.time < time - kSoonAfter || event.time > time + kSlack) continue;
+    job.follows_error |= meaning_of(event).action != Action::kNone;
   }
 }
 
 void CostCounter::add(const Run& run) {
   const std::vector<Gpu> gpus = distinct_gpus(run.holds());
-  const auto is_ours = [&](const Gpu& gpu) { return is_on_card(run.cluster, gpu, run.end); };
+  const auto is_ours = [&](const Gpu& gpu) {
+    return is_on_card(run.cluster, gpu, {run.start, run.end});
+  };
   if (std::none_of(gpus.begin(), gpus.end(), is_ours)) return;
   ++runs_;
   const bool has_failed = suspects::kDefaultFailureStates.count(run.state) != 0;
@@ -77,7 +76,7 @@ void CostCounter::add(const Step& step) {
   if (found != last) found->second.has_steps = true;
   const Indices& gpus = step.failed_gpus.empty() ? step.gpus : step.failed_gpus;
   const auto is_ours = [&](uint32_t index) {
-    return is_on_card(step.cluster, {step.node, index}, step.end);
+    return is_on_card(step.cluster, {step.node, index}, {step.start, step.end});
   };
   if (!step.has_failed() || std::none_of(gpus.begin(), gpus.end(), is_ours)) return;
   if (found == last) {

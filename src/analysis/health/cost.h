@@ -3,7 +3,7 @@
 #include <map>
 #include <set>
 
-#include "analysis/health/stays.h"
+#include "analysis/health/card_history.h"
 #include "record/step.h"
 
 namespace gpuidx::health {
@@ -36,7 +36,7 @@ struct Cost {
 // Takes every run, and then every step, that may have been on one card.
 class CostCounter {
  public:
-  explicit CostCounter(const std::vector<Stay>& stays) : stays_(stays) {}
+  CostCounter(const CardHistory& history, const Life& life) : history_(history), life_(life) {}
 
   void add(const Run& run);
   void add(const Step& step);
@@ -50,10 +50,11 @@ class CostCounter {
     bool has_steps = false;
   };
 
-  bool is_on_card(const std::string& cluster, const Gpu& gpu, Time time) const;
+  bool is_on_card(const std::string& cluster, const Gpu& gpu, const Window& span) const;
   void note_failure(HurtJob& job, Time time) const;
 
-  const std::vector<Stay>& stays_;
+  const CardHistory& history_;
+  const Life& life_;
   std::multimap<std::pair<std::string, uint32_t>, Entry> entries_;  // by cluster and job
   size_t runs_ = 0;
 };

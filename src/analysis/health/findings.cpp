@@ -29,15 +29,27 @@ const WatchedGpu* find_watched(const CollectorReport* report, uint32_t index) {
   return found != report->gpus.end() ? &*found : nullptr;
 }
 
-// `open` starts as the damage that the card brought along.
-Events problems_of(const Stay& stay, Events open, const CollectorReport* report, Time current) {
-  for (const HealthEvent& event : stay.events) follow(open, event);
-  const Time repaired = stay.repairs.empty() ? 0 : stay.repairs.back();
+// Since when the card has been on its node without a break. Only damage outlasts one.
+Time settled_since(const Stay& stay) {
+  Time since = stay.card.since;
+  for (auto each = stay.life->stays.rbegin(); each != stay.life->stays.rend(); ++each) {
+    const Stay& other = **each;
+    if (is_same_node(other.card, stay.card) && (other.until == 0 || other.until >= since))
+      since = std::min(since, other.card.since);
+  }
+  return since;
+}
+
+Events problems_of(const Stay& stay, const CollectorReport* report, Time current) {
+  Events open;
+  for (const HealthEvent& event : stay.life->events) follow(open, event);
+  const Time repaired = stay.life->repaired();
   const WatchedGpu* watched = find_watched(report, stay.card.gpu.index);
   // A node without a disk forgets at boot what there was to recover from.
   const Time booted = watched != nullptr && watched->trouble.empty() ? report->booted : 0;
+  const Time fresh = std::max(booted, settled_since(stay));
   drop_events(open, [&](const HealthEvent& event) {
-    return event.time < repaired || (event.time < booted && !is_lasting(event));
+    return event.time < repaired || (event.time < fresh && !is_lasting(event));
   });
   // The collector's word may be ahead of its spool. It sees a state again after a repair, but
   // cannot always tell that an Xid was dealt with.
@@ -102,7 +114,7 @@ std::map<NodeKey, const Capacity*> latest_capacities(const Records& records) {
 }  // namespace
 
 Standing unheard_node(const std::string& cluster, const std::string& node) {
-  return {{cluster, {node}, 0, "", "", "", ""}, true, Action::kUnknown, silence_of(nullptr, 0)};
+  return {{cluster, {node}}, true, Action::kUnknown, silence_of(nullptr, 0)};
 }
 
 std::vector<Standing> assess(const Records& records, Time current) {
@@ -116,20 +128,18 @@ std::vector<Standing> assess(const Records& records, Time current) {
   }
 
   std::vector<Standing> findings;
-  std::map<std::string, Events> damage;  // by UUID
-  for (const Stay& stay : find_stays(records)) {
+  const CardHistory history(records);
+  for (const Stay& stay : history.stays()) {
     const NodeKey node{stay.card.cluster, stay.card.gpu.node};
     const CollectorReport* report = nodes[node];
-    Events problems =
-        problems_of(stay, damage[stay.card.uuid], stay.until == 0 ? report : nullptr, current);
+    if (stay.until != 0 || retired.count(node) != 0) continue;
+    Events problems = problems_of(stay, report, current);
     // A GPU that has left Slurm's list is of interest only if a fault took it away.
     const bool is_unlisted = silence_of(report, current).empty() && problems.empty() &&
                              find_watched(report, stay.card.gpu.index) == nullptr &&
                              stay.card.since < report->seen;
-    if (stay.until == 0 && retired.count(node) == 0 && !is_unlisted)
-      findings.push_back(judge_card(stay.card, problems, report, current));
-    drop_events(problems, [](const HealthEvent& event) { return !is_lasting(event); });
-    if (!stay.card.uuid.empty()) damage[stay.card.uuid] = std::move(problems);
+    if (!is_unlisted)
+      findings.push_back(judge_card(stay.card, std::move(problems), report, current));
   }
   for (const auto& [node, report] : nodes) {
     const std::string silence = silence_of(report, current);

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "analysis/health/advice.h"
-#include "analysis/health/stays.h"
+#include "analysis/health/card_history.h"
 
 namespace gpuidx::health {
 

@@ -71,7 +71,7 @@ float Blame::hint_weight(const Trial& trial, const Slot& slot, float share) cons
 Clue Blame::on(const Unit& unit, uint32_t failed_trial) const {
   const History& history = topology_.history;
   const Trial& trial = history.trials[failed_trial];
-  const float alarm_chance = alarm_chance_[unit.node];
+  const float alarm_chance = alarm_chance_[topology_.node_under(unit, failed_trial)];
   const float stake = std::min(kMostStakedOnAlarms, kAlarmWeight * alarm_chance);
   if (trial.hints == 0 && !trial.is_alarmed) return {false, false, 1 - stake};
   const float share = trial.hints == 0 ? 1 : hinted_share(history, trial);
@@ -80,9 +80,7 @@ Clue Blame::on(const Unit& unit, uint32_t failed_trial) const {
   Clue clue;
   Share weight;
   for (const Slot& slot : history.slots_of(trial)) {
-    if (topology_.node_of(slot) != unit.node || unit.index.value_or(slot.index) != slot.index) {
-      continue;
-    }
+    if (!topology_.is_in(unit, slot)) continue;
     clue.is_hinted_at |= trial.hints != 0 && 2 * slot.hints >= trial.hints;
     clue.is_alarmed |= slot.is_alarmed;
     ++weight.whole;

@@ -180,9 +180,9 @@ class CandidateSearch {
   }
 
   bool fill_their_node(const Lead& lead) const {
-    const uint32_t node = topology_.units[lead.unit].node;
-    const auto is_on_it = [&](uint32_t rival) { return topology_.units[rival].node == node; };
-    return lead.rivals.size() + 1 >= topology_.nodes[node].gpu_count &&
+    const Node& node = topology_.nodes[lead.node];
+    const auto is_on_it = [&](uint32_t rival) { return node.cards.count(rival) != 0; };
+    return lead.rivals.size() + 1 >= node.gpu_count &&
            std::all_of(lead.rivals.begin(), lead.rivals.end(), is_on_it);
   }
 

@@ -10,6 +10,7 @@ namespace gpuidx::suspects {
 // A unit with an excess of failures.
 struct Lead {
   uint32_t unit = 0;
+  uint32_t node = 0;  // where the unit was at the height of it
   Verdict verdict = Verdict::kWeak;
   Score score;
   Episode episode;

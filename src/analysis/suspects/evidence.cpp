@@ -77,7 +77,7 @@ void Evidence::price_failures(const Unit& unit, const Background& background, co
                               Tape& tape) const {
   for (Failure& failure : tape.failures) {
     const uint32_t trial = unit.trials[failure.position];
-    const float killed = background.at_end_of(trial, unit.node);
+    const float killed = background.at_end_of(trial, topology_.node_under(unit, trial));
     const auto chances = patterns_.split(trial, failure.chance.learned);
     failure.ending = patterns_.ending_of(topology_.history.trials[trial]);
     failure.clue = blame.on(unit, trial);
@@ -156,7 +156,9 @@ Score Evidence::score(uint32_t unit, const std::vector<bool>& left_out) const {
   for (auto& [pattern, value] : bets) {
     value = std::log(value) +
             evidence_over_all_episodes(payoffs(unit, pattern, left_out), is_rare(pattern));
-    if (value > best) best = value, score.pattern = pattern;
+    if (value <= best) continue;
+    best = value;
+    score.pattern = pattern;
   }
   double sum = 0;
   for (const auto& bet : bets) sum += std::exp(bet.second - best);

@@ -16,6 +16,7 @@ constexpr double kSiblingsAreWell = 3;
 Lead FaultAttribution::open(uint32_t unit) const {
   Lead lead;
   lead.unit = unit;
+  lead.node = topology_.units[unit].node;
   lead.score = evidence_.score(unit, explained_);
   const Pattern& pattern = lead.score.pattern;
   const Payoffs payoffs = evidence_.payoffs(unit, pattern, explained_);
@@ -25,6 +26,8 @@ Lead FaultAttribution::open(uint32_t unit) const {
     if (payoffs[i] > 1) ends.push_back(trials_[topology_.units[unit].trials[i]].end);
   }
   if (ends.empty()) return lead;
+  const size_t middle = (lead.episode.first + lead.episode.last) / 2;
+  lead.node = topology_.node_under(topology_.units[unit], topology_.units[unit].trials[middle]);
   std::sort(ends.begin(), ends.end());
   const size_t stragglers = (ends.size() + 5) / 15;
   lead.failing = {ends.front(), ends.back()};
@@ -35,13 +38,13 @@ Lead FaultAttribution::open(uint32_t unit) const {
 
 uint32_t FaultAttribution::whole_node_of(const Lead& lead) const {
   const Unit& unit = topology_.units[lead.unit];
-  const Node& node = topology_.nodes[unit.node];
+  const Node& node = topology_.nodes[lead.node];
   return node.whole + (trials_[unit.trials[lead.episode.first]].start < node.repaired);
 }
 
 void FaultAttribution::place(Lead& lead) const {
   const Unit& unit = topology_.units[lead.unit];
-  const Node& node = topology_.nodes[unit.node];
+  const Node& node = topology_.nodes[lead.node];
   if (node.gpu_count == 1) return;
   const uint32_t whole = whole_node_of(lead);
   const std::vector<uint32_t>& trials = topology_.units[whole].trials;

@@ -5,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+#include "analysis/health/card_history.h"
 #include "base/text.h"
 #include "base/utc.h"
 
@@ -39,26 +40,27 @@ struct Sibling {
 // What the history says of one card or node. Counts are of the time from `since` to `until`.
 struct Finding {
   std::string node;
-  std::optional<uint32_t> index;  // absent for the whole node
+  std::optional<uint32_t> index;       // absent for the whole node
+  const health::Life* life = nullptr;  // of a card that has a name
   Verdict verdict = Verdict::kNoSign;
   // Decimal logarithm of the odds against a healthy cluster, with every search paid for.
   double evidence = 0;
   Time since = 0;  // 0 where there is no excess: the counts are then of all its runs
   Time until = 0;  // 0 unless later runs show that it has stopped
-  Tally tally;
-  double expected = 0;    // failures, going by like runs elsewhere
-  Strings users;          // whose runs failed, most failures first
-  std::string pattern;    // how they failed, such as "within 90 seconds"; may be empty
-  Strings jobs;           // the failures that are hardest to explain otherwise
-  Tally elsewhere;        // the runs of `users` that did not hold it; only where there is an excess
-  size_t in_steps = 0;    // failures in jobs that went on
-  size_t killed = 0;      // failures that may be the ends of interactive sessions
-  size_t alarmed = 0;     // failures just after a hardware error here
-  Tally first_to_fail;    // the failed runs with a hint, and those whose hint points here
-  std::string partition;  // of its last failure
-  std::vector<Sibling> siblings;
-  Strings alternatives;  // cards or nodes that could explain the same failures
-  Strings fellow_nodes;  // of an outage
+  Tally tally = {};
+  double expected = 0;       // failures, going by like runs elsewhere
+  Strings users = {};        // whose runs failed, most failures first
+  std::string pattern = {};  // how they failed, such as "within 90 seconds"; may be empty
+  Strings jobs = {};         // the failures that are hardest to explain otherwise
+  Tally elsewhere = {};  // the runs of `users` that did not hold it; only where there is an excess
+  size_t in_steps = 0;   // failures in jobs that went on
+  size_t killed = 0;     // failures that may be the ends of interactive sessions
+  size_t alarmed = 0;    // failures just after a hardware error here
+  Tally first_to_fail = {};    // the failed runs with a hint, and those whose hint points here
+  std::string partition = {};  // of its last failure
+  std::vector<Sibling> siblings = {};
+  Strings alternatives = {};  // cards or nodes that could explain the same failures
+  Strings fellow_nodes = {};  // of an outage
 };
 
 }  // namespace gpuidx::suspects

@@ -113,6 +113,16 @@ std::string History::partition_of(const Trial& trial) const {
   return pool.substr(0, pool.find('/'));
 }
 
+std::vector<Indices> History::indices_by_node() const {
+  std::vector<Indices> indices(nodes.texts().size());
+  for (const Slot& slot : held) {
+    Indices& known = indices[slot.node];
+    const auto at = std::lower_bound(known.begin(), known.end(), slot.index);
+    if (at == known.end() || *at != slot.index) known.insert(at, slot.index);
+  }
+  return indices;
+}
+
 void History::sort() {
   Strings names = users.texts();
   std::sort(names.begin(), names.end());

@@ -1,11 +1,12 @@
 #pragma once
 
+#include <functional>
 #include <string>
 #include <unordered_map>
 #include <vector>
 
-#include <functional>
 #include "analysis/suspects/outcome.h"
+#include "analysis/suspects/tenancy.h"
 
 namespace gpuidx::suspects {
 
@@ -46,9 +47,6 @@ struct Trial {
   std::string label() const;
 };
 
-// Stands for whichever of a node's GPUs a run without indices had.
-constexpr uint32_t kUnknownIndex = kMaxGpuIndex + 1;
-
 // Calls visit(node, index) for each GPU of a run. One whose GPUs are unknown has one on each node.
 void for_each_place(const Run& run, const std::function<void(const std::string&, uint32_t)>& visit);
 
@@ -81,6 +79,8 @@ class History {
     return {&held[trial.first_gpu], &held[trial.first_gpu] + trial.gpu_count};
   }
   std::string partition_of(const Trial& trial) const;
+  // Those that runs held, ascending.
+  std::vector<Indices> indices_by_node() const;
 
   // Orders trials by user and then by start, whatever order they came in.
   void sort();

@@ -13,11 +13,11 @@ constexpr double kMostly = 0.75;
 // When a run failed, or when one that passed started; and whether it failed.
 using Outcomes = std::vector<std::pair<Time, bool>>;
 
-Outcomes outcomes_beside(const Topology& topology, const Unit& unit, int side) {
-  std::vector<uint32_t> own = unit.trials;
+Outcomes outcomes_beside(const Topology& topology, const Lead& lead, int side) {
+  std::vector<uint32_t> own = topology.units[lead.unit].trials;
   std::sort(own.begin(), own.end());
   Outcomes outcomes;
-  uint32_t node = unit.node;
+  uint32_t node = lead.node;
   for (int step = 0; step < (side == 0 ? 1 : kNodesToASide); ++step) {
     if ((node += side) >= topology.nodes.size()) break;
     for (const uint32_t number : topology.units[topology.nodes[node].whole].trials) {
@@ -45,11 +45,11 @@ bool mostly_failed_around(Time time, const Outcomes& outcomes) {
 
 }  // namespace
 
-void leave_out_shared_failures(const Topology& topology, const Unit& unit, Payoffs& payoffs) {
+void leave_out_shared_failures(const Topology& topology, const Lead& lead, Payoffs& payoffs) {
   for (const int side : {-1, 0, 1}) {
-    const Outcomes outcomes = outcomes_beside(topology, unit, side);
+    const Outcomes outcomes = outcomes_beside(topology, lead, side);
     for (size_t i = 0; i < payoffs.size(); ++i) {
-      const Time end = topology.history.trials[unit.trials[i]].end;
+      const Time end = topology.history.trials[topology.units[lead.unit].trials[i]].end;
       if (payoffs[i] > 1 && mostly_failed_around(end, outcomes)) payoffs[i] = 1;
     }
   }

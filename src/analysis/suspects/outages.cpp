@@ -48,7 +48,7 @@ class OutageCheck {
       if (lead.spares_siblings) {
         for (const uint32_t trial : unit.trials) left_out_[trial] = true;
       } else if (calls_for_action(lead.verdict)) {
-        own_trouble_[unit.node].push_back(lead.core);
+        own_trouble_[lead.node].push_back(lead.core);
       }
     }
     for (size_t i = 0; i < trials_.size(); ++i) {
@@ -74,8 +74,8 @@ class OutageCheck {
   bool rests_on_outages(const Lead& lead, const std::vector<Lead>& leads) const {
     std::vector<Window> outages;
     for (const Lead& other : leads) {
-      const bool was_part_of_it = contains(other.fellows, topology_.units[lead.unit].node) &&
-                                  coincide(other.core, lead.core);
+      const bool was_part_of_it =
+          contains(other.fellows, lead.node) && coincide(other.core, lead.core);
       if (was_part_of_it) return true;
       if (!other.fellows.empty() && length_of(other.core) < length_of(history_) / 4) {
         outages.push_back(with_margin(other.core));
@@ -98,7 +98,7 @@ class OutageCheck {
     const Payoffs all =
         evidence_.payoffs(lead.unit, lead.score.pattern, std::vector<bool>(trials_.size()));
     Payoffs rest = all;
-    leave_out_shared_failures(topology_, topology_.units[lead.unit], rest);
+    leave_out_shared_failures(topology_, lead, rest);
     return is_too_little(rest, all, lead.score.pattern);
   }
 
@@ -166,7 +166,7 @@ class OutageCheck {
 
     size_t coinciding = 0;
     for (uint32_t node = 0; node < topology_.nodes.size(); ++node) {
-      if (node == topology_.units[lead.unit].node) continue;
+      if (node == lead.node) continue;
       if (lead.fellows.size() == kMostFellows + topology_.nodes.size() / 100) break;
       const bool is_apart = is_independent(node, lead);
       if (is_apart && !covers_most_of(node, lead.core)) continue;
@@ -188,7 +188,7 @@ class OutageCheck {
     for (const int direction : {-1, 1}) {
       Payoffs payoffs;
       std::vector<uint32_t> rack;
-      uint32_t node = topology_.units[lead.unit].node;
+      uint32_t node = lead.node;
       while (rack.size() < kRackReach && (node += direction) < topology_.nodes.size() &&
              !is_independent(node, lead)) {
         rack.push_back(node);

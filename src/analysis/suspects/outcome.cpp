@@ -29,13 +29,14 @@ bool ends_like_a_session(const Run& run) {
          (was_stopped(run.exit_code) || contains(kCodes, run.exit_code));
 }
 
-}  // namespace
-
+// By the run's state alone. One that was cancelled or preempted says nothing about its cards.
 Result result_of(const Run& run, const States& failure_states) {
   if (failure_states.count(run.state) != 0) return Result::kFailed;
   return run.state == State::kCompleted || run.state == State::kTimeout ? Result::kPassed
                                                                         : Result::kIgnored;
 }
+
+}  // namespace
 
 void NodeReports::add(const Step& step) {
   // The batch script and the interactive shell end as their job does.

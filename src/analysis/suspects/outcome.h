@@ -16,10 +16,6 @@ inline const States kDefaultFailureStates = {State::kFailed, State::kNodeFail};
 
 enum class Result { kFailed, kPassed, kIgnored };
 
-// By the run's state alone. It passes by completing or by reaching its time limit. One that was
-// cancelled, preempted or the like says nothing about its cards.
-Result result_of(const Run& run, const States& failure_states);
-
 // Where one step began to fail.
 struct Hint {
   std::vector<Gpu> gpus;

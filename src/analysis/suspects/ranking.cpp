@@ -109,6 +109,7 @@ class Round {
     Finding finding;
     finding.node = topology_.nodes[unit.node].name;
     if (unit.is_card()) finding.index = unit.index;
+    finding.life = unit.life;
     if (first == last) return finding;
     std::map<uint32_t, int> failures_by_user;
     for (size_t i = first; i < last; ++i) {
@@ -171,7 +172,8 @@ class Round {
     std::vector<Sibling> siblings;
     for (const uint32_t number : topology_.nodes[unit.node].cards) {
       const Unit& card = topology_.units[number];
-      if (card.is_former || !card.is_card() || card.index == unit.index) continue;
+      if (card.is_former || !card.is_card() || card.node != unit.node || card.index == unit.index)
+        continue;
       Sibling& sibling = siblings.emplace_back(Sibling{card.index.value_or(0), {}});
       for (const uint32_t trial : card.trials) {
         const Time start = trials_[trial].start;
@@ -196,7 +198,7 @@ class Ranker {
  public:
   Ranker(const History& history, const Question& question)
       : question_(question),
-        topology_(history, question.repairs),
+        topology_(history, question.tenancy),
         explained_(history.trials.size()) {}
 
   Ranking run() {
@@ -267,9 +269,9 @@ class Ranker {
   bool is_covered(const Round& round, const Lead& lead) const {
     const Unit& unit = topology_.units[lead.unit];
     if (!unit.index || (lead.spares_siblings && calls_for_action(lead.verdict))) return false;
-    if (accused_.count(topology_.nodes[unit.node].whole) != 0) return true;
+    if (accused_.count(topology_.nodes[lead.node].whole) != 0) return true;
     const auto is_its_node = [&](const Lead& other) {
-      return other.unit == topology_.nodes[unit.node].whole && other.verdict <= lead.verdict;
+      return other.unit == topology_.nodes[lead.node].whole && other.verdict <= lead.verdict;
     };
     return std::any_of(round.leads().begin(), round.leads().end(), is_its_node);
   }
@@ -279,7 +281,8 @@ class Ranker {
     for (uint32_t number = 0; number < topology_.units.size(); ++number) {
       const Unit& unit = topology_.units[number];
       if (!unit.index || unit.is_former || reported_.count(number) != 0) continue;
-      if (!question_.is_asked_about({topology_.nodes[unit.node].name, *unit.index})) continue;
+      if (!question_.is_asked_about({{topology_.nodes[unit.node].name, *unit.index}, unit.life}))
+        continue;
       quiet_.emplace_back(number, round.describe_quiet(number, explained_));
     }
   }

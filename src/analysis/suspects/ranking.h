@@ -9,11 +9,11 @@
 namespace gpuidx::suspects {
 
 struct Question {
-  Repairs repairs;
+  Tenancy tenancy;
   // A bound on the chance that a healthy cluster gets any suspect.
   double false_alarms = 0.01;
   // The cards that get a finding even where nothing speaks against them.
-  std::function<bool(const Gpu&)> is_asked_about = [](const Gpu&) { return false; };
+  std::function<bool(const CardId&)> is_asked_about = [](const CardId&) { return false; };
 };
 
 struct Ranking {

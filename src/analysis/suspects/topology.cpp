@@ -1,82 +1,94 @@
 #include "analysis/suspects/topology.h"
 
 #include <algorithm>
-#include <numeric>
+#include <map>
 
 namespace gpuidx::suspects {
 
-Time Repairs::of(const Gpu& gpu) const {
-  const auto node = nodes.find(gpu.node);
-  Time latest = node == nodes.end() ? 0 : node->second;
-  // Any card's repair may have been what mended the runs without indices.
-  const Gpu first{gpu.node, gpu.index == kUnknownIndex ? 0 : gpu.index};
-  for (auto card = gpus.lower_bound(first); card != gpus.end() && !(gpu < card->first); ++card) {
-    latest = std::max(latest, card->second);
-  }
-  return latest;
-}
+struct Topology::Place {
+  uint32_t index;
+  std::vector<Tenant> tenants;
+  std::vector<uint32_t> units = {};  // the present one of each tenant
 
-Topology::Topology(const History& history, const Repairs& repairs)
-    : history(history), is_present(history.trials.size(), true) {
-  const Strings& names = history.nodes.texts();
-  std::vector<Indices> indices(names.size());
-  for (const Slot& slot : history.held) {
-    Indices& known = indices[slot.node];
-    const auto at = std::lower_bound(known.begin(), known.end(), slot.index);
-    if (at == known.end() || *at != slot.index) known.insert(at, slot.index);
+  uint32_t unit_of(const Trial& trial) const {
+    size_t at = tenants.size() - 1;
+    while (at > 0 && tenants[at].from > health::middle_of(trial.start, trial.end)) --at;
+    return units[at] + (trial.start < tenants[at].counts_from);
   }
-  std::vector<uint32_t> order(names.size());
-  std::iota(order.begin(), order.end(), 0);
-  std::sort(order.begin(), order.end(),
-            [&](uint32_t a, uint32_t b) { return natural_less(names[a], names[b]); });
-  node_rank_.resize(names.size());
-  for (const uint32_t node : order) {
-    node_rank_[node] = nodes.size();
-    add_node(names[node], indices[node], repairs);
-  }
+};
 
+Topology::Topology(const History& history, const Tenancy& tenancy)
+    : history(history), is_present(history.trials.size(), true), card_units_(history.held.size()) {
+  const std::vector<std::vector<Place>> places = lay_out(tenancy);
   std::vector<std::pair<Time, uint32_t>> by_start;
   by_start.reserve(history.trials.size());
   for (const Trial& trial : history.trials) by_start.emplace_back(trial.start, by_start.size());
-  std::stable_sort(by_start.begin(), by_start.end(),
-                   [](const auto& a, const auto& b) { return a.first < b.first; });
+  std::sort(by_start.begin(), by_start.end());
   std::vector<uint32_t> touched;
-  for (const auto& [start, trial] : by_start) {
-    units_of(trial, touched);
-    for (const uint32_t unit : touched) units[unit].trials.push_back(trial);
+  for (const auto& [start, number] : by_start) {
+    const Trial& trial = history.trials[number];
+    for (const Slot& slot : history.slots_of(trial)) {
+      const auto place = std::partition_point(places[slot.node].begin(), places[slot.node].end(),
+                                              [&](const Place& p) { return p.index < slot.index; });
+      const uint32_t unit = card_units_[&slot - history.held.data()] = place->unit_of(trial);
+      units[unit].has_moved |= units[unit].node != node_of(slot);
+    }
+    units_of(number, touched);
+    for (const uint32_t unit : touched) units[unit].trials.push_back(number);
   }
 }
 
-void Topology::add_node(const std::string& name, const Indices& indices, const Repairs& repairs) {
-  const auto add_units = [&](std::optional<uint32_t> index) {
-    for (const bool is_former : {false, true}) {
-      units.push_back({static_cast<uint32_t>(nodes.size()), index, is_former, {}});
+// Makes the nodes and units, and returns the slots of each of the history's nodes, ascending.
+std::vector<std::vector<Topology::Place>> Topology::lay_out(const Tenancy& tenancy) {
+  const Strings& names = history.nodes.texts();
+  const std::vector<Indices> indices = history.indices_by_node();
+  std::vector<std::vector<Place>> places(names.size());
+  // A card may have gone to a node that has had no run yet.
+  std::map<std::string, std::map<CardId, uint32_t>, decltype(&natural_less)> cards(natural_less);
+  for (size_t node = 0; node < names.size(); ++node) {
+    cards.try_emplace(names[node]);
+    for (const uint32_t index : indices[node]) {
+      places[node].push_back({index, tenancy.tenants({names[node], index})});
+      for (const Tenant& tenant : places[node].back().tenants)
+        cards[tenant.card.gpu.node].try_emplace(tenant.card);
     }
-    return static_cast<uint32_t>(units.size() - 2);
-  };
-  Node node{name, {}, static_cast<uint32_t>(indices.size()), add_units(std::nullopt), kEndOfTime};
-  std::vector<Place>& places = places_.emplace_back();
-  for (const uint32_t index : indices) {
-    const Place& place =
-        places.emplace_back(Place{index, add_units(index), repairs.of({name, index})});
-    node.cards.insert(node.cards.end(), {place.unit, place.unit + 1});
-    node.repaired = std::min(node.repaired, place.repaired);
   }
-  nodes.push_back(std::move(node));
+  std::map<std::string, uint32_t> ranks;
+  for (auto& [name, on_node] : cards) {
+    const uint32_t rank = ranks[name] = nodes.size();
+    nodes.push_back({name, {}, 0, static_cast<uint32_t>(units.size()), kEndOfTime});
+    units.insert(units.end(), {{rank, std::nullopt, false}, {rank, std::nullopt, true}});
+    for (auto& [card, unit] : on_node) {
+      unit = units.size();
+      nodes.back().cards.insert({unit, unit + 1});
+      units.insert(units.end(), 2, {rank, card.gpu.index, true, card.life});
+    }
+  }
+  for (size_t number = 0; number < names.size(); ++number) {
+    Node& node = nodes[node_rank_.emplace_back(ranks[names[number]])];
+    node.gpu_count = places[number].size();
+    for (Place& place : places[number]) {
+      node.repaired =
+          std::min(node.repaired, tenancy.renewed({node.name, place.index}, tenancy.window.to));
+      for (const Tenant& tenant : place.tenants) {
+        const uint32_t unit = place.units.emplace_back(cards[tenant.card.gpu.node][tenant.card]);
+        units[unit].is_former &= tenant.counts_from == kEndOfTime;
+        node.cards.insert({unit, unit + 1});
+      }
+    }
+  }
+  return places;
 }
 
 void Topology::units_of(uint32_t trial, std::vector<uint32_t>& result) const {
   const Trial& run = history.trials[trial];
   result.clear();
   uint32_t previous = UINT32_MAX;
-  for (uint32_t i = run.first_gpu; i < run.first_gpu + run.gpu_count; ++i) {
-    const Slot& slot = history.held[i];
+  for (const Slot& slot : history.slots_of(run)) {
     const uint32_t node = node_of(slot);
     if (node != previous) result.push_back(nodes[node].whole + (run.start < nodes[node].repaired));
     previous = node;
-    const auto place = std::partition_point(places_[node].begin(), places_[node].end(),
-                                            [&](const Place& p) { return p.index < slot.index; });
-    result.push_back(place->unit + (run.start < place->repaired));
+    result.push_back(card_of(slot));
   }
   // Holds may name a node, or with shards a card, more than once.
   if (std::adjacent_find(result.begin(), result.end(), std::greater_equal<>()) == result.end()) {
@@ -84,6 +96,13 @@ void Topology::units_of(uint32_t trial, std::vector<uint32_t>& result) const {
   }
   std::sort(result.begin(), result.end());
   result.erase(std::unique(result.begin(), result.end()), result.end());
+}
+
+uint32_t Topology::node_under(const Unit& unit, uint32_t trial) const {
+  if (!unit.has_moved) return unit.node;
+  const Slots slots = history.slots_of(history.trials[trial]);
+  return node_of(*std::find_if(slots.begin(), slots.end(),
+                               [&](const Slot& slot) { return is_in(unit, slot); }));
 }
 
 void Topology::remove_trials(const std::vector<bool>& removed) {

@@ -1,28 +1,22 @@
 #pragma once
 
-#include <map>
 #include <optional>
+#include <set>
 #include <vector>
 
 #include "analysis/suspects/history.h"
 
 namespace gpuidx::suspects {
 
-// When cards were last repaired or replaced.
-struct Repairs {
-  std::map<Gpu, Time> gpus;
-  std::map<std::string, Time> nodes;  // all of the node's cards
-
-  Time of(const Gpu& gpu) const;
-};
-
 // Something that could be at fault: a card or a whole node. What stood there before a repair is a
 // unit of its own, so that its failures are not laid on the cards that shared its jobs.
 struct Unit {
-  uint32_t node = 0;              // in Topology::nodes
+  uint32_t node = 0;              // in Topology::nodes; for a card, where it is now
   std::optional<uint32_t> index;  // absent for the whole node
   bool is_former = false;
-  std::vector<uint32_t> trials;  // by start
+  const health::Life* life = nullptr;
+  bool has_moved = false;             // it had runs on another node
+  std::vector<uint32_t> trials = {};  // by start
 
   // Runs without indices make a unit that is judged as a card is, and is told of as their node.
   bool is_card() const { return index && *index != kUnknownIndex; }
@@ -30,7 +24,7 @@ struct Unit {
 
 struct Node {
   std::string name;
-  std::vector<uint32_t> cards;  // present and former units
+  std::set<uint32_t> cards;  // present and former units, also of cards that have left it
   uint32_t gpu_count = 0;
   uint32_t whole = 0;  // its unit; the former one follows
   Time repaired = 0;   // when the last of its cards had been
@@ -40,9 +34,9 @@ struct Node {
 class Topology {
  public:
   // `history` must be sorted, and outlive this.
-  Topology(const History& history, const Repairs& repairs);
+  Topology(const History& history, const Tenancy& tenancy);
 
-  // The units that the trial ran on, each once, ascending: the first is a node.
+  // The units that the trial ran on, each once, ascending.
   void units_of(uint32_t trial, std::vector<uint32_t>& result) const;
 
   void remove_trials(const std::vector<bool>& removed);
@@ -53,6 +47,12 @@ class Topology {
   }
 
   uint32_t node_of(const Slot& slot) const { return node_rank_[slot.node]; }
+  // Whether one of a trial's slots is the unit or a part of it.
+  bool is_in(const Unit& unit, const Slot& slot) const {
+    return unit.index ? &units[card_of(slot)] == &unit : node_of(slot) == unit.node;
+  }
+  // Where the unit was during one of its trials.
+  uint32_t node_under(const Unit& unit, uint32_t trial) const;
   std::string label(const Unit& unit) const;
 
   const History& history;
@@ -61,16 +61,13 @@ class Topology {
   std::vector<bool> is_present;  // by trial: not removed
 
  private:
-  struct Place {
-    uint32_t index;
-    uint32_t unit;  // the former one follows
-    Time repaired;
-  };
+  struct Place;
 
-  void add_node(const std::string& name, const Indices& indices, const Repairs& repairs);
+  std::vector<std::vector<Place>> lay_out(const Tenancy& tenancy);
+  uint32_t card_of(const Slot& slot) const { return card_units_[&slot - history.held.data()]; }
 
   std::vector<uint32_t> node_rank_;
-  std::vector<std::vector<Place>> places_;  // by node, ascending
+  std::vector<uint32_t> card_units_;  // for each of History::held
 };
 
 }  // namespace gpuidx::suspects

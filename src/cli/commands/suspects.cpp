@@ -49,9 +49,11 @@ SuspectQuery read_suspect_query(const Arguments& arguments) {
   for (const std::string& name : std::exchange(query.filter.states, {}))
     query.failure_states.insert(parse_state(name));
   query.repairs = parse_repairs(arguments.list("repaired"), query.filter);
+  if (!arguments.has("endtime")) window.to = now();  // a repair "@now" may be a second later
   query.false_alarms = arguments.number("false-alarms");
   query.shows_all = arguments.has("all");
-  if (arguments.has("record") && !arguments.has("repaired")) fail("--record needs --repaired");
+  query.records_repairs = arguments.has("record");
+  if (query.records_repairs && !arguments.has("repaired")) fail("--record needs --repaired");
   if (arguments.has("timeline") && query.filter.gpus.empty()) fail("--timeline needs --gpu");
   return query;
 }
@@ -73,7 +75,6 @@ void check_suspect_names(Reader& store, RunFilter filter, const SuspectAnswer& a
   if (!answer.has_choice() && !has_any_run(store, filter) && has_any_run(store, {}))
     fail("no run in the store matches these options; is a name mistyped?");
   for (const auto& [cluster, examined] : answer.clusters) {
-    for (const std::string& node : examined.unindexed_nodes) filter.nodes.erase(node);
     for (const Gpu& gpu : examined.gpus) {
       filter.nodes.erase(gpu.node);
       filter.gpus.erase(gpu);
@@ -150,10 +151,9 @@ int run_suspects(const Arguments& arguments) {
   history.refuse_unknown_names();
   for (const Kind kind : {Kind::kStep, Kind::kHealth}) history.warn_if_pruned(kind);
   const SuspectAnswer answer = search_for_suspects(history.store(), query);
-  const std::vector<Card> repaired = repaired_cards(query.repairs, answer, arguments.has("record"));
   const SuspectTimeline timeline(history.store(), query, answer);
   check_suspect_names(history.store(), query.filter, answer);
-  if (arguments.has("record")) record_repairs(site.store, repaired);
+  if (query.records_repairs) record_repairs(site.store, answer.repairs);
 
   const SuspectPrinter printer(answer, timeline, site.cluster);
   if (fixed.is_for_people() && !arguments.has("json") && !arguments.has("noheader")) {

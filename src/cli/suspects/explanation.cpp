@@ -63,6 +63,15 @@ std::string xids_line(const Suspicion& row) {
   return join(pieces, ", ");
 }
 
+std::string earlier_slots(const Suspicion& row) {
+  Strings pieces;
+  for (const health::Stay* stay : row.stays()) {
+    if (stay->until != 0 && !(stay->card.gpu == row.gpu()))
+      pieces.push_back(stay->card.gpu.label() + " until " + format_local_time(stay->until));
+  }
+  return join(pieces, ", ");
+}
+
 // Its lines are left out where they have no text.
 struct Part {
   Strings lines;
@@ -93,8 +102,9 @@ Part what_happened(const Suspicion& row) {
   part.add("Also hit", fold_hosts(row.fellow_nodes));
   part.add("UUID", row.card.uuid);
   part.add("PCI address", row.card.pci_address);
-  part.add("Repaired", format_local_time(row.card.repaired) + "; earlier runs do not count",
-           row.card.repaired != 0);
+  part.add("Was in", earlier_slots(row));
+  part.add("Repaired", format_local_time(row.repaired) + "; earlier runs do not count",
+           row.repaired != 0);
   return part;
 }
 

@@ -7,7 +7,7 @@
 namespace gpuidx::cli {
 namespace {
 
-void add_repair(const std::string& item, const RunFilter& filter, suspects::Repairs& repairs) {
+void add_repair(const std::string& item, const RunFilter& filter, Repairs& repairs) {
   const size_t at = item.find('@');
   const Time time = parse_local_time(at == std::string::npos ? item : item.substr(at + 1));
   if (time > now()) fail("the repair in '{}' lies in the future", item);
@@ -30,8 +30,8 @@ void add_repair(const std::string& item, const RunFilter& filter, suspects::Repa
 
 }  // namespace
 
-suspects::Repairs parse_repairs(const Strings& items, const RunFilter& filter) {
-  suspects::Repairs repairs;
+Repairs parse_repairs(const Strings& items, const RunFilter& filter) {
+  Repairs repairs;
   // The comma list has cut n1:0,2@TIME in two, so a piece waits for the next one's time.
   const bool names_any = contains(join(items, ""), '@');
   std::string waiting;
@@ -46,35 +46,6 @@ suspects::Repairs parse_repairs(const Strings& items, const RunFilter& filter) {
   }
   if (!waiting.empty()) fail("'{}' lacks its @TIME", items.back());
   return repairs;
-}
-
-std::vector<Card> repaired_cards(const suspects::Repairs& repairs, const SuspectAnswer& answer,
-                                 bool must_be_unique) {
-  std::map<std::string, std::set<std::string>> clusters_with;
-  for (const auto& repair : repairs.gpus) clusters_with[repair.first.label()];
-  for (const auto& repair : repairs.nodes) clusters_with[repair.first];
-  std::vector<Card> cards;
-  for (const auto& [cluster, examined] : answer.clusters) {
-    std::set<Gpu> gpus = examined.gpus;
-    for (const std::string& node : examined.unindexed_nodes) {
-      if (repairs.nodes.count(node) != 0) gpus.insert({node, 0});
-    }
-    for (const Gpu& gpu : gpus) {
-      if (repairs.of(gpu) == 0) continue;
-      cards.push_back({cluster, gpu, repairs.of(gpu), "manual", "", "", ""});
-      for (const std::string& name : {gpu.label(), gpu.node}) {
-        if (clusters_with.count(name) != 0) clusters_with[name].insert(cluster);
-      }
-    }
-  }
-  for (const auto& [name, clusters] : clusters_with) {
-    if (clusters.empty()) fail("--repaired names {}, which no run in this window used", name);
-    if (must_be_unique && clusters.size() > 1) {
-      fail("{} is in the clusters {}; choose one with -M", name,
-           join({clusters.begin(), clusters.end()}, " and "));
-    }
-  }
-  return cards;
 }
 
 }  // namespace gpuidx::cli

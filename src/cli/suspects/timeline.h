@@ -4,25 +4,24 @@
 
 namespace gpuidx::cli {
 
-// The runs of the GPUs that --gpu names.
+// The runs of the cards that --gpu names, in whichever slot they were.
 class SuspectTimeline {
  public:
   SuspectTimeline(Reader& store, const SuspectQuery& query, const SuspectAnswer& answer);
 
-  // For each named GPU that the row is about: a line a day, and its latest failures.
+  // For each named card that the row is about: a line a day, and its latest failures.
   Strings draw(const Suspicion& row) const;
 
   void add_to(json::Builder& out, const Suspicion& row) const;
 
- private:
-  suspects::Outcome outcome_of(const Run& run) const;
-  std::vector<std::pair<Gpu, const std::vector<Run>*>> runs_of(const Suspicion& row) const;
-  void draw_days(const std::vector<Run>& runs, Time repaired, Strings& lines) const;
-  void list_failures(const std::vector<Run>& runs, Strings& lines) const;
+  struct Entry {
+    Gpu slot;
+    Run run;
+    suspects::Outcome outcome;
+  };
 
-  const SuspectAnswer& answer_;
-  States failure_states_;
-  std::map<std::pair<std::string, Gpu>, std::vector<Run>> runs_;  // by start
+ private:
+  std::map<std::string, std::map<suspects::CardId, std::vector<Entry>>> entries_;  // by start
 };
 
 }  // namespace gpuidx::cli

@@ -44,13 +44,13 @@ size_t grave_rows(const SuspectAnswer& answer, const std::string& cluster) {
   });
 }
 
-}  // namespace
-
 std::string xid_list(const Suspicion& row) {
   std::set<uint32_t> xids;
   for (const XidSighting& seen : row.xids) xids.insert(seen.xid);
   return fmt::format("{}", fmt::join(xids, ","));
 }
+
+}  // namespace
 
 std::vector<Column> suspect_columns() {
   return {{"Cluster"},
@@ -87,7 +87,7 @@ Strings suspect_cells(const Suspicion& row) {
           row.node,
           row.card.uuid,
           row.card.pci_address,
-          time_or_nothing(row.card.repaired)};
+          time_or_nothing(row.repaired)};
 }
 
 std::string usual_suspect_format(const SuspectAnswer& answer) {
@@ -187,7 +187,7 @@ void add_suspect_fields(json::Builder& out, const Suspicion& row,
   }
   out.end().texts("alternatives", row.alternatives).texts("outage_nodes", row.fellow_nodes);
   out.text_if("gpu_uuid", row.card.uuid).text_if("pci_address", row.card.pci_address);
-  out.time_if("repaired", row.card.repaired).time_if("repaired_later", row.repaired_later);
+  out.time_if("repaired", row.repaired).time_if("repaired_later", row.repaired_later);
   out.array("xids");
   for (const XidSighting& seen : row.xids) {
     out.object().integer("gpu_index", seen.index).integer("xid", seen.xid);

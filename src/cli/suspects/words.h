@@ -19,9 +19,6 @@ Strings summarise(const SuspectAnswer& answer);
 // Why a verdict could not be expected, for each cluster where that is so.
 Strings shortcomings(const SuspectAnswer& answer);
 
-// The Xids that it has had, as in "48,79".
-std::string xid_list(const Suspicion& row);
-
 // Empty unless the row calls for it and its names are plain enough to paste into a shell.
 // `local_cluster` is the one that scontrol reaches without -M, if that is known.
 std::string drain_command(const Suspicion& row, const std::string& local_cluster);

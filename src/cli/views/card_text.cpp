@@ -71,12 +71,12 @@ void print_verdicts(const CardPage& page) {
 void print_stays(const CardPage& page) {
   fmt::print("\nWhere it was\n");
   Table table({{"Cluster"}, {"GPU"}, {"PCI"}, {"From"}, {"Until"}, {"Repaired"}}, "all");
-  for (const health::Stay& stay : page.stays) {
+  for (const health::Stay* stay : page.stays) {
     Strings repairs;
-    for (const Time time : stay.repairs) repairs.push_back(format_local_time(time));
-    table.add({stay.card.cluster, stay.card.gpu.label(), stay.card.pci_address,
-               format_local_time(stay.card.since),
-               stay.until != 0 ? format_local_time(stay.until) : "now", join(repairs, ",")});
+    for (const Time time : stay->repairs) repairs.push_back(format_local_time(time));
+    table.add({stay->card.cluster, stay->card.gpu.label(), stay->card.pci_address,
+               format_local_time(stay->card.since),
+               stay->until != 0 ? format_local_time(stay->until) : "now", join(repairs, ",")});
   }
   table.print();
   if (!page.predecessors.empty())
@@ -195,11 +195,11 @@ std::string card_page_to_json(const CardPage& page) {
   const Replacement replacement = judge_replacement(page);
   out.text("replacement", replacement.verdict).text("replacement_reason", replacement.reason);
   out.texts("predecessors", page.predecessors).array("slots");
-  for (const health::Stay& stay : page.stays) {
-    out.object().text("cluster", stay.card.cluster).text("gpu_id", stay.card.gpu.id());
-    out.text_if("pci_address", stay.card.pci_address).time_if("@start", stay.card.since);
-    out.time_if("@end", stay.until).array("repairs");
-    for (const Time time : stay.repairs) out.text(json::Builder::kItem, format_utc(time));
+  for (const health::Stay* stay : page.stays) {
+    out.object().text("cluster", stay->card.cluster).text("gpu_id", stay->card.gpu.id());
+    out.text_if("pci_address", stay->card.pci_address).time_if("@start", stay->card.since);
+    out.time_if("@end", stay->until).array("repairs");
+    for (const Time time : stay->repairs) out.text(json::Builder::kItem, format_utc(time));
     out.end().end();
   }
   add_card_events(out.end(), page);

@@ -65,9 +65,9 @@ Test(card_health, damage_and_its_end_stay_true_however_old) {
 }
 
 Test(card_health, the_cost_is_of_failed_runs_and_steps_while_the_card_was_there) {
-  const std::vector<health::Stay> stays = {
-      {{"lab", {"n1", 0}, kMarchFirst, "node", "GPU-a", "", ""}, kMarchFirst + kDay}};
-  health::CostCounter counter(stays);
+  const health::CardHistory history({{{"lab", {"n1", 0}, kMarchFirst, "node", "GPU-a"},
+                                      {"lab", {"n1", 0}, kMarchFirst + kDay, "node", "GPU-b"}}});
+  health::CostCounter counter(history, history.lives().at(0));
   const auto add = [&](uint32_t job, Time start, const char* gpus, const char* state) {
     Run run = make_run(job, start, start + 2 * kHour, gpus);
     run.state = RunState(state);

@@ -85,6 +85,23 @@ Test(health_watch, an_xid_stands_until_the_card_is_reset) {
   require_equal(watched.action(true), "none");
 }
 
+Test(health_watch, a_card_takes_its_open_xid_to_another_index) {
+  WatchedCard watched;
+  watched.card().reading = node::Reading{0, {}, {}, 5000, {}};
+  watched.round.cards.push_back({node::Identity{"GPU-b", "", {}}, node::Reading(), {}, ""});
+  watched.round.placements.insert(watched.round.placements.begin(), {1, "/dev/nvidia1", false, ""});
+  watched.card().xids = {48};
+  watched.pass(1);
+  watched.card().xids.clear();
+  watched.round.placements.erase(watched.round.placements.begin());
+  watched.pass(1);
+  require_equal(watched.watch.report().open.at(0).gpu.label(), "n1:0");
+  require_equal(watched.action(false), "reset");
+  watched.card().reading = node::Reading{0, {}, {}, 3, {}};
+  watched.pass(1);
+  require_equal(watched.events(), {"0 xid", "2 recovered"});
+}
+
 Test(health_watch, a_flapping_card_is_bounded_and_the_store_agrees_with_the_node) {
   std::mt19937 dice(7);
   WatchedCard watched;

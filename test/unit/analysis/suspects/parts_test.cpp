@@ -1,4 +1,3 @@
-#include "analysis/suspects/hardware.h"
 #include "analysis/suspects/history.h"
 #include "analysis/suspects/logistic.h"
 #include "analysis/suspects/scan.h"
@@ -117,20 +116,23 @@ Test(suspects_parts, a_node_is_first_only_by_more_than_clocks_may_differ) {
 }
 
 Test(suspects_parts, a_card_starts_clean_with_another_uuid_or_by_hand) {
-  const auto seen = [](Time since, const char* source, const char* uuid, const char* pci) {
-    return Card{"lab", {"n1", 0}, since, source, uuid, pci, ""};
+  const auto seen = [](Time since, const char* source, const char* uuid) {
+    return Card{"lab", {"n1", 0}, since, source, uuid};
   };
-  std::vector<Card> cards = {seen(20, "node", "GPU-a", "2a:00"),
-                             seen(10, "node", "GPU-a", "1a:00")};
-  require_equal(suspects::facts_of(cards).repaired, 0);
-  require_equal(suspects::facts_of(cards).pci_address, "2a:00");
-  cards.push_back(seen(30, "manual", "", ""));
-  cards.push_back(seen(40, "node", "GPU-a", "2a:00"));
-  require_equal(suspects::facts_of(cards).repaired, 30);
-  cards.push_back(seen(50, "node", "", ""));
-  cards.push_back(seen(60, "node", "GPU-b", "2a:00"));
-  require_equal(suspects::facts_of(cards).repaired, 60);
-  require_equal(suspects::facts_of(cards).uuid, "GPU-b");
+  std::vector<Card> cards = {seen(20, "node", "GPU-a"), seen(10, "node", "GPU-a")};
+  const auto counts_from = [&](Time run) {
+    const suspects::Tenancy tenancy{std::make_shared<health::CardHistory>(health::Records{cards}),
+                                    "lab"};
+    return tenancy.tenant_at({"n1", 0}, run).counts_from;
+  };
+  require_equal(counts_from(5), 0);
+  cards.push_back(seen(30, "manual", ""));
+  cards.push_back(seen(40, "node", "GPU-a"));
+  require_equal(counts_from(5), 30);
+  cards.push_back(seen(50, "node", ""));
+  cards.push_back(seen(60, "node", "GPU-b"));
+  require_equal(counts_from(55), kEndOfTime);
+  require_equal(counts_from(65), 60);
 }
 
 }  // namespace gpuidx::test

@@ -11,6 +11,13 @@ namespace {
 using suspects::Finding;
 using Findings = std::vector<Finding>;
 
+suspects::Tenancy repaired_on(const char* gpus, double day) {
+  health::Records records;
+  for (const Gpu& gpu : parse_gpus(gpus))
+    records.cards.push_back({"lab", gpu, Fleet::day(day), "manual"});
+  return {std::make_shared<health::CardHistory>(records), "lab"};
+}
+
 Findings findings_in(const Fleet& fleet, const suspects::Question& question = {}) {
   suspects::History history;
   suspects::NodeReports reports;
@@ -89,7 +96,7 @@ Test(suspects, spares_the_cards_that_shared_a_bad_cards_jobs) {
   require_equal(verdicts(findings_in(fleet)), {"n4:3 suspect"});
 
   suspects::Question repaired;
-  repaired.repairs.gpus[{"n4", 3}] = Fleet::day(11);
+  repaired.tenancy = repaired_on("n4:3", 11);
   require_equal(verdicts(findings_in(fleet, repaired)), {});
 }
 
@@ -179,13 +186,13 @@ Test(suspects, counts_only_runs_after_a_repair) {
   Fleet fleet;
   fleet.spoil(on("n3:2", {Fleet::day(2), Fleet::day(9)}));
   suspects::Question question;
-  question.is_asked_about = [](const Gpu& gpu) { return gpu.label() == "n3:2"; };
-  question.repairs.nodes["n3"] = Fleet::day(9);
+  question.is_asked_about = [](const suspects::CardId& card) { return card.gpu.label() == "n3:2"; };
+  question.tenancy = repaired_on("n3:0-3", 9);
   const Findings findings = findings_in(fleet, question);
   require_equal(verdicts(findings), {"n3:2 too few jobs"});
   require_equal(findings.back().tally.runs, 6);
 
-  question.repairs.nodes["n3"] = Fleet::day(3);
+  question.tenancy = repaired_on("n3:0-3", 3);
   require_equal(verdicts(findings_in(fleet, question)), {"n3:2 suspect"});
 }
 
@@ -314,7 +321,7 @@ Test(suspects, survives_the_smallest_histories) {
                 fails ? "FAILED" : "COMPLETED");
     }
     suspects::Question question;
-    question.is_asked_about = [](const Gpu&) { return true; };
+    question.is_asked_about = [](const suspects::CardId&) { return true; };
     for (const Finding& finding : findings_in(fleet, question)) {
       require(std::isfinite(finding.evidence + finding.expected), show(size));
       require(!calls_for_action(finding.verdict), show(size));
