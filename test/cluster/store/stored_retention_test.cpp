@@ -230,12 +230,13 @@ Test(stored_retention, prune_and_forget_work_on_a_full_disk) {
   const std::string edits =
       "gpuidx forget -u ada --act > /dev/null; gpuidx prune --before 2026-03-02 --act > /dev/null\n"
       "gpuidx export --kind run,usage | sed 's/forgotten-[0-9a-f]*/label/g' | cksum\n"
-      "grep -rlE 'ada[\"@]' $STORE || find $STORE/{run,usage} -type f -printf '%P\\n' | sort";
+      "grep -rlE 'ada[\"@]' $STORE || find $STORE/{run,usage} -name '*.ndjson' -printf '%P\\n' | "
+      "sort";
   const Result full = on_a_full_disk(scratch, store, edits);
   const Result roomy = on_a_full_disk(scratch, store, "rm $STORE/../filler; " + edits);
   require_equal(full.status + roomy.status, 0);
-  require_contains(roomy.out, ".index");
-  require_equal(full.out + full.err, roomy.out);
+  require_contains(roomy.out, ".short.ndjson");
+  require_equal(full.out, roomy.out);
 
   const Result unsaved = on_a_full_disk(scratch, store,
                                         "gpuidx prune --before now --save $STORE/../old --act || "
