@@ -206,6 +206,7 @@ Test(stored_roles, the_commands_need_what_the_manual_grants) {
         "report --by gpu -S 2026-03-01 -E 2026-03-02"}) {
     reader.run(command);
   }
+  store_records(index, {to_latest_record(usage)});
   Role pruner("prune", index);
   pruner.run("forget -u ada --act");
   pruner.run("prune --before now --act");
