@@ -60,24 +60,14 @@ constexpr KindRules kKindTable[] = {
      kExported | kOfJob | kNamesPeople | kShownWithJob, Kind::kAction},
 };
 
-constexpr bool has_rows_in_order() {
-  size_t position = 0;
-  for (const KindRules& row : kKindTable) {
-    if (static_cast<size_t>(row.kind) != position++) return false;
-  }
-  return true;
-}
-static_assert(has_rows_in_order(), "the rows follow the order of Kind");
-
-std::optional<Kind> find_kind(std::string_view name) {
-  const auto* row = std::find_if(std::begin(kKindTable), std::end(kKindTable),
-                                 [&](const KindRules& each) { return each.name == name; });
-  return row != std::end(kKindTable) ? std::optional(row->kind) : std::nullopt;
-}
-
 }  // namespace
 
-const KindRules& rules_of(Kind kind) { return kKindTable[static_cast<size_t>(kind)]; }
+const KindRules& rules_of(Kind kind) {
+  for (const KindRules& row : kKindTable) {
+    if (row.kind == kind) return row;
+  }
+  fail("kind {} has no row in the table of kinds", static_cast<int>(kind));
+}
 
 std::set<Kind> kinds_with(unsigned traits) {
   std::set<Kind> kinds;
@@ -94,16 +84,18 @@ std::string kind_names(const std::set<Kind>& kinds) {
 }
 
 Kind parse_kind(std::string_view name) {
-  const std::optional<Kind> kind = find_kind(name);
-  if (!kind || *kind == Kind::kRun) fail("unknown \"kind\" of record: {:.60}", name);
-  return *kind;
+  for (const KindRules& row : kKindTable) {
+    if (row.name == name && row.kind != Kind::kRun) return row.kind;
+  }
+  fail("unknown \"kind\" of record: {:.60}", name);
 }
 
 std::set<Kind> parse_kinds(const Strings& names, const std::set<Kind>& allowed) {
   std::set<Kind> kinds;
   for (const std::string& name : names) {
-    const std::optional<Kind> kind = find_kind(lower(name));
-    if (!kind || allowed.count(*kind) == 0) {
+    const auto kind = std::find_if(allowed.begin(), allowed.end(),
+                                   [&](Kind each) { return kind_name(each) == lower(name); });
+    if (kind == allowed.end()) {
       fail("unknown kind '{:.40}'; the kinds are {}", name, kind_names(allowed));
     }
     kinds.insert(*kind);

@@ -29,6 +29,7 @@ Record to_record(Run run) {
 
 void check_record(Kind kind, const json::Value& record) {
   check_format(record);
+  if (json::text(record, "kind") != kind_name(kind)) fail("it is not a {} record", kind_name(kind));
   if (json::text(record, "record_id").empty()) fail("\"record_id\" is missing");
   // Filters read these of every kind.
   for (const char* key : {"cluster", "node", "username"}) json::text(record, key);

@@ -1,6 +1,14 @@
 #include "store/record_filter.h"
 
 namespace gpuidx {
+namespace {
+
+template <typename Set, typename Value>
+bool allows(const Set& wanted, const Value& value) {
+  return wanted.empty() || wanted.count(value) != 0;
+}
+
+}  // namespace
 
 Window span_of(const json::Value& record) {
   const Time end = json::time(record, "@end");
@@ -12,20 +20,20 @@ bool is_filled(const json::Value& member) {
 }
 
 bool matches(const RecordFilter& filter, const json::Value& record) {
-  const auto allows = [&](const NameSet& names, std::string_view key) {
-    return names.empty() || names.count(json::text(record, key)) != 0;
-  };
   if (!filter.having.empty()) {
     const json::Value* member = json::find(record, filter.having);
     if (member == nullptr || !is_filled(*member)) return false;
   }
-  if (!filter.jobids.empty()) {
-    const auto jobid = json::uint32(record, "jobid");
-    if (!jobid || filter.jobids.count(*jobid) == 0) return false;
-  }
   const Window span = span_of(record);
-  return filter.window.touches(span.from, span.to) && allows(filter.clusters, "cluster") &&
-         allows(filter.nodes, "node");
+  return filter.window.touches(span.from, span.to) &&
+         allows(filter.clusters, json::text(record, "cluster")) &&
+         allows(filter.nodes, json::text(record, "node")) &&
+         allows(filter.jobids, json::uint32(record, "jobid").value_or(0));
+}
+
+bool matches(const RecordFilter& filter, const Usage& sum) {
+  return filter.window.touches(sum.start, sum.end) && allows(filter.clusters, sum.cluster) &&
+         allows(filter.nodes, sum.gpu.node) && allows(filter.jobids, sum.jobid);
 }
 
 }  // namespace gpuidx

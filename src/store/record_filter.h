@@ -12,5 +12,6 @@ bool is_filled(const json::Value& member);
 
 // The definition of a RecordFilter, which has the last word in every store.
 bool matches(const RecordFilter& filter, const json::Value& record);
+bool matches(const RecordFilter& filter, const Usage& sum);
 
 }  // namespace gpuidx

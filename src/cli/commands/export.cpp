@@ -6,7 +6,6 @@
 #include "cli/output/table.h"
 #include "query/runs.h"
 #include "record/run_json.h"
-#include "record/step.h"
 #include "store/record_filter.h"
 
 namespace gpuidx::cli {
@@ -53,6 +52,16 @@ class Exporter {
     for (const GpuHold& hold : run.holds()) nodes_.emplace(run.cluster, hold.node);
   }
 
+  // A record that names no GPU is about all of its node's.
+  bool is_of_wanted_gpu(const json::Value& record, const std::string& node) const {
+    const auto index = json::uint32(record, "gpu_index");
+    const bool lists_gpus = json::find(record, "gpu_ids") != nullptr;
+    return std::any_of(filter_.gpus.begin(), filter_.gpus.end(), [&](const Gpu& gpu) {
+      return gpu.node == node && index.value_or(gpu.index) == gpu.index &&
+             (!lists_gpus || contains(json::texts(record, "gpu_ids"), gpu.id()));
+    });
+  }
+
   bool is_wanted(Kind kind, const json::Value& record) const {
     if (!is_of_job_or_node(kind)) return true;
     // It keeps a restored store from learning the name again. One without digests may hold it.
@@ -61,20 +70,7 @@ class Exporter {
     }
     const std::string cluster = json::text(record, "cluster");
     const std::string node = json::text(record, "node");
-    const auto index = json::uint32(record, "gpu_index");
-    const auto is_named = [&](const Gpu& gpu) { return gpu.node == node; };
-    const std::set<Gpu>& gpus = filter_.gpus;
-    if (!gpus.empty() && (index ? gpus.count({node, *index}) == 0
-                                : std::none_of(gpus.begin(), gpus.end(), is_named))) {
-      return false;
-    }
-    if (kind == Kind::kStep && !gpus.empty()) {
-      const Indices held = step_from_json(record).gpus;
-      if (std::none_of(held.begin(), held.end(), [&](uint32_t each) {
-            return gpus.count({node, each});
-          }))
-        return false;
-    }
+    if (!filter_.gpus.empty() && !is_of_wanted_gpu(record, node)) return false;
     if (!follows_runs_) return true;
     if (rules_of(kind).has(kOfNode)) return nodes_.count({cluster, node}) != 0;
     // By time too, since another user's job may have had the same id.

@@ -44,10 +44,11 @@ class DirectoryReader : public Reader {
     Run run;
     const auto use = [&] {
       if (filter.matches(run)) visit(run);
+      return true;
     };
     find(Kind::kRun, RowFinder(filter), [&](const Found& found) {
       const bool decodes = detail == Detail::kBrief && found.rows.size() >= kRowsWorthDecoding;
-      const Found rest = decodes ? decode(found, run, [&] { return use(), true; }) : found;
+      const Found rest = decodes ? decode(found, run, use) : found;
       read_lines(
           rest, [&](std::string_view line) { run = read(json::parse(line), ""); }, use);
     });
@@ -63,15 +64,9 @@ class DirectoryReader : public Reader {
 
   void usage_sums(const RecordFilter& filter, const Window& starts, Time summed_until,
                   const UsageVisitor& visit_sum, const RecordVisitor& visit_record) override {
-    const auto allows = [](const auto& wanted, const auto& value) {
-      return wanted.empty() || wanted.count(value) != 0;
-    };
     Usage sum;
     const auto use_sum = [&] {
-      const bool is_wanted = starts.touches(sum.start, sum.start) &&
-                             filter.window.touches(sum.start, sum.end) &&
-                             allows(filter.clusters, sum.cluster) &&
-                             allows(filter.nodes, sum.gpu.node) && allows(filter.jobids, sum.jobid);
+      const bool is_wanted = starts.touches(sum.start, sum.start) && matches(filter, sum);
       if (is_wanted && sum.end <= summed_until) visit_sum(sum);
       return !is_wanted || sum.end <= summed_until;
     };
@@ -190,13 +185,14 @@ class DirectoryReader : public Reader {
       const std::string path = directory + "/" + name;
       const auto content = ends_with(name, ".json") ? read_replaceable(path) : std::nullopt;
       if (!content) continue;
+      json::Document record;
       try {
-        read_index_row(kind, *content);
+        record = json::parse(*content);
+        check_record(kind, record);
       } catch (const Error& error) {
         warn_of_line(path, 0, error.what());
         continue;
       }
-      const json::Document record = json::parse(*content);
       if (matches(filter, record)) visit(record);
     }
   }

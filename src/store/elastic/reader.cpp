@@ -56,15 +56,9 @@ class ElasticReader : public Reader {
         all_of({record_query(Kind::kUsage, filter, jobs_.indices()),
                 time_from("@start", starts.from), time_before("@start", starts.to + 1)});
     const Clause summed = all_of({can_be_summed(), time_before("@end", summed_until + 1)});
-    const auto allows = [](const auto& names, const auto& value) {
-      return names.empty() || names.count(value) != 0;
-    };
     sum_usage({client_, index_of(Kind::kUsage, "*")}, all_of({wanted, summed}),
               [&](const Usage& sum) {
-                if (allows(filter.clusters, sum.cluster) && allows(filter.nodes, sum.gpu.node) &&
-                    allows(filter.jobids, sum.jobid)) {
-                  visit_sum(sum);
-                }
+                if (matches(filter, sum)) visit_sum(sum);
               });
     scan_records(Kind::kUsage, filter, all_of({wanted, none_of({summed})}), visit_record);
   }
