@@ -139,6 +139,35 @@ Test(plugin_runs, shrinks_tile_the_job_across_a_restart) {
   require_equal(cluster.output_of("ls ../state/gpuidx/resized"), "");
 }
 
+Test(plugin_runs, a_job_that_ends_while_suspended_held_its_gpus_until_then) {
+  const Cluster cluster;
+  cluster.add_gpu_node("n1", 2, "a100");
+  cluster.append("slurm.conf", "PartitionName=other Nodes=ALL");
+  cluster.up();
+  const std::string cancelled = cluster.start_job("--gres=gpu:1 -p main,other");
+  const std::string requeued = cluster.start_job("--gres=gpu:1");
+  const std::string partition = cluster.output_of("squeue -h -o %P -j " + cancelled);
+  const Time before = next_second();
+  cluster.output_of("scontrol suspend " + cancelled + "," + requeued);
+  const Time suspended = now();
+  wait_until("they have been suspended for a while", [&] { return now() >= suspended + 3; });
+  const Time ending = now();
+  cluster.output_of("scancel " + cancelled);
+  cluster.output_of("scontrol requeuehold " + requeued);
+  const Time ended = now();
+  cluster.wait_until_delivered();
+
+  require_equal(query_history(cluster, fmt::format(R"(def t: . + "Z" | fromdate; map(
+      (."@end" | t) as $until | (."@suspended" | t) as $since |
+      $until >= {} and $until <= {} and $since >= {} and $since <= {} and
+      .gpu_seconds == $until - (."@start" | t) and .suspended_seconds == $until - $since))",
+                                                   ending, ended, before, suspended)),
+                "[true,true]");
+  // Of the partitions that it asked for, the one that it got.
+  require_equal(query_history(cluster, ".[] | select(.jobid == " + cancelled + ") | .partition"),
+                partition);
+}
+
 Test(plugin_runs, a_reordered_node_table_does_not_move_gpus) {
   const Cluster cluster;
   for (const char* node : {"n1", "n2"}) cluster.add_gpu_node(node, 2, "a100");

@@ -60,20 +60,40 @@ RunState state_of(uint32_t state) {
   return RunState(job_state_string(base));
 }
 
+// Slurm then gives the time of the suspension as the end, though the GPUs were held until now.
+bool ends_suspended(const job_record_t& job, const RunOutline& run) {
+  return run.has_nodes && run.state != State::kResizing && job.suspend_time != 0 &&
+         job.end_time == job.suspend_time;
+}
+
 void read_times(const job_record_t& job, RunOutline& run) {
   if (run.state == State::kResizing) {
     // end_time is still the projected limit, and resize_time is this resize's already.
     run.end = job.resize_time != 0 ? job.resize_time : now();
     run.start = job.start_time;
   } else {
-    run.end = job.end_time != 0 ? std::min<Time>(job.end_time, now()) : now();
+    run.end = now();
+    if (job.end_time != 0 && !ends_suspended(job, run))
+      run.end = std::min<Time>(job.end_time, run.end);
     // A resize_time older than the start is left over from before a requeue.
     run.start = std::max(job.start_time, job.resize_time);
   }
   // Without nodes, start_time may be an estimate.
   if (!run.has_nodes || run.start == 0) run.start = run.end;
-  // A job that is resized while suspended "ends" at its suspension, before that.
   run.end = std::max(run.end, run.start);
+}
+
+// suspend_time is the last suspension or resumption, and pre_sus_time all the running before it.
+void read_suspensions(const job_record_t& job, const RunOutline& run, Fields& fields) {
+  const bool is_suspended =
+      ends_suspended(job, run) || (job.job_state & JOB_STATE_BASE) == JOB_SUSPENDED;
+  const Time until = is_suspended ? run.end : std::min<Time>(job.suspend_time, run.end);
+  const Time seconds = std::min(until - job.start_time - job.pre_sus_time, until - run.start);
+  if (ends_suspended(job, run) && job.suspend_time < run.end)
+    fields.time("@suspended", job.suspend_time);
+  if (seconds <= 0) return;
+  fields.number("suspended_seconds", seconds);
+  fields.time("@suspended_until", until);
 }
 
 void read_details(const job_record_t& job, RunOutline& run, Fields& fields) {
@@ -174,6 +194,7 @@ void read_script(const job_record_t& job, Fields& fields) {
   fields.number("total_nodes", job.total_nodes);
   fields.number("total_cpus", job.total_cpus);
   fields.time("@end", run.end);
+  if (job.suspend_time != 0) read_suspensions(job, run, fields);
 
   if (job.container == nullptr || *job.container == '\0') out.raw("container", kNoContainer);
   fields.text("container", job.container);
