@@ -20,6 +20,10 @@ DiskRoom disk_room(const std::string& path, std::optional<uint64_t> keep_free) {
   return {available - std::min(available, margin), disk};
 }
 
+uint64_t spool_share(uint64_t bound, const DiskRoom& space) {
+  return std::min(bound, space.disk / 10);
+}
+
 uint64_t bytes_in(const std::string& directory) {
   uint64_t bytes = 0;
   for (const std::string& name : list_directory(directory)) {

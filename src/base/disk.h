@@ -16,6 +16,9 @@ struct DiskRoom {
 // or a tenth of the file system if that is less. Throws Error.
 DiskRoom disk_room(const std::string& path, std::optional<uint64_t> keep_free);
 
+// How much of a file system a directory store leaves to a spool with that bound.
+uint64_t spool_share(uint64_t bound, const DiskRoom& space);
+
 // The size of the files in a directory. Throws Error.
 uint64_t bytes_in(const std::string& directory);
 

@@ -12,6 +12,7 @@
 #include "delivery/queue_sender.h"
 #include "delivery/status_publisher.h"
 #include "delivery/stock_backlog.h"
+#include "delivery/store_access.h"
 
 namespace gpuidx {
 namespace {
@@ -60,8 +61,10 @@ class Delivery::Workers : public std::enable_shared_from_this<Workers> {
   void start() {
     stop_at_exit();
     const SignalsBlocked blocked;
-    for (const auto loop :
-         {&Workers::keep_spool, &Workers::send_records, &Workers::send_gpu_documents_and_status}) {
+    std::vector loops{&Workers::keep_spool, &Workers::send_records,
+                      &Workers::send_gpu_documents_and_status};
+    if (!options_.accounting_conf.empty()) loops.push_back(&Workers::keep_store_access);
+    for (const auto loop : loops) {
       threads_.emplace_back([self = shared_from_this(), loop] { self->run(loop); });
     }
   }
@@ -139,7 +142,14 @@ class Delivery::Workers : public std::enable_shared_from_this<Workers> {
     if (options_.keeps_status) publisher_.sign_off(last_grace);
   }
 
-  // Runs one of the three loops above; nothing may escape a thread of the scheduler.
+  void keep_store_access() {
+    StoreAccess access(options_.store, options_.accounting_conf, privacy_failing_);
+    do {
+      access.keep(stopping_);
+    } while (pause(1s));
+  }
+
+  // Runs one of the loops above; nothing may escape a thread of the scheduler.
   void run(void (Workers::*loop)()) noexcept {
     for (bool again = true; again;) {
       try {
@@ -172,7 +182,11 @@ class Delivery::Workers : public std::enable_shared_from_this<Workers> {
       if (!writer) writer = open_writer(options_.store, &stopping_);
       return *writer;
     };
-    return {spool_writer_, open, !options_.job_index_only, log_, failing, refusing, names_failing_};
+    const auto on_stored = [this] {
+      if (options_.keeps_status) publisher_.note_delivery();
+    };
+    return {spool_writer_, open,           !options_.job_index_only,      log_,     failing,
+            refusing,      names_failing_, options_.store.is_directory(), on_stored};
   }
 
   void take_over_stock_backlog() {
@@ -201,6 +215,7 @@ class Delivery::Workers : public std::enable_shared_from_this<Workers> {
   }
 
   void publish_status(const QueueSender::Context& context) {
+    if (options_.keeps_status) publisher_.measure_store();
     if (options_.job_index_only) return;
     try {
       if (publisher_.publish(context.writer())) status_failing_.clear();
@@ -226,10 +241,14 @@ class Delivery::Workers : public std::enable_shared_from_this<Workers> {
   FaultLog broken_{log_, "the sender starts over", ""};
   FaultLog forward_failing_{log_, options_.forward + " misses jobs, which gpuidx still records",
                             options_.forward + " works again"};
+  FaultLog privacy_failing_{log_, "who may read the store is not settled",
+                            "who may read the store is settled", kGrace};
   StatusPublisher publisher_{spool_writer_,
                              options_,
-                             {&gpus_failing_, &names_failing_, &store_refusing_, &store_failing_},
-                             &forward_failing_};
+                             {{&gpus_failing_, &names_failing_, &store_refusing_, &store_failing_},
+                              forward_failing_,
+                              privacy_failing_},
+                             &stopping_};
 
   const pid_t process_ = getpid();
   std::vector<std::thread> threads_;
@@ -241,6 +260,8 @@ class Delivery::Workers : public std::enable_shared_from_this<Workers> {
 
 Delivery::Delivery(DeliveryOptions options, Logger log) {
   options.store.needs_private_credentials = true;
+  options.store.spool = options.spool;
+  options.store.spool_max = options.spool_max;
   workers_ = std::make_shared<Workers>(std::move(options), std::move(log));
   try {
     workers_->start();

@@ -1,12 +1,13 @@
 #pragma once
 
+#include <chrono>
 #include <memory>
 #include <string>
 #include <string_view>
 #include <thread>
 
-#include <chrono>
 #include "base/fault_log.h"
+#include "base/text.h"
 #include "store/store_options.h"
 
 namespace gpuidx {
@@ -28,6 +29,11 @@ struct DeliveryOptions {
 
   // The plugin that runs behind ours, such as jobcomp/filetxt, for the status to tell of.
   std::string forward;
+
+  Strings uncounted_gres;  // likewise
+
+  // If set, the slurm.conf of a slurmdbd whose PrivateData decides who may read a directory store.
+  std::string accounting_conf;
 
   // The stock plugin's elasticsearch_state, to take over if it exists.
   std::string stock_backlog;

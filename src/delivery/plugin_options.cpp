@@ -11,6 +11,17 @@ namespace {
 constexpr std::string_view kWithoutParameters[] = {"", "jobcomp/filetxt", "jobcomp/lua",
                                                    "jobcomp/mysql", "jobcomp/script"};
 
+void decide_on_readers(const PluginSettings& settings, PluginOptions& options) {
+  StoreOptions& store = options.delivery.store;
+  const bool is_private = settings.jobs_are_private || options.send_script;
+  store.awaits_privacy = !is_private && store.is_directory() && !settings.accounting_conf.empty();
+  if (store.awaits_privacy) {
+    options.delivery.accounting_conf = settings.accounting_conf;
+  } else {
+    store.world_readable = !is_private;
+  }
+}
+
 }  // namespace
 
 SettingTable PluginOptions::settings() {
@@ -77,7 +88,10 @@ PluginOptions read_plugin_options(const PluginSettings& settings) {
   }
   delivery.configuration_error = join(errors, "; ");
   delivery.keeps_stock_scripts = options.send_script;
-  delivery.store.world_readable = !settings.jobs_are_private && !options.send_script;
+  decide_on_readers(settings, options);
+  for (const std::string& gres : split_list(lower(settings.gres_types))) {
+    if (!is_gpu_gres(gres)) delivery.uncounted_gres.push_back("gres/" + gres);
+  }
   return options;
 }
 

@@ -10,6 +10,10 @@
 
 namespace gpuidx {
 
+inline bool is_gpu_gres(std::string_view name) {
+  return name == "gpu" || name == "shard" || name == "mps";
+}
+
 // What slurm.conf says.
 struct PluginSettings {
   std::string cluster_name;
@@ -17,10 +21,12 @@ struct PluginSettings {
   std::string job_comp_loc;
   std::string job_comp_params;
   bool jobs_are_private = false;
+  std::string accounting_conf = {};  // the file's own path, if it names a slurmdbd
+  std::string gres_types = {};
 
   auto members() const {
     return std::tie(cluster_name, state_save_location, job_comp_loc, job_comp_params,
-                    jobs_are_private);
+                    jobs_are_private, accounting_conf, gres_types);
   }
   bool operator==(const PluginSettings& other) const { return members() == other.members(); }
 };

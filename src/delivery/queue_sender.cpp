@@ -63,6 +63,7 @@ bool QueueSender::step() {
     }
     next_look_ = {};
     const bool any_got_through = deliver(*batch);
+    if (any_got_through) context_.on_stored();
     reader_.commit(*batch);
     if (any_got_through) {
       pause_ = 0ms;
@@ -97,6 +98,12 @@ bool QueueSender::deliver(const Batch& batch) {
   const bool sends_gpu_documents = queue_ == Queue::kGpus;
   const std::vector<Receipt> receipts =
       sends_gpu_documents ? writer.write_gpu_documents(records) : writer.write(records);
+  // A directory puts records off only when it is full. Moving them on would fill the spool too.
+  const auto is_put_off = [](const Receipt& each) { return each.verdict == Receipt::kRetry; };
+  if (context_.store_is_directory && !receipts.empty() &&
+      std::all_of(receipts.begin(), receipts.end(), is_put_off)) {
+    throw Error(receipts[0].reason);
+  }
   if (!sends_gpu_documents && !records.empty()) context_.store_failing.clear();
 
   bool any_got_through = false;

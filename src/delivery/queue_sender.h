@@ -26,6 +26,8 @@ class QueueSender {
     FaultLog& store_failing;
     FaultLog& store_refusing;
     FaultLog& names_failing;
+    bool store_is_directory = false;
+    std::function<void()> on_stored = [] {};  // before the records leave the queue
   };
 
   QueueSender(Queue queue, Context context);

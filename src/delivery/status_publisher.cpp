@@ -1,9 +1,13 @@
 #include "delivery/status_publisher.h"
 
 #include <cstdlib>
+#include <tuple>
+#include <utility>
 
 #include "base/error.h"
 #include "delivery/heartbeat.h"
+#include "store/directory/as_owner.h"
+#include "store/room.h"
 
 namespace gpuidx {
 namespace {
@@ -11,14 +15,27 @@ namespace {
 // How often the status is renewed while it has something new to say.
 constexpr Time kBusyPeriod = 2;
 
+std::string standing_cause(const FaultLog& fault) {
+  const FaultLog::State state = fault.state();
+  return state.stands ? state.cause : "";
+}
+
+void copy_coverage(const std::optional<DeliveryStatus>& from, DeliveryStatus& to) {
+  if (!from) return;
+  to.recording_since = from->recording_since;
+  to.not_recording = from->not_recording;
+}
+
 }  // namespace
 
 StatusPublisher::StatusPublisher(const spool::SpoolWriter& spool_writer,
-                                 const DeliveryOptions& options,
-                                 std::vector<const FaultLog*> faults, const FaultLog* forwarding)
+                                 const DeliveryOptions& options, Faults faults,
+                                 const std::atomic<bool>* cancelled)
     : spool_writer_(spool_writer),
+      store_(options.store),
       faults_(std::move(faults)),
-      forwarding_(forwarding),
+      coverage_(spool_writer.spool, store_),
+      marks_(store_, cancelled),
       status_(spool_writer.spool.load_status().value_or(DeliveryStatus{})) {
   if (status_.recording_since == 0) {
     status_.recording_since = now();
@@ -28,37 +45,54 @@ StatusPublisher::StatusPublisher(const spool::SpoolWriter& spool_writer,
   }
   status_.cluster = options.cluster;
   status_.forward = options.forward;
+  status_.uncounted_gres = options.uncounted_gres;
+  status_.version = PACKAGE_VERSION;
   status_.seen = 0;
 }
 
 FaultLog::State StatusPublisher::worst_fault() const {
   FaultLog::State worst;
-  for (const FaultLog* fault : faults_) {
+  for (const FaultLog* fault : faults_.sending) {
     const FaultLog::State state = fault->state();
     if (state.stands || (!worst.stands && state.time > worst.time)) worst = state;
   }
   return worst;
 }
 
-std::string StatusPublisher::forward_error() const {
-  const FaultLog::State state = forwarding_ != nullptr ? forwarding_->state() : FaultLog::State();
-  return state.stands ? state.cause : "";
+bool StatusPublisher::take_news(const FaultLog::State& fault) {
+  const auto alarms = [this] {
+    return std::tuple(status_.failing, status_.forward_error.empty(), status_.privacy_error.empty(),
+                      supply_of(status_.store_room), supply_of(status_.spool_room),
+                      status_.recording_since, status_.not_recording.size());
+  };
+  const auto before = alarms();
+  status_.failing = fault.stands;
+  status_.forward_error = standing_cause(faults_.forwarding);
+  status_.privacy_error = standing_cause(faults_.privacy);
+  status_.spool_room = spool_writer_.room_on_disk();
+  if (fault.time != 0) {
+    status_.last_error = fault.cause;
+    status_.last_error_time = fault.time;
+  }
+  const std::lock_guard lock(mutex_);
+  status_.store_room = store_room_;
+  copy_coverage(published_, status_);
+  return alarms() != before;
 }
 
 void StatusPublisher::renew() {
   const FaultLog::State fault = worst_fault();
-  const bool is_busy = fault.time > status_.last_error_time ||
+  const bool is_busy = fault.time >= status_.seen ||
                        spool_writer_.new_queue.appended() != appended_ ||
                        status_.backlog + status_.gpu_backlog > 0;
   const bool is_due = std::abs(now() - status_.seen) >= (is_busy ? kBusyPeriod : kStatusPeriod);
-  const bool has_turned =
-      fault.stands != status_.failing || forward_error().empty() != status_.forward_error.empty();
-  if (is_due || has_turned) measure_and_save(fault);
+  if (take_news(fault) || is_due) measure_and_save();
   if (now() != last_beat_) beat_if_saved(kGraceWhileRunning);
 }
 
 void StatusPublisher::sign_off(Time grace) {
-  measure_and_save(worst_fault());
+  take_news(worst_fault());
+  measure_and_save();
   beat_if_saved(grace);
 }
 
@@ -77,15 +111,9 @@ void StatusPublisher::beat_if_saved(Time grace) {
   }
 }
 
-void StatusPublisher::measure_and_save(const FaultLog::State& fault) {
+void StatusPublisher::measure_and_save() {
   appended_ = spool_writer_.new_queue.appended();
   status_.seen = now();
-  status_.failing = fault.stands;
-  status_.forward_error = forward_error();
-  if (fault.time != 0) {
-    status_.last_error = fault.cause;
-    status_.last_error_time = fault.time;
-  }
   try {
     spool_writer_.spool.measure(status_);
     if (const uint64_t lost = spool_writer_.uncounted_losses(); lost > 0) {
@@ -104,13 +132,31 @@ void StatusPublisher::measure_and_save(const FaultLog::State& fault) {
   }
 }
 
+void StatusPublisher::measure_store() {
+  if (!store_.is_directory() || std::abs(now() - store_measured_) < kBusyPeriod) return;
+  store_measured_ = now();
+  try {
+    const directory::AsOwner as_owner(store_.location);
+    const DiskRoom room = store_room(store_);
+    const std::lock_guard lock(mutex_);
+    store_room_ = room;
+  } catch (const Error&) {
+    return;  // it is yet to be made, or else writing fails too and reports it
+  }
+}
+
 bool StatusPublisher::publish(Writer& writer) {
   std::unique_lock lock(mutex_);
-  const std::optional<DeliveryStatus> status = std::exchange(unpublished_, std::nullopt);
-  lock.unlock();
+  std::optional<DeliveryStatus> status = std::exchange(unpublished_, std::nullopt);
   if (!status) return false;
+  copy_coverage(published_, *status);
+  lock.unlock();
+  coverage_.fit(*status, marks_.read(to_record(*status)));
   const Receipt receipt = writer.write({to_record(*status)}).at(0);
   if (receipt.verdict != Receipt::kStored) throw Error(receipt.reason);
+  coverage_.note_published(*status);
+  lock.lock();
+  published_ = std::move(status);
   return true;
 }
 

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "delivery/delivery.h"
+#include "delivery/store_coverage.h"
 #include "spool/spool_writer.h"
 #include "store/writer.h"
 
@@ -12,9 +13,14 @@ namespace gpuidx {
 // Keeps the sender's status current: in the spool from one thread, and in the store from another.
 class StatusPublisher {
  public:
-  // `faults` go from the least to the most serious.
+  struct Faults {
+    std::vector<const FaultLog*> sending;  // from the least to the most serious
+    const FaultLog& forwarding;
+    const FaultLog& privacy;
+  };
+
   StatusPublisher(const spool::SpoolWriter& spool_writer, const DeliveryOptions& options,
-                  std::vector<const FaultLog*> faults, const FaultLog* forwarding = nullptr);
+                  Faults faults, const std::atomic<bool>* cancelled);
 
   // Call a few times a second. Measures and saves the status, and beats, if those are due.
   void renew();
@@ -22,25 +28,37 @@ class StatusPublisher {
   // The same at once, for the last time.
   void sign_off(Time grace);
 
+  // From the second thread, since a store may hang. Measures a directory's room if that is due.
+  void measure_store();
+
   // Stores the status if it has changed since, and says whether it had. Throws Error.
   bool publish(Writer& writer);
 
+  void note_delivery() { coverage_.note_delivery(); }
+
  private:
   FaultLog::State worst_fault() const;
-  std::string forward_error() const;
-  void measure_and_save(const FaultLog::State& fault);
+  // Takes in what other threads have found. True if the status then tells something else.
+  bool take_news(const FaultLog::State& fault);
+  void measure_and_save();
   void beat_if_saved(Time grace);
   bool owes_losses() const;
 
   const spool::SpoolWriter& spool_writer_;
-  const std::vector<const FaultLog*> faults_;
-  const FaultLog* const forwarding_;
+  const StoreOptions store_;
+  const Faults faults_;
+  StoreCoverage coverage_;
+  MarkReader marks_;
   DeliveryStatus status_;
   uint64_t appended_ = 0;
   bool has_unsaved_period_ = false;
   Time last_beat_ = 0;
-  std::mutex mutex_;
+  Time store_measured_ = 0;
+
+  std::mutex mutex_;  // for what the two threads tell each other:
   std::optional<DeliveryStatus> unpublished_;
+  std::optional<DeliveryStatus> published_;  // its coverage is the store's
+  DiskRoom store_room_;
 };
 
 }  // namespace gpuidx

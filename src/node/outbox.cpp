@@ -10,11 +10,18 @@ namespace {
 
 constexpr std::chrono::seconds kLastWriteLimit{3};
 
+// A node does not ask slurmdbd, so a store that it has to create is left for the plugin to open.
+StoreOptions store_of(const NodeSettings& settings) {
+  StoreOptions store = settings.site.store;
+  store.awaits_privacy = true;
+  return store;
+}
+
 DeliveryOptions delivery_options(const NodeSettings& settings) {
   DeliveryOptions options;
   options.spool = settings.state_directory + "/spool";
   options.cluster = settings.site.cluster;
-  options.store = settings.site.store;
+  options.store = store_of(settings);
   options.spool_max = uint64_t{256} << 20;
   options.look_period =
       std::chrono::seconds(1);  // looking often would be much of a collector's cost
@@ -44,7 +51,7 @@ struct Outbox::DirectLine {
 Outbox::Outbox(const NodeSettings& settings)
     : open_path_(settings.state_directory + "/open.ndjson"),
       cards_path_(settings.state_directory + "/cards.ndjson"),
-      store_(settings.site.store),
+      store_(store_of(settings)),
       delivery_(delivery_options(settings), log_any),
       direct_(std::make_shared<DirectLine>()) {
   // One that was closed after all has the same id, and is ahead in the spool.

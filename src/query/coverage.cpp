@@ -24,7 +24,8 @@ void add_pauses(const DeliveryStatus& sender, const Window& window, Strings& gap
     periods.resize(kNamedPauses);
   }
   gaps.push_back(
-      fmt::format("the plugin of {} was not loaded {}; runs that ended then show only if imported",
+      fmt::format("the plugin of {} was not loaded {}, or wrote to another store; runs that ended "
+                  "then show only if imported",
                   sender.cluster, join(periods, " and ")));
 }
 

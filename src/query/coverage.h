@@ -19,7 +19,7 @@ class Coverage {
   enum Fate {
     kNoSender,     // its cluster's records are only ever imported
     kNotRecorded,  // the plugin was not yet installed, or the run was pruned
-    kSwitchedOff,  // it was not loaded for a while
+    kSwitchedOff,  // it was not loaded for a while, or wrote to another store
     kDelivered,
     kUnconfirmed,  // the sender has not reported since
     kWaiting,      // it may be in the spool

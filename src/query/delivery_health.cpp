@@ -15,6 +15,23 @@ Time oldest_age(const DeliveryStatus& sender, Time current) {
   return sender.backlog > 0 ? std::max<Time>(0, current - sender.oldest_waiting) : 0;
 }
 
+std::string room_text(const DiskRoom& space) {
+  const double mebibytes = static_cast<double>(space.room) / (1 << 20);
+  if (mebibytes < 1024) return fmt::format("{:.1f} MiB", mebibytes);
+  return fmt::format("{:.1f} GiB", mebibytes / 1024);
+}
+
+void judge_room(Health& health, const DiskRoom& space, const char* place, const char* effect,
+                const char* remedy) {
+  if (supply_of(space) == Supply::kGone) {
+    health.add_problem(Level::kCritical,
+                       fmt::format("{} is full, so {}: {}", place, effect, remedy));
+  } else if (supply_of(space) == Supply::kLow) {
+    health.add_problem(Level::kWarning, fmt::format("{} has room for only {} more: {}", place,
+                                                    room_text(space), remedy));
+  }
+}
+
 struct Metric {
   const char* name;
   const char* help;
@@ -69,6 +86,14 @@ void judge(Health& health, const AgeLimits& limits, Time current) {
     health.add_problem(age >= limits.critical ? Level::kCritical : Level::kWarning,
                        "the oldest record has waited " + format_duration(age));
   }
+  judge_room(health, sender.store_room, "the store", "new records wait in the spool",
+             "run gpuidx prune, or free space on its file system");
+  judge_room(health, sender.spool_room, "the spool's disk", "new records are lost",
+             "free space under StateSaveLocation");
+  if (!sender.privacy_error.empty()) {
+    health.add_problem(Level::kWarning,
+                       "who may read the store is not settled: " + sender.privacy_error);
+  }
   if (sender.failing) health.add_problem(Level::kWarning, "sending fails: " + sender.last_error);
   if (!sender.forward_error.empty()) {
     health.add_problem(Level::kWarning, sender.forward + " misses jobs: " + sender.forward_error);
@@ -109,6 +134,8 @@ std::string health_to_text(const Health& health, Time current) {
                         ? "none"
                         : format_local_time(sender.last_error_time) + " " + sender.last_error);
   if (!sender.forward.empty()) add("Forwards to", sender.forward);
+  if (sender.store_room.disk != 0) add("Room in the store", room_text(sender.store_room));
+  if (!sender.uncounted_gres.empty()) add("Not taken for GPUs", join(sender.uncounted_gres, ", "));
   add("Recording since", format_local_time(sender.recording_since));
   for (const Window& pause : sender.not_recording) {
     add("Not recording", format_local_time(pause.from) + " to " + format_local_time(pause.to));

@@ -1,5 +1,7 @@
 #include "record/delivery_status.h"
 
+#include <fmt/core.h>
+
 namespace gpuidx {
 namespace {
 
@@ -20,7 +22,31 @@ constexpr StatusField kStatusCounts[] = {
     {"gpu_dropped", &DeliveryStatus::gpu_dropped},
 };
 
+constexpr std::pair<std::string_view, std::string DeliveryStatus::*> kStatusTexts[] = {
+    {"gpuidx_version", &DeliveryStatus::version},
+    {"last_error", &DeliveryStatus::last_error},
+    {"forward", &DeliveryStatus::forward},
+    {"forward_error", &DeliveryStatus::forward_error},
+    {"privacy_error", &DeliveryStatus::privacy_error},
+};
+
+constexpr std::pair<std::string_view, DiskRoom DeliveryStatus::*> kStatusRooms[] = {
+    {"store", &DeliveryStatus::store_room}, {"spool", &DeliveryStatus::spool_room}};
+
 }  // namespace
+
+Supply supply_of(const DiskRoom& space) {
+  if (space.room >= std::min(space.disk / 10, uint64_t{4} << 30)) return Supply::kAmple;
+  // Writing stops when the next record does not fit, a little short of nothing.
+  return space.room < (16 << 10) ? Supply::kGone : Supply::kLow;
+}
+
+void DeliveryStatus::begin_at(Time time) {
+  recording_since = std::max(recording_since, time);
+  const auto is_earlier = [&](const Window& period) { return period.to <= time; };
+  not_recording.erase(std::remove_if(not_recording.begin(), not_recording.end(), is_earlier),
+                      not_recording.end());
+}
 
 void DeliveryStatus::add_not_recording(Window window) {
   std::vector<Window>& all = not_recording;
@@ -42,8 +68,14 @@ void add_delivery_status_fields(json::Builder& out, const DeliveryStatus& status
   for (const auto& [key, member] : kStatusTimes) out.time_if(key, status.*member);
   for (const auto& [key, member] : kStatusCounts) out.integer(key, status.*member);
   out.boolean("gpu_documents_complete", status.gpu_documents_complete());
-  out.text_if("last_error", status.last_error).boolean("failing", status.failing);
-  out.text_if("forward", status.forward).text_if("forward_error", status.forward_error);
+  out.boolean("failing", status.failing);
+  for (const auto& [key, member] : kStatusTexts) out.text_if(key, status.*member);
+  for (const auto& [place, member] : kStatusRooms) {
+    if ((status.*member).disk == 0) continue;
+    out.integer(fmt::format("{}_room", place), (status.*member).room);
+    out.integer(fmt::format("{}_disk", place), (status.*member).disk);
+  }
+  if (!status.uncounted_gres.empty()) out.texts("uncounted_gres", status.uncounted_gres);
   out.array("not_recording");
   for (const Window& window : status.not_recording) {
     out.object().time_if("@start", window.from).time_if("@end", window.to).end();
@@ -64,9 +96,12 @@ DeliveryStatus delivery_status_from_json(const json::Value& record) {
   for (const auto& [key, member] : kStatusCounts) {
     status.*member = json::integer(record, key).value_or(0);
   }
-  status.last_error = json::text(record, "last_error");
-  status.forward = json::text(record, "forward");
-  status.forward_error = json::text(record, "forward_error");
+  for (const auto& [key, member] : kStatusTexts) status.*member = json::text(record, key);
+  for (const auto& [place, member] : kStatusRooms) {
+    (status.*member).room = json::integer(record, fmt::format("{}_room", place)).value_or(0);
+    (status.*member).disk = json::integer(record, fmt::format("{}_disk", place)).value_or(0);
+  }
+  status.uncounted_gres = json::texts(record, "uncounted_gres");
   status.failing = json::boolean(record, "failing").value_or(false);
   for (const json::Value& window : json::array(record, "not_recording")) {
     const Time end = json::time(window, "@end");

@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "base/disk.h"
 #include "record/record.h"
 
 namespace gpuidx {
@@ -14,9 +15,10 @@ constexpr Time kStatusMaxAge = 4 * kStatusPeriod;
 // What a cluster's sender last said of its own progress. It is stored as the kind "mark".
 struct DeliveryStatus {
   std::string cluster;
-  Time recording_since = 0;
-  // When slurmctld may have run without the plugin since, oldest first. Runs that ended in one of
-  // these may be missing.
+  std::string version;       // of gpuidx; empty before 2.0.0
+  Time recording_since = 0;  // into this store
+  // When slurmctld may have run without the plugin since, or with another store, oldest first. Runs
+  // that ended in one of these may be missing.
   std::vector<Window> not_recording;
   Time seen = 0;
   Time delivered_through = 0;  // every run that ended earlier is stored, set aside or dropped
@@ -32,6 +34,13 @@ struct DeliveryStatus {
   bool failing = false;       // last_error still stands
   std::string forward;        // the plugin that runs behind ours
   std::string forward_error;  // why it misses jobs just now
+  std::string privacy_error;  // why a directory store is not as open or closed as Slurm is
+  Strings uncounted_gres;     // GresTypes that are not taken for GPUs
+  DiskRoom store_room;        // of a directory
+  DiskRoom spool_room;
+
+  // Gives up the claim to any earlier time.
+  void begin_at(Time time);
 
   // Past kMaxWindows, the closest two become one, which only ever adds to what is unknown.
   static constexpr size_t kMaxWindows = 64;
@@ -39,6 +48,11 @@ struct DeliveryStatus {
 
   bool gpu_documents_complete() const { return gpu_backlog == 0 && gpu_dropped == 0; }
 };
+
+enum class Supply { kAmple, kLow, kGone };
+// Low is early enough to act on: a tenth of a small disk, and some three million jobs on a large
+// one.
+Supply supply_of(const DiskRoom& space);
 
 // Adds the members other than cluster and @start.
 void add_delivery_status_fields(json::Builder& out, const DeliveryStatus& status);

@@ -30,6 +30,9 @@ class QueueWriter {
   // or old. With `stay_open`, it opens the next one, so that append() does not have to.
   void maintain(bool stay_open);
 
+  // For the thread that calls maintain().
+  void set_segment_bytes(uint64_t bytes) { segment_bytes_ = bytes; }
+
   const std::string& directory() const { return queue_; }
 
   // Changes with every append, which lets a reader in this process notice one without I/O.
@@ -44,7 +47,7 @@ class QueueWriter {
   void replace_segment(std::shared_ptr<OpenSegment> next);
 
   const std::string queue_;
-  const uint64_t segment_bytes_;
+  uint64_t segment_bytes_;
   const Environment& environment_;
   std::atomic<uint64_t> appended_{0};
   std::atomic<bool> has_unflushed_{false};  // records that no later flush can save

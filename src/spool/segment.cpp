@@ -119,13 +119,4 @@ Backlog measure_backlog(const std::string& queue, Backlog backlog) {
   return backlog;
 }
 
-uint64_t bytes_in(const std::string& directory) {
-  uint64_t bytes = 0;
-  for (const std::string& name : list_directory(directory)) {
-    struct stat status {};
-    if (stat((directory + "/" + name).c_str(), &status) == 0) bytes += status.st_size;
-  }
-  return bytes;
-}
-
 }  // namespace gpuidx::spool

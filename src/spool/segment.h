@@ -53,7 +53,4 @@ struct Backlog {
 // Adds what waits in the queue to `backlog`.
 Backlog measure_backlog(const std::string& queue, Backlog backlog = {});
 
-// What the files in a directory take of their file system.
-uint64_t bytes_in(const std::string& directory);
-
 }  // namespace gpuidx::spool

@@ -28,6 +28,7 @@ class Spool {
   Losses lost_gpu_documents() const { return {directory_ + "/lost-gpus", *environment_}; }
 
   std::string status_file() const { return directory_ + "/mark.json"; }
+  std::string destination_file() const { return directory_ + "/destination.json"; }
   std::string heartbeat_file() const { return directory_ + "/heartbeat"; }
 
   // What the sender last noted of itself; nothing if that is missing or cannot be read.

@@ -101,7 +101,11 @@ void SpoolWriter::measure_room() {
   // Applied as corrections, so that what is claimed during the measuring stays claimed.
   const int64_t record_room_before = records_.room;
   const int64_t gpu_room_before = gpu_work_.room;
-  const uint64_t disk = room_above_margin(spool.directory(), keep_free_);
+  room_on_disk_ = disk_room(spool.directory(), keep_free_);
+  const uint64_t disk = room_on_disk_.room;
+  for (QueueWriter* queue : {&new_queue, &retry_queue, &gpu_queue}) {
+    queue->set_segment_bytes(segment_bytes(spool_share(bound_, room_on_disk_)));
+  }
   const auto used =
       static_cast<int64_t>(bytes_in(spool.new_queue()) + bytes_in(spool.retry_queue()) +
                            bytes_in(spool.set_aside().directory()));

@@ -2,6 +2,7 @@
 
 #include <atomic>
 
+#include "base/disk.h"
 #include "base/fault_log.h"
 #include "spool/queue_writer.h"
 #include "spool/spool.h"
@@ -26,6 +27,9 @@ class SpoolWriter {
   // Lost records that the spool's own count still lacks, and whether that is for want of a disk.
   uint64_t uncounted_losses() const { return records_.lost; }
   bool is_unwritable() const { return unwritable_.state().stands; }
+
+  // As last measured, for the thread that calls maintain().
+  DiskRoom room_on_disk() const { return room_on_disk_; }
 
   // Call a few times a second: it flushes, measures the room left and writes down losses.
   void maintain();
@@ -59,6 +63,7 @@ class SpoolWriter {
   Allowance gpu_work_;
   FaultLog unwritable_;
   std::atomic<bool> disk_is_the_limit_{false};
+  DiskRoom room_on_disk_;
   Time measured_ = 0;
   uint64_t appended_when_measured_ = 0;
 };

@@ -33,7 +33,7 @@ DiskRoom store_room(const StoreOptions& options) {
   // The default store lies beside the plugin's spool, which any writer can see.
   for (const std::string& spool : {parent_of(options.location) + "/spool", options.spool}) {
     if (!share_file_system(spool, options.location)) continue;
-    const uint64_t reserved = std::min(options.spool_max, left.disk / 10);
+    const uint64_t reserved = spool_share(options.spool_max, left);
     // What waits has its room already. Counting it twice would keep a long spool from draining.
     left.room -= std::min(left.room, reserved - std::min(reserved, bytes_waiting_in(spool)));
     break;

@@ -118,8 +118,7 @@ AccountingStorageHost=127.0.0.1
 AccountingStoragePort=$dbd
 AccountingStoragePass=$dir/munge/socket
 EOT
-  spawn slurmdbd slurmdbd -D
-  await 90 "$dir/log/slurmdbd.out" sacctmgr -n list cluster
+  start slurmdbd
   sacctmgr -i add cluster "$(sed -n 's/^ClusterName=//p' "$dir/slurm.conf" | tail -n 1)" >/dev/null
 }
 
@@ -158,6 +157,10 @@ start() {
       sed -E '/^Slurmctld(Pid|Log)File=/s/slurmctld\./backup./' "$dir/slurm.conf" >"$dir/backup.conf"
       spawn backup env "$preload" GPUIDX_AS_BACKUP=1 SLURM_CONF="$dir/backup.conf" slurmctld -D -i
       await 60 "$dir/log/backup.out" controller_answers backup
+      ;;
+    slurmdbd)
+      spawn slurmdbd slurmdbd -D
+      await 90 "$dir/log/slurmdbd.out" sacctmgr -n list cluster
       ;;
     slurmd-*) spawn "$1" slurmd -D -N "${1#slurmd-}" ;;
     *) die "cannot start $1" ;;

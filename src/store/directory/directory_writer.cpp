@@ -5,6 +5,7 @@
 #include "store/backends.h"
 #include "store/directory/appender.h"
 #include "store/directory/data_file.h"
+#include "store/room.h"
 
 namespace gpuidx::directory {
 namespace {
@@ -54,7 +55,7 @@ class DirectoryWriter : public Writer {
 
   std::vector<Receipt> write(const std::vector<Record>& records) override {
     const StoreRoot root(options_);
-    uint64_t room = room_above_margin(options_.location, options_.keep_free);
+    uint64_t room = store_room(options_).room;
     std::vector<Receipt> receipts(records.size());
     std::map<Target, std::vector<NewLine>> batches;
     for (size_t i = 0; i < records.size(); ++i) {
@@ -65,7 +66,7 @@ class DirectoryWriter : public Writer {
       if (record.kind != Kind::kMark && record.json.size() >= room) {
         receipts[i] = {Receipt::kRetry,
                        fmt::format("the file system of {} has no free space above the margin "
-                                   "(keep_free)",
+                                   "(keep_free) and the spool's room",
                                    options_.location)};
         continue;
       }

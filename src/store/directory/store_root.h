@@ -11,9 +11,6 @@
 
 namespace gpuidx::directory {
 
-constexpr Kind kLastingKinds[] = {Kind::kRun,        Kind::kUsage, Kind::kCard,   Kind::kCapacity,
-                                  Kind::kAllocation, Kind::kStep,  Kind::kHealth, Kind::kAction};
-
 constexpr std::string_view kDataSuffix = ".ndjson";
 // Usage and step records that last under a day go to files named so. Thousands of nodes write them,
 // and the name lets a reader pass over earlier months without opening any.

@@ -30,6 +30,20 @@ Test(child, turns_every_bad_end_into_an_error) {
   require_error([&] { ask(pause, 0); }, "peer did not answer within 0 s");
 }
 
+Test(program, gets_its_input_and_environment_and_is_found_on_its_own_path) {
+  setenv("GONE", "1", 1);
+  setenv("PATH", "/nowhere", 1);
+  require_equal(run_program({{"sh", "-c", "cat; echo \"$NEW${GONE:-}\""},
+                             {"PATH=/usr/bin:/bin", "NEW=new", "GONE"},
+                             false,
+                             "input "},
+                            60),
+                "input new\n");
+  require_error([] { run_program({{"sh"}}, 60); }, "cannot run sh: it is not on PATH");
+  const std::atomic<bool> cancelled{true};
+  require_error([&] { run_program({{"/bin/sleep", "1000"}}, 1000, &cancelled); }, "did not answer");
+}
+
 Test(child, takes_its_patience_from_the_environment) {
   setenv("GPUIDX_SLURM_TIMEOUT", "3", 1);
   require_equal(slurm_timeout_seconds(), 3);

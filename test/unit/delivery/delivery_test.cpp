@@ -18,6 +18,7 @@
 #include "spool/segment.h"
 #include "spool/spool.h"
 #include "store/reader.h"
+#include "store/writer.h"
 #include "support/check.h"
 #include "support/delivered.h"
 #include "support/runs.h"
@@ -169,6 +170,8 @@ Test(delivery, the_first_releases_spool_is_delivered_whole) {
   output_of(fmt::format("mkdir {0} && cp -r {1} {0}", scratch.path("gpuidx"),
                         source_path("test/data/format-1/spool")));
   require_equal(measure(options).backlog, 3);
+  // Its store had the mark that it last published.
+  open_writer(options.store)->write({to_record(spool::Spool(options.spool).load_status().value())});
   {
     const Delivery delivery(options, LogLines().logger());
     stored_runs(options);
@@ -266,6 +269,11 @@ Test(plugin_options, good_options_apply_beside_a_bad_one) {
   require_equal(options.delivery.store.world_readable, false);
   require_equal(options.delivery.configuration_error,
                 "JobCompParams: timeout must be 1 to 3600 seconds, not '0'");
+}
+
+Test(plugin_options, a_gres_that_is_not_taken_for_gpus_is_named) {
+  const PluginSettings settings{"lab", "/state", "", "", false, "", "GPU,dcu,shard"};
+  require_equal(read_plugin_options(settings).delivery.uncounted_gres, {"gres/dcu"});
 }
 
 Test(vouching, counts_a_loss_that_cannot_be_written_down) {

@@ -48,9 +48,14 @@ void stop() {
 }
 
 PluginSettings current_settings() {
-  return {text(slurm_conf.cluster_name), text(slurm_conf.state_save_location),
-          text(slurm_conf.job_comp_loc), text(slurm_conf.job_comp_params),
-          (slurm_conf.private_data & (PRIVATE_DATA_JOBS | PRIVATE_DATA_USAGE)) != 0};
+  const bool has_slurmdbd = ends_with(text(slurm_conf.accounting_storage_type), "slurmdbd");
+  return {text(slurm_conf.cluster_name),
+          text(slurm_conf.state_save_location),
+          text(slurm_conf.job_comp_loc),
+          text(slurm_conf.job_comp_params),
+          (slurm_conf.private_data & (PRIVATE_DATA_JOBS | PRIVATE_DATA_USAGE)) != 0,
+          has_slurmdbd ? text(slurm_conf.slurm_conf) : "",
+          text(slurm_conf.gres_plugins)};
 }
 
 // Also called at each reconfigure and log rotation, which mostly change nothing.

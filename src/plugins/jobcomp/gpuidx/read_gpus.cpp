@@ -47,8 +47,7 @@ const node_record_t* checked_node(const node_record_t* node) {
 bool is_of_gpus(const gres_state_t* item) {
   if (!has_our_layout(item)) return true;
   if (item->gres_name == nullptr || item->gres_data == nullptr) return false;
-  const std::string_view name = item->gres_name;
-  return name == "gpu" || name == "shard" || name == "mps";
+  return is_gpu_gres(item->gres_name);
 }
 
 JobGres job_gres(const gres_state_t* item) {

@@ -41,7 +41,11 @@ Recorder::Recorder(const PluginSettings& settings, const Logger& log)
       resizes_(options_.resized_jobs),
       resizes_forgotten_(log, "resized jobs cannot be remembered",
                          "resized jobs are remembered again"),
-      ended_allocations_(kRememberedAllocations) {}
+      ended_allocations_(kRememberedAllocations) {
+  if (const Strings& uncounted = options_.delivery.uncounted_gres; !uncounted.empty()) {
+    log(Severity::kInfo, "not counted as GPUs: " + join(uncounted, ", "));
+  }
+}
 
 [[gnu::hot]] void Recorder::record(job_record_t& job) {
   std::optional<Run> run;

@@ -1,0 +1,64 @@
+#include "delivery/store_access.h"
+
+#include <cstdlib>
+#include <memory>
+
+#include "base/error.h"
+#include "base/private_data.h"
+#include "base/subprocess.h"
+#include "store/directory/store_root.h"
+
+namespace gpuidx {
+namespace {
+
+constexpr Time kAskingPeriod = 30;
+constexpr Time kAskingPeriodWhileUnknown = 4;
+constexpr int kSlurmdbdPatience = 10;
+
+// The commands that were installed with this slurmctld come first.
+std::string path_of_slurm_commands() {
+  const std::unique_ptr<char, void (*)(void*)> own(realpath("/proc/self/exe", nullptr), std::free);
+  const char* path = std::getenv("PATH");
+  return fmt::format("{0}:{0}/../bin:{1}", own ? parent_of(own.get()) : "/usr/sbin",
+                     path != nullptr ? path : "/usr/bin");
+}
+
+// In a process of its own. slurmctld's connection has a lock that the scheduler takes too, and a
+// second one would replace it.
+std::string ask_for_private_data(const std::string& slurm_conf,
+                                 const std::atomic<bool>& cancelled) {
+  const std::string answer =
+      run_program({{"sacctmgr", "show", "configuration"},
+                   {"SLURM_CONF=" + slurm_conf, "PATH=" + path_of_slurm_commands()}},
+                  kSlurmdbdPatience, &cancelled);
+  // It prints slurm.conf's settings first.
+  const size_t line = answer.find("\nPrivateData", answer.find("SlurmDBD configuration"));
+  if (line == std::string::npos) fail("sacctmgr show configuration gets no answer from it");
+  const size_t value = answer.find('=', line) + 1;
+  return answer.substr(value, answer.find('\n', value) - value);
+}
+
+}  // namespace
+
+void StoreAccess::keep(const std::atomic<bool>& cancelled) {
+  std::optional<bool>& may_be_open = store_.world_readable;
+  if (std::abs(now() - asked_) >= (may_be_open ? kAskingPeriod : kAskingPeriodWhileUnknown)) {
+    try {
+      may_be_open = !closes_store(ask_for_private_data(slurm_conf_, cancelled));
+    } catch (const Error& error) {
+      why_unknown_ = error.what();  // an earlier answer stands
+    }
+    asked_ = now();
+  }
+  if (cancelled) return;
+  try {
+    directory::StoreRoot root(store_);
+    if (may_be_open) return fault_.clear();
+    root.close_for_now();
+    fault_.raise("it is closed until slurmdbd tells whether jobs are private: " + why_unknown_);
+  } catch (const Error& error) {
+    fault_.raise(error.what());
+  }
+}
+
+}  // namespace gpuidx
