@@ -42,7 +42,12 @@ Test(stored_export, moves_everything_from_store_to_store) {
   OddHistory history(6);
   std::vector<Record> records{card_of({"n1", 0}),
                               usage_of(make_run(1, kMarchFirst, kMarchFirst + 9, ""), {"n1", 0})};
-  for (uint32_t jobid = 1; jobid <= 60; ++jobid) records.push_back(to_record(history.run(jobid)));
+  for (uint32_t jobid = 1; jobid <= 60; ++jobid) {
+    Run run = history.run(jobid);
+    const bool has_started = !run.nodes.empty() || run.elapsed() > 0;
+    if (has_started) run.partition = split_list(run.partition).at(0);  // import would cut the list
+    records.push_back(to_record(run));
+  }
   Strings lines;
   for (const Record& record : records) lines.push_back(record.json);
   const Scratch scratch;
