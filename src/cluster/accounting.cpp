@@ -5,6 +5,7 @@
 #include <map>
 
 #include "base/error.h"
+#include "base/local_time.h"
 #include "base/subprocess.h"
 #include "cluster/libslurm/libslurm.h"
 #include "cluster/slurm_command.h"
@@ -52,19 +53,6 @@ std::optional<double> tres_amount(std::string_view tres, const std::string& name
   if (unit == text.c_str()) return std::nullopt;
   const size_t power = std::string_view("KMGTP").find(*unit) + 1;  // 0 without a unit
   return amount * std::pow(1024, power);
-}
-
-// [D-]HH:MM:SS
-std::optional<double> tres_seconds(std::string_view tres) {
-  std::string_view clock = tres_item(tres, "cpu").value_or("");
-  if (clock.empty()) return std::nullopt;
-  const size_t dash = clock.find('-');
-  const Time days = dash == clock.npos ? 0 : to_uint32(clock.substr(0, dash)).value_or(0);
-  double seconds = 0;
-  for (const std::string_view part : split(clock.substr(dash + 1), ':')) {
-    seconds = seconds * 60 + std::strtod(std::string(part).c_str(), nullptr);
-  }
-  return seconds + static_cast<double>(days * kDay);
 }
 
 template <typename Number>
@@ -122,7 +110,8 @@ void for_each_accounted_run(const SlurmConf& conf, const Window& window,
 
 void add_step_usage(RunResources& resources, std::string_view tres,
                     std::optional<double> cpu_seconds) {
-  if (!cpu_seconds) cpu_seconds = tres_seconds(tres);
+  const std::string_view clock = tres_item(tres, "cpu").value_or("");  // [D-]HH:MM:SS from sstat
+  if (!cpu_seconds && contains(clock, ':')) cpu_seconds = parse_duration(clock);
   if (cpu_seconds) resources.cpu_seconds = resources.cpu_seconds.value_or(0) + *cpu_seconds;
   keep_largest(resources.peak_memory_bytes, tres_amount(tres, "mem"));
   keep_largest(resources.gpu_util, tres_amount(tres, "gres/gpuutil"));

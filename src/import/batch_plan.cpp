@@ -148,8 +148,10 @@ BatchPlan plan_batch(std::vector<Incoming> batch, StoreLookup& store) {
     const std::optional<Run>& run = incoming.record.run;
     if (run && run->is_first_hand()) {
       planner.add_first_hand(std::move(incoming));
+    } else if (run) {
+      copies.push_back(&incoming);
     } else {
-      (run ? copies : others).push_back(&incoming);
+      others.push_back(&incoming);
     }
   }
   for (Incoming* copy : copies) planner.add_copy(std::move(*copy));

@@ -3,19 +3,13 @@
 #include <fmt/core.h>
 
 #include <tuple>
+#include <type_traits>
 
 #include "base/host_list.h"
+#include "record/run_fields.h"
 
 namespace gpuidx {
 namespace {
-
-constexpr std::string Run::*kMergedTexts[] = {
-    &Run::job_name, &Run::username,         &Run::groupname, &Run::account,     &Run::partition,
-    &Run::qos,      &Run::reservation_name, &Run::exit_code, &Run::failed_node, &Run::nodes};
-
-constexpr std::optional<uint32_t> Run::*kMergedCounts[] = {
-    &Run::array_job_id, &Run::array_task_id, &Run::restart_cnt, &Run::user_id,
-    &Run::group_id,     &Run::total_nodes,   &Run::total_cpus};
 
 bool has_note(const Run& run, std::string_view note) {
   return run.incomplete.find(note) != std::string::npos;
@@ -56,19 +50,17 @@ bool is_cut_from(std::string_view part, std::string_view whole, std::string_view
 
 void fill_gaps(Run& run, const Run& other) {
   const bool is_same_source = run.source == other.source;
-  for (const auto member : kMergedTexts) {
-    std::string& text = run.*member;
-    if (text.empty() || (is_same_source && is_cut_from(text, other.*member))) text = other.*member;
-  }
-  for (const auto member : kMergedCounts) {
-    if (!(run.*member) || is_same_source) run.*member = std::max(run.*member, other.*member);
-  }
-  if (run.het_job_id == 0) {
-    run.het_job_id = other.het_job_id;
-    run.het_job_offset = other.het_job_offset;
-  }
-  if (run.submit == 0) run.submit = other.submit;
-  if (run.suspended_seconds == 0) run.suspended_seconds = other.suspended_seconds;
+  for_each_run_field([&](RunField /*field*/, auto member) {
+    auto& own = run.*member;
+    using Value = std::decay_t<decltype(own)>;
+    if constexpr (std::is_same_v<Value, std::string>) {
+      if (own.empty() || (is_same_source && is_cut_from(own, other.*member))) own = other.*member;
+    } else if constexpr (std::is_same_v<Value, std::optional<uint32_t>>) {
+      if (!own || is_same_source) own = std::max(own, other.*member);  // a cut loses digits
+    } else if constexpr (!std::is_same_v<Value, RunState>) {
+      if (!own) own = other.*member;
+    }
+  });
   for (const CarriedField& field : other.carried) {
     const auto own = std::find_if(run.carried.begin(), run.carried.end(),
                                   [&](const CarriedField& each) { return each.key == field.key; });

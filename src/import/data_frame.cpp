@@ -3,30 +3,23 @@
 #include <fmt/core.h>
 
 #include <cmath>
+#include <type_traits>
+
+#include "record/run_fields.h"
 
 namespace gpuidx {
 namespace {
 
-// Others keep their decimal point, since a search server takes a field's type from its first value.
+// These lists name what the table of a run's fields does not. Other numbers keep their decimal
+// point, since a search server takes a field's type from its first value.
 constexpr std::string_view kWholeNumbers[] = {"gpuidx_format",
-                                              "jobid",
-                                              "array_job_id",
-                                              "array_task_id",
-                                              "het_job_id",
-                                              "het_job_offset",
                                               "pack_job_id",
                                               "pack_job_offset",
-                                              "restart_cnt",
-                                              "user_id",
-                                              "group_id",
-                                              "total_nodes",
-                                              "total_cpus",
                                               "time_limit",
                                               "ntasks",
                                               "ntasks_per_node",
                                               "ntasks_per_tres",
                                               "cpus_per_task",
-                                              "@queue_wait",
                                               "gpu_index",
                                               "gpu_count",
                                               "count",
@@ -40,16 +33,13 @@ constexpr std::string_view kWholeNumbers[] = {"gpuidx_format",
                                               "xid",
                                               "pid",
                                               "failed_task",
-                                              "step_count",
-                                              "suspended_seconds"};
+                                              "step_count"};
 
 // A column of texts that are all digits becomes one of numbers.
-constexpr std::string_view kTextsOfDigits[] = {
-    "step_id",   "last_step_id", "job_name",         "username", "groupname", "account",
-    "partition", "qos",          "reservation_name", "wc_key",   "cluster",   "node",
-    "nodes",     "gpu_type",     "serial",           "comment"};
+constexpr std::string_view kTextsOfDigits[] = {"step_id",  "last_step_id", "wc_key", "node",
+                                               "gpu_type", "serial",       "comment"};
 
-constexpr std::string_view kFlags[] = {"batch", "down", "failing", "stopped"};
+constexpr std::string_view kFlags[] = {"down", "failing", "stopped"};
 
 constexpr double kLargestExact = 9e15;
 
@@ -89,15 +79,19 @@ void restore_type(std::string_view key, json::Value& value,
   if (starts_with(key, "@") || key == "failed_at" || key == "last_error_time") {
     respell_time(value, allocator);
   }
-  if (value.IsString()) return;
-  if (contains(kWholeNumbers, key)) make_whole(value);
-  if (value.IsNumber() && contains(kTextsOfDigits, key)) {
-    make_whole(value);
-    value.SetString(json::serialize(value).c_str(), allocator);
-  }
-  if (value.IsNumber() && contains(kFlags, key) && (value == 0.0 || value == 1.0)) {
-    value.SetBool(value == 1.0);
-  }
+  if (!value.IsNumber() && !value.IsArray()) return;
+  bool is_text = contains(kTextsOfDigits, key);
+  bool is_flag = contains(kFlags, key);
+  bool is_whole = is_text || is_flag || contains(kWholeNumbers, key);
+  for_each_run_field([&](RunField field, auto member) {
+    if (field.key != key) return;
+    is_whole = true;
+    is_text = std::is_same_v<decltype(member), std::string Run::*>;
+    is_flag = std::is_same_v<decltype(member), std::optional<bool> Run::*>;
+  });
+  if (is_whole) make_whole(value);
+  if (is_text && value.IsNumber()) value.SetString(json::serialize(value).c_str(), allocator);
+  if (is_flag && (value == 0 || value == 1)) value.SetBool(value == 1);
 }
 
 }  // namespace

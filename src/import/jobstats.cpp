@@ -1,5 +1,6 @@
 #include "import/jobstats.h"
 
+#include <resolv.h>
 #include <zlib.h>
 
 #include <set>
@@ -17,37 +18,26 @@ constexpr const char* kUtilisation = "gpu_utilization";
 constexpr const char* kUsedMemory = "gpu_used_memory";
 constexpr const char* kTotalMemory = "gpu_total_memory";
 
-std::string from_base64(std::string_view text) {
-  constexpr std::string_view kDigits =
-      "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-  std::string bytes;
-  uint32_t bits = 0;
-  int count = 0;
-  for (const char digit : text.substr(0, text.find('='))) {
-    if (!contains(kDigits, digit)) fail("it is not base64");
-    bits = bits << 6 | kDigits.find(digit);
-    if ((count += 6) >= 8) bytes += static_cast<char>(bits >> (count -= 8));
-  }
-  return bytes;
+std::string from_base64(const std::string& text) {
+  std::string bytes(text.size(), '\0');
+  const int size = b64_pton(text.c_str(), reinterpret_cast<u_char*>(bytes.data()), bytes.size());
+  if (size < 0) fail("it is cut short, or is not base64");
+  return bytes.substr(0, size);
 }
 
 std::string gunzipped(std::string packed) {
+  constexpr size_t kBestRatio = 1032;  // of deflate
+  std::string text(std::min(packed.size() * kBestRatio, kMaxJobstatsBytes), '\0');
   z_stream stream{};
   if (inflateInit2(&stream, 16 + MAX_WBITS) != Z_OK) throw std::bad_alloc();
   stream.next_in = reinterpret_cast<Bytef*>(packed.data());
   stream.avail_in = packed.size();
-  std::string text;
-  int status = Z_OK;
-  while (status == Z_OK && text.size() < kMaxJobstatsBytes) {
-    char block[4096];
-    stream.next_out = reinterpret_cast<Bytef*>(block);
-    stream.avail_out = sizeof block;
-    status = inflate(&stream, Z_NO_FLUSH);
-    text.append(block, sizeof block - stream.avail_out);
-  }
+  stream.next_out = reinterpret_cast<Bytef*>(text.data());
+  stream.avail_out = text.size();
+  const int status = inflate(&stream, Z_FINISH);
   inflateEnd(&stream);
   if (status != Z_STREAM_END) fail("it is cut short, or over {} MiB", kMaxJobstatsBytes >> 20);
-  return text;
+  return text.substr(0, stream.total_out);
 }
 
 // Jobstats asks for each figure apart, so any map may lack a card. MIG has no utilisation at all.
@@ -82,7 +72,7 @@ std::vector<JobstatsGpu> read_jobstats(std::string_view comment) {
   for (const std::string_view word : split(comment, ' ')) {
     if (!starts_with(word, kJobstatsWord) || word == "JS1:Short" || word == "JS1:None") continue;
     const json::Document stats =
-        json::parse(gunzipped(from_base64(word.substr(kJobstatsWord.size()))));
+        json::parse(gunzipped(from_base64(std::string(word.substr(kJobstatsWord.size())))));
     const json::Value* nodes = json::find(stats, "nodes");
     if (nodes == nullptr || !nodes->IsObject()) fail("it names no nodes");
     for (const auto& [host, node] : nodes->GetObject()) {

@@ -4,28 +4,11 @@
 #include "import/format_reader.h"
 #include "import/json_splitter.h"
 #include "import/slurm_json.h"
-#include "record/allocation.h"
-#include "record/card.h"
-#include "record/census.h"
-#include "record/health.h"
-#include "record/step.h"
-#include "record/usage.h"
 
 namespace gpuidx {
 namespace {
 
 constexpr size_t kMaxBadInARow = 1000;  // on one line
-
-// A record that readers could not read would spoil every later answer.
-void check_readable(const Record& record, const json::Value& value) {
-  if (record.kind == Kind::kUsage) usage_from_json(value);
-  if (record.kind == Kind::kCapacity) capacity_from_json(value);
-  if (record.kind == Kind::kCard) card_from_json(value);
-  if (record.kind == Kind::kCensus) census_series_from_json(value);
-  if (record.kind == Kind::kAllocation) allocation_from_json(value);
-  if (record.kind == Kind::kStep) step_from_json(value);
-  if (record.kind == Kind::kHealth) health_event_from_json(value);
-}
 
 // From 25.05, jobcomp/kafka can also send a job's start, which has neither a state nor an end.
 bool is_unfinished_run(const json::Value& value) {
@@ -71,7 +54,6 @@ class JsonReader : public FormatReader {
       } else if (!is_unfinished_run(value)) {
         undo_data_frame(value, document.GetAllocator());
         record = record_from_json(value, out().cluster);
-        check_readable(*record, value);
       }
     } catch (const Error& error) {
       return add_bad(error.what(), line);

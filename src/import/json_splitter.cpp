@@ -28,7 +28,11 @@ void JsonSplitter::add_line(std::string_view line, size_t number) {
   }
   Cursor in{line, number};
   for (; in.at < line.size(); ++in.at) {
-    is_between_values() ? step_between_values(in) : step_in_value(in);
+    if (is_between_values()) {
+      step_between_values(in);
+    } else {
+      step_in_value(in);
+    }
   }
   if (!is_between_values()) keep(line.substr(in.kept));
   if (!may_span_lines_) return finish();
@@ -111,7 +115,8 @@ void JsonSplitter::end_value() {
     return visit_.bad(fmt::format("a record is longer than {} MiB", kMaxJsonRecord >> 20),
                       text.line);
   }
-  (is_wrapper ? visit_.wrapper : visit_.record)(text.bytes, text.line);
+  if (is_wrapper) return visit_.wrapper(text.bytes, text.line);
+  visit_.record(text.bytes, text.line);
 }
 
 }  // namespace gpuidx

@@ -7,12 +7,6 @@
 namespace gpuidx {
 namespace {
 
-// The states that can be too long for their column, as sacct spells them.
-constexpr std::string_view kLongStates[] = {
-    "BOOT_FAIL", "CANCELLED by ", "COMPLETED", "DEADLINE",  "FAILED",
-    "NODE_FAIL", "OUT_OF_MEMORY", "PENDING",   "PREEMPTED", "REQUEUED",
-    "RESIZING",  "REVOKED",       "RUNNING",   "SUSPENDED", "TIMEOUT"};
-
 // What becomes unknown, where that is worth a warning.
 constexpr std::string_view kMissedWhenCut[] = {"jobname",  "user",      "group",
                                                "account",  "partition", "qos",
@@ -24,9 +18,11 @@ bool is_dashes(std::string_view line) {
 
 // Empty unless the beginning fits just one.
 std::string whole_state(std::string_view beginning) {
+  beginning = beginning.substr(0, beginning.find(' '));  // CANCELLED by 1000
   Strings fitting;
-  for (const std::string_view state : kLongStates) {
-    if (starts_with(state, beginning.substr(0, state.size()))) fitting.emplace_back(state);
+  for (int state = 0; state < static_cast<int>(State::kOther); ++state) {
+    const std::string_view name = state_name(static_cast<State>(state));
+    if (starts_with(name, beginning)) fitting.emplace_back(name);
   }
   return fitting.size() == 1 ? fitting[0] : "";
 }

@@ -1,40 +1,33 @@
 #include "import/sacct_row.h"
 
+#include <type_traits>
+
 #include "base/error.h"
 #include "base/host_list.h"
 #include "base/json.h"
 #include "import/copies.h"
 #include "import/sacct_times.h"
+#include "record/run_fields.h"
 #include "record/run_filter.h"
 #include "record/run_json.h"
 
 namespace gpuidx {
 namespace {
 
-constexpr std::pair<std::string_view, std::string Run::*> kSacctTexts[] = {
-    {"user", &Run::username},
-    {"group", &Run::groupname},
-    {"account", &Run::account},
-    {"partition", &Run::partition},
-    {"qos", &Run::qos},
-    {"reservation", &Run::reservation_name},
-    {"failednode", &Run::failed_node},
-    {"nodelist", &Run::nodes},
-};
-
-constexpr std::pair<std::string_view, std::optional<uint32_t> Run::*> kSacctCounts[] = {
-    {"uid", &Run::user_id},          {"gid", &Run::group_id},
-    {"nnodes", &Run::total_nodes},   {"allocnodes", &Run::total_nodes},
-    {"ncpus", &Run::total_cpus},     {"alloccpus", &Run::total_cpus},
-    {"restarts", &Run::restart_cnt},
-};
-
-constexpr std::pair<std::string_view, const char*> kSacctCarried[] = {
-    {"alloctres", "tres_alloc"},
-    {"reqtres", "tres_req"},
-    {"workdir", "work_dir"},
-    {"wckey", "wc_key"},
-    {"admincomment", "admin_comment"}};
+void read_plain_columns(const SacctCells& cells, Run& run) {
+  for_each_run_field([&](RunField field, auto member) {
+    if (!field.has(kFromSacct)) return;
+    if constexpr (std::is_same_v<decltype(member), std::string Run::*>) {
+      run.*member = cells[lower(field.column)];
+    } else if constexpr (std::is_same_v<decltype(member), std::optional<uint32_t> Run::*>) {
+      run.*member = cells.count(lower(field.column));
+    }
+  });
+  for (const RunField& field : kCarriedFields) {
+    const std::string_view text = field.has(kFromSacct) ? cells[lower(field.column)] : "";
+    if (!text.empty()) run.carried.push_back({std::string(field.key), json::quote(text)});
+  }
+}
 
 bool is_sacct_step(const SacctCells& cells) {
   const std::string_view id = cells.id();
@@ -111,12 +104,8 @@ void read_sacct_times(const SacctCells& cells, const std::vector<Time>& starts,
 }
 
 void read_sacct_resources(const SacctCells& cells, Run& run) {
-  for (const auto& [name, member] : kSacctCounts) {
-    if (const auto count = cells.count(name)) run.*member = count;
-  }
-  for (const auto& [name, key] : kSacctCarried) {
-    if (!cells[name].empty()) run.carried.push_back({key, json::quote(cells[name])});
-  }
+  if (const auto nodes = cells.count("allocnodes")) run.total_nodes = nodes;
+  if (const auto cpus = cells.count("alloccpus")) run.total_cpus = cpus;
   // Before 20.11 GPUs were here. That it is empty says something too.
   if (cells.has("allocgres")) {
     run.carried.push_back({"gres_alloc", json::quote(cells["allocgres"])});
@@ -184,7 +173,7 @@ SacctRow read_sacct_row(const SacctCells& cells) {
   const std::vector<Time> ends = sacct_moments(cells["end"]);
   if (ends.empty() || run.is_live() || run.state == State::kPending)
     return {SacctRow::kUnfinished, {}};
-  for (const auto& [name, member] : kSacctTexts) run.*member = cells[name];
+  read_plain_columns(cells, run);
   run.cluster = lower(cells["cluster"]);
   run.job_name = cells.exact("jobname");
   const bool has_started = has_sacct_start(cells, run);

@@ -3,6 +3,7 @@
 #include <ctime>
 
 #include "base/error.h"
+#include "base/local_time.h"
 #include "base/text.h"
 
 namespace gpuidx {
@@ -68,17 +69,12 @@ std::vector<Time> sacct_moments(std::string_view cell) {
 }
 
 std::optional<Time> sacct_duration(std::string_view cell) {
-  const size_t dash = cell.find('-');
-  const auto days = dash == cell.npos ? 0 : to_uint32(cell.substr(0, dash));
-  const auto parts = split(cell.substr(dash + 1), ':');
-  if (!days || parts.size() != 3) return std::nullopt;
-  Time seconds = 0;
-  for (const std::string_view part : parts) {
-    const auto number = to_uint32(part);
-    if (!number) return std::nullopt;
-    seconds = seconds * 60 + *number;
+  if (std::count(cell.begin(), cell.end(), ':') != 2) return std::nullopt;
+  try {
+    return parse_duration(cell);
+  } catch (const Error&) {
+    return std::nullopt;
   }
-  return *days * kDay + seconds;
 }
 
 }  // namespace gpuidx

@@ -23,7 +23,9 @@ StoredPart StoreLookup::part_of(const std::vector<Incoming>& batch,
   second_hand.reserve(allocations.size());
   for (const Run& seen : allocations) second_hand.push_back(&seen);
   for (const auto& [record, origin] : batch) {
-    if (record.run) (record.run->is_first_hand() ? runs : second_hand).push_back(&*record.run);
+    if (!record.run) continue;
+    std::vector<const Run*>& list = record.run->is_first_hand() ? runs : second_hand;
+    list.push_back(&*record.run);
   }
   runs.insert(runs.end(), second_hand.begin(), second_hand.end());
   // A search server takes no id twice, so a role that may only write can import our own records.

@@ -12,7 +12,7 @@ Record to_allocation_record(const Run& seen) {
   out.time_if("@end", seen.end).text("source", seen.source).integer("jobid", seen.jobid);
   out.integer_if("array_job_id", seen.array_job_id).integer_if("array_task_id", seen.array_task_id);
   out.text("nodes", seen.nodes).text_if("incomplete", seen.incomplete);
-  add_gpu_alloc(out, seen.holds());
+  out.raw("gpu_alloc", gpu_alloc_json(seen.holds()));
   return out.finish_record();
 }
 

@@ -2,20 +2,26 @@
 
 #include <fmt/core.h>
 
+#include "record/run_fields.h"
+#include "record/run_json.h"
+
 namespace gpuidx {
 namespace {
 
-// Groups and reservations are not among them, as they are often named for their one user.
-constexpr std::string_view kImpersonalKeys[] = {
-    "account",     "batch",     "cluster",     "cpu_hours",       "cpus_per_task", "derived_ec",
-    "elapsed",     "exit_code", "failed_node", "incomplete",      "job_index",     "jobid",
-    "jobstats",    "node",      "nodes",       "parent_accounts", "partition",     "qos",
-    "restart_cnt", "run_id",    "share",       "source",          "state",         "time_limit"};
-
-constexpr std::string_view kImpersonalPrefixes[] = {
-    "@", "array_", "gpu", "gres", "het_job_", "ntasks", "pack_job_", "total_", "tres_"};
+// Beyond the tables of a run's fields: what derives from them, and what a GPU document adds.
+constexpr std::string_view kImpersonalKeys[] = {"cpu_hours", "elapsed", "job_index",
+                                                "node",      "share",   kEachNodeKey};
+constexpr std::string_view kImpersonalPrefixes[] = {"@",      "gpu",       "gres",
+                                                    "ntasks", "pack_job_", "tres_"};
 
 bool is_impersonal(std::string_view key) {
+  std::optional<bool> listed;
+  const auto look = [&](RunField field) {
+    if (field.key == key) listed = field.has(kImpersonal);
+  };
+  for_each_run_field([&](RunField field, auto /*member*/) { look(field); });
+  std::for_each(std::begin(kCarriedFields), std::end(kCarriedFields), look);
+  if (listed) return *listed;
   return contains(kImpersonalKeys, key) ||
          std::any_of(std::begin(kImpersonalPrefixes), std::end(kImpersonalPrefixes),
                      [&](std::string_view prefix) { return starts_with(key, prefix); });

@@ -2,65 +2,75 @@
 
 #include <algorithm>
 #include <tuple>
+#include <type_traits>
 #include <unordered_set>
 
 #include "base/error.h"
 #include "base/host_list.h"
+#include "record/run_fields.h"
 
 namespace gpuidx {
 namespace {
 
 constexpr size_t kMaxRunId = 200;  // a search server refuses ids above 512 bytes
 
-template <typename Member>
-struct Named {
-  std::string_view key;
-  Member Run::*member;
-};
-
-constexpr Named<std::string> kTexts[] = {
-    {"run_id", &Run::run_id},
-    {"source", &Run::source},
-    {"cluster", &Run::cluster},
-    {"job_name", &Run::job_name},
-    {"username", &Run::username},
-    {"groupname", &Run::groupname},
-    {"account", &Run::account},
-    {"partition", &Run::partition},
-    {"qos", &Run::qos},
-    {"reservation_name", &Run::reservation_name},
-    {"exit_code", &Run::exit_code},
-    {"failed_node", &Run::failed_node},
-    {"incomplete", &Run::incomplete},
-};
-
-constexpr Named<std::optional<uint32_t>> kCounts[] = {
-    {"array_job_id", &Run::array_job_id}, {"array_task_id", &Run::array_task_id},
-    {"restart_cnt", &Run::restart_cnt},   {"user_id", &Run::user_id},
-    {"group_id", &Run::group_id},         {"total_nodes", &Run::total_nodes},
-    {"total_cpus", &Run::total_cpus},
-};
-
-// With the two tables above, every key that is not carried along.
-constexpr std::string_view kOtherKeys[] = {
-    "gpuidx_format", "jobid",           "het_job_id",        "het_job_offset",
-    "pack_job_id",   "pack_job_offset", "@submit",           "@start",
-    "@end",          "elapsed",         "cpu_hours",         "nodes",
-    "gpu_alloc",     "gpu_ids",         "gpu_nodes",         "gpu_types",
-    "gpu_count",     "gpu_tres",        "gpu_seconds",       "batch",
-    "state",         kEachNodeKey,      "suspended_seconds", "@suspended_until",
+// With the table's, every key that is not carried along.
+constexpr std::string_view kDerivedKeys[] = {
+    "gpuidx_format", "pack_job_id", "pack_job_offset", "elapsed",   "cpu_hours",
+    "gpu_alloc",     "gpu_ids",     "gpu_nodes",       "gpu_types", "gpu_count",
+    "gpu_tres",      "gpu_seconds", kEachNodeKey,
 };
 
 bool is_interpreted(std::string_view key) {
   // Never destroyed, since exit() may run while the plugin's sender is at work.
   static const auto* const kKeys = [] {
     auto* keys =
-        new std::unordered_set<std::string_view>(std::begin(kOtherKeys), std::end(kOtherKeys));
-    for (const auto& field : kTexts) keys->insert(field.key);
-    for (const auto& field : kCounts) keys->insert(field.key);
+        new std::unordered_set<std::string_view>(std::begin(kDerivedKeys), std::end(kDerivedKeys));
+    for_each_run_field([&](RunField field, auto /*member*/) { keys->insert(field.key); });
     return keys;
   }();
-  return kKeys->count(key) != 0;
+  return !key.empty() && kKeys->count(key) != 0;
+}
+
+// Expanding these is too slow for the scheduler's hook, so the spool does without them.
+void add_derived_fields(json::Builder& out, const Run& run) {
+  if (!run.gpu_alloc) return;
+  const GpuAllocation& allocation = *run.gpu_alloc;
+  out.array("gpu_ids");
+  for (const Gpu& gpu : distinct_gpus(allocation)) out.text(json::Builder::kItem, gpu.id());
+  out.end().texts("gpu_nodes", gpu_nodes(allocation)).texts("gpu_types", gpu_types(allocation));
+  out.integer("gpu_count", static_cast<int64_t>(gpu_count(allocation)));
+  out.text("gpu_tres", gpu_tres(allocation));
+  out.number("gpu_seconds", gpu_weight(allocation) * static_cast<double>(run.elapsed()));
+}
+
+template <typename Value>
+void add_field(json::Builder& out, RunField field, const Value& value) {
+  if constexpr (std::is_same_v<Value, std::string>) {
+    if (!value.empty() || field.has(kEvenEmpty)) out.text(field.key, value);
+  } else if constexpr (std::is_same_v<Value, RunState>) {
+    out.text(field.key, value.name());
+  } else if constexpr (std::is_same_v<Value, std::optional<bool>>) {
+    if (value) out.boolean(field.key, *value);
+  } else if constexpr (std::is_same_v<Value, Time>) {
+    if (field.is_moment()) out.time_if(field.key, value);
+    if (!field.is_moment() && value != 0) out.integer(field.key, value);
+  } else {
+    out.integer_if(field.key, value);
+  }
+}
+
+template <typename Value>
+void read_field(const json::Value& record, RunField field, Value& value) {
+  if constexpr (std::is_same_v<Value, std::string> || std::is_same_v<Value, RunState>) {
+    value = Value(json::text(record, field.key));
+  } else if constexpr (std::is_same_v<Value, std::optional<bool>>) {
+    value = json::boolean(record, field.key);
+  } else if (field.is_moment()) {
+    value = json::time(record, field.key);
+  } else if (const auto number = json::uint32(record, field.key)) {
+    value = *number;
+  }
 }
 
 void add_hold(json::Builder& out, const GpuHold& hold) {
@@ -168,10 +178,6 @@ void check_format(const json::Value& record) {
   }
 }
 
-void add_gpu_alloc(json::Builder& out, const GpuAllocation& allocation) {
-  out.raw("gpu_alloc", gpu_alloc_json(allocation));
-}
-
 std::string gpu_alloc_json(const GpuAllocation& allocation) {
   json::Builder out;
   out.array();
@@ -191,34 +197,18 @@ GpuAllocation read_gpu_alloc(const json::Value& record) {
 }
 
 void add_run_facts(json::Builder& out, const Run& run) {
-  out.integer("gpuidx_format", kFormat).integer("jobid", run.jobid);
-  for (const auto& [key, member] : kTexts) out.text_if(key, run.*member);
-  out.text("state", run.state.name());
-  for (const auto& [key, member] : kCounts) out.integer_if(key, run.*member);
-  out.integer("het_job_id", run.het_job_id).integer("het_job_offset", run.het_job_offset);
+  out.integer("gpuidx_format", kFormat);
+  for_each_run_field([&](RunField field, auto member) {
+    const bool is_to_come = field.key == "@end" && run.is_live();
+    if (!field.key.empty() && !is_to_come) add_field(out, field, run.*member);
+  });
   out.integer("pack_job_id", run.het_job_id).integer("pack_job_offset", run.het_job_offset);
-  if (run.batch) out.boolean("batch", *run.batch);
-  out.time_if("@submit", run.submit).time_if("@start", run.start);
-  if (!run.is_live()) out.time_if("@end", run.end);
-  out.integer("elapsed", run.elapsed()).text("nodes", run.nodes);
-  if (run.suspended_seconds != 0) out.integer("suspended_seconds", run.suspended_seconds);
-  out.time_if("@suspended_until", run.suspended_until);
+  out.integer("elapsed", run.elapsed());
   if (run.total_cpus) {
     out.number("cpu_hours", static_cast<double>(run.elapsed()) * *run.total_cpus / kHour);
   }
   for (const CarriedField& field : run.carried) out.raw(field.key, field.json);
-  if (run.gpu_alloc) add_gpu_alloc(out, *run.gpu_alloc);
-}
-
-void add_derived_fields(json::Builder& out, const Run& run) {
-  if (!run.gpu_alloc) return;
-  const GpuAllocation& allocation = *run.gpu_alloc;
-  out.array("gpu_ids");
-  for (const Gpu& gpu : distinct_gpus(allocation)) out.text(json::Builder::kItem, gpu.id());
-  out.end().texts("gpu_nodes", gpu_nodes(allocation)).texts("gpu_types", gpu_types(allocation));
-  out.integer("gpu_count", static_cast<int64_t>(gpu_count(allocation)));
-  out.text("gpu_tres", gpu_tres(allocation));
-  out.number("gpu_seconds", gpu_weight(allocation) * static_cast<double>(run.elapsed()));
+  if (run.gpu_alloc) out.raw("gpu_alloc", gpu_alloc_json(*run.gpu_alloc));
 }
 
 std::string run_facts_json(const Run& run) {
@@ -238,24 +228,16 @@ Run brief_run_from_json(const json::Value& record, const std::string& default_cl
   if (!record.IsObject()) fail("a record must be a JSON object");
   check_format(record);
   Run run;
-  for (const auto& [key, member] : kTexts) run.*member = json::text(record, key);
-  for (const auto& [key, member] : kCounts) run.*member = json::uint32(record, key);
-  run.jobid = json::uint32(record, "jobid").value_or(0);
-  run.het_job_id = json::uint32(record, "het_job_id").value_or(0);
-  run.het_job_offset = json::uint32(record, "het_job_offset").value_or(0);
-  run.state = RunState(json::text(record, "state"));
-  run.nodes = json::text(record, "nodes");
-  run.batch = json::boolean(record, "batch");
+  // The stock plugin of 22.05 writes this for some jobs cancelled while pending.
+  const bool lacks_start = json::text(record, "@start") == "Unknown";
+  for_each_run_field([&](RunField field, auto member) {
+    if (field.key.empty() || (lacks_start && field.key == "@start")) return;
+    read_field(record, field, run.*member);
+  });
   if (const std::string derived = lenient_text(record, "derived_ec"); derived != "0:0")
     run.failed_step_code = derived;
   run.wc_key = lenient_text(record, "wc_key");
   run.parent_accounts = lenient_text(record, "parent_accounts");
-  run.submit = json::time(record, "@submit");
-  run.end = json::time(record, "@end");
-  run.suspended_seconds = json::uint32(record, "suspended_seconds").value_or(0);
-  run.suspended_until = json::time(record, "@suspended_until");
-  // The stock plugin of 22.05 writes "Unknown" for some jobs cancelled while pending.
-  run.start = json::text(record, "@start") == "Unknown" ? 0 : json::time(record, "@start");
   if (run.start == 0) run.start = run.end;
 
   if (json::find(record, "gpu_alloc") != nullptr) {

@@ -12,13 +12,10 @@ constexpr int kFormat = 1;
 // Throws Error if the record was written in a format that this release does not know.
 void check_format(const json::Value& record);
 
-// Adds the members of the job record to the open object. The fields that derive from gpu_alloc
-// are left to add_derived_fields, because expanding them is too slow for the scheduler's hook.
+// Adds the members of the job record to the open object, without those that derive from gpu_alloc.
 void add_run_facts(json::Builder& out, const Run& run);
-void add_derived_fields(json::Builder& out, const Run& run);
 
 // The member "gpu_alloc", which allocation records have too. Reading throws Error.
-void add_gpu_alloc(json::Builder& out, const GpuAllocation& allocation);
 std::string gpu_alloc_json(const GpuAllocation& allocation);
 GpuAllocation read_gpu_alloc(const json::Value& record);
 

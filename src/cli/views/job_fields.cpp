@@ -2,37 +2,45 @@
 
 #include <fmt/core.h>
 
+#include <type_traits>
+
 #include "base/local_time.h"
+#include "record/run_fields.h"
 
 namespace gpuidx::cli {
 namespace {
 
 constexpr const char* kUnknownCell = "?";
 
-JobField text_field(const char* name, std::string Run::*member) {
-  return {{name}, [member](const JobRow& row) { return row.run.*member; }};
-}
-
-JobField count_field(const char* name, std::optional<uint32_t> Run::*member) {
-  return {{name, Column::kNumber}, [member](const JobRow& row) {
-            return row.run.*member ? std::to_string(*(row.run.*member)) : "";
-          }};
+template <typename Value>
+JobField member_field(std::string name, Value Run::*member, bool is_moment = false) {
+  constexpr bool kIsCount =
+      std::is_same_v<Value, uint32_t> || std::is_same_v<Value, std::optional<uint32_t>>;
+  const bool is_length = std::is_same_v<Value, Time> && !is_moment;
+  const auto cell = [=](const JobRow& row) -> Cell {
+    const Value& value = row.run.*member;
+    if constexpr (std::is_same_v<Value, std::string>) {
+      return value;
+    } else if constexpr (std::is_same_v<Value, RunState>) {
+      return value.name();
+    } else if constexpr (std::is_same_v<Value, std::optional<bool>>) {
+      return !value ? "" : *value ? "yes" : "no";
+    } else if constexpr (std::is_same_v<Value, Time>) {
+      if (is_moment) return format_local_time(value);
+      return value != 0 ? Cell::length(value) : "";  // 0 may be unknown
+    } else {
+      const std::optional<int64_t> number = value;
+      return number ? std::to_string(*number) : "";
+    }
+  };
+  return {{std::move(name), kIsCount    ? Column::kNumber
+                            : is_length ? Column::kLength
+                                        : Column::kText},
+          cell};
 }
 
 JobField card_field(const char* name, std::string Card::*member) {
   return {{name}, [member](const JobRow& row) { return row.card ? row.card->*member : ""; }};
-}
-
-std::string carried_text(const Run& run, const char* key) {
-  const std::string* spelled = run.find_carried(key);
-  if (spelled == nullptr) return "";
-  const json::Document value = json::parse(*spelled);
-  if (value.IsString()) return {value.GetString(), value.GetStringLength()};
-  return value.IsNull() ? "" : *spelled;
-}
-
-JobField carried_field(const char* name, const char* key) {
-  return {{name}, [key](const JobRow& row) { return carried_text(row.run, key); }, true};
 }
 
 std::string node_cell(const JobRow& row) {
@@ -73,7 +81,7 @@ std::string end_cell(const JobRow& row) {
 }
 
 std::string eligible_cell(const JobRow& row) {
-  return format_local_time(parse_utc(carried_text(row.run, "@eligible")).value_or(0));
+  return format_local_time(parse_utc(row.run.carried_text("@eligible")).value_or(0));
 }
 
 std::string failed_at_cell(const JobRow& row) {
@@ -81,27 +89,17 @@ std::string failed_at_cell(const JobRow& row) {
   return milliseconds != 0 ? format_local_time(milliseconds / 1000) : "";
 }
 
-std::string time_limit_cell(const JobRow& row) {
-  const auto seconds = to_uint32(carried_text(row.run, "time_limit"));
-  return seconds ? format_duration(*seconds) : "";
+Cell time_limit_cell(const JobRow& row) {
+  const std::string* limit = row.run.find_carried("time_limit");
+  const auto seconds = limit != nullptr ? to_uint32(*limit) : std::nullopt;
+  return seconds ? Cell::length(*seconds) : "";
 }
 
-}  // namespace
-
-const std::vector<JobField>& job_fields() {
+// Those that are more than a field of the run.
+std::vector<JobField> computed_fields() {
   using Row = const JobRow&;
-  static const std::vector<JobField> kFields = {
+  return {
       {{"JobID"}, [](Row row) { return row.run.label(); }},
-      {{"JobIDRaw", Column::kNumber}, [](Row row) { return std::to_string(row.run.jobid); }},
-      text_field("JobName", &Run::job_name),
-      text_field("User", &Run::username),
-      count_field("UID", &Run::user_id),
-      text_field("Group", &Run::groupname),
-      count_field("GID", &Run::group_id),
-      text_field("Account", &Run::account),
-      text_field("Partition", &Run::partition),
-      text_field("QOS", &Run::qos),
-      text_field("Cluster", &Run::cluster),
       {{"Node"}, node_cell},
       {{"IDX", Column::kWhole}, index_cell},
       {{"GPUs", Column::kNumber}, gpus_cell},
@@ -113,42 +111,52 @@ const std::vector<JobField>& job_fields() {
       card_field("UUID", &Card::uuid),
       card_field("PCI", &Card::pci_address),
       card_field("Device", &Card::device_file),
-      {{"Submit"}, [](Row row) { return format_local_time(row.run.submit); }},
-      {{"Start"}, [](Row row) { return format_local_time(row.run.start); }},
       {{"End"}, end_cell},
-      {{"Elapsed", Column::kLength}, [](Row row) { return format_duration(row.run.elapsed()); }},
+      {{"Elapsed", Column::kLength}, [](Row row) { return Cell::length(row.run.elapsed()); }},
       {{"ElapsedRaw", Column::kNumber}, [](Row row) { return std::to_string(row.run.elapsed()); }},
       {{"Eligible"}, eligible_cell, true},
       {{"Timelimit", Column::kLength}, time_limit_cell, true},
-      {{"State"}, [](Row row) { return row.run.state.name(); }},
-      text_field("ExitCode", &Run::exit_code),
-      carried_field("DerivedExitCode", "derived_ec"),
-      text_field("FailedNode", &Run::failed_node),
-      text_field("NodeList", &Run::nodes),
-      count_field("NNodes", &Run::total_nodes),
-      count_field("NCPUS", &Run::total_cpus),
-      count_field("AllocCPUS", &Run::total_cpus),
-      count_field("AllocNodes", &Run::total_nodes),
-      carried_field("AllocTRES", "tres_alloc"),
-      carried_field("ReqTRES", "tres_req"),
-      text_field("Reservation", &Run::reservation_name),
-      count_field("Restarts", &Run::restart_cnt),
-      carried_field("WCKey", "wc_key"),
-      carried_field("WorkDir", "work_dir"),
-      carried_field("Comment", "comment"),
-      carried_field("AdminComment", "admin_comment"),
-      text_field("Source", &Run::source),
-      text_field("RunID", &Run::run_id),
-      text_field("Incomplete", &Run::incomplete),
-      {{"Batch"}, [](Row row) { return !row.run.batch   ? ""
-                                       : *row.run.batch ? "yes"
-                                                        : "no"; }},
+      member_field("AllocCPUS", &Run::total_cpus),
+      member_field("AllocNodes", &Run::total_nodes),
       {{"FailedAt"}, failed_at_cell},
       {{"FailedIDX", Column::kWhole},
        [](Row row) { return row.run.step ? format_indices(row.run.step->failed_gpus) : ""; }},
       {{"Steps", Column::kNumber},
        [](Row row) { return row.run.step ? std::to_string(row.run.step->count) : ""; }},
   };
+}
+
+// Abbreviations and -o ALL depend on it. Columns that it does not name come last.
+constexpr std::string_view kColumnOrder =
+    "JobID,JobIDRaw,JobName,User,UID,Group,GID,Account,Partition,QOS,Cluster,Node,IDX,GPUs,Type,"
+    "GRES,GPUSeconds,TotalGPUs,GPUTRES,UUID,PCI,Device,Submit,Start,End,Elapsed,ElapsedRaw,"
+    "Eligible,Timelimit,State,ExitCode,DerivedExitCode,FailedNode,NodeList,NNodes,NCPUS,AllocCPUS,"
+    "AllocNodes,AllocTRES,ReqTRES,Reservation,Restarts,WCKey,WorkDir,Comment,AdminComment,Source,"
+    "RunID,Incomplete,Batch,FailedAt,FailedIDX,Steps";
+
+std::vector<JobField> all_job_fields() {
+  std::vector<JobField> fields = computed_fields();
+  for_each_run_field([&](RunField field, auto member) {
+    if (field.column.empty()) return;
+    fields.push_back(member_field(std::string(field.column), member, field.is_moment()));
+  });
+  for (const RunField& field : kCarriedFields) {
+    const auto cell = [key = field.key](const JobRow& row) { return row.run.carried_text(key); };
+    if (!field.column.empty()) fields.push_back({{std::string(field.column)}, cell, true});
+  }
+  const auto order = split(kColumnOrder, ',');
+  const auto place = [&](auto& field) {
+    return std::find(order.begin(), order.end(), field.column.name);
+  };
+  std::stable_sort(fields.begin(), fields.end(),
+                   [&](auto& a, auto& b) { return place(a) < place(b); });
+  return fields;
+}
+
+}  // namespace
+
+const std::vector<JobField>& job_fields() {
+  static const std::vector<JobField> kFields = all_job_fields();
   return kFields;
 }
 

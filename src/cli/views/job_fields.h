@@ -18,7 +18,7 @@ struct JobRow {
 
 struct JobField {
   Column column;
-  std::function<std::string(const JobRow&)> cell;
+  std::function<Cell(const JobRow&)> cell;
   bool needs_whole_record = false;
 };
 

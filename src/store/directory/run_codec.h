@@ -10,6 +10,9 @@
 
 namespace gpuidx::directory {
 
+// Changes with the table of a run's fields, so that rows are never read by another table.
+uint32_t row_layout();
+
 // Packs runs without their carried fields, or what sums need of usage records. Each distinct text
 // is kept once, in a dictionary.
 class RunEncoder {
@@ -30,11 +33,12 @@ class RunDecoder {
   RunDecoder(std::string_view dictionary, std::string_view rows);
 
   // These overwrite the value, reusing its memory. They return false if the line must be read
-  // instead, as where an earlier release made the index.
+  // instead, as for usage that cannot be summed.
   bool read(size_t row, Run& run) const;
   bool read(size_t row, Usage& sum) const;
 
  private:
+  std::string_view next_word(Cursor& in) const;
   void read_word(Cursor& in, std::string& word) const;
 
   std::vector<std::string_view> words_;

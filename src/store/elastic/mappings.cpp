@@ -1,6 +1,9 @@
 #include "store/elastic/mappings.h"
 
+#include <type_traits>
+
 #include "base/error.h"
+#include "record/run_fields.h"
 #include "store/elastic/documents.h"
 
 namespace gpuidx::elastic {
@@ -16,12 +19,22 @@ void add_typed(json::Builder& out, const char* type, std::initializer_list<const
 }
 
 void add_own_job_fields(json::Builder& out) {
-  for (const char* field :
-       {"run_id", "source", "incomplete", "gpu_ids", "gpu_nodes", "gpu_types", "gpu_tres"}) {
+  for_each_run_field([&](RunField field, auto member) {
+    if (!field.has(kNotStock)) return;
+    if (std::is_same_v<decltype(member), std::string Run::*>) {
+      out.raw(field.key, kKeyword);
+      return;
+    }
+    const bool is_flag = std::is_same_v<decltype(member), std::optional<bool> Run::*>;
+    out.object(field.key)
+        .text("type", field.is_moment() ? "date"
+                      : is_flag         ? "boolean"
+                                        : "long")
+        .end();
+  });
+  for (const char* field : {"gpu_ids", "gpu_nodes", "gpu_types", "gpu_tres"})
     out.raw(field, kKeyword);
-  }
-  add_typed(out, "long", {"gpuidx_format", "restart_cnt", "gpu_count", "suspended_seconds"});
-  add_typed(out, "date", {"@suspended_until"});
+  add_typed(out, "long", {"gpuidx_format", "gpu_count"});
   add_typed(out, "double", {"gpu_seconds"});
   out.raw("gpu_alloc", R"({"type":"object","enabled":false})");
 }
@@ -39,8 +52,12 @@ std::string new_job_index() {
 std::string own_template(bool sets_replicas) {
   json::Builder out;
   out.object().integer("priority", 150);
-  out.texts("index_patterns", {std::string(kGpuIndexPrefix) + "*", index_of(Kind::kUsage, "*"),
-                               index_of(Kind::kStep, "*"), std::string(kStateIndex)});
+  Strings patterns{std::string(kGpuIndexPrefix) + "*"};
+  for (const Kind kind : all_kinds()) {
+    if (rules_of(kind).is_bulky()) patterns.push_back(index_of(kind, "*"));
+  }
+  patterns.emplace_back(kStateIndex);
+  out.texts("index_patterns", patterns);
   out.object("template");
   if (sets_replicas) out.object("settings").text("auto_expand_replicas", "0-1").end();
   out.object("mappings").boolean("date_detection", false).array("dynamic_templates");

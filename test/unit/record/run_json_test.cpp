@@ -4,6 +4,8 @@
 #include <set>
 
 #include "base/file.h"
+#include "record/erasure.h"
+#include "store/directory/run_codec.h"
 #include "support/check.h"
 #include "support/runs.h"
 #include "support/shell.h"
@@ -38,6 +40,36 @@ Test(run_json, derived_fields_are_filled_in_and_never_trusted) {
   require_equal(member(record, "gpu_seconds"), "10800.0");
   require_equal(member(record, "site"), R"({"a":[1]})");
   require_equal(run_to_json(read_run(record)), record);
+}
+
+Test(run_json, every_field_comes_back_from_json_and_the_index_and_only_the_personal_are_forgotten) {
+  const json::Document given =
+      json::parse(R"({"gpuidx_format":1,"jobid":1,"run_id":"a","source":"sacct",
+      "cluster":"b","job_name":"c","username":"d","groupname":"e","account":"f","partition":"g","qos":"h",
+      "reservation_name":"i","state":"FAILED","exit_code":"1:0","failed_node":"j","incomplete":"k",
+      "array_job_id":2,"array_task_id":0,"restart_cnt":3,"user_id":4294967295,"group_id":5,"total_nodes":6,
+      "total_cpus":7,"het_job_id":8,"het_job_offset":9,"batch":false,"nodes":"n1","suspended_seconds":10,
+      "@submit":"2026-03-01T00:00:01","@start":"2026-03-01T00:00:02","@end":"2026-03-01T00:01:00",
+      "@suspended_until":"2026-03-01T00:00:30"})");
+  const Run run = run_from_json(given);
+  require_equal(run.carried.size(), 0);
+  std::string dictionary;
+  std::string rows;
+  directory::RunEncoder().add(run, dictionary, rows);
+  Run decoded;
+  directory::RunDecoder(dictionary, rows).read(0, decoded);
+  require_equal(decoded.wait, 1);
+  for (const auto& each : given.GetObject()) {
+    require_equal(member(run_to_json(decoded), each.name.GetString()), json::serialize(each.value));
+  }
+  const json::Document erased = json::parse(Erasure{"forgotten-1", {"d"}, {}}.of(given).value());
+  Strings lost;
+  for (const auto& each : given.GetObject()) {
+    if (!erased.HasMember(each.name) || erased[each.name] != each.value)
+      lost.emplace_back(each.name.GetString());
+  }
+  require_equal(lost,
+                {"job_name", "username", "groupname", "reservation_name", "user_id", "group_id"});
 }
 
 Test(run_json, shares_are_weighted_and_unknown_is_not_none) {

@@ -4,6 +4,8 @@
 #include "record/census.h"
 #include "record/delivery_status.h"
 #include "record/usage.h"
+#include "store/directory/data_file.h"
+#include "store/directory/store_root.h"
 #include "support/check.h"
 #include "support/runs.h"
 #include "support/shell.h"
@@ -126,7 +128,10 @@ Test(directory_format_1, opens_whole_and_takes_more) {
   narrow.states = {"NODE_FAIL"};
   narrow.jobs.push_back({1, {5}, {}});
   narrow.run_ids = {"lab_2_s1772330400"};
-  // The index is checked against the lines, then trusted, then gone.
+  // Its index has another version, and counts as missing whatever its time says.
+  output_of(fmt::format("touch -d 2001-01-01 {}/*/*/*", store));
+  const std::string data = directory::list_data_files(store + "/run/2026-04").at(0);
+  require(!directory::DataFile(Kind::kRun, data).has_whole_index(), "an old index is used");
   for (const char* change :
        {"touch -d 2001-01-01 */*/*.index", "touch -d 2001-01-01 */*/*", "rm */*/*.index"}) {
     output_of(fmt::format("cd {} && {}", store, change));
