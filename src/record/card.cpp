@@ -8,10 +8,8 @@ Record to_record(const Card& card) {
   RecordBuilder out(Kind::kCard, card.cluster, fmt::format("{}:{}", card.gpu.id(), card.since),
                     card.since);
   out.text("node", card.gpu.node).integer("gpu_index", card.gpu.index);
-  out.text("gpu_id", card.gpu.id()).text("source", card.source).text_if("gpu_uuid", card.uuid);
-  out.text_if("pci_address", card.pci_address).text_if("device_file", card.device_file);
-  out.text_if("serial", card.serial).text_if("part_number", card.part_number);
-  out.text_if("vbios", card.vbios).text_if("driver", card.driver).text_if("model", card.model);
+  out.text("gpu_id", card.gpu.id()).text("source", card.source);
+  for (const auto& [key, member] : kCardDetails) out.text_if(key, card.*member);
   if (!card.checks.empty()) out.texts("checks", card.checks);
   return out.finish_record();
 }
@@ -24,14 +22,7 @@ Card card_from_json(const json::Value& record) {
     card.gpu = gpu_of_record(record);
   card.since = json::time(record, "@start");
   card.source = json::text(record, "source");
-  card.uuid = json::text(record, "gpu_uuid");
-  card.pci_address = json::text(record, "pci_address");
-  card.device_file = json::text(record, "device_file");
-  card.serial = json::text(record, "serial");
-  card.part_number = json::text(record, "part_number");
-  card.vbios = json::text(record, "vbios");
-  card.driver = json::text(record, "driver");
-  card.model = json::text(record, "model");
+  for (const auto& [key, member] : kCardDetails) card.*member = json::text(record, key);
   card.checks = json::texts(record, "checks");
   return card;
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include <utility>
 
 #include "record/gpu.h"
 #include "record/record.h"
@@ -24,6 +25,13 @@ struct Card {
   std::string model = {};
   Strings checks = {};  // the health events that the card can tell of, where a collector asked it
 };
+
+// What tells of the card itself, by its key in a record.
+inline constexpr std::pair<const char*, std::string Card::*> kCardDetails[] = {
+    {"gpu_uuid", &Card::uuid},           {"pci_address", &Card::pci_address},
+    {"device_file", &Card::device_file}, {"serial", &Card::serial},
+    {"part_number", &Card::part_number}, {"vbios", &Card::vbios},
+    {"driver", &Card::driver},           {"model", &Card::model}};
 
 Record to_record(const Card& card);
 Card card_from_json(const json::Value& record);

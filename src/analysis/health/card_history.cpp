@@ -39,8 +39,7 @@ std::vector<Sighting> sightings_in(const Records& records) {
 
 // Takes over what `seen` tells of the same card, but for its GPU and time.
 void learn(Card& known, const Card& seen) {
-  for (const auto member : {&Card::uuid, &Card::pci_address, &Card::device_file, &Card::serial,
-                            &Card::part_number, &Card::vbios, &Card::driver, &Card::model}) {
+  for (const auto& [key, member] : kCardDetails) {
     if (!(seen.*member).empty()) known.*member = seen.*member;
   }
   if (!seen.checks.empty()) known.checks = seen.checks;

@@ -89,17 +89,10 @@ void FaultAttribution::place(Lead& lead) const {
 
   const uint32_t chosen = is_whole ? whole : card;
   if (chosen != lead.unit) move(lead, chosen, is_whole ? lead.score.evidence : -HUGE_VAL);
-  lead.spares_siblings = lead.unit == card && spares_siblings && siblings_passed(lead, whole);
-}
-
-bool FaultAttribution::siblings_passed(const Lead& lead, uint32_t whole) const {
-  const auto passes_on = [&](uint32_t unit) {
-    const std::vector<uint32_t>& trials = topology_.units[unit].trials;
-    return std::count_if(trials.begin(), trials.end(), [&](uint32_t trial) {
-      return !trials_[trial].failed && falls_in(trials_[trial], lead.middle);
-    });
-  };
-  return passes_on(whole) >= passes_on(lead.unit) + 2;
+  // At the height of it, since an episode may span two outages and the quiet time between.
+  lead.spares_siblings =
+      lead.unit == card && spares_siblings &&
+      topology_.passes(whole, lead.middle) >= topology_.passes(card, lead.middle) + 2;
 }
 
 void FaultAttribution::move(Lead& lead, uint32_t unit, double least_evidence) const {

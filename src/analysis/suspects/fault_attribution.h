@@ -39,9 +39,6 @@ class FaultAttribution {
   void prefer_companion(Lead& lead) const;
 
  private:
-  // At the height of it, since an episode may span two outages and the quiet time between.
-  bool siblings_passed(const Lead& lead, uint32_t whole) const;
-
   const Topology& topology_;
   const std::vector<Trial>& trials_;
   const Evidence& evidence_;

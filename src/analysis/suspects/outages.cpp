@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "analysis/suspects/neighbours.h"
-
 namespace gpuidx::suspects {
 namespace {
 
@@ -18,6 +16,10 @@ constexpr double kStandsAlone = 4.6;     // 100 to 1
 constexpr double kPassedByItself = 4.6;  // 100 to 1
 constexpr size_t kCrowd = 4;             // so many nodes do not break independently
 constexpr size_t kMostFellows = 32;
+constexpr int kNodesToASide = 2;
+constexpr ptrdiff_t kNearestOutcomes = 4;  // before a moment, and as many after it
+constexpr Time kNear = 6 * kHour;
+constexpr double kMostly = 0.75;
 
 Time length_of(const Window& window) { return window.to - window.from; }
 
@@ -33,6 +35,39 @@ bool coincide(const Window& a, const Window& b) {
   const Time longer = std::max(length_of(a), length_of(b));
   const Time tolerance = std::clamp(longer / 3, 6 * kHour, kDay);
   return std::abs(a.from - b.from) <= tolerance && std::abs(a.to - b.to) <= tolerance;
+}
+
+// When a run failed, or when one that passed started; and whether it failed.
+using Outcomes = std::vector<std::pair<Time, bool>>;
+
+Outcomes outcomes_beside(const Topology& topology, const Lead& lead, int side) {
+  std::vector<uint32_t> own = topology.units[lead.unit].trials;
+  std::sort(own.begin(), own.end());
+  Outcomes outcomes;
+  uint32_t node = lead.node;
+  for (int step = 0; step < (side == 0 ? 1 : kNodesToASide); ++step) {
+    if ((node += side) >= topology.nodes.size()) break;
+    for (const uint32_t number : topology.units[topology.nodes[node].whole].trials) {
+      if (std::binary_search(own.begin(), own.end(), number)) continue;
+      const Trial& trial = topology.history.trials[number];
+      outcomes.emplace_back(trial.failed ? trial.end : trial.start, trial.failed);
+    }
+  }
+  std::sort(outcomes.begin(), outcomes.end());
+  return outcomes;
+}
+
+bool mostly_failed_around(Time time, const Outcomes& outcomes) {
+  const auto next = std::lower_bound(outcomes.begin(), outcomes.end(), std::pair(time, false));
+  const auto last = next + std::min(kNearestOutcomes, outcomes.end() - next);
+  int runs = 1;  // an imagined pass, so that it takes four failures
+  int failures = 0;
+  for (auto at = next - std::min(kNearestOutcomes, next - outcomes.begin()); at != last; ++at) {
+    if (std::abs(at->first - time) > kNear) continue;
+    ++runs;
+    failures += at->second;
+  }
+  return failures > kMostly * runs;
 }
 
 class OutageCheck {
@@ -67,7 +102,7 @@ class OutageCheck {
     left_out_ = before;
     const bool was_a_blip = lead.episode.has_ended &&
                             length_of(lead.core) < (unit.is_card() ? kBlipOfCard : kBlipOfNode);
-    return is_shared || was_a_blip || controls(unit, lead.core) < kLeastControls;
+    return is_shared || was_a_blip || controls(lead.unit, lead.core) < kLeastControls;
   }
 
   // Whether it draws most of its evidence from times at which others are known to have had outages.
@@ -98,7 +133,14 @@ class OutageCheck {
     const Payoffs all =
         evidence_.payoffs(lead.unit, lead.score.pattern, std::vector<bool>(trials_.size()));
     Payoffs rest = all;
-    leave_out_shared_failures(topology_, lead, rest);
+    // The node's other cards, and the nodes to each side of it.
+    for (const int side : {-1, 0, 1}) {
+      const Outcomes outcomes = outcomes_beside(topology_, lead, side);
+      for (size_t i = 0; i < rest.size(); ++i) {
+        const Time end = trials_[topology_.units[lead.unit].trials[i]].end;
+        if (rest[i] > 1 && mostly_failed_around(end, outcomes)) rest[i] = 1;
+      }
+    }
     return is_too_little(rest, all, lead.score.pattern);
   }
 
@@ -125,14 +167,11 @@ class OutageCheck {
 
   // Runs that started elsewhere meanwhile, and passed. In an outage that stops jobs from starting,
   // the one free card takes the whole queue.
-  size_t controls(const Unit& unit, const Window& window) const {
+  size_t controls(uint32_t unit, const Window& window) const {
     const auto [first, last] =
         std::pair(std::lower_bound(passing_starts_.begin(), passing_starts_.end(), window.from),
                   std::upper_bound(passing_starts_.begin(), passing_starts_.end(), window.to));
-    const auto own = std::count_if(unit.trials.begin(), unit.trials.end(), [&](uint32_t trial) {
-      return !trials_[trial].failed && falls_in(trials_[trial], window);
-    });
-    return last - first - own;
+    return last - first - topology_.passes(unit, window);
   }
 
   void add_payoffs(uint32_t node, const Probe& probe, Payoffs& result) const {

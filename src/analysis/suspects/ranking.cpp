@@ -204,9 +204,10 @@ class Ranker {
   Ranking run() {
     take_stock();
     std::optional<Round> round(std::in_place, topology_, question_.false_alarms, false);
-    const size_t explained = report(*round, true);
-    report_the_rest(*round, explained > kDistortingShare * ranking_.tally.failures);
-    if (explained > kDistortingShare * ranking_.tally.failures) {
+    const bool is_distorted = report(*round, true) > kDistortingShare * ranking_.tally.failures;
+    if (!is_distorted) report(*round, false);
+    describe_the_rest(*round);
+    if (is_distorted) {
       round.reset();
       topology_.remove_trials(explained_);
       round.emplace(topology_, question_.false_alarms, !accused_.empty());
@@ -276,8 +277,7 @@ class Ranker {
     return std::any_of(round.leads().begin(), round.leads().end(), is_its_node);
   }
 
-  void report_the_rest(Round& round, bool will_look_again) {
-    if (!will_look_again) report(round, false);
+  void describe_the_rest(Round& round) {
     for (uint32_t number = 0; number < topology_.units.size(); ++number) {
       const Unit& unit = topology_.units[number];
       if (!unit.index || unit.is_former || reported_.count(number) != 0) continue;

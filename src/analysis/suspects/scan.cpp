@@ -84,7 +84,10 @@ Episode worst_episode(const Payoffs& payoffs, bool is_rare) {
     bool is_worst = false;
     size_t first = 0;
     for (size_t i = 0; i < payoffs.size(); ++i) {
-      if (gain <= 0) gain = 0, first = i;
+      if (gain <= 0) {
+        gain = 0;
+        first = i;
+      }
       const double step = payoffs[i] == 0 ? loss : log_gain(stake, payoffs[i]);
       gain += step;
       gain_since_worst += step;

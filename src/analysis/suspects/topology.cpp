@@ -105,6 +105,13 @@ uint32_t Topology::node_under(const Unit& unit, uint32_t trial) const {
                                [&](const Slot& slot) { return is_in(unit, slot); }));
 }
 
+size_t Topology::passes(uint32_t unit, const Window& starts) const {
+  return std::count_if(units[unit].trials.begin(), units[unit].trials.end(), [&](uint32_t number) {
+    const Trial& trial = history.trials[number];
+    return !trial.failed && starts.touches(trial.start, trial.start);
+  });
+}
+
 void Topology::remove_trials(const std::vector<bool>& removed) {
   for (Unit& unit : units) {
     const auto is_removed = [&](uint32_t trial) { return removed[trial]; };

@@ -53,6 +53,8 @@ class Topology {
   }
   // Where the unit was during one of its trials.
   uint32_t node_under(const Unit& unit, uint32_t trial) const;
+  // The runs that started on the unit within the window, and passed.
+  size_t passes(uint32_t unit, const Window& starts) const;
   std::string label(const Unit& unit) const;
 
   const History& history;

@@ -89,54 +89,30 @@ void print_paragraph(const Strings& lines) {
   for (const std::string& line : lines) fmt::print("{}\n", printable(line));
 }
 
-class SuspectPrinter {
- public:
-  SuspectPrinter(const SuspectAnswer& answer, const SuspectTimeline& timeline,
-                 const std::string& local_cluster)
-      : answer_(answer),
-        timeline_(timeline),
-        // Among several clusters, a command must say which it means.
-        local_cluster_(local_cluster.empty() && answer.clusters.size() > 1 ? "?" : local_cluster) {}
+void print_suspect_rows(Table table, const SuspectAnswer& answer) {
+  for (const Suspicion& row : answer.rows) table.add(suspect_cells(row));
+  table.print();
+}
 
-  void print_json() const {
-    print_json_array(answer_.rows, [&](const Suspicion& row) {
-      json::Builder out;
-      add_suspect_fields(out.object(), row, local_cluster_);
-      timeline_.add_to(out, row);
-      return out.finish();
-    });
-  }
-
-  void print_rows(Table table) const {
-    for (const Suspicion& row : answer_.rows) table.add(suspect_cells(row));
-    table.print();
-  }
-
-  void print_for_people(const Table& table, bool explains_all, bool draws_runs) const {
-    print_paragraph(summarise(answer_));
-    print_paragraph(shortcomings(answer_));
-    if (answer_.rows.empty()) return;
+void tell_of_suspects(const Arguments& arguments, const SuspectAnswer& answer,
+                      const SuspectTimeline& timeline, const std::string& local_cluster) {
+  print_paragraph(summarise(answer));
+  print_paragraph(shortcomings(answer));
+  if (answer.rows.empty()) return;
+  fmt::print("\n");
+  print_suspect_rows({arguments, suspect_columns(), usual_suspect_format(answer)}, answer);
+  for (size_t i = 0; i < answer.rows.size(); ++i) {
+    const Suspicion& row = answer.rows[i];
+    const bool is_grave = row.verdict <= suspects::Verdict::kHardwareErrors;
+    if (!arguments.has("gpu") && (!is_grave || i == kMostExplained))
+      return fmt::print("\n'gpuidx suspects --gpu GPU' explains any row.\n");
     fmt::print("\n");
-    print_rows(table);
-    for (size_t i = 0; i < answer_.rows.size(); ++i) {
-      const Suspicion& row = answer_.rows[i];
-      const bool is_grave = row.verdict <= suspects::Verdict::kHardwareErrors;
-      if (!explains_all && (!is_grave || i == kMostExplained)) {
-        fmt::print("\n'gpuidx suspects --gpu GPU' explains any row.\n");
-        return;
-      }
-      fmt::print("\n");
-      print_paragraph(explain(row, local_cluster_));
-      if (draws_runs) print_paragraph(timeline_.draw(row));
-    }
-    if (explains_all && !draws_runs) fmt::print("\n--timeline adds the runs, day by day.\n");
+    print_paragraph(explain(row, local_cluster));
+    if (arguments.has("timeline")) print_paragraph(timeline.draw(row));
   }
-
- private:
-  const SuspectAnswer& answer_;
-  const SuspectTimeline& timeline_;
-  std::string local_cluster_;
-};
+  if (arguments.has("gpu") && !arguments.has("timeline"))
+    fmt::print("\n--timeline adds the runs, day by day.\n");
+}
 
 int run_suspects(const Arguments& arguments) {
   const Table fixed(arguments, suspect_columns(),
@@ -155,17 +131,22 @@ int run_suspects(const Arguments& arguments) {
   check_suspect_names(history.store(), query.filter, answer);
   if (query.records_repairs) record_repairs(site.store, answer.repairs);
 
-  const SuspectPrinter printer(answer, timeline, site.cluster);
-  if (fixed.is_for_people() && !arguments.has("json") && !arguments.has("noheader")) {
-    printer.print_for_people(Table(arguments, suspect_columns(), usual_suspect_format(answer)),
-                             !query.filter.gpus.empty(), arguments.has("timeline"));
+  // Among several clusters, a command must say which it means.
+  const std::string local = site.cluster.empty() && answer.clusters.size() > 1 ? "?" : site.cluster;
+  const bool is_for_people =
+      fixed.is_for_people() && !arguments.has("json") && !arguments.has("noheader");
+  for (const std::string& text : is_for_people ? Strings() : shortcomings(answer)) warn(text);
+  if (is_for_people) {
+    tell_of_suspects(arguments, answer, timeline, local);
+  } else if (arguments.has("json")) {
+    print_json_array(answer.rows, [&](const Suspicion& row) {
+      json::Builder out;
+      add_suspect_fields(out.object(), row, local);
+      timeline.add_to(out, row);
+      return out.finish();
+    });
   } else {
-    for (const std::string& sentence : shortcomings(answer)) warn(sentence);
-    if (arguments.has("json")) {
-      printer.print_json();
-    } else {
-      printer.print_rows(fixed);
-    }
+    print_suspect_rows(fixed, answer);
   }
   const bool is_grave = std::any_of(answer.rows.begin(), answer.rows.end(),
                                     [](const Suspicion& row) { return row.needs_action(); });

@@ -68,6 +68,25 @@ std::string advise_on_gpus(IdlePattern pattern, const Run& run, const Idleness& 
       100 * idle_part);
 }
 
+// The least memory that a card or MIG slice of this type has, if its name tells.
+std::optional<int64_t> least_memory_of(std::string_view gpu_type) {
+  constexpr int64_t kGigabyte = 1000000000;
+  std::string name = lower(gpu_type);
+  std::replace_if(
+      name.begin(), name.end(), [](char c) { return c == '.' || c == '-'; }, '_');
+  std::optional<int64_t> least;
+  for (const std::string_view word : split(name, '_')) {
+    if (const auto stated =
+            ends_with(word, "gb") ? to_uint32(word.substr(0, word.size() - 2)) : std::nullopt) {
+      least = *stated * kGigabyte;
+    }
+    for (const auto& [model, gigabytes] : kModelMemories) {
+      if (word == model && !least) least = gigabytes * kGigabyte;
+    }
+  }
+  return least;
+}
+
 std::string smaller_type(const Run& run, const Idleness& idleness, const Strings& types) {
   if (idleness.working_util.value_or(100) >= kFitsSmallerBelow || !idleness.mem_max_bytes)
     return "";
@@ -106,24 +125,6 @@ void advise_on_host(const Run& run, const RunResources& resources, Strings& advi
 }
 
 }  // namespace
-
-std::optional<int64_t> least_memory_of(std::string_view gpu_type) {
-  constexpr int64_t kGigabyte = 1000000000;
-  std::string name = lower(gpu_type);
-  std::replace_if(
-      name.begin(), name.end(), [](char c) { return c == '.' || c == '-'; }, '_');
-  std::optional<int64_t> least;
-  for (const std::string_view word : split(name, '_')) {
-    if (const auto stated =
-            ends_with(word, "gb") ? to_uint32(word.substr(0, word.size() - 2)) : std::nullopt) {
-      least = *stated * kGigabyte;
-    }
-    for (const auto& [model, gigabytes] : kModelMemories) {
-      if (word == model && !least) least = gigabytes * kGigabyte;
-    }
-  }
-  return least;
-}
 
 Strings advise(const Run& run, const Idleness& idleness, const RunResources& resources,
                const Strings& gpu_types) {

@@ -10,7 +10,4 @@ namespace gpuidx::cli {
 Strings advise(const Run& run, const Idleness& idleness, const RunResources& resources,
                const Strings& gpu_types);
 
-// The least memory that a card or MIG slice of this type has, if its name tells.
-std::optional<int64_t> least_memory_of(std::string_view gpu_type);
-
 }  // namespace gpuidx::cli
