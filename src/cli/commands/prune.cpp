@@ -192,7 +192,7 @@ const Registration kPrune({
     "remove old records from the store",
     "",
     {{"prune --before now-730days", "what two years' retention would remove"},
-     {"prune --before now-730days --save old.ndjson.gz --act", "save it, and remove it"},
+     {"prune --before now-730days --save old.gz --act", "save it, and remove it"},
      {"prune --before now-90days --kind usage,step --act", "keep the bulky kinds less long"}},
     Options{{"before", "", "TIME", "remove the records that ended earlier"},
             {"kind", "", "LIST", kPrunableNames.c_str()},
