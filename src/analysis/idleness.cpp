@@ -66,6 +66,10 @@ bool has_failed(const GpuFigures& figures) {
          (figures.unmeasured == "unreadable" && figures.time.unmeasured >= kFewestSamples);
 }
 
+bool may_hide_work(const Usage& usage) {
+  return usage.busy_timeline.empty() && usage.idle_seconds < usage.sampled_seconds;
+}
+
 }  // namespace
 
 GpuFigures figures_of(const HeldGpu& held) {
@@ -73,12 +77,14 @@ GpuFigures figures_of(const HeldGpu& held) {
   figures.time = held.used_time();
   const bool is_shared = held.hold->share.has_value();
   for (const UsagePart& part : held.parts) add_part(part, is_shared, figures);
+  if (figures.unmeasured.empty() && held.run->suspended_seconds > 0)
+    figures.unmeasured = "suspended";
   if (held.parts.empty()) figures.unmeasured = "unobserved";
   if (is_shared) figures.unmeasured = "shared";
   const std::vector<UsageSlice> slices = held.slices();
   std::vector<UsageSlice> with_mean;
   for (const UsageSlice& slice : slices) {
-    if (slice.util_mean) with_mean.push_back(slice);
+    if (slice.util_mean && slice.sampled > 0) with_mean.push_back(slice);
     figures.has_busy_part |= !slice.is_idle;
   }
   if (!with_mean.empty()) {
@@ -90,6 +96,10 @@ GpuFigures figures_of(const HeldGpu& held) {
 }
 
 IdleSpell present_spell(const HeldGpu& held, Time since) {
+  since = std::max(since, held.run->suspended_until);
+  for (const UsagePart& part : held.parts) {
+    if (may_hide_work(*part.usage)) since = std::max(since, part.span.to);
+  }
   const std::vector<UsageSlice> slices = held.slices({since, kEndOfTime});
   return idle_spell(slices.rbegin(), slices.rend(), held.span.to);
 }
@@ -111,6 +121,9 @@ Timeline timeline_of(const HeldGpu& held, size_t steps) {
     const auto [mean, seconds] = mean_util(slices, {from, to});
     const bool is_known = 2 * seconds >= static_cast<double>(to - from);
     timeline.util.push_back(is_known ? static_cast<int8_t>(std::lround(mean)) : kNoSample);
+    timeline.has_work.push_back(std::any_of(slices.begin(), slices.end(), [&](const auto& slice) {
+      return !slice.is_idle && slice.start < to && slice.end > from;
+    }));
   }
   return timeline;
 }

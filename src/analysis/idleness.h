@@ -19,7 +19,7 @@ struct GpuFigures {
   std::optional<int64_t> mem_total_bytes;
   std::optional<double> energy_joules;
   std::set<uint32_t> xids;
-  std::string unmeasured;  // as in the usage record, or "unobserved" if there is no record
+  std::string unmeasured;  // as in the usage record, or "unobserved" or "suspended"
   double idle_first = 0;   // seconds without a break, from the run's start
   double idle_last = 0;    // and up to its end, which for a live run is now
   bool has_busy_part = false;
@@ -37,7 +37,8 @@ struct IdleSpell {
 };
 
 // The spell that lasts up to the GPU's latest sample, from `since` on. It has no seconds if the GPU
-// works, or that sample is old.
+// works, or that sample is old. It starts after the last suspension, and after any work that the
+// records may hide.
 IdleSpell present_spell(const HeldGpu& held, Time since = 0);
 
 // Whether any of a live run's GPUs has recent samples.
@@ -45,7 +46,8 @@ bool is_observed_now(const std::vector<HeldGpu>& gpus);
 
 struct Timeline {
   Time step = 1;
-  std::vector<int8_t> util;  // as in the usage record
+  std::vector<int8_t> util;    // as in the usage record
+  std::vector<bool> has_work;  // also where that is too little to show in the mean
 };
 
 // Over the whole run, in at most `steps` steps.

@@ -1,12 +1,10 @@
 #include "analysis/used_time.h"
 
+#include <cmath>
 #include <set>
 
 namespace gpuidx {
 namespace {
-
-// A stretch without a timeline counts as idle throughout from this part of its samples on.
-constexpr double kNearlyAll = 0.98;
 
 UsageSlice whole_slice(const Usage& usage) {
   UsageSlice whole{usage.start, usage.end, 0, usage.idle_seconds, usage.util_mean};
@@ -14,22 +12,38 @@ UsageSlice whole_slice(const Usage& usage) {
   whole.sampled = std::min<double>(whole.sampled, usage.end - usage.start);
   if (!whole.idle && usage.util_max.value_or(100) < kIdleBelow) whole.idle = whole.sampled;
   if (whole.idle) whole.idle = std::min(*whole.idle, whole.sampled);
-  whole.is_idle = whole.idle.value_or(-1) >= kNearlyAll * whole.sampled;
+  whole.is_idle = whole.idle.value_or(-1) >= whole.sampled;
+  whole.joules = usage.energy_joules.value_or(0);
+  whole.metered = usage.energy_joules ? whole.sampled : 0;
   return whole;
 }
 
+// The idle time of each is the most that it can have had.
 std::vector<UsageSlice> timeline_steps(const Usage& usage) {
   std::vector<UsageSlice> steps;
-  Time start = usage.start;
-  for (const int8_t percent : usage.util_timeline) {
+  for (size_t i = 0; i < usage.util_timeline.size(); ++i) {
+    const Time start = usage.start + static_cast<Time>(i) * usage.timeline_step;
     const Time end = std::min(start + usage.timeline_step, usage.end);
-    if (percent != kNoSample && end > start) {
-      steps.push_back(
-          {start, end, static_cast<double>(end - start), {}, percent, percent < kIdleBelow});
-    }
-    start = end;
+    const int8_t percent = usage.util_timeline[i];
+    if (percent == kNoSample || end <= start) continue;
+    const double length = end - start;
+    const double busy = usage.busy_timeline.empty() ? 0 : usage.busy_timeline[i];
+    steps.push_back({start, end, length, std::max(0.0, length - busy), percent,
+                     percent < kIdleBelow && busy == 0});
   }
   return steps;
+}
+
+// A mean can hide bursts of work. Where a record does not say when they were, its total of idle
+// time still tells whether its quiet steps can all have been idle.
+void doubt_quiet_steps(const UsageSlice& whole, std::vector<UsageSlice>& steps) {
+  const double idle = whole.idle.value_or(whole.sampled);
+  for (const double least_mean : {1.0, 0.0}) {
+    double quiet = 0;
+    for (const UsageSlice& step : steps) quiet += step.is_idle ? step.sampled : 0;
+    if (std::round(quiet) <= std::round(idle)) return;
+    for (UsageSlice& step : steps) step.is_idle &= step.util_mean < least_mean;
+  }
 }
 
 // The record's totals are exact and its timeline is rounded, so the timeline only says where the
@@ -37,21 +51,23 @@ std::vector<UsageSlice> timeline_steps(const Usage& usage) {
 void spread_totals(const UsageSlice& whole, std::vector<UsageSlice>& steps) {
   double covered = 0;
   double in_idle_steps = 0;
+  double in_others = 0;
   double util_sum = 0;
   for (const UsageSlice& step : steps) {
     covered += step.sampled;
-    in_idle_steps += step.is_idle ? step.sampled : 0;
+    (step.is_idle ? in_idle_steps : in_others) += step.idle.value_or(0);
     util_sum += step.util_mean.value_or(0) * step.sampled;
   }
   const double density = whole.sampled / covered;
   const double idle = whole.idle ? *whole.idle / density : in_idle_steps;
   const double idle_rate = idle < in_idle_steps ? idle / in_idle_steps : 1;
-  const double rest_rate = idle > in_idle_steps && covered > in_idle_steps
-                               ? (idle - in_idle_steps) / (covered - in_idle_steps)
-                               : 0;
+  const double rest_rate =
+      idle > in_idle_steps && in_others > 0 ? (idle - in_idle_steps) / in_others : 0;
   for (UsageSlice& step : steps) {
+    step.joules = whole.joules * step.sampled / covered;
+    step.metered = whole.metered * step.sampled / covered;
     step.sampled *= density;
-    step.idle = step.sampled * (step.is_idle ? idle_rate : rest_rate);
+    step.idle = step.idle.value_or(0) * density * (step.is_idle ? idle_rate : rest_rate);
     if (!whole.util_mean) continue;
     const double scale = util_sum > 0 ? step.util_mean.value_or(0) * covered / util_sum : 1;
     step.util_mean = std::min(100.0, *whole.util_mean * scale);
@@ -67,25 +83,46 @@ std::vector<UsageSlice> slices_of(const Usage& usage) {
   if (covered < whole.sampled)
     return {whole};  // it has no timeline, or one that leaves samples out
   spread_totals(whole, steps);
+  if (usage.busy_timeline.empty()) doubt_quiet_steps(whole, steps);
   return steps;
 }
 
-template <typename Visit>
-void for_each_slice(const HeldGpu& held, const Window& window, const Visit& visit) {
-  if (held.hold->share) return;
-  for (const UsagePart& part : held.parts) {
+void add_within(const Window& window, UsageSlice slice, std::vector<UsageSlice>& slices) {
+  const double inside = window.overlap(slice.start, slice.end);
+  if (inside == 0) return;
+  const double length = slice.end - slice.start;
+  slice.start = std::max(slice.start, window.from);
+  slice.end = std::min(slice.end, window.to);
+  for (double* amount : {&slice.sampled, &slice.joules, &slice.metered})
+    *amount = *amount * inside / length;
+  if (slice.idle) slice.idle = *slice.idle * inside / length;
+  slices.push_back(slice);
+}
+
+std::vector<UsageSlice> slices_within(const std::vector<UsagePart>& parts, const Window& window) {
+  std::vector<UsageSlice> slices;
+  for (const UsagePart& part : parts) {
     const Window kept{std::max(part.span.from, window.from), std::min(part.span.to, window.to)};
     if (kept.to <= kept.from) continue;
-    for (UsageSlice slice : slices_of(*part.usage)) {
-      const double inside = kept.overlap(slice.start, slice.end);
-      if (inside == 0) continue;
-      const double length = slice.end - slice.start;
-      slice.start = std::max(slice.start, kept.from);
-      slice.end = std::min(slice.end, kept.to);
-      slice.sampled = slice.sampled * inside / length;
-      if (slice.idle) slice.idle = *slice.idle * inside / length;
-      visit(*part.usage, slice);
-    }
+    for (const UsageSlice& slice : slices_of(*part.usage)) add_within(kept, slice, slices);
+  }
+  return slices;
+}
+
+// Slurm keeps only the total of a run's suspensions and the end of the last. So they are taken to
+// be the latest idle time before that end, which is exact for one, and for the total of several.
+void take_out_suspensions(const Run& run, std::vector<UsageSlice>& slices) {
+  double left = run.suspended_seconds;
+  for (auto slice = slices.rbegin(); slice != slices.rend() && left > 0; ++slice) {
+    if (run.suspended_until != 0 && slice->start >= run.suspended_until) continue;
+    const double taken = std::min(left, slice->idle.value_or(0));
+    if (taken == 0) continue;
+    const double rest = slice->sampled - taken;
+    if (slice->util_mean && rest > 0)
+      slice->util_mean = std::min(100.0, *slice->util_mean * slice->sampled / rest);
+    slice->sampled = std::max(0.0, rest);
+    slice->idle = slice->idle.value_or(0) - taken;
+    left -= taken;
   }
 }
 
@@ -115,19 +152,22 @@ double UsagePart::share_of_samples() const {
 }
 
 std::vector<UsageSlice> HeldGpu::slices(const Window& window) const {
-  std::vector<UsageSlice> result;
-  for_each_slice(*this, window,
-                 [&](const Usage& /*usage*/, const UsageSlice& slice) { result.push_back(slice); });
-  return result;
+  if (hold->share) return {};
+  if (run->suspended_seconds == 0) return slices_within(parts, window);
+  std::vector<UsageSlice> all = slices_within(parts, {});
+  take_out_suspensions(*run, all);
+  std::vector<UsageSlice> kept;
+  for (const UsageSlice& slice : all) add_within(window, slice, kept);
+  return kept;
 }
 
 UsedTime HeldGpu::used_time(const Window& window) const {
   UsedTime time;
-  for_each_slice(*this, window, [&](const Usage& /*usage*/, const UsageSlice& slice) {
-    if (!slice.idle) return;
+  for (const UsageSlice& slice : slices(window)) {
+    if (!slice.idle) continue;
     time.idle += *slice.idle;
     time.used += std::max(0.0, slice.sampled - *slice.idle);
-  });
+  }
   time.unmeasured = std::max(0.0, weight * window.overlap(span.from, span.to) - time.measured());
   return time;
 }
@@ -142,11 +182,10 @@ Effort& Effort::operator+=(const Effort& other) {
 
 Effort HeldGpu::effort(const Window& window) const {
   Effort effort;
-  for_each_slice(*this, window, [&](const Usage& usage, const UsageSlice& slice) {
-    if (slice.util_mean) effort += {*slice.util_mean * slice.sampled, slice.sampled};
-    if (const auto joules = usage.energy_joules)
-      effort += {0, 0, *joules * slice.sampled / whole_slice(usage).sampled, slice.sampled};
-  });
+  for (const UsageSlice& slice : slices(window)) {
+    effort += {slice.util_mean.value_or(0) * slice.sampled, slice.util_mean ? slice.sampled : 0,
+               slice.joules, slice.metered};
+  }
   return effort;
 }
 
@@ -213,6 +252,7 @@ std::vector<HeldGpu> UsageIndex::gpus_of(const Run& run) const {
     if (left > 0) held.push_back({&hold, std::nullopt, left * hold.share.value_or(1), span, {}});
   }
   if (!run.gpu_alloc) claim(kUnrecordedHold, unclaimed.size());
+  for (HeldGpu& each : held) each.run = &run;
   return held;
 }
 

@@ -44,6 +44,8 @@ struct UsageSlice {
   std::optional<double> idle;  // absent if the record does not tell
   std::optional<double> util_mean;
   bool is_idle = false;  // from start to end
+  double joules = 0;
+  double metered = 0;  // the seconds that they rest on
 };
 
 // A usage record, and the part of its time that counts for a run.
@@ -63,8 +65,10 @@ struct HeldGpu {
   double weight = 1;             // a share, or the number of GPUs without indices
   Window span;                   // of the run
   std::vector<UsagePart> parts;  // in order, without overlap
+  const Run* run = nullptr;      // never null
 
-  // In order, and cut to the window. None for a shared card, whose figures are no one job's.
+  // In order, and cut to the window. None for a shared card, whose figures are no one job's. The
+  // time for which the run was suspended counts as not sampled.
   std::vector<UsageSlice> slices(const Window& window = {}) const;
   UsedTime used_time(const Window& window = {}) const;
   Effort effort(const Window& window) const;

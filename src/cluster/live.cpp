@@ -1,15 +1,19 @@
 #include "cluster/live.h"
 
+#include <unistd.h>
+
 #include <cstdlib>
 #include <set>
 #include <utility>
 
 #include "base/error.h"
+#include "base/private_data.h"
 #include "base/settings.h"
 #include "base/subprocess.h"
 #include "base/warnings.h"
 #include "cluster/controller_view.h"
 #include "cluster/libslurm/libslurm.h"
+#include "cluster/viewer.h"
 #include "record/run_json.h"
 
 namespace gpuidx {
@@ -39,7 +43,8 @@ LiveCluster ask_once(const SlurmConf& conf) {
   ControllerView view;
   view.cluster = json::text(answer, "cluster");
   view.time = json::time(answer, "time");
-  view.hides_jobs = json::boolean(answer, "hides_jobs").value_or(false);
+  // Operators see everything too, but only slurmdbd knows who they are.
+  view.hides_jobs = hides(conf.get("privatedata"), "job") && !plain_viewer(conf, getuid()).sees_all;
   view.hides_nodes = json::boolean(answer, "hides_nodes").value_or(false);
   for (const json::Value& node : json::array(answer, "nodes")) {
     view.nodes.push_back(node_view_from_json(node));

@@ -93,7 +93,7 @@ IdleRun measure_idle(const Run& run, const UsageIndex& usage, const RunFilter& f
   for (const HeldGpu& held : selected_gpus(gpus, filter)) {
     idle.gpus += held.gpu ? 1 : std::llround(held.weight / held.hold->share.value_or(1));
     idle.time += held.used_time(filter.window);
-    const double spell = run.is_live() ? figures_of(held).idle_last : 0;
+    const double spell = run.is_live() ? present_spell(held).seconds : 0;
     if (spell == 0 || !held.gpu) continue;
     idle.idle_now.push_back(*held.gpu);
     idle.idle_now_seconds += spell;

@@ -67,6 +67,7 @@ std::string describe_obstacle(const std::string& unmeasured) {
     return "a job computes on a card that its Prolog did not name; see ConstrainDevices in "
            "cgroup.conf";
   }
+  if (unmeasured == "suspended") return "Slurm had suspended the job";
   if (unmeasured == "unreadable") return "the card did not answer";
   return unmeasured;
 }
@@ -82,8 +83,9 @@ std::string format_memory(int64_t bytes) {
 std::string draw_timeline(const Timeline& timeline) {
   constexpr const char* kBars[] = {"▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"};
   std::string drawn;
-  for (const int8_t percent : timeline.util) {
-    drawn += percent == kNoSample ? "?" : percent < kIdleBelow ? "." : kBars[percent * 8 / 101];
+  for (size_t i = 0; i < timeline.util.size(); ++i) {
+    const int8_t percent = timeline.util[i];
+    drawn += percent == kNoSample ? "?" : timeline.has_work[i] ? kBars[percent * 8 / 101] : ".";
   }
   return drawn;
 }

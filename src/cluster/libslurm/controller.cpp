@@ -1,5 +1,4 @@
-#include <unistd.h>
-
+#include <algorithm>
 #include <cerrno>
 
 #include "base/error.h"
@@ -42,6 +41,16 @@ Strings nodes_in_table_order(const slurm_job_info_t& job, const node_info_msg_t*
   return fold_hosts(names) == fold_hosts(expand_hosts(text_of(job.nodes))) ? names : Strings();
 }
 
+// suspend_time is the last suspension or resumption. pre_sus_time is all the time that the job ran
+// before the last suspension.
+void read_suspensions(const slurm_job_info_t& job, Run& run) {
+  const Time until = run.state == State::kSuspended ? run.end : job.suspend_time;
+  if (until <= run.start) return;
+  run.suspended_until = until;
+  run.suspended_seconds =
+      std::clamp<Time>(until - job.start_time - job.pre_sus_time, 0, until - run.start);
+}
+
 Run running_run(const slurm_job_info_t& job, const std::string& cluster, Time time) {
   Run run = common_facts(job);
   run.source = "slurmctld";
@@ -59,6 +68,7 @@ Run running_run(const slurm_job_info_t& job, const std::string& cluster, Time ti
   run.submit = job.submit_time;
   run.start = std::max(job.start_time, job.resize_time);
   run.end = std::max(time, run.start);
+  read_suspensions(job, run);
   run.total_nodes = job.num_nodes;
   run.total_cpus = job.num_cpus;
   if (job.eligible_time != 0) carry_text(run, "@eligible", format_utc(job.eligible_time));
@@ -99,13 +109,6 @@ void add_ended_runs(json::Builder& out, const slurm_job_info_t& job, const std::
   out.end();
 }
 
-// Operators see everything too, but only slurmdbd knows who they are.
-bool hides_jobs_from_us(const SlurmConf& conf) {
-  const std::string owner = conf.get("slurmuser");
-  return lower(conf.get("privatedata")).find("job") != std::string::npos && getuid() != 0 &&
-         owner != user_name(getuid()) && owner != std::to_string(getuid());
-}
-
 }  // namespace
 
 std::string describe_settings() {
@@ -121,9 +124,13 @@ std::string describe_settings() {
       {"JobCompParams", conf->job_comp_params},
       {"StateSaveLocation", conf->state_save_location},
       {"AccountingStorageType", conf->accounting_storage_type},
-      {"JobAcctGatherType", conf->job_acct_gather_type},
-      {"PrivateData", (conf->private_data & PRIVATE_DATA_JOBS) != 0 ? "jobs" : ""}};
+      {"JobAcctGatherType", conf->job_acct_gather_type}};
   std::string lines = fmt::format("MinJobAge={}\n", conf->min_job_age);
+  const auto word_if = [&](int flag, const char* word) {
+    return (conf->private_data & flag) != 0 ? word : "";
+  };
+  lines += fmt::format("PrivateData={},{},{}\n", word_if(PRIVATE_DATA_JOBS, "jobs"),
+                       word_if(PRIVATE_DATA_NODES, "nodes"), word_if(PRIVATE_DATA_USAGE, "usage"));
   for (const auto& [key, value] : settings) lines += fmt::format("{}={}\n", key, text_of(value));
   return lines;
 }
@@ -144,7 +151,7 @@ std::string describe_controller(const SlurmConf& conf) {
   const std::string cluster = lower(conf.get("clustername"));
   json::Builder out;
   out.object().text("cluster", cluster).time_if("time", time);
-  out.boolean("hides_jobs", hides_jobs_from_us(conf)).boolean("hides_nodes", nodes == nullptr);
+  out.boolean("hides_nodes", nodes == nullptr);
   out.array("nodes");
   for (uint32_t i = 0; nodes != nullptr && i < nodes->record_count; ++i) {
     if (nodes->node_array[i].name != nullptr) add_node(out, nodes->node_array[i]);

@@ -127,6 +127,40 @@ Test(idleness, a_timeline_splits_a_record_between_two_runs) {
   require_equal(cli::draw_timeline(timeline_of(index.gpus_of(after)[0], 3)), "▇??");
 }
 
+Test(idleness, a_low_mean_is_not_idle_where_it_hides_work) {
+  Usage usage = hour_of(0, 0, 3480);  // two seconds of work in each minute
+  usage.util_mean = 3.3;
+  usage.timeline_step = 60;
+  usage.util_timeline.assign(60, 3);
+  const Run run = run_of_hours(1, "n1:0");
+  for (const size_t steps : {0, 60}) {
+    usage.busy_timeline.assign(steps, 2);
+    const UsageIndex index = index_of({usage});
+    require_equal(figures_of(index.gpus_of(run)[0]).idle_last, 0);
+    require_equal(cli::draw_timeline(timeline_of(index.gpus_of(run)[0], 2)), "▁▁");
+    require_near(used_time(index, run).used, 120, 1e-6);
+  }
+}
+
+Test(idleness, a_suspension_is_not_the_owners_idle_time) {
+  Run run = run_of_hours(4, "n1:0");
+  run.suspended_seconds = kHour;
+  run.suspended_until = run.start + 2 * kHour;
+  std::vector<Usage> records{hour_of(0, 0, 0), hour_of(0, 1, kHour), hour_of(0, 2, 0),
+                             hour_of(0, 3, kHour)};
+  for (Usage& usage : records) usage.energy_joules = 100;
+  const UsageIndex index = index_of(records);
+  require_equal(hours_of(used_time(index, run)), {2, 1, 1});
+  require_equal(hours_of(used_time(index, run, {0, run.suspended_until})), {1, 0, 1});
+  const std::vector<HeldGpu> gpus = index.gpus_of(run);
+  require_equal(cli::draw_timeline(timeline_of(gpus[0], 4)), "▇?▇.");
+  require_equal(figures_of(gpus[0]).unmeasured, "suspended");
+  require_equal(gpus[0].effort({}).joules, 400);
+  run.suspended_seconds = 2 * kHour;  // twice, and it ended in the second
+  run.suspended_until = run.end;
+  require_equal(hours_of(used_time(index, run)), {2, 0, 2});
+}
+
 Test(idleness, windows_add_up_to_the_records_totals) {
   std::mt19937 random(6);
   const Run run = run_of_hours(1, "n1:0");
@@ -181,6 +215,7 @@ Test(idleness, a_bad_usage_record_is_refused_by_name) {
   require_error([&] { read(R"("idle_seconds":-1)"); }, "\"idle_seconds\" must be from 0");
   require_error([&] { read(R"("util_max":101)"); }, "\"util_max\" must be from 0 to 100");
   require_error([&] { read(R"("@end":"2026-02-01T00:00:00")"); }, "not before it");
+  require_error([&] { read(R"("busy_timeline":[1])"); }, "as many steps");
   require_error([&] { read(R"("util_timeline":[1])"); }, "timeline_step");
   require_error([&] { read(R"("timeline_step":1,"util_timeline":[300])"); }, "percentages");
 }
