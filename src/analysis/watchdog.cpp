@@ -2,11 +2,11 @@
 
 #include <fmt/core.h>
 
+#include <map>
+
 namespace gpuidx::watchdog {
 namespace {
 
-// A collector reports every two minutes at the least.
-constexpr Time kStaleAfter = 3 * kMinute;
 // So few idle jobs say nothing of a common cause, however few are running.
 constexpr size_t kFewJobs = 3;
 
@@ -22,8 +22,7 @@ IdleSpell common_spell(const Job& job, Time since = 0) {
   return common;
 }
 
-std::string why_spared(const Job& job, const IdleSpell& spell, const Policy& policy) {
-  const Run& run = *job.run;
+std::string why_spared(const Run& run, const Policy& policy) {
   const std::tuple<const char*, const NameSet&, std::string> exemptions[] = {
       {"user", policy.users, run.username},
       {"user", policy.users, run.user_id ? std::to_string(*run.user_id) : ""},
@@ -35,22 +34,31 @@ std::string why_spared(const Job& job, const IdleSpell& spell, const Policy& pol
     if (names.count(name) != 0) return fmt::format("its {} is exempt", what);
   }
   if (run.state != State::kRunning) return "it is suspended";
-  if (run.het_job_id != 0) return "it is part of a heterogeneous job";
   if (!run.incomplete.empty() || !run.gpu_alloc) return "it may hold GPUs that are not known";
+  return "";
+}
+
+std::string why_spared(const Job& job, const IdleSpell& spell, const Policy& policy) {
+  for (const Run* part : job.parts) {
+    if (std::string why = why_spared(*part, policy); !why.empty()) return why;
+  }
   if (job.has_sick_card) return "one of its cards is sick or silent; see gpuidx health";
-  if (run.end - spell.span.to > kStaleAfter) return "its latest samples are old";
+  if (job.run().end - spell.span.to > kStaleAfter) return "its latest samples are old";
   return "";
 }
 
 Decision decide_on(const Job& job, const IdleSpell& spell, const Policy& policy) {
-  Decision decision{job.run, Decision::kLeave, spell.span.from, spell.seconds,
-                    why_spared(job, spell, policy)};
+  Decision decision{&job, Decision::kLeave, spell, why_spared(job, spell, policy)};
   if (!decision.why_left.empty()) return decision;
-  // A job that has worked since its warning gets a new one.
-  if (job.warned < spell.span.from) {
+  Action warning;
+  for (const Action& action : job.actions) {
+    if (action.action == "warn") warning = action;
+  }
+  // A warning lapses when the job works, and is no notice unless it spoke of cancelling.
+  if (warning.time < spell.span.from || (policy.cancel_after && warning.grace == 0)) {
     decision.step = Decision::kWarn;
   } else if (policy.cancel_after && spell.seconds >= *policy.cancel_after &&
-             common_spell(job, job.warned).seconds >= *policy.cancel_after - policy.warn_after) {
+             common_spell(job, warning.time).seconds >= std::max(warning.grace, policy.grace())) {
     decision.step = Decision::kCancel;
   } else {
     decision.why_left = "its owner has been warned";
@@ -58,7 +66,46 @@ Decision decide_on(const Job& job, const IdleSpell& spell, const Policy& policy)
   return decision;
 }
 
+Time latest_sample(Run run, const UsageIndex& usage) {
+  run.end = kEndOfTime;
+  Time latest = 0;
+  for (const HeldGpu& held : usage.gpus_of(run)) {
+    if (!held.parts.empty()) latest = std::max(latest, held.parts.back().span.to);
+  }
+  return latest;
+}
+
 }  // namespace
+
+uint64_t Job::gpu_count() const {
+  uint64_t count = 0;
+  for (const Run* part : parts) count += gpuidx::gpu_count(part->holds());
+  return count;
+}
+
+std::string Job::label() const {
+  return run().het_job_id != 0 ? std::to_string(run().het_job_id) : job_label(run());
+}
+
+std::vector<Job> jobs_of(std::vector<Run>& runs, const UsageIndex& usage) {
+  std::map<uint32_t, Job> by_id;
+  for (Run& run : runs) {
+    run.end = std::max(run.end, latest_sample(run, usage));
+    Job& job = by_id[run.het_job_id != 0 ? run.het_job_id : run.jobid];
+    job.parts.insert(run.het_job_offset == 0 ? job.parts.begin() : job.parts.end(), &run);
+    for (HeldGpu& held : usage.gpus_of(run)) job.gpus.push_back(std::move(held));
+  }
+  std::vector<Job> jobs;
+  jobs.reserve(by_id.size());
+  for (auto& [id, job] : by_id) jobs.push_back(std::move(job));
+  return jobs;
+}
+
+bool Decision::confirms(const Decision& earlier, Time time) const {
+  // By a clock that is ahead, a sample of before would seem new.
+  for (const Run* part : earlier.job->parts) time = std::max(time, part->end);
+  return step == kCancel && job->run().run_id == earlier.job->run().run_id && spell.span.to > time;
+}
 
 std::vector<Decision> decide(const std::vector<Job>& jobs, const Policy& policy) {
   std::vector<Decision> decisions;
@@ -69,11 +116,11 @@ std::vector<Decision> decide(const std::vector<Job>& jobs, const Policy& policy)
     const IdleSpell spell = common_spell(job);
     if (spell.seconds <= 0 || spell.seconds < policy.warn_after) continue;
     ++idle;
-    if (!policy.only_user_id || job.run->user_id == policy.only_user_id)
+    if (!policy.only_user_id || job.run().user_id == policy.only_user_id)
       decisions.push_back(decide_on(job, spell, policy));
   }
   std::stable_sort(decisions.begin(), decisions.end(),
-                   [](auto& a, auto& b) { return a.idle_seconds > b.idle_seconds; });
+                   [](auto& a, auto& b) { return a.spell.seconds > b.spell.seconds; });
   const bool is_widespread = idle > kFewJobs && idle > policy.most_idle * measured;
   std::map<Decision::Step, size_t> taken;
   for (Decision& decision : decisions) {

@@ -19,23 +19,42 @@ struct Policy {
   NameSet qos = {};
   NameSet reservations = {};
   std::optional<uint32_t> only_user_id = {};
+
+  // From a warning to the cancellation; 0 if there will be none.
+  Time grace() const { return cancel_after ? *cancel_after - warn_after : 0; }
 };
 
+// A collector reports every two minutes at the least.
+constexpr Time kStaleAfter = 3 * kMinute;
+
+// Slurm ends the parts of a heterogeneous job together, so they are judged as one.
 struct Job {
-  const Run* run = nullptr;
-  std::vector<HeldGpu> gpus;
+  std::vector<const Run*> parts;  // the first leads
+  std::vector<HeldGpu> gpus = {};
   bool has_sick_card = false;
-  Time warned = 0;  // last, if ever
+  std::vector<Action> actions = {};  // its warnings and cancellations, oldest first
+
+  const Run& run() const { return *parts.front(); }
+  uint64_t gpu_count() const;
+  // What scancel takes for the whole of it and no more: never the bare id of an array.
+  std::string label() const;
 };
+
+// Moves the end of each live run up to its latest sample. So no work is overlooked that came after
+// slurmctld's answer, or on a node whose clock is ahead.
+std::vector<Job> jobs_of(std::vector<Run>& runs, const UsageIndex& usage);
 
 struct Decision {
   enum Step { kLeave, kWarn, kCancel };
 
-  const Run* run = nullptr;
+  const Job* job = nullptr;
   Step step = kLeave;
-  Time idle_since = 0;
-  double idle_seconds = 0;  // of the GPU that has been idle for the shortest time
+  IdleSpell spell = {};  // that all its GPUs share
   std::string why_left = {};
+
+  // Whether it cancels the same job as `earlier`, which was taken at `time`, and every GPU has been
+  // seen idle since.
+  bool confirms(const Decision& earlier, Time time) const;
 };
 
 // One for each job whose GPUs have all been idle for policy.warn_after, the longest idle first.

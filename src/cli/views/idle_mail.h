@@ -20,8 +20,14 @@ struct Mail {
   std::string body;
 };
 
-// Fills in a template like the one above. Throws Error for a bad one.
+// Fills in a template like the one above. One that does not say that the job will be cancelled gets
+// that sentence at its end. Throws Error for a bad one.
 Mail idle_mail(std::string_view text, const watchdog::Decision& decision,
                const watchdog::Policy& policy);
+
+// The job's mail_user. Its owner chooses that, so anything but plain addresses, which a mail
+// program might take for an option, a file or a command, gives way to Slurm's default. Throws
+// Error.
+std::string mail_address(const Run& run, const std::string& mail_user, const std::string& domain);
 
 }  // namespace gpuidx::cli

@@ -123,7 +123,8 @@ void check_privacy(const PrivateCluster& cluster, const std::string& own,
 // Through a real node_exporter and Prometheus.
 void check_metrics(const PrivateCluster& cluster) {
   cluster.output_of(
-      "mkdir ../textfile; gpuidx metrics -o ../textfile/gpuidx.prom; promtool check metrics "
+      "mkdir ../textfile; gpuidx metrics --account-labels -o ../textfile/gpuidx.prom; promtool "
+      "check metrics "
       "<../textfile/gpuidx.prom");
   require_lacks(cluster.output_of("gpuidx metrics"), "jobid");
   require_contains(cluster.output_of("gpuidx metrics --job-labels"), "jobid=");
@@ -161,12 +162,29 @@ void check_metrics(const PrivateCluster& cluster) {
                          {"Sick GPUs", "=0"},
                          {"Suspects", "=0"},
                          {"Silent collectors", "=0"},
-                         {"GPUs by state", "down=0 free=3 held=5 unknown=0"},
+                         {"GPUs by state", "down=0 free=3 held=5 leaked=0 unknown=0"},
                          {"Free GPUs by type", "a100=3"},
                          {"Held GPUs by account", "retina=1 speech=3 vip=1"},
                          {"Idle GPUs by account", "retina=1 speech=1 vip=1"},
                          {"Held GPUs without samples", "a100=1"},
                          {"Records waiting for the store", "=0"}});
+}
+
+// By an ordinary user, who can neither read the store nor write to it.
+void check_trial(const PrivateCluster& cluster, const std::string& idle, const std::string& other) {
+  cluster.output_of("install -d -o daemon ../home; chmod 666 ../mailbox");
+  const std::string trial = fmt::format(
+      "HOME={} gpuidx watchdog --warn-after 2s --cancel-after 4s --act --mail-command {}",
+      cluster.path("home"), cluster.path("sink"));
+  require_contains(cluster.as("daemon", trial).err, "or try it with --me");
+  wait_until("the trial has cancelled the job", [&] {
+    const Result result = cluster.as("daemon", trial + " --me");
+    require(result.status == 0, result.err);
+    require_lacks(result.out, "sick or silent");
+    return cluster.state_of(idle) != "RUNNING";
+  });
+  require_equal(count_lines_with(lines_of(cluster.mailbox()), "Job " + idle + " is not using"), 1);
+  require_equal(cluster.state_of(other), "RUNNING");
 }
 
 }  // namespace
@@ -195,8 +213,10 @@ Test(idle_loop, an_idle_job_is_warned_once_and_cancelled_and_only_its_owner_read
   require_contains(cluster.output_of(watchdog + "--me --act"), "No job of yours");
   cluster.append("mail-is-down", "");
   require_equal(cluster.run(watchdog + "--act").status, 1);
+  require_equal(cluster.mailbox(), "");
   require_equal(
-      cluster.mailbox() + cluster.output_of("gpuidx export --kind action; rm ../mail-is-down"), "");
+      cluster.output_of("rm ../mail-is-down; gpuidx export --kind action | jq -r .action | sort"),
+      "abandon\nattempt");
   const std::string comment = "a note of the site, " + std::string(2000, 'x');
   cluster.output_of(fmt::format("scontrol update JobId={} AdminComment='{}'", idle, comment));
   const Time warned = now();
@@ -226,6 +246,7 @@ Test(idle_loop, an_idle_job_is_warned_once_and_cancelled_and_only_its_owner_read
   });
   require(std::regex_search(cluster.mailbox(), std::regex("n1:1 +90%")), cluster.mailbox());
   check_privacy(cluster, idle, busy);
+  check_trial(cluster, exempt, unmeasured);
 }
 
 Test(stored_alerts, each_rule_fires_when_it_should) {

@@ -1,9 +1,8 @@
 #include "analysis/watchdog.h"
 
-#include <deque>
-
 #include "cli/views/advice.h"
 #include "cli/views/idle_mail.h"
+#include "node/usage_accumulator.h"
 #include "support/check.h"
 #include "support/runs.h"
 
@@ -17,7 +16,8 @@ class Watched {
   static constexpr int kUnsampled = -1;
   using Load = std::function<int(uint32_t gpu, Time ago)>;
 
-  Run& add(const Load& load, Time warned_ago = -1) {
+  // The run is valid until the next is added.
+  Run& add(const Load& load, Time warned_ago = -1, Time grace = kHour) {
     const auto job = static_cast<uint32_t>(runs_.size() + 1);
     Run& run = runs_.emplace_back(make_run(job, kMarchFirst, kNow, fmt::format("n{}:0-1", job)));
     run.state = State::kRunning;
@@ -40,20 +40,26 @@ class Watched {
         if (util != kUnsampled) usage_.add(usage);
       }
     }
-    warned_.push_back(warned_ago < 0 ? 0 : kNow - warned_ago);
+    if (warned_ago < 0) return run;
+    Action& warning = warnings_[job].emplace_back(Action{"lab", kNow - warned_ago, "warn"});
+    warning.grace = grace;
     return run;
   }
+
+  void add_usage(const Usage& usage) { usage_.add(usage); }
 
   Idleness idleness_of_last() const { return idleness_of(usage_.gpus_of(runs_.back())); }
 
   // As in "1 warn, 2 leave".
-  std::string decide() const {
-    std::vector<watchdog::Job> jobs;
-    for (const Run& run : runs_)
-      jobs.push_back({&run, usage_.gpus_of(run), run.jobid == sick_job, warned_[run.jobid - 1]});
+  std::string decide() {
+    std::vector<watchdog::Job> jobs = watchdog::jobs_of(runs_, usage_);
+    for (watchdog::Job& job : jobs) {
+      job.has_sick_card = job.run().jobid == sick_job;
+      job.actions = warnings_[job.run().jobid];
+    }
     Strings steps;
     for (const watchdog::Decision& decision : watchdog::decide(jobs, policy)) {
-      steps.push_back(fmt::format("{} {}", decision.run->jobid,
+      steps.push_back(fmt::format("{} {}", decision.job->run().jobid,
                                   Strings{"leave", "warn", "cancel"}[decision.step]));
     }
     return join(steps, ", ");
@@ -63,14 +69,129 @@ class Watched {
   uint32_t sick_job = 0;
 
  private:
-  std::deque<Run> runs_;
-  std::vector<Time> warned_;
+  std::vector<Run> runs_;
+  std::map<uint32_t, std::vector<Action>> warnings_;
   UsageIndex usage_;
 };
 
 int always_idle(uint32_t /*gpu*/, Time /*ago*/) { return 0; }
 
+// As the collector records the GPU n1:0 of job 1, up to Watched::kNow.
+Usage collected(Time length, const std::function<uint32_t(Time second)>& load) {
+  node::UsageAccumulator samples({"lab", 1, "ada", {"n1", 0}, "", Watched::kNow - length});
+  for (Time second = 0; second < length; ++second) {
+    node::Reading reading;
+    reading.util = load(second);
+    samples.add(samples.start() + second, samples.start() + second + 1, reading);
+  }
+  return usage_from_json(json::parse(to_record(samples.usage()).json));
+}
+
+double idle_now(const Usage& usage) {
+  UsageIndex index;
+  index.add(usage);
+  const Run run = make_run(1, usage.start, usage.end, "n1:0");
+  return present_spell(index.gpus_of(run).at(0)).seconds;
+}
+
 }  // namespace
+
+Test(watchdog, bursts_are_work_however_long_a_step_is) {
+  for (const Time length : {300, 1000, 1700, 2500, 3600}) {
+    for (const uint32_t percent : {5, 100}) {
+      Usage usage = collected(length, [&](Time second) { return second % 28 == 0 ? percent : 0; });
+      require(idle_now(usage) < 28, fmt::format("{}% over {} s is idle", percent, length));
+      usage.busy_timeline.clear();  // as an older collector writes it
+      require_equal(idle_now(usage), 0);
+    }
+  }
+  require_near(idle_now(collected(kHour, [](Time second) { return second == 610 ? 5 : 0; })),
+               kHour - 660, 1e-6);
+  require_near(idle_now(collected(kHour, [](Time) { return 4; })), kHour, 1e-6);
+}
+
+Test(watchdog, a_warning_is_notice_only_of_what_it_said) {
+  Watched cluster;
+  cluster.add(always_idle, 2 * kHour, 0);
+  cluster.add(always_idle, 90 * kMinute, 2 * kHour);
+  cluster.add(always_idle, 50 * kMinute, kMinute);
+  cluster.add(always_idle, 2 * kHour, 2 * kHour);
+  require_equal(cluster.decide(), "1 warn, 2 leave, 3 leave, 4 cancel");
+}
+
+Test(watchdog, the_count_starts_anew_after_a_suspension) {
+  Watched cluster;
+  for (const Time resumed_ago : {Time{1}, 70 * kMinute}) {
+    Run& run = cluster.add(always_idle, 110 * kMinute);
+    run.suspended_until = Watched::kNow - resumed_ago;
+    run.suspended_seconds = 30 * kMinute;
+  }
+  require_equal(cluster.decide(), "2 warn");
+}
+
+Test(watchdog, judges_a_heterogeneous_job_as_one) {
+  Watched cluster;
+  const auto add_pair = [&](const Watched::Load& second) -> Run& {
+    Run& leader = cluster.add(always_idle, kHour);
+    const uint32_t id = leader.het_job_id = leader.jobid;
+    Run& part = cluster.add(second);
+    part.het_job_id = id;
+    part.het_job_offset = 1;
+    return part;
+  };
+  add_pair(always_idle);
+  add_pair([](uint32_t gpu, Time) { return gpu == 1 ? 50 : 0; });
+  add_pair(always_idle).partition = "viz";
+  cluster.policy.partitions = {"viz"};
+  require_equal(cluster.decide(), "1 cancel, 5 leave");
+}
+
+Test(watchdog, sees_work_on_a_node_whose_clock_is_ahead) {
+  Watched cluster;
+  cluster.add(always_idle, kHour);
+  Usage ahead = collected(2 * kMinute, [](Time) { return 95; });
+  ahead.start += 2 * kMinute;
+  ahead.end += 2 * kMinute;
+  cluster.add_usage(ahead);
+  require_equal(cluster.decide(), "");
+}
+
+Test(watchdog, only_a_newer_sample_confirms_a_cancellation) {
+  Run run = make_run(7, kMarchFirst, kMarchFirst + kHour, "n1:0");
+  const Run requeued = make_run(7, kMarchFirst + 9, kMarchFirst + kHour, "n1:0");
+  const Time decided = run.end;
+  const watchdog::Job job{{&run}};
+  const auto cancel = [&](const watchdog::Job& which, Time sampled) {
+    return watchdog::Decision{&which, watchdog::Decision::kCancel, {{run.start, sampled}, kHour}};
+  };
+  require(cancel(job, decided + 1).confirms(cancel(job, decided - 150), decided), "a newer one");
+  require(!cancel(job, decided).confirms(cancel(job, decided - 150), decided), "an older one");
+  require(!cancel({{&requeued}}, decided + 1).confirms(cancel(job, 0), decided), "another run");
+  run.end += 100;
+  require(!cancel(job, run.end).confirms(cancel(job, run.end), decided), "a clock that is ahead");
+}
+
+Test(watchdog, mails_only_to_plain_addresses) {
+  const Run run = make_run(7, kMarchFirst, kMarchFirst + kHour, "n1:0");
+  const char* const kTwo = "a.b+c@x.test,di";
+  require_equal(cli::mail_address(run, kTwo, "lab.test"), kTwo);
+  for (const char* odd : {"", "-f", "|wc", "/tmp/box", "+box", "a,-f", "a b", "a,", "a\nb"}) {
+    require_equal(cli::mail_address(run, odd, "lab.test"), "ada@lab.test");
+  }
+  require_equal(cli::mail_address(run, "", ""), "ada");
+}
+
+Test(watchdog, every_mail_tells_of_a_cancellation_to_come) {
+  const Run run = make_run(7, kMarchFirst, kMarchFirst + kHour, "n1:0");
+  const watchdog::Job job{{&run}};
+  const auto body = [&](const std::string& text, std::optional<Time> cancel_after) {
+    return cli::idle_mail("Subject: Hi\n" + text, {&job}, {kHour, cancel_after}).body;
+  };
+  require_equal(body("Idle.", 3 * kHour),
+                "Idle.\n\nIf that goes on for another 02:00:00, the job will be cancelled.\n");
+  require_equal(body("Ende in {grace}.", 3 * kHour), "Ende in 02:00:00.\n");
+  require_equal(body("Idle.", std::nullopt), "Idle.\n");
+}
 
 Test(watchdog, cancels_only_after_a_warning_and_the_whole_grace) {
   Watched cluster;
@@ -98,7 +219,7 @@ Test(watchdog, leaves_a_job_alone_in_any_doubt) {
   due().end += 4 * kMinute;
   cluster.sick_job = due().jobid;
   due().state = State::kSuspended;
-  due().het_job_id = 9;
+  due().note_incomplete("cut");
   due().username = "bo";
   due().account = "vip";
   due().partition = "viz";
@@ -135,12 +256,13 @@ Test(watchdog, keeps_to_one_user_but_looks_at_everyone_for_a_common_cause) {
 Test(watchdog, a_template_reads_as_people_save_it_and_a_name_stays_text) {
   Run run = make_run(7, kMarchFirst, kMarchFirst + kHour, "n1:0");
   run.job_name = "~!rm\nBcc: x{user}";
+  const watchdog::Job job{{&run}};
   const cli::Mail mail = cli::idle_mail(
-      "\xef\xbb\xbf\r\nSUBJECT: {Job} {name}\r\n\r\n{gpus}\r\n{name}\r\n", {&run}, {});
+      "\xef\xbb\xbf\r\nSUBJECT: {Job} {name}\r\n\r\n{gpus}\r\n{name}\r\n", {&job}, {});
   require_equal(mail.subject, R"(7 ~!rm\x0aBcc: x{user})");
   require_equal(mail.body, "1 GPU\n ~!rm\\x0aBcc: x{user}\n");
-  require_error([&] { cli::idle_mail("Subject: a\n{jobs}", {&run}, {}); }, "has {jobs}");
-  require_error([&] { cli::idle_mail("Hello\nthere", {&run}, {}); }, "Subject:");
+  require_error([&] { cli::idle_mail("Subject: a\n{jobs}", {&job}, {}); }, "has {jobs}");
+  require_error([&] { cli::idle_mail("Hello\nthere", {&job}, {}); }, "Subject:");
 }
 
 Test(advice, names_the_options_and_counts_low_use) {
