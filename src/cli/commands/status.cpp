@@ -9,6 +9,7 @@
 #include "delivery/queue_sender.h"
 #include "query/coverage.h"
 #include "query/delivery_health.h"
+#include "store/forgotten.h"
 
 namespace gpuidx::cli {
 namespace {
@@ -80,10 +81,12 @@ int list_set_aside(const Arguments& arguments) {
   return 0;
 }
 
-Receipt send_again(const spool::Rejection& rejection, Writer& writer, OwnerNames& names) {
+Receipt send_again(const spool::Rejection& rejection, Writer& writer, OwnerNames& names,
+                   const std::optional<ForgottenPeople>& forgotten) {
   std::vector<Record> records;
   try {
     records.push_back(finish_record(rejection.record, names));
+    if (forgotten) records[0] = forgotten->erased(std::move(records[0]));
   } catch (const Error& error) {
     return {Receipt::kRejected, error.what()};
   }
@@ -96,10 +99,18 @@ int replay(const Arguments& arguments) {
   const SiteConfig site = read_site(arguments);
   const std::vector<spool::Rejection> rejections = set_aside_of(arguments, site).list();
   const auto writer = open_writer(site.store);
+  std::optional<ForgottenPeople> forgotten;
+  try {
+    if (!rejections.empty()) forgotten.emplace(*open_reader(site.store, warn));
+  } catch (const Error& error) {
+    // The plugin's role may be one that only writes.
+    warn(fmt::format("cannot tell whom gpuidx forget has removed; run it again afterwards: {}",
+                     error.what()));
+  }
   OwnerNames names;
   size_t stored = 0;
   for (const spool::Rejection& rejection : rejections) {
-    const Receipt receipt = send_again(rejection, *writer, names);
+    const Receipt receipt = send_again(rejection, *writer, names, forgotten);
     if (receipt.verdict == Receipt::kStored) {
       remove_file(rejection.path);
       ++stored;
