@@ -18,6 +18,10 @@ need_clang_packages() {
   need_packages clang libclang-rt-dev
 }
 
+need_maven_packages() {
+  need_packages maven unzip
+}
+
 need_rpm_packages() {
   need_packages rpm dpkg-dev
 }

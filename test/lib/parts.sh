@@ -71,6 +71,22 @@ run_opensearch-2() {
   "$sandbox" "$directory" destroy
 }
 
+prepare_elasticsearch() {
+  need_elasticsearch "$elasticsearch_version"
+}
+
+run_elasticsearch() {
+  local directory owner=$BASHPID tests='@(stored_!(streams)|delivery_*|switch_over)/*'
+  # The build for tests lacks the module that creates a data stream on request, and 7 has none at all.
+  [[ $elasticsearch_version == 7.* ]] || tests="@($tests|stored_streams/*needs_neither_setup*)"
+  need_elasticsearch "$elasticsearch_version"
+  directory=$("$sandbox" create "$owner")
+  say "starting Elasticsearch $elasticsearch_version"
+  GPUIDX_OPENSEARCH=$("$sandbox" "$directory" elasticsearch "$elasticsearch_prefix" "$java_home")
+  GPUIDX_OPENSEARCH=$GPUIDX_OPENSEARCH run_criterion "$GPUIDX_BUILD/cluster-tests" "$tests" 4
+  "$sandbox" "$directory" destroy
+}
+
 run_cluster() {
   use_server
   run_criterion "$GPUIDX_BUILD/cluster-tests" '!(stored_*)/*' 4

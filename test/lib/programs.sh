@@ -43,6 +43,21 @@ need_opensearch() {
   need_conda_packages "$opensearch_prefix" "opensearch=$version" openjdk=21 # 2.x does not start on Java 25
 }
 
+# need_elasticsearch VERSION sets elasticsearch_prefix to the build that Elastic publishes for
+# tests, and java_home to a Java that runs every release.
+need_elasticsearch() {
+  local artifact=org.elasticsearch.distribution.integ-test-zip:elasticsearch:$1:zip
+  elasticsearch_prefix=$cache/elasticsearch-$1
+  java_home=$cache/java-21/lib/jvm
+  need_conda_packages "$cache/java-21" openjdk=21
+  [[ ! -e $elasticsearch_prefix/.ready ]] || return 0
+  say "getting Elasticsearch $1, once"
+  (cd "$cache" && logged "$elasticsearch_prefix.log" mvn -B dependency:copy -Dartifact="$artifact" -DoutputDirectory=.)
+  unzip -qo "$elasticsearch_prefix.zip" -d "$cache"
+  rm "$elasticsearch_prefix.zip"
+  touch "$elasticsearch_prefix/.ready"
+}
+
 # Sets el8_prefix to the compiler and the libraries of RHEL 8 with EPEL.
 need_el8_toolchain() {
   el8_prefix=$cache/el8

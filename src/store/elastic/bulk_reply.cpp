@@ -6,8 +6,13 @@
 namespace gpuidx::elastic {
 namespace {
 
+// A server may end its reason with the value that it could not read, which is a user's text.
+bool server_says(std::string_view reason, std::string_view words) {
+  return reason.substr(0, reason.find("Preview of field's value")).find(words) != reason.npos;
+}
+
 bool lies_in_document(const std::string& error) {
-  const auto mentions = [&](const char* part) { return error.find(part) != std::string::npos; };
+  const auto mentions = [&](const char* part) { return server_says(error, part); };
   // These are the index's settings, and would refuse every record alike.
   if (mentions("Limit of total fields") || may_lack_timestamp(error)) {
     return false;
@@ -20,7 +25,7 @@ bool lies_in_document(const std::string& error) {
 }  // namespace
 
 bool may_lack_timestamp(const std::string& reason) {
-  const auto mentions = [&](const char* part) { return reason.find(part) != std::string::npos; };
+  const auto mentions = [&](const char* part) { return server_says(reason, part); };
   // Elasticsearch's words, OpenSearch's, and what only a data stream does.
   return mentions("data stream timestamp") || mentions("single-valued timestamp field") ||
          mentions("to its failure store");

@@ -92,19 +92,10 @@ Test(stored_delivery, no_wrong_answer_loses_or_doubles_a_record) {
   faults.emplace_back([](const Request& request) {
     return Answer{200, Proxy::forward(request).body, true};
   });
-  const std::tuple<int, const char*, const char*> item_errors[] = {
-      {429, "cluster_block_exception", "disk usage exceeded flood-stage watermark"},
-      {503, "unavailable_shards_exception", "primary shard is not active"},
-      {403, "cluster_block_exception", "index write (api)"},
-      {404, "index_not_found_exception", "no such index"},
-      {400, "illegal_argument_exception", "no write index is defined for alias"},
-      {400, "validation_exception", "this action would add [2] total shards"},
-      {400, "strict_dynamic_mapping_exception", "mapping set to strict"}};
-  for (const auto& error : item_errors) {
-    faults.emplace_back([error](const Request& request) {
-      return refuse_items(request, std::get<0>(error), std::get<1>(error), std::get<2>(error));
-    });
-  }
+  // A limit on shards would stop the other tests. stored_refusals has those that a server gives.
+  faults.emplace_back([](const Request& request) {
+    return refuse_items(request, 400, "validation_exception", "this action would add [2] shards");
+  });
 
   Rig rig;
   rig.start();
@@ -170,7 +161,7 @@ Test(stored_delivery, one_reply_is_decided_document_by_document) {
   require_equal(rig.command("status").status, 1);
   const std::string listing = rig.command("status --set-aside").out;
   require_contains(listing, "\n3 ");
-  require_contains(listing, "mapper_parsing_exception");
+  require_contains(listing, "failed to parse field [job_name]");
   require_equal(rig.command("status --replay").status, 1);
   output_of("sed -i 's/\"three\"/\"3\"/' " + rig.options.spool + "/set-aside/*");
   require_equal(rig.command("status --replay").out, "1 stored, 0 still set aside\n");

@@ -56,9 +56,15 @@ class JobIndex {
     add_unmapped(index, documents);
   }
 
-  void delete_where(const std::string& indices, const std::string& query) {
-    request("POST",
-            fmt::format("/{}/_delete_by_query?refresh&q={}", indices, elastic::url_escape(query)));
+  // By id, since _delete_by_query is in a module.
+  void delete_where(const std::string& index, const std::string& query) {
+    const std::string search = fmt::format("/{}/_search?q={}", index, elastic::url_escape(query));
+    const json::Document found = client_.request("GET", search).parsed();
+    require(!found["hits"]["hits"].Empty(), "nothing matches " + query);
+    for (const json::Value& hit : found["hits"]["hits"].GetArray()) {
+      request("DELETE", fmt::format("/{}/_doc/{}?refresh", index,
+                                    elastic::url_escape(json::text(hit, "_id"))));
+    }
   }
 
   const std::string url = new_index_url();
@@ -196,6 +202,33 @@ Test(stored_reader, dynamically_mapped_fractions_lose_no_second) {
   const auto reader = reader_of(index.url);
   require_near(require_same_gpu_time(*reader, runs, {}, by_gpu()), 1, 1e-12);
   require_near(require_same_gpu_time(*reader, runs, {}, {{}, {0, kEndOfTime}}), 1, 1e-12);
+}
+
+Test(stored_reader, a_sites_own_mapping_of_dates_changes_no_answer) {
+  for (const std::string date :
+       {R"({"type":"date","format":"yyyy-MM-dd'T'HH:mm:ss"})",
+        R"({"type":"date","format":"strict_date_time_no_millis||date_optional_time"})",
+        R"({"type":"date","format":"epoch_second||date_optional_time"})",
+        R"({"type":"date_nanos"})"}) {
+    JobIndex index;
+    index.request(
+        "PUT", "/" + index.name(),
+        fmt::format(R"({{"mappings":{{"properties":{{"@start":{0},"@end":{0}}}}}}})", date));
+    // So many that the sum of their times lies after the year 9999.
+    std::vector<Run> runs;
+    for (uint32_t i = 0; i < 400; ++i) {
+      const Time start = kMarchFirst + i * Time{300};
+      runs.push_back(make_run(1 + i, start, start + kHour, fmt::format("n1:{}", i % 8)));
+    }
+    store_runs(index.url, runs);
+    const auto reader = reader_of(index.url);
+    RunFilter filter;
+    filter.window = {kMarchFirst + kHour, kMarchFirst + 2 * kDay};
+    const std::vector<Time> edges = {filter.window.from, kMarchFirst + kDay, filter.window.to};
+    require_same_runs(*reader, runs, filter, Detail::kBrief);
+    require_near(require_same_gpu_time(*reader, runs, filter, {{}, edges}), 1, 1e-9);
+    require_same_gpu_time(*reader, runs, filter, {by_gpu().by, edges});
+  }
 }
 
 Test(stored_reader, stock_documents_are_read_in_place_and_once) {

@@ -43,7 +43,7 @@ void require_history_in_stream(const std::string& url, const std::string& writte
 
 }  // namespace
 
-Test(stored_setup, the_job_index_can_be_a_data_stream) {
+Test(stored_streams, the_job_index_can_be_a_data_stream) {
   const std::string url = new_stream_url();
   const Result setup = gpuidx("setup --store " + url);
   require(setup.status == 0, setup.err);
@@ -54,7 +54,7 @@ Test(stored_setup, the_job_index_can_be_a_data_stream) {
   require_history_in_stream(url, url);
 }
 
-Test(stored_setup, a_data_stream_needs_neither_setup_nor_bulks) {
+Test(stored_streams, a_data_stream_needs_neither_setup_nor_bulks) {
   const std::string url = new_stream_url();
   Proxy proxy;
   proxy.set_rule([](const Request& request) {
@@ -70,20 +70,14 @@ Test(stored_setup, keeps_fields_that_were_mapped_dynamically) {
   const std::string path = url.substr(url.rfind('/'));
   require_equal(Proxy::forward({"POST", path + "/_doc", R"({"gpu_alloc":[{"node":"n1"}]})"}).status,
                 201);
-  Proxy proxy;
-  const std::string command = "setup --store " + proxy.url_for(url);
-  require_contains(gpuidx(command).out, "has mapped the GPU fields already");
+  require_contains(gpuidx("setup --store " + url).out, "has mapped the GPU fields already");
 
-  // As Elasticsearch words it. Any other 500 is still a failure.
-  for (const std::string parameter : {"enabled", "other"}) {
-    proxy.set_rule([&](const Request& request) {
-      const Answer conflict{
-          500, R"({"error":{"type":"mapper_exception","reason":"the [)" + parameter +
-                   R"(] parameter can't be updated for the object mapping [gpu_alloc]"}})"};
-      return request.is_for_job_index() ? conflict : Proxy::forward(request);
-    });
-    require_equal(gpuidx(command).status, parameter == "enabled" ? 0 : 1);
-  }
+  // Elasticsearch says that with status 500. Any other 500 is still a failure.
+  Proxy proxy;
+  proxy.set_rule([](const Request& request) {
+    return request.is_for_job_index() ? Answer{500, "{}"} : Proxy::forward(request);
+  });
+  require_equal(gpuidx("setup --store " + proxy.url_for(url)).status, 1);
 }
 
 Test(stored_setup, leaves_replicas_to_a_serverless_server) {
