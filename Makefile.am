@@ -7,7 +7,8 @@ AM_CPPFLAGS = -I$(srcdir)/src -I$(srcdir)/test $(DEPS_CFLAGS) $(TEST_DEPS_CFLAGS
 AM_CXXFLAGS = -std=c++17 -Wall -Wextra -fPIC -fno-plt -pthread
 AM_DISTCHECK_CONFIGURE_FLAGS = $(SLURM_CONFIGURE_FLAGS)
 LDADD = libgpuidx.a $(DEPS_LIBS)
-EXTRA_DIST = .ci .clang-format .clang-tidy README.md contrib debian doc test
+EXTRA_DIST = .ci .clang-format .clang-tidy CONTRIBUTING.md NEWS.md README.md contrib debian doc \
+	gpuidx.spec test
 CLEANFILES =
 
 # Everything but the programs' own entry points. A program links only the members that it uses.

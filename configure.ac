@@ -1,4 +1,5 @@
-AC_INIT([gpuidx], [1.0.0])
+dnl The packages, --version and the man pages all take the version from here.
+AC_INIT([gpuidx], [2.0.0])
 AC_CONFIG_AUX_DIR([build-aux])
 AC_CONFIG_MACRO_DIR([m4])
 AC_CONFIG_SRCDIR([src/record/run.h])
@@ -19,7 +20,7 @@ PKG_CHECK_MODULES([TEST_DEPS], [criterion cpp-httplib], [],
 
 GPUIDX_SLURM
 
-AC_CONFIG_FILES([Makefile])
+AC_CONFIG_FILES([Makefile gpuidx.spec:contrib/rpm/gpuidx.spec.in])
 AC_OUTPUT
 
 AC_MSG_NOTICE([plugin for slurmctld: $slurm_plugin_summary])

@@ -1,4 +1,4 @@
-doc_DATA = README.md
+doc_DATA = CONTRIBUTING.md NEWS.md README.md
 manualdir = $(docdir)/doc
 manual_DATA = \
 	%D%/architecture.md \

@@ -4,7 +4,7 @@ EXTRA_LIBRARIES = libtestsupport.a
 TEST_TARGETS = unit-tests cluster-tests
 CLEANFILES += $(EXTRA_PROGRAMS) $(EXTRA_LIBRARIES)
 
-TEST_LDADD = libtestsupport.a $(LDADD) $(LIBSLURM_LIBS) $(TEST_DEPS_LIBS)
+TEST_LDADD = libtestsupport.a $(LDADD) $(LIBSLURM_LIBS) -lresolv $(TEST_DEPS_LIBS)
 unit_tests_SOURCES =
 unit_tests_LDADD = $(TEST_LDADD)
 cluster_tests_SOURCES = %D%/cluster/sandbox_test.cpp

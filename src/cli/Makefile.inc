@@ -1,5 +1,5 @@
 bin_PROGRAMS = gpuidx
-gpuidx_LDADD = $(LDADD) $(LIBSLURM_LIBS)
+gpuidx_LDADD = $(LDADD) $(LIBSLURM_LIBS) -lresolv
 # Not in the library, from which the linker would take none: nothing refers to a command.
 gpuidx_SOURCES = \
 	%D%/commands/card.cpp \
