@@ -7,12 +7,12 @@ libgpuidx_a_SOURCES += \
 	%D%/census_changes.h \
 	%D%/health/advice.cpp \
 	%D%/health/advice.h \
+	%D%/health/card_history.cpp \
+	%D%/health/card_history.h \
 	%D%/health/cost.cpp \
 	%D%/health/cost.h \
 	%D%/health/findings.cpp \
 	%D%/health/findings.h \
-	%D%/health/stays.cpp \
-	%D%/health/stays.h \
 	%D%/idleness.cpp \
 	%D%/idleness.h \
 	%D%/rates.cpp \
@@ -32,8 +32,6 @@ libgpuidx_a_SOURCES += \
 	%D%/suspects/fault_attribution.cpp \
 	%D%/suspects/fault_attribution.h \
 	%D%/suspects/finding.h \
-	%D%/suspects/hardware.cpp \
-	%D%/suspects/hardware.h \
 	%D%/suspects/history.cpp \
 	%D%/suspects/history.h \
 	%D%/suspects/logistic.cpp \
@@ -51,6 +49,8 @@ libgpuidx_a_SOURCES += \
 	%D%/suspects/ranking.h \
 	%D%/suspects/scan.cpp \
 	%D%/suspects/scan.h \
+	%D%/suspects/tenancy.cpp \
+	%D%/suspects/tenancy.h \
 	%D%/suspects/topology.cpp \
 	%D%/suspects/topology.h \
 	%D%/used_time.cpp \

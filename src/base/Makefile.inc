@@ -1,4 +1,6 @@
 libgpuidx_a_SOURCES += \
+	%D%/disk.cpp \
+	%D%/disk.h \
 	%D%/error.cpp \
 	%D%/error.h \
 	%D%/fault_log.cpp \
@@ -16,6 +18,7 @@ libgpuidx_a_SOURCES += \
 	%D%/local_time.h \
 	%D%/options.cpp \
 	%D%/options.h \
+	%D%/private_data.h \
 	%D%/prometheus.cpp \
 	%D%/prometheus.h \
 	%D%/settings.cpp \

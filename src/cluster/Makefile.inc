@@ -10,6 +10,7 @@ libgpuidx_a_SOURCES += \
 	%D%/live.h \
 	%D%/site_config.cpp \
 	%D%/site_config.h \
+	%D%/site_privacy.cpp \
 	%D%/slurm_command.cpp \
 	%D%/slurm_command.h \
 	%D%/slurm_conf.cpp \

@@ -12,4 +12,8 @@ libgpuidx_a_SOURCES += \
 	%D%/status_publisher.cpp \
 	%D%/status_publisher.h \
 	%D%/stock_backlog.cpp \
-	%D%/stock_backlog.h
+	%D%/stock_backlog.h \
+	%D%/store_access.cpp \
+	%D%/store_access.h \
+	%D%/store_coverage.cpp \
+	%D%/store_coverage.h

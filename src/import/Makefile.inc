@@ -29,8 +29,6 @@ libgpuidx_a_SOURCES += \
 	%D%/sacct_columns.cpp \
 	%D%/sacct_columns.h \
 	%D%/sacct_delimited.cpp \
-	%D%/sacct_json.cpp \
-	%D%/sacct_json.h \
 	%D%/sacct_row.cpp \
 	%D%/sacct_row.h \
 	%D%/sacct_table.cpp \
@@ -38,5 +36,9 @@ libgpuidx_a_SOURCES += \
 	%D%/sacct_times.cpp \
 	%D%/sacct_times.h \
 	%D%/scontrol_dump.cpp \
+	%D%/shown_jobs.cpp \
+	%D%/shown_jobs.h \
+	%D%/slurm_json.cpp \
+	%D%/slurm_json.h \
 	%D%/store_lookup.cpp \
 	%D%/store_lookup.h

@@ -3,7 +3,6 @@ libgpuidx_a_SOURCES += \
 	%D%/account_tree.h \
 	%D%/card_page.cpp \
 	%D%/card_page.h \
-	%D%/cards.cpp \
 	%D%/cards.h \
 	%D%/census_records.cpp \
 	%D%/census_records.h \

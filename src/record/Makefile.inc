@@ -9,6 +9,8 @@ libgpuidx_a_SOURCES += \
 	%D%/census.h \
 	%D%/delivery_status.cpp \
 	%D%/delivery_status.h \
+	%D%/dimensions.cpp \
+	%D%/dimensions.h \
 	%D%/erasure.cpp \
 	%D%/erasure.h \
 	%D%/gpu.cpp \
@@ -18,6 +20,8 @@ libgpuidx_a_SOURCES += \
 	%D%/health.h \
 	%D%/jobstats.cpp \
 	%D%/jobstats.h \
+	%D%/kind.cpp \
+	%D%/kind.h \
 	%D%/record.cpp \
 	%D%/record.h \
 	%D%/run.cpp \

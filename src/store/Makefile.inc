@@ -16,10 +16,12 @@ libgpuidx_a_SOURCES += \
 	%D%/directory/duplicates.h \
 	%D%/directory/index_row.cpp \
 	%D%/directory/index_row.h \
-	%D%/directory/run_codec.cpp \
-	%D%/directory/run_codec.h \
+	%D%/directory/rewrite.cpp \
+	%D%/directory/rewrite.h \
 	%D%/directory/row_finder.cpp \
 	%D%/directory/row_finder.h \
+	%D%/directory/run_codec.cpp \
+	%D%/directory/run_codec.h \
 	%D%/directory/store_root.cpp \
 	%D%/directory/store_root.h \
 	%D%/editor.cpp \
@@ -37,10 +39,10 @@ libgpuidx_a_SOURCES += \
 	%D%/elastic/documents.cpp \
 	%D%/elastic/documents.h \
 	%D%/elastic/editor.cpp \
+	%D%/elastic/exposure.cpp \
+	%D%/elastic/exposure.h \
 	%D%/elastic/gpu_sums.cpp \
 	%D%/elastic/gpu_sums.h \
-	%D%/elastic/summable_days.cpp \
-	%D%/elastic/summable_days.h \
 	%D%/elastic/gpu_sums_period.cpp \
 	%D%/elastic/gpu_sums_period.h \
 	%D%/elastic/mappings.cpp \
@@ -56,17 +58,25 @@ libgpuidx_a_SOURCES += \
 	%D%/elastic/search.h \
 	%D%/elastic/stored_copies.cpp \
 	%D%/elastic/stored_copies.h \
+	%D%/elastic/summable_days.cpp \
+	%D%/elastic/summable_days.h \
 	%D%/elastic/usage_sums.cpp \
 	%D%/elastic/usage_sums.h \
 	%D%/elastic/writer.cpp \
+	%D%/forgotten.cpp \
+	%D%/forgotten.h \
 	%D%/reader.cpp \
 	%D%/reader.h \
 	%D%/record_filter.cpp \
 	%D%/record_filter.h \
+	%D%/room.cpp \
+	%D%/room.h \
 	%D%/served/protocol.cpp \
 	%D%/served/protocol.h \
 	%D%/served/served_reader.cpp \
 	%D%/store_options.cpp \
 	%D%/store_options.h \
+	%D%/stored_mark.cpp \
+	%D%/stored_mark.h \
 	%D%/writer.cpp \
 	%D%/writer.h

@@ -1,9 +1,13 @@
 cluster_tests_SOURCES += \
 	%D%/check_test.cpp \
 	%D%/manual_test.cpp \
+	%D%/no_consume_test.cpp \
+	%D%/privacy_test.cpp \
 	%D%/recipes_test.cpp \
 	%D%/report_cluster_test.cpp \
 	%D%/report_test.cpp \
+	%D%/stored_cards_test.cpp \
+	%D%/stored_figures_test.cpp \
 	%D%/stored_jobs_test.cpp \
 	%D%/stored_limits_test.cpp \
 	%D%/stored_month_test.cpp \

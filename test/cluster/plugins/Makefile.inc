@@ -2,6 +2,7 @@ cluster_tests_SOURCES += \
 	%D%/forward_test.cpp \
 	%D%/plugin_gpus_test.cpp \
 	%D%/plugin_input_test.cpp \
+	%D%/plugin_privacy_test.cpp \
 	%D%/plugin_runs_test.cpp
 
 # The plugin as if its headers had a vendor's extra member in the middle of a job.

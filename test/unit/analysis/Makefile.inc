@@ -1,5 +1,6 @@
 unit_tests_SOURCES += \
 	%D%/allocation_time_test.cpp \
+	%D%/card_history_test.cpp \
 	%D%/census_changes_test.cpp \
 	%D%/health_test.cpp \
 	%D%/idleness_test.cpp \
