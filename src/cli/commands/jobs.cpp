@@ -1,11 +1,11 @@
 #include <cstdlib>
 
+#include "analysis/health/card_history.h"
 #include "base/error.h"
 #include "base/local_time.h"
 #include "cli/command.h"
 #include "cli/filters.h"
 #include "cli/views/job_fields.h"
-#include "query/cards.h"
 #include "query/runs.h"
 #include "query/sorted_runs.h"
 #include "record/run_json.h"
@@ -64,10 +64,8 @@ bool shows_cards(const Table& table) {
   return table.shows("UUID") || table.shows("PCI") || table.shows("Device");
 }
 
-// A collector records a new card a little after the node is back, by when a job may be on it. A
-// card cannot change during a run, so the middle of the run is the safest moment to ask about.
-const Card* card_of(const CardHistory& cards, const Run& run, const Gpu& gpu) {
-  return cards.at(run.cluster, gpu, run.start + run.elapsed() / 2);
+const Card* card_of(const health::CardHistory& cards, const Run& run, const Gpu& gpu) {
+  return cards.at(run.cluster, gpu, health::middle_of(run.start, run.end));
 }
 
 // Goes through the answer in order, as often as it is called.
@@ -100,7 +98,8 @@ Answer find_answer(RunQuery& query, const JobsQuestion& question, const StepSele
   return [rows](const RowVisitor& visit) { std::for_each(rows->begin(), rows->end(), visit); };
 }
 
-std::string default_jobs_format(const Answer& answer, const CardHistory& cards, bool offers_cards) {
+std::string default_jobs_format(const Answer& answer, const health::CardHistory& cards,
+                                bool offers_cards) {
   bool knows_card = false;
   bool knows_failed_gpu = false;
   NameSet clusters;
@@ -119,7 +118,7 @@ std::string default_jobs_format(const Answer& answer, const CardHistory& cards, 
 
 class JobsPrinter {
  public:
-  JobsPrinter(Table table, const CardHistory& cards)
+  JobsPrinter(Table table, const health::CardHistory& cards)
       : table_(std::move(table)), cards_(cards), by_card_(shows_cards(table_)) {
     for (const JobField& field : job_fields()) shown_.push_back(table_.shows(field.column.name));
   }
@@ -153,7 +152,7 @@ class JobsPrinter {
   }
 
   Table table_;
-  const CardHistory& cards_;
+  const health::CardHistory& cards_;
   bool by_card_;
   std::vector<bool> shown_;
 };
@@ -188,9 +187,11 @@ int run_jobs(const Arguments& arguments) {
   const bool offers_cards = asked.is_for_people() && !arguments.has("format") &&
                             !arguments.has("by-node") &&
                             (question.is_about_gpus() || arguments.has("jobs"));
-  const CardHistory cards = offers_cards || shows_cards(asked)
-                                ? CardHistory(query.store(), question.filter.clusters)
-                                : CardHistory();
+  health::Records records;
+  if (offers_cards || shows_cards(asked)) {
+    records.cards = read_all(query.store(), Kind::kCard, question.filter.clusters, card_from_json);
+  }
+  const health::CardHistory cards(records);
   JobsPrinter printer(make_jobs_table(arguments, default_jobs_format(answer, cards, offers_cards)),
                       cards);
   size_t incomplete = 0;

@@ -62,10 +62,10 @@ struct WhoScope {
 
 struct WhoAnswer {
   HolderMap map;
-  CardHistory cards;
+  health::CardHistory cards;
 };
 
-void mark_sick_cards(HolderMap& map, const health::Records& records) {
+WhoAnswer with_cards(HolderMap map, const health::Records& records) {
   std::map<std::pair<std::string, Gpu>, health::Action> sick;
   for (const health::Standing& finding : health::assess(records, map.time)) {
     if (finding.is_sick()) sick[{finding.card.cluster, finding.card.gpu}] = finding.action;
@@ -76,6 +76,7 @@ void mark_sick_cards(HolderMap& map, const health::Records& records) {
       if (found != sick.end()) gpu.health = action_name(found->second);
     }
   }
+  return {std::move(map), health::CardHistory(records)};
 }
 
 // The store adds only the cards here, so the answer does not depend on it.
@@ -100,9 +101,7 @@ WhoAnswer who_now(const Arguments& arguments, const WhoScope& scope) {
   if (is_foreign) fail("that store is not of {}, whose slurmctld is here; give --at", cluster);
   const LiveCluster live = ask_controller(*conf);
   if (live.hides_nodes) warn("PrivateData hides the nodes, so only the GPUs of jobs are shown");
-  WhoAnswer answer{make_holder_map(live), CardHistory(records.cards)};
-  mark_sick_cards(answer.map, records);
-  return answer;
+  return with_cards(make_holder_map(live), records);
 }
 
 WhoAnswer who_then(const Arguments& arguments, const WhoScope& scope, Time time) {
@@ -114,9 +113,7 @@ WhoAnswer who_then(const Arguments& arguments, const WhoScope& scope, Time time)
   RunQuery query(read_site(arguments), filter);
   const health::Records records =
       read_health_records(query.store(), {{0, time}, filter.clusters, filter.nodes});
-  WhoAnswer answer{past_holders(query, scope.gpus), CardHistory(records.cards)};
-  mark_sick_cards(answer.map, records);
-  return answer;
+  return with_cards(past_holders(query, scope.gpus), records);
 }
 
 // Throws Error for a name that is not on the map.

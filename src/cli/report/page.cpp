@@ -8,7 +8,7 @@
 #include "cli/report/answers.h"
 #include "cli/report/maps.h"
 #include "cli/suspects/words.h"
-#include "query/health_records.h"
+#include "record/health.h"
 
 namespace gpuidx::cli {
 namespace {
@@ -252,12 +252,12 @@ std::string report_page(Reporter& reporter, const ReportColumns& columns) {
   body += page_tiles(reports[kByType].total, with_time(reports[kByUser]).size(), suspects.size());
   if (reports[kByType].total.gpu_seconds > 0) {
     const RunFilter& filter = reporter.query().filter();
-    std::vector<HealthEvent> events =
-        read_health_records(reporter.query().store(), {window, filter.clusters, filter.nodes})
-            .events;
-    events.erase(std::remove_if(events.begin(), events.end(),
-                                [&](auto& event) { return event.time < window.from; }),
-                 events.end());
+    std::vector<HealthEvent> events;
+    reporter.query().store().records(Kind::kHealth, {window, filter.clusters, filter.nodes},
+                                     [&](const json::Value& record) {
+                                       if (json::time(record, "@start") >= window.from)
+                                         events.push_back(health_event_from_json(record));
+                                     });
     body += answer_list(
         {reports[kByType], reports[kByUser], reports[kByState], ranking, std::move(events)});
   }

@@ -43,7 +43,7 @@ std::string types_of(const MapNode& node) {
   return join(types, ",");
 }
 
-std::vector<WhoRow> who_rows(const HolderMap& map, const CardHistory& cards) {
+std::vector<WhoRow> who_rows(const HolderMap& map, const health::CardHistory& cards) {
   std::vector<WhoRow> rows;
   for (const MapNode& node : map.nodes) {
     for (const MapGpu& gpu : node.gpus) {
@@ -177,7 +177,7 @@ void print_gpu_grid(const HolderMap& map) {
 
 void print_gpu_holders(const HolderMap& map) {
   std::map<size_t, double> held;
-  for (const WhoRow& row : who_rows(map, {})) {
+  for (const WhoRow& row : who_rows(map, health::CardHistory())) {
     if (row.holder != nullptr) held[row.holder->run] += row.holder->share;
   }
   if (held.empty()) return;
@@ -197,7 +197,8 @@ void print_gpu_holders(const HolderMap& map) {
   table.print();
 }
 
-void print_gpu_list(const Arguments& arguments, const HolderMap& map, const CardHistory& cards) {
+void print_gpu_list(const Arguments& arguments, const HolderMap& map,
+                    const health::CardHistory& cards) {
   const std::vector<WhoRow> rows = who_rows(map, cards);
   if (arguments.has("json")) {
     return print_json_array(rows, [&](const WhoRow& row) { return who_row_to_json(map, row); });

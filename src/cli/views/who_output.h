@@ -1,7 +1,7 @@
 #pragma once
 
+#include "analysis/health/card_history.h"
 #include "cli/output/table.h"
-#include "query/cards.h"
 #include "query/holder_map.h"
 
 namespace gpuidx::cli {
@@ -15,6 +15,7 @@ void print_gpu_grid(const HolderMap& map);
 void print_gpu_holders(const HolderMap& map);
 
 // A row, or with --json an object, for each GPU and holder.
-void print_gpu_list(const Arguments& arguments, const HolderMap& map, const CardHistory& cards);
+void print_gpu_list(const Arguments& arguments, const HolderMap& map,
+                    const health::CardHistory& cards);
 
 }  // namespace gpuidx::cli

@@ -162,7 +162,7 @@ Test(stored_report, gives_used_time_beside_allocated_time) {
   usage.timeline_step = kHour;
   usage.util_timeline = {0, 80, 80, 80};
   stores.add({to_record(usage)});
-  require_equal(stores.hours("--by day,user -o day,user,alloc,used,unactive,unmeasured"),
+  require_equal(stores.hours("--by day,user -o day,user,alloc,active,heldidle,unmeasured"),
                 {"Day|User|Allocated|Active|HeldIdle|Unmeasured", "2026-03-01|ada|6|1|1|4",
                  "2026-03-02|bob|7|||7", "2026-03-02|ada|4|2|0|2"});
   // Read in pieces of a week, one of which ends inside the record.
