@@ -326,7 +326,7 @@ Test(stored_reader, nothing_is_cut_at_a_page_of_hits_or_buckets) {
   NameSet users;
   reader->gpu_time(
       {}, {{Dimension::kUser}, {0, kEndOfTime}},
-      [&](const GpuTime& sum) { users.insert(sum.user); },
+      [&](const GpuTime& sum) { users.insert(sum.name(Dimension::kUser)); },
       [](const Run& /*run*/) { require(false, "a run is not summed"); });
   require_equal(users.size(), kRuns);
   index.request("DELETE", "/" + index.name());
