@@ -25,6 +25,7 @@ struct Receipt {
 // Not safe to share between threads; open one for each.
 class Writer {
  public:
+  explicit Writer(StoreOptions options = {}) : options_(std::move(options)) {}
   virtual ~Writer() = default;
 
   // One receipt for each record, and what is stored is durable. Writing a record again is
@@ -46,7 +47,10 @@ class Writer {
   // Creates templates and mappings, or the directory and its index; repeatable. With `rebuild`,
   // a directory's index is made anew, and forgets lost records. Returns a line for each step.
   // Throws Error.
-  virtual Strings set_up(bool rebuild) = 0;
+  Strings set_up(bool rebuild) const;
+
+ protected:
+  const StoreOptions options_;
 };
 
 // Does no I/O. Once `cancelled` is set, a waiting call throws within a moment.

@@ -4,7 +4,6 @@
 
 #include "store/backends.h"
 #include "store/directory/appender.h"
-#include "store/directory/data_file.h"
 #include "store/room.h"
 
 namespace gpuidx::directory {
@@ -12,31 +11,6 @@ namespace {
 
 // Each holds a block in memory. An import in no order of time needs one for every month.
 constexpr size_t kMaxAppenders = 240;
-
-struct IndexReport {
-  size_t files = 0;
-  size_t indexed = 0;
-  uint64_t damaged_lines = 0;
-  Strings losses;
-};
-
-// An index is the only evidence of a loss, so only `rebuild` gives that up.
-void index_file(DataFile file, bool rebuild, IndexReport& report) {
-  const std::string loss = file.loss_in({});
-  const bool keeps_index = !loss.empty() && (!rebuild || file.is_compressed());
-  if (!loss.empty()) {
-    report.losses.push_back(keeps_index ? loss
-                                        : "accepted the loss of records from " + file.path());
-    if (!keeps_index && !file.exists()) remove_file(index_path(file.path()));
-  }
-  if (!file.exists()) return;
-  ++report.files;
-  if (!keeps_index && (rebuild || !file.has_whole_index())) {
-    file.rebuild_index();
-    ++report.indexed;
-  }
-  report.damaged_lines += file.summary().damaged_lines;
-}
 
 // Nothing, and a rejection, for a record that readers would take for damage.
 std::optional<IndexRow> admit(const Record& record, Receipt& receipt) {
@@ -51,7 +25,7 @@ std::optional<IndexRow> admit(const Record& record, Receipt& receipt) {
 
 class DirectoryWriter : public Writer {
  public:
-  explicit DirectoryWriter(StoreOptions options) : options_(std::move(options)) {}
+  using Writer::Writer;
 
   std::vector<Receipt> write(const std::vector<Record>& records) override {
     const StoreRoot root(options_);
@@ -80,27 +54,6 @@ class DirectoryWriter : public Writer {
     }
     for (const auto& [target, lines] : batches) append(root, target, lines);
     return receipts;
-  }
-
-  Strings set_up(bool rebuild) override {
-    const StoreRoot root(options_);
-    root.make(kind_directory(options_.location, Kind::kRun));
-    IndexReport report;
-    for (const Kind kind : all_kinds()) {
-      const std::string directory = kind_directory(options_.location, kind);
-      for (const std::string& month : list_months(directory)) {
-        for (const std::string& path : list_data_files(directory + "/" + month)) {
-          index_file(DataFile(kind, path), rebuild, report);
-        }
-      }
-    }
-    Strings steps{fmt::format("directory {}: ready", options_.location),
-                  fmt::format("index: made for {} of {} files", report.indexed, report.files)};
-    if (report.damaged_lines != 0) {
-      steps.push_back(fmt::format("damaged lines, left out of answers: {}", report.damaged_lines));
-    }
-    steps.insert(steps.end(), report.losses.begin(), report.losses.end());
-    return steps;
   }
 
  private:
@@ -141,7 +94,6 @@ class DirectoryWriter : public Writer {
     File(path, O_RDONLY).sync();
   }
 
-  StoreOptions options_;
   std::map<Target, Appender> appenders_;
 };
 

@@ -33,7 +33,7 @@ Positions best_copies(const std::vector<Record>& records) {
 class ElasticWriter : public Writer {
  public:
   ElasticWriter(const StoreOptions& options, const std::atomic<bool>* cancelled)
-      : client_(options, cancelled), bulk_(client_) {}
+      : Writer(options), client_(options, cancelled), bulk_(client_) {}
 
   std::vector<Receipt> write(const std::vector<Record>& records) override {
     std::vector<Receipt> receipts(records.size());
@@ -94,10 +94,6 @@ class ElasticWriter : public Writer {
       client_.request("POST", "/" + url_escape(index) + "/_refresh");
     }
     written_indices_.clear();
-  }
-
-  Strings set_up(bool /*rebuild*/) override {
-    return {map_job_index(client_), install_template(client_, true)};
   }
 
  private:

@@ -30,7 +30,6 @@ class ScriptedStore : public Writer {
     return take(records, gpu_documents);
   }
   bool keeps_gpu_documents() const override { return true; }
-  Strings set_up(bool /*rebuild*/) override { return {}; }
 
  private:
   std::vector<Receipt> take(const std::vector<Record>& records,
