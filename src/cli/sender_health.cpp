@@ -16,7 +16,7 @@ std::vector<Health> gather_health(SiteConfig site, const std::optional<spool::Sp
     std::optional<DeliveryStatus> sender = spool->load_status();
     if (sender && (wanted.empty() || contains(wanted, sender->cluster))) {
       spool->measure(*sender);
-      clusters.push_back({*sender, true, true, Level::kOk, {}});
+      clusters.push_back({*sender, true, true});
     }
   }
   const bool has_own = !clusters.empty();
@@ -26,27 +26,23 @@ std::vector<Health> gather_health(SiteConfig site, const std::optional<spool::Sp
     const auto store =
         open_reader(site.store, [&](const std::string& text) { store_error = text; });
     if (!has_own && !store->shows_everyone()) {
-      return {{{}, false, false, Level::kUnknown, {"only operators may see how delivery stands"}}};
+      return {
+          Health::without_sender(Level::kUnknown, "only operators may see how delivery stands")};
     }
     for (const DeliveryStatus& sender : read_delivery_statuses(*store, wanted)) {
       if (!has_own || sender.cluster != clusters[0].sender.cluster) {
-        clusters.push_back({sender, true, false, Level::kOk, {}});
+        clusters.push_back({sender});
       }
     }
   } catch (const Error& error) {
     store_error = error.what();
     // With the spool at hand, its sender knows better: its role may be one that cannot read.
-    if (!has_own) return {{{}, false, false, Level::kCritical, {store_error}}};
+    if (!has_own) return {Health::without_sender(Level::kCritical, store_error)};
   }
   if (!store_error.empty()) warn(store_error);
-  if (clusters.empty()) {
-    return {{{},
-             false,
-             false,
-             Level::kUnknown,
-             {"no sender has left a mark in " + site.store.shown()}}};
-  }
-  return clusters;
+  if (!clusters.empty()) return clusters;
+  return {Health::without_sender(Level::kUnknown,
+                                 "no sender has left a mark in " + site.store.shown())};
 }
 
 }  // namespace gpuidx::cli

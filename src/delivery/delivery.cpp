@@ -83,7 +83,13 @@ class Delivery::Workers : public std::enable_shared_from_this<Workers> {
     const bool all_ended =
         changed_.wait_for(lock, kStopLimit, [&] { return ended_threads_ >= threads_.size(); });
     lock.unlock();
-    for (std::thread& thread : threads_) all_ended ? thread.join() : thread.detach();
+    for (std::thread& thread : threads_) {
+      if (all_ended) {
+        thread.join();
+      } else {
+        thread.detach();
+      }
+    }
     threads_.clear();
   }
 

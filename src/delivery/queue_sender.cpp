@@ -95,16 +95,15 @@ bool QueueSender::deliver(const Batch& batch) {
   }
 
   Writer& writer = context_.writer();
-  const bool sends_gpu_documents = queue_ == Queue::kGpus;
   const std::vector<Receipt> receipts =
-      sends_gpu_documents ? writer.write_gpu_documents(records) : writer.write(records);
+      sends_gpus_ ? writer.write_gpu_documents(records) : writer.write(records);
   // A directory puts records off only when it is full. Moving them on would fill the spool too.
   const auto is_put_off = [](const Receipt& each) { return each.verdict == Receipt::kRetry; };
   if (context_.store_is_directory && !receipts.empty() &&
       std::all_of(receipts.begin(), receipts.end(), is_put_off)) {
     throw Error(receipts[0].reason);
   }
-  if (!sends_gpu_documents && !records.empty()) context_.store_failing.clear();
+  if (!sends_gpus_ && !records.empty()) context_.store_failing.clear();
 
   bool any_got_through = false;
   for (size_t i = 0; i < records.size(); ++i) {
@@ -113,10 +112,10 @@ bool QueueSender::deliver(const Batch& batch) {
       retry_later(*origins[i], context_.store_refusing, receipt.reason);
     } else if (receipt.verdict == Receipt::kRejected) {
       set_aside(*origins[i], records[i].json,
-                (sends_gpu_documents ? "GPU documents: " : "") + receipt.reason);
+                (sends_gpus_ ? "GPU documents: " : "") + receipt.reason);
     } else {
       any_got_through = true;
-      if (!sends_gpu_documents && !receipt.is_outranked)
+      if (!sends_gpus_ && !receipt.is_outranked)
         queue_gpu_documents(writer, records[i], origins[i]->time);
     }
   }
@@ -151,14 +150,13 @@ void QueueSender::set_aside(const Spooled& spooled, const std::string& record,
 }
 
 void QueueSender::report_damage(const std::string& place, uint64_t records) const {
-  const bool sends_gpu_documents = queue_ == Queue::kGpus;
-  const spool::Losses losses = sends_gpu_documents ? spool_writer_.spool.lost_gpu_documents()
-                                                   : spool_writer_.spool.lost_records();
+  const spool::Losses losses =
+      sends_gpus_ ? spool_writer_.spool.lost_gpu_documents() : spool_writer_.spool.lost_records();
   if (!losses.count_once(place, records)) return;
   context_.log(Severity::kError,
                fmt::format("{}{} record(s) lost to damaged bytes in {}/{}",
-                           sends_gpu_documents ? "the GPU documents of " : "", records,
-                           source_.directory(), place.substr(0, place.rfind('-'))));
+                           sends_gpus_ ? "the GPU documents of " : "", records, source_.directory(),
+                           place.substr(0, place.rfind('-'))));
 }
 
 void QueueSender::back_off(std::chrono::milliseconds longest) {

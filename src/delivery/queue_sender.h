@@ -45,6 +45,7 @@ class QueueSender {
   void back_off(std::chrono::milliseconds longest);
 
   const Queue queue_;
+  const bool sends_gpus_ = queue_ == Queue::kGpus;
   const Context context_;
   spool::SpoolWriter& spool_writer_ = context_.spool_writer;
   const spool::Environment& environment_ = spool_writer_.spool.environment();

@@ -92,7 +92,11 @@ void Collector::report_cards(const std::vector<Observation>& before) {
     FaultLog& fault =
         card_faults_.try_emplace(name, log_any, "cannot read " + name, name + " answers again")
             .first->second;
-    card.reading ? fault.clear() : fault.raise(card.trouble);
+    if (card.reading) {
+      fault.clear();
+    } else {
+      fault.raise(card.trouble);
+    }
   }
 }
 

@@ -104,15 +104,14 @@ const DeliveryStatus* Coverage::sender_of(const std::string& cluster) const {
 
 Coverage::Fate Coverage::fate_of(const std::string& cluster, Time end) const {
   if (end < pruned_before(Kind::kRun)) return kNotRecorded;
-  const auto found = senders_.find(cluster);
-  if (found == senders_.end()) return kNoSender;
-  const DeliveryStatus& sender = found->second;
-  if (end < sender.recording_since) return kNotRecorded;
-  for (const Window& pause : sender.not_recording) {
+  const DeliveryStatus* sender = sender_of(cluster);
+  if (sender == nullptr) return kNoSender;
+  if (end < sender->recording_since) return kNotRecorded;
+  for (const Window& pause : sender->not_recording) {
     if (pause.touches(end, end)) return kSwitchedOff;
   }
-  if (end < sender.delivered_through) return kDelivered;
-  return sender.backlog > 0 ? kWaiting : kUnconfirmed;
+  if (end < sender->delivered_through) return kDelivered;
+  return sender->backlog > 0 ? kWaiting : kUnconfirmed;
 }
 
 std::optional<Time> Coverage::delivered_through(const std::string& cluster) const {
@@ -122,12 +121,11 @@ std::optional<Time> Coverage::delivered_through(const std::string& cluster) cons
 
 Time Coverage::first_hole(const std::string& cluster, Time time) const {
   if (time < pruned_before(Kind::kRun) || !shows_everyone_) return time;
-  const auto found = senders_.find(cluster);
-  if (found == senders_.end()) return kEndOfTime;
-  const DeliveryStatus& sender = found->second;
-  const bool has_lost = sender.set_aside > 0 || (sender.dropped > 0 && sender.last_dropped >= time);
-  if (has_lost || time < sender.recording_since) return time;
-  for (const Window& pause : sender.not_recording) {
+  const DeliveryStatus* sender = sender_of(cluster);
+  if (sender == nullptr) return kEndOfTime;
+  if (set_aside_or_lost(*sender, {time, kEndOfTime}) > 0 || time < sender->recording_since)
+    return time;
+  for (const Window& pause : sender->not_recording) {
     if (pause.to >= time) return std::max(pause.from, time);
   }
   return kEndOfTime;

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <functional>
+
 #include "base/local_time.h"
 #include "base/prometheus.h"
 
@@ -31,30 +33,6 @@ void judge_room(Health& health, const DiskRoom& space, const char* place, const 
                                                     room_text(space), remedy));
   }
 }
-
-struct Metric {
-  const char* name;
-  const char* help;
-  int64_t (*value)(const DeliveryStatus&, Time current);
-};
-
-constexpr Metric kMetrics[] = {
-    {"backlog_records", "Records waiting in the spool",
-     [](const DeliveryStatus& sender, Time) { return sender.backlog; }},
-    {"oldest_record_age_seconds", "Age of the oldest waiting record", oldest_age},
-    {"set_aside_records", "Records that the store rejected",
-     [](const DeliveryStatus& sender, Time) { return sender.set_aside; }},
-    {"dropped_records", "Records lost to damage or lack of room",
-     [](const DeliveryStatus& sender, Time) { return sender.dropped; }},
-    {"gpu_backlog_runs", "Runs whose GPU documents wait",
-     [](const DeliveryStatus& sender, Time) { return sender.gpu_backlog; }},
-    {"gpu_dropped_runs", "Runs whose GPU documents need a rebuild",
-     [](const DeliveryStatus& sender, Time) { return sender.gpu_dropped; }},
-    {"mark_age_seconds", "Time since the sender last reported",
-     [](const DeliveryStatus& sender, Time current) {
-       return std::max<Time>(0, current - sender.seen);
-     }},
-};
 
 }  // namespace
 
@@ -163,13 +141,23 @@ std::string health_to_prometheus(const std::vector<Health>& clusters, Time curre
   out.begin("status", "0 ok, 1 warning, 2 critical, 3 unknown");
   for (const Health& health : clusters)
     out.add({{"cluster", health.sender.cluster}}, static_cast<int>(health.level));
-  for (const Metric& metric : kMetrics) {
-    out.begin(metric.name, metric.help);
+  const auto add = [&](const char* name, const char* help, auto value) {
+    out.begin(name, help);
     for (const Health& health : clusters) {
-      if (health.has_status)
-        out.add({{"cluster", health.sender.cluster}}, metric.value(health.sender, current));
+      if (!health.has_status) continue;
+      out.add({{"cluster", health.sender.cluster}}, std::invoke(value, health.sender));
     }
-  }
+  };
+  using Status = DeliveryStatus;
+  add("backlog_records", "Records waiting in the spool", &Status::backlog);
+  add("oldest_record_age_seconds", "Age of the oldest waiting record",
+      [&](const Status& sender) { return oldest_age(sender, current); });
+  add("set_aside_records", "Records that the store rejected", &Status::set_aside);
+  add("dropped_records", "Records lost to damage or lack of room", &Status::dropped);
+  add("gpu_backlog_runs", "Runs whose GPU documents wait", &Status::gpu_backlog);
+  add("gpu_dropped_runs", "Runs whose GPU documents need a rebuild", &Status::gpu_dropped);
+  add("mark_age_seconds", "Time since the sender last reported",
+      [&](const Status& sender) { return std::max<Time>(0, current - sender.seen); });
   return out.text();
 }
 

@@ -18,8 +18,11 @@ struct Health {
   bool has_status = true;   // false if nothing is known of the sender
   bool from_spool = false;  // counted just now, rather than read from the store
   Level level = Level::kOk;
-  Strings problems;
+  Strings problems = {};
 
+  static Health without_sender(Level level, std::string problem) {
+    return {{}, false, false, level, {std::move(problem)}};
+  }
   void add_problem(Level problem_level, std::string problem);
 };
 

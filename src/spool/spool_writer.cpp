@@ -88,7 +88,8 @@ void SpoolWriter::maintain() {
       if (first_error.empty()) first_error = error.what();
     }
   }
-  first_error.empty() ? unwritable_.clear() : unwritable_.raise(first_error);
+  if (!first_error.empty()) return unwritable_.raise(first_error);
+  unwritable_.clear();
 }
 
 void SpoolWriter::measure_room() {

@@ -33,14 +33,10 @@ EarlierCensus read_earlier_census(const SiteConfig& site, const std::string& clu
 
 template <typename Value>
 void write_census_records(Writer& writer, const std::vector<Value>& values) {
-  constexpr size_t kBatch = 1000;
-  for (size_t first = 0; first < values.size(); first += kBatch) {
-    std::vector<Record> records;
-    for (size_t i = first; i < std::min(values.size(), first + kBatch); ++i) {
-      records.push_back(to_record(values[i]));
-    }
-    require_stored(writer.write(records), "the census was");
-  }
+  std::vector<Record> records;
+  records.reserve(values.size());
+  for (const Value& value : values) records.push_back(to_record(value));
+  require_stored(writer.write(records), "the census was");
 }
 
 int run_census(const Arguments& arguments) {

@@ -38,7 +38,7 @@ int show_health(const Arguments& arguments) {
     const SiteConfig site = read_site(arguments);
     clusters = gather_health(site, visible_spool(arguments, site), read_clusters(arguments));
   } catch (const Error& error) {
-    clusters = {{{}, false, false, Level::kUnknown, {error.what()}}};
+    clusters = {Health::without_sender(Level::kUnknown, error.what())};
   }
   const Time current = now();
   Health overall;
@@ -56,28 +56,34 @@ int show_health(const Arguments& arguments) {
   return static_cast<int>(overall.level);
 }
 
-std::string job_of(const spool::Rejection& rejection) {
+std::optional<int64_t> job_of(const spool::Rejection& rejection) {
   try {
-    const auto jobid = json::integer(json::parse(rejection.record), "jobid");
-    return jobid ? std::to_string(*jobid) : "";
+    return json::integer(json::parse(rejection.record), "jobid");
   } catch (const Error&) {
-    return "";  // that may be why it is here
+    return std::nullopt;  // that may be why it is here
   }
 }
 
+std::string rejection_to_json(const spool::Rejection& rejection) {
+  json::Builder out;
+  out.object().integer_if("jobid", job_of(rejection)).time_if("time", rejection.time);
+  out.text("file", rejection.path).text("reason", rejection.reason);
+  return out.text("record", rejection.record).finish();
+}
+
 int list_set_aside(const Arguments& arguments) {
-  Table table(arguments, {{"JobID"}, {"Time"}, {"File"}, {"Reason"}});
-  JsonArray array;
-  for (const spool::Rejection& rejection : set_aside_of(arguments, read_site(arguments)).list()) {
-    const std::string job = job_of(rejection);
-    table.add({job, format_local_time(rejection.time), rejection.path, rejection.reason});
-    if (!arguments.has("json")) continue;
-    json::Builder out;
-    out.object().integer_if("jobid", to_integer(job)).time_if("time", rejection.time);
-    out.text("file", rejection.path).text("reason", rejection.reason);
-    array.add(out.text("record", rejection.record).finish());
+  const auto rejections = set_aside_of(arguments, read_site(arguments)).list();
+  if (arguments.has("json")) {
+    print_json_array(rejections, rejection_to_json);
+    return 0;
   }
-  arguments.has("json") ? array.finish() : table.print();
+  Table table(arguments, {{"JobID"}, {"Time"}, {"File"}, {"Reason"}});
+  for (const spool::Rejection& each : rejections) {
+    const auto job = job_of(each);
+    table.add(
+        {job ? std::to_string(*job) : "", format_local_time(each.time), each.path, each.reason});
+  }
+  table.print();
   return 0;
 }
 

@@ -40,13 +40,6 @@ void add_header(Headers& headers, const std::string& line) {
   if (!headers) headers.reset(longer);
 }
 
-struct Request {
-  const char* method;
-  const std::string& path;
-  std::string_view body;
-  const char* content_type;
-};
-
 }  // namespace
 
 struct Client::State {
@@ -58,8 +51,6 @@ struct Client::State {
   std::unique_ptr<CURLM, decltype(&curl_multi_cleanup)> multi{nullptr, curl_multi_cleanup};
   std::unique_ptr<CURL, decltype(&curl_easy_cleanup)> easy{nullptr, curl_easy_cleanup};
   std::array<char, CURL_ERROR_SIZE> error_text{};
-
-  bool is_cancelled() const { return cancelled != nullptr && *cancelled; }
 
   template <typename Value>
   void set(CURLoption option, Value value) {
@@ -97,7 +88,7 @@ struct Client::State {
     curl_multi_add_handle(multi.get(), easy.get());
     // Without a socket, as while a name is looked up, curl_multi_wait would not wait at all.
     curl_waitfd none{CURL_SOCKET_BAD, 0, 0};
-    for (int running = 1; !is_cancelled() &&
+    for (int running = 1; (cancelled == nullptr || !*cancelled) &&
                           curl_multi_perform(multi.get(), &running) == CURLM_OK && running != 0;) {
       curl_multi_wait(multi.get(), &none, 1, kCancelCheckMilliseconds, nullptr);
     }
@@ -108,25 +99,26 @@ struct Client::State {
     return code;
   }
 
-  Reply ask(const Server& server, const Request& request) {
+  Reply ask(const Server& server, const char* method, const std::string& path,
+            std::string_view body, const char* content_type) {
     Reply reply;
     reply.server = server.base_url;
     Headers headers(nullptr, curl_slist_free_all);
     add_header(headers, "Expect:");  // a server that ignores 100-continue costs a second a request
-    add_header(headers, fmt::format("Content-Type: {}", request.content_type));
+    add_header(headers, fmt::format("Content-Type: {}", content_type));
     curl_easy_reset(easy.get());
     error_text[0] = '\0';
     set_connection();
     set_authorization(server, headers);
-    set(CURLOPT_URL, (server.base_url + request.path).c_str());
+    set(CURLOPT_URL, (server.base_url + path).c_str());
     set(CURLOPT_HTTPHEADER, headers.get());
     set(CURLOPT_WRITEFUNCTION, collect_body);
     set(CURLOPT_WRITEDATA, &reply.body);
-    if (!request.body.empty() || request.method[0] == 'P') {
-      set(CURLOPT_POSTFIELDSIZE_LARGE, static_cast<curl_off_t>(request.body.size()));
-      set(CURLOPT_POSTFIELDS, request.body.empty() ? "" : request.body.data());
+    if (!body.empty() || method[0] == 'P') {
+      set(CURLOPT_POSTFIELDSIZE_LARGE, static_cast<curl_off_t>(body.size()));
+      set(CURLOPT_POSTFIELDS, body.empty() ? "" : body.data());
     }
-    set(CURLOPT_CUSTOMREQUEST, request.method);
+    set(CURLOPT_CUSTOMREQUEST, method);
     if (const CURLcode code = transfer(); code != CURLE_OK) {
       fail("no answer from {}: {}", server.base_url,
            error_text[0] != '\0' ? error_text.data() : curl_easy_strerror(code));
@@ -163,15 +155,16 @@ Reply Client::request(const char* method, const std::string& path, std::string_v
                       const char* content_type) {
   State& state = *state_;
   if (!state.credentials) state.reread_credentials();
-  const Request request{method, path, body, content_type};
   const std::vector<Server>& servers = state.address.servers;
+  const auto ask = [&] {
+    return state.ask(servers[state.current_server], method, path, body, content_type);
+  };
   std::optional<Reply> faulty;
   Strings errors;
   for (size_t tried = 0; tried < servers.size(); ++tried) {
-    const Server& server = servers[state.current_server];
     try {
-      Reply reply = state.ask(server, request);
-      if (reply.status == 401 && state.reread_credentials()) reply = state.ask(server, request);
+      Reply reply = ask();
+      if (reply.status == 401 && state.reread_credentials()) reply = ask();
       if (!server_is_at_fault(reply)) return reply;
       faulty = std::move(reply);
     } catch (const Error& error) {

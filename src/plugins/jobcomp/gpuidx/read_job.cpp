@@ -30,8 +30,8 @@ class Fields {
   }
 
   void exit_code(std::string_view key, uint32_t status) {
-    status == 0 || status == NO_VAL ? out_.text(key, "0:0")
-                                    : out_.text(key, format_exit_code(status));
+    if (status == 0 || status == NO_VAL) return out_.text(key, "0:0");
+    out_.text(key, format_exit_code(status));
   }
 
  private:
