@@ -34,6 +34,7 @@ std::vector<Health> gather_health(SiteConfig site, const std::optional<spool::Sp
         clusters.push_back({sender});
       }
     }
+    for (Health& health : clusters) add_writers(health, *store, now());
   } catch (const Error& error) {
     store_error = error.what();
     // With the spool at hand, its sender knows better: its role may be one that cannot read.

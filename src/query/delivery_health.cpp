@@ -4,6 +4,7 @@
 
 #include <functional>
 
+#include "base/host_list.h"
 #include "base/local_time.h"
 #include "base/prometheus.h"
 
@@ -21,6 +22,15 @@ std::string room_text(const DiskRoom& space) {
   const double mebibytes = static_cast<double>(space.room) / (1 << 20);
   if (mebibytes < 1024) return fmt::format("{:.1f} MiB", mebibytes);
   return fmt::format("{:.1f} GiB", mebibytes / 1024);
+}
+
+std::string writers_text(const std::string& version, const Writers& writers) {
+  Strings names;
+  if (writers.has_plugin) names.emplace_back("the plugin");
+  if (writers.has_census) names.emplace_back("the census");
+  if (!writers.collectors.empty())
+    names.push_back("gpuidx-node on " + fold_hosts(writers.collectors));
+  return (version.empty() ? "before 2.0.0" : version) + ": " + join(names, ", ");
 }
 
 void judge_room(Health& health, const DiskRoom& space, const char* place, const char* effect,
@@ -46,6 +56,23 @@ void Health::add_problem(Level problem_level, std::string problem) {
     level = problem_level;
   }
   problems.push_back(std::move(problem));
+}
+
+void add_writers(Health& health, Reader& store, Time current) {
+  health.writers[health.sender.version].has_plugin = true;
+  const RecordFilter own{{}, {health.sender.cluster}};
+  const Time lately = current - kDay;
+  store.records(Kind::kCollector, own, [&](const json::Value& record) {
+    if (json::time(record, "@seen") < lately) return;
+    health.writers[json::text(record, "gpuidx_version")].collectors.push_back(
+        json::text(record, "node"));
+  });
+  std::pair<Time, std::string> last_census;  // each series of them has a record
+  store.records(Kind::kCensus, own, [&](const json::Value& record) {
+    last_census =
+        std::max(last_census, {json::time(record, "@seen"), json::text(record, "gpuidx_version")});
+  });
+  if (last_census.first >= lately) health.writers[last_census.second].has_census = true;
 }
 
 void judge(Health& health, const AgeLimits& limits, Time current) {
@@ -114,6 +141,9 @@ std::string health_to_text(const Health& health, Time current) {
   if (!sender.forward.empty()) add("Forwards to", sender.forward);
   if (sender.store_room.disk != 0) add("Room in the store", room_text(sender.store_room));
   if (!sender.uncounted_gres.empty()) add("Not taken for GPUs", join(sender.uncounted_gres, ", "));
+  for (const auto& [version, writers] : health.writers) {
+    add(health.writers.size() > 1 ? "Mixed versions" : "Version", writers_text(version, writers));
+  }
   add("Recording since", format_local_time(sender.recording_since));
   for (const Window& pause : sender.not_recording) {
     add("Not recording", format_local_time(pause.from) + " to " + format_local_time(pause.to));
@@ -132,6 +162,11 @@ std::string health_to_json(const Health& health, Time current) {
     out.text("read_from", health.from_spool ? "spool" : "store");
     out.integer("oldest_age_seconds", oldest_age(health.sender, current));
     add_delivery_status_fields(out, health.sender);
+    out.array("writers");
+    for (const auto& [version, writers] : health.writers) {
+      out.object().text_if("version", version).boolean("plugin", writers.has_plugin);
+      out.boolean("census", writers.has_census).texts("collectors", writers.collectors).end();
+    }
   }
   return out.finish();
 }

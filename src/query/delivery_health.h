@@ -1,9 +1,11 @@
 #pragma once
 
+#include <map>
 #include <string>
 #include <vector>
 
 #include "record/delivery_status.h"
+#include "store/reader.h"
 
 namespace gpuidx {
 
@@ -12,6 +14,13 @@ enum class Level { kOk = 0, kWarning = 1, kCritical = 2, kUnknown = 3 };
 
 std::string level_name(Level level);
 
+// The programs of one version that write to a cluster's store.
+struct Writers {
+  bool has_plugin = false;
+  bool has_census = false;
+  Strings collectors;  // their nodes
+};
+
 // How delivery stands for one cluster.
 struct Health {
   DeliveryStatus sender;
@@ -19,12 +28,17 @@ struct Health {
   bool from_spool = false;  // counted just now, rather than read from the store
   Level level = Level::kOk;
   Strings problems = {};
+  // By version, which is empty for those that state none.
+  std::map<std::string, Writers> writers = {};
 
   static Health without_sender(Level level, std::string problem) {
     return {{}, false, false, level, {std::move(problem)}};
   }
   void add_problem(Level problem_level, std::string problem);
 };
+
+// Finds the writers that have reported within the last day.
+void add_writers(Health& health, Reader& store, Time current);
 
 // Ages of the oldest waiting record at which the level rises.
 struct AgeLimits {
