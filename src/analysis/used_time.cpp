@@ -6,6 +6,10 @@
 namespace gpuidx {
 namespace {
 
+// A job's last stretch ends with its Epilog, a moment after the run. No timeline is fine enough to
+// say what happened in so little.
+constexpr Time kSlightOverhang = 5;
+
 UsageSlice whole_slice(const Usage& usage) {
   UsageSlice whole{usage.start, usage.end, 0, usage.idle_seconds, usage.util_mean};
   whole.sampled = usage.sampled_seconds.value_or(usage.idle_seconds.value_or(0));
@@ -87,16 +91,20 @@ std::vector<UsageSlice> slices_of(const Usage& usage) {
   return steps;
 }
 
+UsageSlice scaled(UsageSlice slice, double kept, double of) {
+  for (double* amount : {&slice.sampled, &slice.joules, &slice.metered})
+    *amount = *amount * kept / of;
+  if (slice.idle) slice.idle = *slice.idle * kept / of;
+  return slice;
+}
+
 void add_within(const Window& window, UsageSlice slice, std::vector<UsageSlice>& slices) {
   const double inside = window.overlap(slice.start, slice.end);
   if (inside == 0) return;
   const double length = slice.end - slice.start;
   slice.start = std::max(slice.start, window.from);
   slice.end = std::min(slice.end, window.to);
-  for (double* amount : {&slice.sampled, &slice.joules, &slice.metered})
-    *amount = *amount * inside / length;
-  if (slice.idle) slice.idle = *slice.idle * inside / length;
-  slices.push_back(slice);
+  slices.push_back(scaled(slice, inside, length));
 }
 
 std::vector<UsageSlice> slices_within(const std::vector<UsagePart>& parts, const Window& window) {
@@ -124,6 +132,30 @@ void take_out_suspensions(const Run& run, std::vector<UsageSlice>& slices) {
     slice->idle = slice->idle.value_or(0) - taken;
     left -= taken;
   }
+}
+
+// A slice for each record that lies in the window, and timelines only for the rest. Where there are
+// more samples than time, as with an overhang, all give up the same share. So it does not matter
+// which of the records were added up beforehand.
+std::vector<UsageSlice> totals_within(const HeldGpu& held, const Window& window) {
+  if (held.hold->share || held.run->suspended_seconds > 0) return held.slices(window);
+  std::vector<UsageSlice> totals;
+  std::vector<UsagePart> cut;
+  Window extent{kEndOfTime, 0};
+  double sampled = 0;
+  for (const UsagePart& part : held.parts) {
+    if (part.span.from < window.from || part.span.to > window.to || !held.takes_whole(part)) {
+      cut.push_back(part);
+      continue;
+    }
+    sampled += totals.emplace_back(whole_slice(*part.usage)).sampled;
+    extent = {std::min(extent.from, part.span.from), part.span.to};
+  }
+  if (const double room = extent.to - extent.from; sampled > room) {
+    for (UsageSlice& total : totals) total = scaled(total, room, sampled);
+  }
+  for (const UsageSlice& slice : slices_within(cut, window)) totals.push_back(slice);
+  return totals;
 }
 
 // Stands for GPUs that only the usage records tell of.
@@ -161,9 +193,18 @@ std::vector<UsageSlice> HeldGpu::slices(const Window& window) const {
   return kept;
 }
 
+bool HeldGpu::takes_whole(const UsagePart& part) const {
+  const Usage& usage = *part.usage;
+  const Time length = usage.end - usage.start;
+  const Time overhang = length - (part.span.to - part.span.from);
+  return usage.can_be_summed() && usage.form != Usage::kUnevenSum &&
+         usage.sampled_seconds <= length &&
+         overhang <= std::min(kSlightOverhang, run->elapsed() / 100);
+}
+
 UsedTime HeldGpu::used_time(const Window& window) const {
   UsedTime time;
-  for (const UsageSlice& slice : slices(window)) {
+  for (const UsageSlice& slice : totals_within(*this, window)) {
     if (!slice.idle) continue;
     time.idle += *slice.idle;
     time.used += std::max(0.0, slice.sampled - *slice.idle);
@@ -182,22 +223,23 @@ Effort& Effort::operator+=(const Effort& other) {
 
 Effort HeldGpu::effort(const Window& window) const {
   Effort effort;
-  for (const UsageSlice& slice : slices(window)) {
+  for (const UsageSlice& slice : totals_within(*this, window)) {
     effort += {slice.util_mean.value_or(0) * slice.sampled, slice.util_mean ? slice.sampled : 0,
                slice.joules, slice.metered};
   }
   return effort;
 }
 
-void UsageIndex::for_each_unless(const std::set<Job>& jobs,
-                                 const std::function<void(const Usage&)>& visit) const {
-  for (const auto& [job, records] : by_job_) {
-    if (jobs.count(job) == 0) std::for_each(records.begin(), records.end(), visit);
+void UsageIndex::remove_if(const std::function<bool(const Usage&)>& is_done) {
+  for (auto job = by_job_.begin(); job != by_job_.end();) {
+    std::vector<Usage>& records = job->second;
+    records.erase(std::remove_if(records.begin(), records.end(), std::cref(is_done)),
+                  records.end());
+    job = records.empty() ? by_job_.erase(job) : std::next(job);
   }
 }
 
 void UsageIndex::add(Usage usage) {
-  ++size_;
   span_ = {std::min(span_.from, usage.start), std::max(span_.to, usage.end)};
   std::vector<Usage>& records = by_job_[{usage.jobid, usage.cluster}];
   records.push_back(std::move(usage));
@@ -256,13 +298,10 @@ std::vector<HeldGpu> UsageIndex::gpus_of(const Run& run) const {
   return held;
 }
 
-std::vector<Run> UsageIndex::runs_missing_from(const std::vector<Run>& runs) const {
-  std::set<Job> known;
-  for (const Run& run : runs) known.insert({run.jobid, run.cluster});
-  std::vector<Run> missing;
+std::map<UsageIndex::Job, Run> UsageIndex::stand_ins() const {
+  std::map<Job, Run> runs;
   for (const auto& [job, records] : by_job_) {
-    if (known.count(job) != 0) continue;
-    Run run;
+    Run& run = runs[job];
     std::set<Gpu> gpus;
     for (const Usage& usage : records) {
       run.start = gpus.empty() ? usage.start : std::min(run.start, usage.start);
@@ -277,9 +316,8 @@ std::vector<Run> UsageIndex::runs_missing_from(const std::vector<Run>& runs) con
       holds.back().indices.push_back(gpu.index);
     }
     run.nodes = join(gpu_nodes(holds), ",");
-    missing.push_back(std::move(run));
   }
-  return missing;
+  return runs;
 }
 
 }  // namespace gpuidx

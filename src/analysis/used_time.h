@@ -1,12 +1,11 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <optional>
 #include <string>
 #include <vector>
 
-#include <functional>
-#include <set>
 #include "record/run.h"
 #include "record/usage.h"
 
@@ -70,8 +69,13 @@ struct HeldGpu {
   // In order, and cut to the window. None for a shared card, whose figures are no one job's. The
   // time for which the run was suspended counts as not sampled.
   std::vector<UsageSlice> slices(const Window& window = {}) const;
+
+  // These two come out the same from records and from a store's sums of them.
   UsedTime used_time(const Window& window = {}) const;
   Effort effort(const Window& window) const;
+
+  // Whether the totals of the record or sum can stand for the part, without a timeline.
+  bool takes_whole(const UsagePart& part) const;
 };
 
 // Usage records, joined to runs by cluster, job, GPU and overlap in time.
@@ -80,26 +84,24 @@ class UsageIndex {
   // Records may repeat and overlap, as a job's latest usage does: each second counts once.
   void add(Usage usage);
   bool empty() const { return by_job_.empty(); }
-  size_t size() const { return size_; }
   const Window& span() const { return span_; }
   bool has_job(const Run& run) const { return by_job_.count({run.jobid, run.cluster}) != 0; }
 
   using Job = std::pair<uint32_t, std::string>;  // id and cluster
-  void for_each_unless(const std::set<Job>& jobs,
-                       const std::function<void(const Usage&)>& visit) const;
+  // Drops the records for which `is_done` holds.
+  void remove_if(const std::function<bool(const Usage&)>& is_done);
 
   // Everything that the run held, measured or not. A run without indices gets them from its
   // records.
   std::vector<HeldGpu> gpus_of(const Run& run) const;
 
-  // Stand-ins, without state or run_id, for the jobs that have records but none of these runs.
-  std::vector<Run> runs_missing_from(const std::vector<Run>& runs) const;
+  // For each job a run without state or run_id, made from its records.
+  std::map<Job, Run> stand_ins() const;
 
  private:
   std::map<Gpu, std::vector<UsagePart>> parts_of(const Run& run) const;
 
   std::map<Job, std::vector<Usage>> by_job_;
-  size_t size_ = 0;
   Window span_{kEndOfTime, 0};
 };
 

@@ -1,6 +1,8 @@
 #include "query/usage_pieces.h"
 
-#include "query/usage_records.h"
+#include <deque>
+#include <map>
+#include <set>
 
 namespace gpuidx {
 namespace {
@@ -12,20 +14,28 @@ constexpr size_t kLargestPiece = 90000;
 constexpr Time kFirstPiece = 2 * kDay;
 constexpr Time kShortestPiece = kHour;
 
-// Stretches that are still open began within this time, and may overlap their closed copies.
-constexpr Time kUnsettled = 3 * kHour;
 // Up to this many jobs, naming them is quicker than going through all.
 constexpr size_t kMaxNamedJobs = 50000;
+constexpr size_t kRunsReadAtOnce = 2000;
 
-// A job's last stretch ends with its Epilog, a moment after the run. So little is cut off a sum in
-// proportion; for more, only the timelines tell what lay inside.
-bool needs_records(const UsagePart& part) {
-  const Usage& sum = *part.usage;
-  const Time length = sum.end - sum.start;
-  const Time outside = length - (part.span.to - part.span.from);
-  return sum.form == Usage::kUnevenSum ||
-         (sum.form == Usage::kSum &&
-          (outside > std::min(kMinute, length / 100) || sum.sampled_seconds > length));
+// Open stretches come first, so that one which closes meanwhile is seen at least once.
+void read_into(UsageIndex& index, Reader& store, const RecordFilter& filter,
+               std::initializer_list<Kind> kinds = {Kind::kLatestUsage, Kind::kUsage}) {
+  for (const Kind kind : kinds) {
+    store.records(kind, filter, [&](const auto& record) { index.add(usage_from_json(record)); });
+  }
+}
+
+// Whether the filter could take a job that is known only by such usage.
+bool could_stand_in(const RunFilter& filter, const Usage& usage) {
+  Run run;
+  run.cluster = usage.cluster;
+  run.jobid = usage.jobid;
+  run.username = usage.username;
+  run.start = usage.start;
+  run.end = usage.end;
+  run.gpu_alloc = {{usage.gpu.node, "gpu", "", {usage.gpu.index}, 0, std::nullopt, 0}};
+  return filter.matches(run);
 }
 
 // One sum for each job and GPU.
@@ -54,142 +64,231 @@ class Sums {
   decltype(sums_)::iterator latest_;
 };
 
-class PieceJoiner {
+class UsageReader {
  public:
-  PieceJoiner(RunQuery& query, const UsageJoin& join)
-      : query_(query),
-        store_(query.store()),
-        join_(join),
-        records_{query.filter().window, query.filter().clusters, query.filter().nodes} {}
+  UsageReader(RunQuery& query, const std::vector<Time>& edges, const UsageJoin& join)
+      : query_(query), filter_(query.filter()), store_(query.store()), edges_(edges), join_(join) {
+    records_ = {filter_.window, filter_.clusters, sums() ? filter_.nodes : NameSet()};
+  }
 
-  void run(const std::vector<Time>& edges) {
-    const Time tail = now() - kUnsettled;
-    const Window whole = narrow();
-    if (whole.from >= whole.to) return;
-    const Window extent = store_.usage_extent();
-    const Window settled{std::max(whole.from, extent.from), std::min({whole.to, extent.to, tail})};
-    if (extent.from < whole.from && whole.from < tail) take({0, whole.from - 1}, whole.from, 0);
-    Time length = kFirstPiece;
-    for (Time from = settled.from; from < settled.to;) {
-      const Time edge = *std::upper_bound(edges.begin(), edges.end() - 1, from);
-      const Time to = std::min({from + length, edge, settled.to});
-      const auto size =
-          take({from, to - 1}, from, edge, length > kShortestPiece ? kLargestPiece : SIZE_MAX);
-      if (size) from = to;
-      length = std::max(
-          kShortestPiece,
-          size ? std::min<Time>(2 * length, length * kUsualPiece / (*size + 1)) : length / 4);
-      length = std::min(length, settled.to - settled.from + kShortestPiece);
+  void run() {
+    if (!narrow()) return;
+    if (listed_) {
+      read_into(index_, store_, records_);
+      visit_runs({});
+    } else {
+      read_in_pieces();
     }
-    if (whole.to > tail)
-      take({whole.from < tail ? tail : 0, whole.to}, std::max(whole.from, tail), 0, SIZE_MAX, true);
+    visit_stand_ins();
+    visit_put_off();
   }
 
  private:
   struct TooLarge {};
 
-  // To the jobs that the filter picks and their time, which it returns.
-  Window narrow() {
-    const RunFilter& filter = query_.filter();
-    if (join_.visit_unmatched || (!filter.picks_runs() && filter.gpus.empty()))
-      return filter.window;
+  bool sums() const { return !edges_.empty(); }
+
+  // Names the jobs that the filter picks, and their time. False if there are none.
+  bool narrow() {
+    const bool needs_search = join_.wants_all && filter_.jobs.empty() &&
+                              (!filter_.users.empty() || !filter_.picks_runs());
+    const bool picks =
+        filter_.picks_runs() || !filter_.gpus.empty() || (!sums() && !filter_.nodes.empty());
+    if (!picks || (sums() && needs_search)) {
+      if (join_.wants_all) query_.refuse_unknown_names();
+      return true;
+    }
     Window span{kEndOfTime, 0};
-    query_.for_each(Detail::kBrief, [&](const Run& run) {
-      if (run.holds().empty()) return;
-      if (records_.jobids.size() <= kMaxNamedJobs) records_.jobids.insert(run.jobid);
-      span = {std::min(span.from, run.start), std::max(span.to, run.end)};
+    if (!sums()) listed_.emplace();
+    query_.for_each(join_.detail, [&](const Run& run) {
+      if (listed_) listed_->push_back(run);
+      if (listed_ || records_.jobids.size() <= kMaxNamedJobs) records_.jobids.insert(run.jobid);
+      if (run.start != 0) span = {std::min(span.from, run.start), std::max(span.to, run.end)};
     });
+    for (const JobSelector& job : filter_.jobs) records_.jobids.insert(job.id);
+    if (needs_search) name_jobs_with_usage();
+    if (records_.jobids.empty()) return false;
+    Window& window = records_.window;
+    if (listed_) {
+      window = {std::min(span.from, window.from), std::max(span.to, window.to)};
+      return true;
+    }
     if (records_.jobids.size() > kMaxNamedJobs) records_.jobids.clear();
-    return {std::max(span.from, filter.window.from), std::min(span.to, filter.window.to)};
+    if (!join_.wants_all) window = {std::max(span.from, window.from), std::min(span.to, window.to)};
+    return window.from <= window.to;
   }
 
-  // The records that start within `starts` and last until `from` at least. Returns how many sums
-  // and records that made, or nothing, with nothing visited, if they were more than `most`.
-  std::optional<size_t> take(const Window& starts, Time from, Time summed_until,
-                             size_t most = SIZE_MAX, bool with_latest = false) {
-    records_.window = {from, std::max(from, starts.to)};
-    Sums sums;
-    UsageIndex index;
-    UsageReading reading(index);
-    if (with_latest) {
-      store_.records(Kind::kLatestUsage, records_, [&](const json::Value& record) {
-        if (json::time(record, "@start") >= starts.from) reading.add(record);
-      });
+  void name_jobs_with_usage() {
+    RecordFilter search{filter_.window, filter_.clusters, filter_.nodes};
+    for (const Gpu& gpu : filter_.gpus) search.nodes.insert(gpu.node);
+    const auto note = [&](const Usage& usage) {
+      if (could_stand_in(filter_, usage)) records_.jobids.insert(usage.jobid);
+    };
+    const auto read = [&](const json::Value& record) { note(usage_from_json(record)); };
+    if (filter_.window.to > now() - kDay) store_.records(Kind::kLatestUsage, search, read);
+    const Window extent = store_.usage_extent();
+    if (extent.from <= extent.to) store_.usage_sums(search, {}, kEndOfTime - 1, note, read);
+  }
+
+  // The first piece also has all that came before it, and the last all that comes after.
+  void read_in_pieces() {
+    const Window whole = records_.window;
+    read_into(index_, store_, records_, {Kind::kLatestUsage});
+    const Window extent = store_.usage_extent();
+    if (!whole.touches(extent.from, extent.to) || extent.from > extent.to) return visit_runs({});
+    RecordFilter at_start = records_;
+    at_start.window.to = whole.from;
+    if (extent.from < whole.from) read_into(index_, store_, at_start, {Kind::kUsage});
+    const Time first = std::max(whole.from, extent.from);
+    const Time last = std::min({whole.to, extent.to, now()});
+    Time length = kFirstPiece;
+    for (Time from = first; from != kEndOfTime;) {
+      const Time edge = sums() ? *std::upper_bound(edges_.begin(), edges_.end() - 1, from) : last;
+      Time to = std::min(from + length, edge);
+      if (to >= last) to = kEndOfTime;
+      const auto size = read_piece({from, std::min(to - 1, whole.to)}, sums() ? edge : 0,
+                                   length > kShortestPiece ? kLargestPiece : SIZE_MAX);
+      const Time fitting = size ? length * kUsualPiece / (*size + 1) : length / 4;
+      length = std::max(kShortestPiece, std::min({fitting, 2 * length, last - from}));
+      if (!size) continue;
+      visit_runs({from == first ? 0 : from, to});
+      from = to;
     }
+  }
+
+  // The records that start within `starts`. Returns how many sums and records that made, or
+  // nothing, with nothing kept, if they were more than `most`.
+  std::optional<size_t> read_piece(const Window& starts, Time summed_until, size_t most) {
+    RecordFilter filter = records_;
+    filter.window = starts;
+    Sums sums;
+    std::deque<Usage> records;
     const auto check_size = [&] {
-      if (sums.size() + index.size() > most) throw TooLarge();
+      if (sums.size() + records.size() > most) throw TooLarge();
     };
     try {
       store_.usage_sums(
-          records_, starts, summed_until,
+          filter, starts, summed_until,
           [&](const Usage& sum) {
             sums.add(sum);
             check_size();
           },
           [&](const json::Value& record) {
-            reading.add(record);
+            records.push_back(usage_from_json(record));
             check_size();
           });
     } catch (const TooLarge&) {
       return std::nullopt;
     }
-    reading.warn_of_unreadable();
-    sums.move_to(index);
-    if (!index.empty()) join_runs(index, starts);
-    return index.size();
+    const size_t size = sums.size() + records.size();
+    sums.move_to(index_);
+    for (; !records.empty(); records.pop_front()) index_.add(std::move(records.front()));
+    return size;
   }
 
-  void join_runs(const UsageIndex& index, const Window& starts) {
-    std::vector<Run> put_off;
-    std::set<UsageIndex::Job> matched;
-    const auto take_run = [&](const Run& run) {
-      if (run.holds().empty() || !index.has_job(run)) return;
-      if (join_.visit_unmatched) matched.emplace(run.jobid, run.cluster);
-      const std::vector<HeldGpu> gpus = index.gpus_of(run);
-      const auto is_unclear = [](const HeldGpu& held) {
-        return std::any_of(held.parts.begin(), held.parts.end(), needs_records);
-      };
-      std::any_of(gpus.begin(), gpus.end(), is_unclear) ? put_off.push_back(run)
-                                                        : join_.visit(run, index);
+  // Those that ended in the piece, whose usage has now all been read.
+  void visit_runs(const Window& piece) {
+    if (index_.empty() && !join_.wants_all) return;
+    std::map<UsageIndex::Job, bool> goes_on;
+    const auto take = [&](const Run& run) {
+      if (piece.from != 0 && run.end <= piece.from) return;
+      if (index_.has_job(run)) goes_on[{run.jobid, run.cluster}] |= run.end > piece.to;
+      if (run.end <= piece.to) visit(run, index_);
     };
-    RunFilter runs = query_.stored_filter();
-    runs.window = {std::max(runs.window.from, index.span().from),
-                   std::min(runs.window.to, index.span().to)};
-    store_.runs(runs, Detail::kBrief, take_run);
-    for (const Run& run : query_.running()) take_run(run);
-    if (join_.visit_unmatched) index.for_each_unless(matched, join_.visit_unmatched);
-    for (size_t first = 0; first < put_off.size(); first += kRunsReadAtOnce) {
-      join_records({put_off.begin() + first,
-                    put_off.begin() + std::min(first + kRunsReadAtOnce, put_off.size())},
-                   starts);
+    if (listed_) {
+      for (const Run& run : *listed_) take(run);
+    } else {
+      RunFilter runs = query_.stored_filter();
+      const Window wanted = join_.wants_all ? Window() : index_.span();
+      runs.window.from = std::max({runs.window.from, piece.from, wanted.from});
+      runs.window.to = std::max(runs.window.from, std::min({runs.window.to, piece.to, wanted.to}));
+      store_.runs(runs, join_.detail, take);
+      for (const Run& run : query_.running()) take(run);
+    }
+    index_.remove_if([&](const Usage& usage) {
+      if (usage.end > piece.to) return false;
+      const auto job = goes_on.find({usage.jobid, usage.cluster});
+      if (job != goes_on.end()) return !job->second;
+      if (join_.wants_all && (listed_ || could_stand_in(filter_, usage))) runless_.add(usage);
+      return true;
+    });
+  }
+
+  void visit(const Run& run, const UsageIndex& index) {
+    if (!join_.wants_all && !index.has_job(run)) return;
+    if (!needs_records(run, index)) return join_.visit(run, index);
+    put_off_.push_back(run);
+    if (put_off_.size() == kRunsReadAtOnce) visit_put_off();
+  }
+
+  bool needs_records(const Run& run, const UsageIndex& index) const {
+    const Window& read = records_.window;
+    if (!sums()) return run.elapsed() > 0 && (run.start < read.from || run.end > read.to);
+    if (!index.has_job(run)) return false;
+    for (const HeldGpu& held : index.gpus_of(run)) {
+      for (const UsagePart& part : held.parts) {
+        if (part.usage->form != Usage::kRecord && !held.takes_whole(part)) return true;
+      }
+    }
+    return run.suspended_seconds > 0;
+  }
+
+  void visit_put_off() {
+    const UsageIndex index = read_usage(store_, put_off_);
+    for (const Run& run : std::exchange(put_off_, {})) join_.visit(run, index);
+  }
+
+  // Not for jobs whose runs the filter merely left out.
+  void visit_stand_ins() {
+    std::map<UsageIndex::Job, Run> stand_ins = runless_.stand_ins();
+    if (stand_ins.empty()) return;
+    const auto rule_out = [&](const Run& run) {
+      const auto found = stand_ins.find({run.jobid, run.cluster});
+      // An old job may have had the same id.
+      if (found != stand_ins.end() &&
+          Window{run.start - kDay, run.end + kDay}.touches(found->second.start, found->second.end))
+        stand_ins.erase(found);
+    };
+    RunFilter anytime;
+    for (const auto& [job, run] : stand_ins) anytime.jobs.push_back({run.jobid, {}, std::nullopt});
+    store_.runs(anytime, Detail::kBrief, rule_out);
+    for (const Run& run : query_.running()) rule_out(run);
+    for (const auto& [job, run] : stand_ins) {
+      if (filter_.matches(run)) visit(run, runless_);
     }
   }
 
-  void join_records(const std::vector<Run>& runs, const Window& starts) {
-    RecordFilter filter = records_;
-    filter.jobids.clear();
-    for (const Run& run : runs) filter.jobids.insert(run.jobid);
-    UsageIndex index;
-    UsageReading reading(index);
-    store_.usage_sums(
-        filter, starts, 0, [](const Usage& /*none*/) {},
-        [&](const json::Value& record) { reading.add(record); });
-    for (const Run& run : runs) join_.visit(run, index);
-  }
-
-  static constexpr size_t kRunsReadAtOnce = 1000;
-
   RunQuery& query_;
+  const RunFilter& filter_;
   Reader& store_;
+  const std::vector<Time>& edges_;
   const UsageJoin& join_;
   RecordFilter records_;
+  std::optional<std::vector<Run>> listed_;  // if they are few enough to be one piece
+  UsageIndex index_;                        // of the runs that have not been visited
+  UsageIndex runless_;
+  std::vector<Run> put_off_;
 };
 
 }  // namespace
 
 void join_usage(RunQuery& query, const std::vector<Time>& edges, const UsageJoin& join) {
   query.warn_if_pruned(Kind::kUsage);
-  PieceJoiner(query, join).run(edges);
+  UsageReader(query, edges, join).run();
+}
+
+UsageIndex read_usage(Reader& store, const std::vector<Run>& runs) {
+  RecordFilter filter{{kEndOfTime, 0}};
+  for (const Run& run : runs) {
+    if (run.gpu_alloc && run.gpu_alloc->empty()) continue;
+    filter.clusters.insert(run.cluster);
+    filter.jobids.insert(run.jobid);
+    filter.window = {std::min(filter.window.from, run.start),
+                     std::max(filter.window.to, run.is_live() ? kEndOfTime : run.end)};
+  }
+  UsageIndex index;
+  if (!filter.jobids.empty()) read_into(index, store, filter);
+  return index;
 }
 
 }  // namespace gpuidx

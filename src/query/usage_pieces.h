@@ -6,15 +6,19 @@
 namespace gpuidx {
 
 struct UsageJoin {
-  // Gets a matching run with some of its usage, perhaps several times, and no second twice. That
-  // is fit to be added up between two of the edges, and for nothing finer.
+  // Gets each matching run once, in no stated order. Both are valid only during the call.
   std::function<void(const Run&, const UsageIndex&)> visit;
-  // If set, gets usage of the jobs that had no matching run at its time.
-  UsageVisitor visit_unmatched = nullptr;
+  // Also the runs without usage, and a stand-in for each job of which there is only usage.
+  bool wants_all = false;
+  Detail detail = Detail::kBrief;
 };
 
-// Goes through the query's window, which `edges` span, a piece at a time, so that memory does not
-// grow with it. The store adds up what it can.
+// Goes through the query's window a piece at a time, so that memory does not grow with it. Without
+// `edges`, a run comes with the records of its whole length. With edges that span the window, the
+// store adds up what it can, and only used_time and effort between two of them may be asked for.
 void join_usage(RunQuery& query, const std::vector<Time>& edges, const UsageJoin& join);
+
+// The records of the runs' whole length.
+UsageIndex read_usage(Reader& store, const std::vector<Run>& runs);
 
 }  // namespace gpuidx

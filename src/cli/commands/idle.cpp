@@ -1,4 +1,5 @@
 #include <cmath>
+#include <deque>
 
 #include "base/error.h"
 #include "base/local_time.h"
@@ -8,8 +9,8 @@
 #include "cli/output/watch.h"
 #include "cli/views/usage_text.h"
 #include "query/job_actions.h"
-#include "query/usage_pieces.h"
 #include "query/usage_records.h"
+#include "record/dimensions.h"
 
 namespace gpuidx::cli {
 namespace {
@@ -18,7 +19,7 @@ constexpr Time kDefaultIdleWindow = 7 * kDay;
 constexpr int kFoundIdle = 2;
 
 struct IdleRun {
-  const Run* run = nullptr;
+  Run run;
   size_t gpus = 0;
   UsedTime time;  // within the window
   Idleness idleness;
@@ -29,42 +30,16 @@ struct IdleRun {
 };
 
 struct IdleGroup {
-  Strings keys;
   size_t runs = 0;
   UsedTime time;
 };
 
-struct IdleKey {
-  const char* name;
-  const char* column;
-  const char* json_key;
-  std::string Run::*member;
-};
+using IdleKeys = std::vector<const GroupKey*>;
 
-constexpr IdleKey kIdleKeys[] = {
-    {"user", "User", "username", &Run::username},
-    {"account", "Account", "account", &Run::account},
-    {"partition", "Partition", "partition", &Run::partition},
-    {"cluster", "Cluster", "cluster", &Run::cluster},
-};
-
-std::vector<IdleKey> read_idle_keys(const Arguments& arguments) {
-  std::vector<IdleKey> keys;
-  for (const std::string& name : arguments.list("by")) {
-    const auto is_named = [&](const IdleKey& key) { return lower(name) == key.name; };
-    const auto* found = std::find_if(std::begin(kIdleKeys), std::end(kIdleKeys), is_named);
-    if (found == std::end(kIdleKeys)) {
-      fail("--by takes user, account, partition and cluster, not '{:.40}'", name);
-    }
-    if (std::none_of(keys.begin(), keys.end(), is_named)) keys.push_back(*found);
-  }
-  return keys;
-}
-
-Table idle_table(const Arguments& arguments, const std::vector<IdleKey>& keys) {
+Table idle_table(const Arguments& arguments, const IdleKeys& keys) {
   std::vector<Column> columns;
   columns.reserve(keys.size());
-  for (const IdleKey& key : keys) columns.push_back({key.column});
+  for (const GroupKey* key : keys) columns.push_back({key->title});
   if (keys.empty()) {
     columns = {{"JobID"},
                {"Cluster"},
@@ -87,9 +62,8 @@ Table idle_table(const Arguments& arguments, const std::vector<IdleKey>& keys) {
   return {arguments, columns, keys.empty() ? by_run : ""};
 }
 
-IdleRun measure_idle(const Run& run, const UsageIndex& usage, const RunFilter& filter) {
-  const std::vector<HeldGpu> gpus = usage.gpus_of(run);
-  IdleRun idle{&run, 0, {}, idleness_of(gpus), {}};
+IdleRun measure_idle(const Run& run, const std::vector<HeldGpu>& gpus, const RunFilter& filter) {
+  IdleRun idle{run, 0, {}, idleness_of(gpus), {}};
   for (const HeldGpu& held : selected_gpus(gpus, filter)) {
     idle.gpus += held.gpu ? 1 : std::llround(held.weight / held.hold->share.value_or(1));
     idle.time += held.used_time(filter.window);
@@ -102,30 +76,22 @@ IdleRun measure_idle(const Run& run, const UsageIndex& usage, const RunFilter& f
   return idle;
 }
 
-Strings with_time_cells(Strings cells, size_t count, const UsedTime& time) {
+Cells with_time_cells(Cells cells, size_t count, const UsedTime& time) {
   const bool is_measured = time.measured() > 0;
   cells.insert(cells.end(),
-               {std::to_string(count), format_seconds(time.held()),
-                is_measured ? format_seconds(time.idle) : "",
-                is_measured ? fmt::format("{:.0f}%", 100 * time.idle / time.measured()) : "",
-                format_seconds(time.unmeasured)});
+               {std::to_string(count), Cell::length(std::llround(time.held())),
+                is_measured ? Cell::length(std::llround(time.idle)) : Cell(),
+                is_measured ? Cell::amount(100 * time.idle / time.measured(), 0, "%") : Cell(),
+                Cell::length(std::llround(time.unmeasured))});
   return cells;
 }
 
-void add_used_time(json::Builder& out, const UsedTime& time) {
-  out.number("gpu_seconds", time.held());
-  if (time.measured() > 0) {
-    out.number("sampled_seconds", time.measured()).number("idle_seconds", time.idle);
-  }
-  out.number("unmeasured_seconds", time.unmeasured);
-}
-
-Strings idle_row(const IdleRun& idle) {
-  const Run& run = *idle.run;
+Cells idle_row(const IdleRun& idle) {
+  const Run& run = idle.run;
   Strings labels;
   for (const Gpu& gpu : idle.idle_now) labels.push_back(gpu.label());
-  const std::string spell =
-      labels.empty() ? "" : format_seconds(idle.idle_now_seconds / labels.size());
+  const Cell spell =
+      labels.empty() ? Cell() : Cell::length(std::llround(idle.idle_now_seconds / labels.size()));
   return with_time_cells(
       {job_label(run), run.cluster, run.username, run.account, run.job_name, run.state.name(),
        format_local_time(run.start), join(labels, ","), spell, describe_patterns(idle.idleness)},
@@ -134,7 +100,7 @@ Strings idle_row(const IdleRun& idle) {
 
 std::string idle_object(const IdleRun& idle) {
   json::Builder out;
-  add_run_heading(out.object(), *idle.run);
+  add_run_heading(out.object(), idle.run);
   add_used_time(out.integer("gpu_count", idle.gpus), idle.time);
   out.texts("patterns", pattern_names(idle.idleness));
   if (!idle.idle_now.empty()) {
@@ -146,110 +112,82 @@ std::string idle_object(const IdleRun& idle) {
   return out.number_if("returned_gpu_seconds", idle.time_returned).finish();
 }
 
-std::string group_object(const IdleGroup& group, const std::vector<IdleKey>& keys) {
-  json::Builder out;
-  out.object();
-  for (size_t i = 0; i < keys.size(); ++i) out.text_if(keys[i].json_key, group.keys[i]);
-  add_used_time(out.integer("runs", group.runs), group.time);
-  return out.finish();
+using IdleGroups = std::map<Strings, IdleGroup>;
+
+void add_to_group(IdleGroups& groups, const IdleKeys& keys, const Run& run, const UsedTime& time) {
+  if (time.held() == 0) return;
+  Strings values;
+  for (const GroupKey* key : keys) values.push_back(key->of_run(run));
+  IdleGroup& group = groups[values];
+  group.runs += 1;
+  group.time += time;
 }
 
-class IdleGroups {
- public:
-  explicit IdleGroups(const std::vector<IdleKey>& keys) : keys_(keys) {}
-
-  void add(const IdleRun& idle) {
-    if (idle.time.held() == 0) return;
-    IdleGroup& group = group_of(*idle.run);
-    group.runs += 1;
-    group.time += idle.time;
-  }
-
-  // Without keeping any run: first all their time as unmeasured, then what was measured of it.
-  void add_all(RunQuery& query) {
-    const RunFilter& filter = query.filter();
-    const UsageIndex nothing;
-    query.for_each(Detail::kBrief, [&](const Run& run) {
-      add({&run, 0, time_of(run, nothing, filter), {}, {}});
-    });
-    RunFilter unclear = filter;
-    unclear.jobs = {};
-    const auto add_measured = [&](const Run& run, const UsageIndex& usage) {
-      UsedTime time = time_of(run, usage, filter);
-      time.unmeasured = -time.measured();
-      if (time.measured() > 0) group_of(run).time += time;
-    };
-    std::set<uint32_t> unmatched;
-    join_usage(query, {filter.window.from, filter.window.to},
-               {add_measured, [&](const Usage& usage) {
-                  if (could_stand_in(filter, usage) && unmatched.insert(usage.jobid).second)
-                    unclear.jobs.push_back({usage.jobid, {}, {}});
-                }});
-    if (unmatched.empty()) return;
-    // Jobs without a job record, or without known GPUs, are known only by their usage.
-    RunQuery rest = query.with_filter(unclear);
-    const MeasuredRuns found = find_measured_runs(rest);
-    for (const Run& run : found.runs) {
-      if (run.run_id.empty() || !run.gpu_alloc) add(measure_idle(run, found.usage, filter));
-    }
-  }
-
-  // Worst first.
-  std::vector<IdleGroup> sorted() {
-    std::vector<IdleGroup> groups;
-    groups.reserve(by_keys_.size());
-    for (auto& [values, group] : by_keys_) {
-      for (double* seconds : {&group.time.used, &group.time.idle, &group.time.unmeasured}) {
-        *seconds = std::max(0.0, std::round(*seconds * 1000) / 1000);
-      }
-      groups.push_back({values, group.runs, group.time});
-    }
-    std::stable_sort(groups.begin(), groups.end(),
-                     [](const auto& a, const auto& b) { return a.time.idle > b.time.idle; });
-    return groups;
-  }
-
- private:
-  static UsedTime time_of(const Run& run, const UsageIndex& usage, const RunFilter& filter) {
+// Keeps no run, and lets the store add up.
+IdleGroups sum_idle(RunQuery& query, const IdleKeys& keys) {
+  const RunFilter& filter = query.filter();
+  IdleGroups groups;
+  const auto add = [&](const Run& run, const UsageIndex& usage) {
     UsedTime time;
     for (const HeldGpu& held : selected_gpus(usage.gpus_of(run), filter))
       time += held.used_time(filter.window);
-    return time;
-  }
+    add_to_group(groups, keys, run, time);
+  };
+  join_usage(query, {filter.window.from, filter.window.to}, {add, true});
+  return groups;
+}
 
-  IdleGroup& group_of(const Run& run) {
-    Strings values;
-    for (const IdleKey& key : keys_) values.push_back(run.*key.member);
-    return by_keys_[values];
+// Worst first.
+void add_groups(const IdleGroups& groups, const IdleKeys& keys, Table& table, JsonArray* array) {
+  std::vector<std::pair<Strings, IdleGroup>> sorted(groups.begin(), groups.end());
+  std::stable_sort(sorted.begin(), sorted.end(), [](const auto& a, const auto& b) {
+    return std::llround(a.second.time.idle * 1000) > std::llround(b.second.time.idle * 1000);
+  });
+  for (const auto& [values, group] : sorted) {
+    if (array == nullptr) {
+      table.add(with_time_cells({values.begin(), values.end()}, group.runs, group.time));
+      continue;
+    }
+    json::Builder out;
+    out.object();
+    for (size_t i = 0; i < keys.size(); ++i) out.text_if(keys[i]->json_key, values[i]);
+    add_used_time(out.integer("runs", group.runs), group.time);
+    array->add(out.finish());
   }
-
-  const std::vector<IdleKey>& keys_;
-  std::map<Strings, IdleGroup> by_keys_;
-};
+}
 
 // Worst first. Warns of the unmeasured runs that it leaves out, which would else look busy.
-std::vector<IdleRun> rank_idle(const Arguments& arguments, const MeasuredRuns& found,
-                               const RunFilter& filter) {
+std::deque<IdleRun> rank_idle(const Arguments& arguments, RunQuery& query, Time least) {
   const bool running = arguments.has("running");
-  const bool keeps_all =
-      arguments.has("all") || (!running && (arguments.has("by") || arguments.has("jobs")));
-  std::vector<IdleRun> runs;
+  const bool keeps_all = arguments.has("all") || (!running && arguments.has("jobs"));
+  std::deque<IdleRun> runs;
   size_t unmeasured = 0;
-  for (const Run& run : found.runs) {
-    IdleRun idle = measure_idle(run, found.usage, filter);
-    if (idle.time.held() == 0) continue;
-    if (keeps_all || (running ? !idle.idle_now.empty() : idle.time.idle > 0)) {
+  const auto take = [&](const Run& run, const UsageIndex& usage) {
+    const std::vector<HeldGpu> gpus = usage.gpus_of(run);
+    IdleRun idle = measure_idle(run, gpus, query.filter());
+    if (idle.time.held() == 0) return;
+    if (!keeps_all && (running ? idle.idle_now.empty() : idle.time.idle == 0)) {
+      if (running ? !is_observed_now(gpus) : idle.time.measured() == 0) ++unmeasured;
+    } else if (!arguments.has("for") ||
+               (!idle.idle_now.empty() && idle.longest_now_seconds >= least)) {
       runs.push_back(std::move(idle));
-    } else if (running ? !is_observed_now(found.usage.gpus_of(run)) : idle.time.measured() == 0) {
-      ++unmeasured;
     }
+  };
+  if (running) {
+    const MeasuredRuns found = find_running(query);
+    for (const Run& run : found.runs) take(run, found.usage);
+  } else {
+    join_usage(query, {}, {take, true});
   }
   if (unmeasured > 0) {
-    warn(fmt::format("unmeasured, so neither idle nor used: the GPUs of {} {}; --all lists them",
-                     unmeasured, unmeasured == 1 ? "run" : "runs"));
+    warn(fmt::format("unmeasured, so neither idle nor used: the GPUs of {}; --all lists them",
+                     counted(unmeasured, "run")));
   }
-  std::stable_sort(runs.begin(), runs.end(), [&](const IdleRun& a, const IdleRun& b) {
-    return running ? a.idle_now_seconds > b.idle_now_seconds : a.time.idle > b.time.idle;
+  const auto seconds = [&](const IdleRun& idle) {
+    return running ? idle.idle_now_seconds : idle.time.idle;
+  };
+  std::sort(runs.begin(), runs.end(), [&](const IdleRun& a, const IdleRun& b) {
+    return seconds(a) != seconds(b) ? seconds(a) > seconds(b) : is_earlier_job(a.run, b.run);
   });
   return runs;
 }
@@ -274,7 +212,7 @@ std::string time_returned(RunQuery& query, const JobActions& actions) {
 }
 
 int run_idle(const Arguments& arguments) {
-  const std::vector<IdleKey> keys = read_idle_keys(arguments);
+  const IdleKeys keys = parse_group_keys(arguments.list("by"), KeysOf::kRuns);
   Table table = idle_table(arguments, keys);
   if (table.listed_fields()) return 0;
   const bool running = arguments.has("running");
@@ -282,36 +220,32 @@ int run_idle(const Arguments& arguments) {
   const Time least = arguments.has("for") ? parse_duration(arguments.value("for").value_or("")) : 0;
   const RunFilter filter = read_filter(arguments, running ? 0 : now() - kDefaultIdleWindow);
   RunQuery query(read_site(arguments), filter, running ? RunQuery::kRunning : RunQuery::kAll);
-  const bool is_summed = !keys.empty() && !running && filter.jobs.empty();
-  const MeasuredRuns found = is_summed ? MeasuredRuns()
-                             : running ? find_running(query)
-                                       : find_measured_runs(query);
-  std::vector<IdleRun> runs = rank_idle(arguments, found, filter);
-  const auto is_brief = [&](const IdleRun& idle) {
-    return idle.idle_now.empty() || idle.longest_now_seconds < least;
-  };
-  if (arguments.has("for"))
-    runs.erase(std::remove_if(runs.begin(), runs.end(), is_brief), runs.end());
+  const bool is_summed = !keys.empty() && !running;
+  IdleGroups groups = is_summed ? sum_idle(query, keys) : IdleGroups();
+  std::deque<IdleRun> runs = is_summed ? std::deque<IdleRun>() : rank_idle(arguments, query, least);
   const JobActions actions =
       running ? JobActions() : read_job_actions(query.store(), filter.window.from);
+  const std::string returned = time_returned(query, actions);
   const bool as_json = arguments.has("json");
   JsonArray array;
-  IdleGroups groups(keys);
-  if (is_summed) groups.add_all(query);
   for (IdleRun& idle : runs) {
-    if (const auto acted = actions.find(idle.run->run_id); acted != actions.end()) {
+    if (const auto acted = actions.find(idle.run.run_id); acted != actions.end()) {
       idle.time_returned = acted->second.back().returned_gpu_seconds;
     }
-    !keys.empty() ? groups.add(idle)
-    : as_json     ? array.add(idle_object(idle))
-                  : table.add(idle_row(idle));
+    if (!keys.empty()) {
+      add_to_group(groups, keys, idle.run, idle.time);
+    } else if (as_json) {
+      array.add(idle_object(idle));
+    } else {
+      table.add(idle_row(idle));
+    }
   }
-  for (const IdleGroup& group : groups.sorted()) {
-    as_json ? array.add(group_object(group, keys))
-            : table.add(with_time_cells(group.keys, group.runs, group.time));
+  add_groups(groups, keys, table, as_json ? &array : nullptr);
+  if (as_json) {
+    array.finish();
+  } else {
+    table.print();
   }
-  const std::string returned = time_returned(query, actions);
-  as_json ? array.finish() : table.print();
   if (!returned.empty() && !as_json && table.is_for_people() && !arguments.has("noheader")) {
     fmt::print("\n{}\n", returned);
   }
@@ -327,7 +261,7 @@ const Registration kIdle({
      {"idle --running", "the GPUs that are held and idle right now"},
      {"idle --running --for 1h", "those idle for an hour or more; exits with 2 if any is"}},
     Options{
-        {"by", "", "LIST", "sum by user, account, partition or cluster"},
+        {"by", "", "LIST", group_key_names(KeysOf::kRuns)},
         {"running", "", nullptr, "only running jobs with a GPU that is idle now"},
         {"for", "", "LENGTH", "with --running: one that has been idle this long, as in 30m or 2h"},
         {"all", "", nullptr, "also list the runs without idle time, and the unmeasured"}} +

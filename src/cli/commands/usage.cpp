@@ -66,12 +66,14 @@ std::string xid_list(const GpuFigures& figures) {
   return fmt::format("{}", fmt::join(figures.xids, ","));
 }
 
-Strings usage_row(const Run& run, const HeldGpu& held) {
+Cells usage_row(const Run& run, const HeldGpu& held) {
   const GpuFigures figures = figures_of(held);
-  const auto percent = [](auto value) { return value ? fmt::format("{:.0f}%", *value) : ""; };
-  const auto memory = [](auto bytes) { return bytes ? format_memory(*bytes) : ""; };
+  const auto percent = [](auto value) { return value ? Cell::amount(*value, 0, "%") : Cell(); };
+  const auto memory = [](auto bytes) {
+    return bytes ? Cell(format_memory(*bytes), std::to_string(*bytes)) : Cell();
+  };
   const auto measured = [&](double time) {
-    return figures.is_measured() ? format_seconds(time) : "";
+    return figures.is_measured() ? Cell::length(std::llround(time)) : Cell();
   };
   const auto joules = figures.energy_joules;
   return {job_label(run),
@@ -85,11 +87,11 @@ Strings usage_row(const Run& run, const HeldGpu& held) {
           percent(figures.util_max),
           memory(figures.mem_max_bytes),
           memory(figures.mem_total_bytes),
-          joules ? fmt::format("{:.1f}Wh", *joules / kHour) : "",
+          joules ? Cell::amount(*joules / kHour, 1, "Wh") : Cell(),
           measured(figures.time.idle),
           measured(figures.idle_first),
           measured(figures.idle_last),
-          format_seconds(figures.time.unmeasured),
+          Cell::length(std::llround(figures.time.unmeasured)),
           figures.unmeasured,
           xid_list(figures),
           draw_timeline(timeline_of(held, kDrawnSteps))};
@@ -100,15 +102,12 @@ void add_gpu_figures(json::Builder& out, const HeldGpu& held) {
   out.text_if("node", held.hold->node.empty() && held.gpu ? held.gpu->node : held.hold->node);
   if (held.gpu) out.integer("gpu_index", held.gpu->index).text("gpu_id", held.gpu->id());
   out.text_if("gpu_type", held.hold->type).text_if("gpu_uuid", figures.uuid);
-  out.number_if("share", held.hold->share).number("gpu_seconds", figures.time.held());
+  add_used_time(out.number_if("share", held.hold->share), figures.time);
   if (figures.is_measured()) {
-    out.number("sampled_seconds", figures.time.measured())
-        .number("idle_seconds", figures.time.idle);
-    out.number("idle_first_seconds", figures.idle_first);
-    out.number("idle_last_seconds", figures.idle_last);
+    out.number("idle_first_seconds", figures.idle_first)
+        .number("idle_last_seconds", figures.idle_last);
   }
-  out.number("unmeasured_seconds", figures.time.unmeasured)
-      .text_if("unmeasured", figures.unmeasured);
+  out.text_if("unmeasured", figures.unmeasured);
   out.number_if("util_mean", figures.util_mean).number_if("util_max", figures.util_max);
   out.integer_if("mem_max_bytes", figures.mem_max_bytes);
   out.integer_if("mem_total_bytes", figures.mem_total_bytes);
@@ -258,7 +257,7 @@ int run_usage(const Arguments& given) {
   if (table.listed_fields()) return 0;
   const RunFilter filter = read_filter(arguments, local_midnight(now()));
   RunQuery query(read_site(arguments), filter);
-  const MeasuredRuns found = find_measured_runs(query, Detail::kWhole);
+  const MeasuredRuns found = find_measured_runs(query);
   if (found.runs.empty()) warn("no run matches");
   JobActions actions = read_job_actions(query.store(), found.runs);
   std::vector<RunUsage> usages;

@@ -72,6 +72,14 @@ std::string describe_obstacle(const std::string& unmeasured) {
   return unmeasured;
 }
 
+void add_used_time(json::Builder& out, const UsedTime& time) {
+  out.number("gpu_seconds", time.held());
+  if (time.measured() > 0) {
+    out.number("sampled_seconds", time.measured()).number("idle_seconds", time.idle);
+  }
+  out.number("unmeasured_seconds", time.unmeasured);
+}
+
 std::string format_seconds(double seconds) { return format_duration(std::llround(seconds)); }
 
 std::string format_memory(int64_t bytes) {

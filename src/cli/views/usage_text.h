@@ -18,6 +18,9 @@ std::string describe_patterns(const Idleness& idleness);
 // GpuFigures::unmeasured, for people.
 std::string describe_obstacle(const std::string& unmeasured);
 
+// The members of --json that tell it.
+void add_used_time(json::Builder& out, const UsedTime& time);
+
 std::string format_seconds(double seconds);
 std::string format_memory(int64_t bytes);
 
