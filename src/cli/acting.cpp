@@ -2,15 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "store/writer.h"
-
 namespace gpuidx::cli {
-
-void store_action(const StoreOptions& store, const Action& action) {
-  const auto writer = open_writer(store);
-  require_stored(writer->write({to_record(action)}), "the record of this action was");
-  writer->make_searchable();
-}
 
 void Tally::add(const std::string& thing, const EditCount& count) {
   total.changed += count.changed;
@@ -21,6 +13,7 @@ void Tally::add(const std::string& thing, const EditCount& count) {
 
 void Tally::add(Kind kind, const EditCount& count) {
   add(fmt::format("{} record", kind_name(kind)), count);
+  add("GPU document", {count.gpu_documents});
 }
 
 }  // namespace gpuidx::cli

@@ -11,9 +11,6 @@ namespace gpuidx::cli {
 constexpr Option kActOption{"act", "", nullptr, "do it; without this, only the plan is printed"};
 constexpr const char* kOnlyAPlan = "Nothing was changed. Add --act to do it.";
 
-// It can be read as soon as this returns. Throws Error.
-void store_action(const StoreOptions& store, const Action& action);
-
 // What prune or forget changes.
 struct Tally {
   EditCount total;

@@ -15,23 +15,16 @@
 namespace gpuidx {
 namespace {
 
-template <typename Value, Value (*from_json)(const json::Value&)>
-void check_as(const json::Value& record) {
-  from_json(record);
-}
-
-template <typename Value, Value (*from_json)(const json::Value&), Record (*write)(const Value&)>
-Record rewrite_as(const json::Value& record, const std::string& default_cluster) {
-  Value value = from_json(record);
-  if (value.cluster.empty()) value.cluster = default_cluster;
-  if (value.cluster.empty()) fail("the record names no \"cluster\"");
-  return write(value);
-}
-
 template <typename Value, Value (*from_json)(const json::Value&),
           Record (*write)(const Value&) = to_record>
 constexpr KindReader reader_of() {
-  return {check_as<Value, from_json>, rewrite_as<Value, from_json, write>};
+  return {[](const json::Value& record) { from_json(record); },
+          [](const json::Value& record, const std::string& default_cluster) {
+            Value value = from_json(record);
+            if (value.cluster.empty()) value.cluster = default_cluster;
+            if (value.cluster.empty()) fail("the record names no \"cluster\"");
+            return write(value);
+          }};
 }
 
 // Cards and capacity are never pruned: they are written only on change, so an old one may apply.

@@ -9,16 +9,17 @@ namespace gpuidx {
 struct Edit {
   Kind kind = Kind::kRun;
   // Nothing keeps the record, an empty text removes it, and any other takes its place. It also gets
-  // superseded copies and stock documents, and may get a record twice.
+  // superseded copies, stock documents and, before the runs, their GPU documents, and may get a
+  // record twice.
   std::function<std::optional<std::string>(const json::Value&)> change = nullptr;
   // These only narrow the search; `change` has the last word.
   Time ended_before = kEndOfTime;
   NameSet users = {};
-  bool is_of_gpu_documents = false;  // in place of the runs that they derive from
 };
 
 struct EditCount {
   uint64_t changed = 0;
+  uint64_t gpu_documents = 0;
   uint64_t unreadable = 0;  // left as they are, though the edit may have been meant for them
 };
 
@@ -28,17 +29,17 @@ class Editor {
  public:
   virtual ~Editor() = default;
 
-  // Changes nothing, and warns of what cannot be read.
-  EditCount count(const Edit& edit) { return run(edit, false); }
-
   // Stores the record of the action, so that it is there also if what follows is killed.
   virtual void begin(const Record& action) = 0;
-  EditCount apply(const Edit& edit) { return run(edit, true); }
-  virtual void finish() {}
 
- private:
+  // Without `acts`, it only counts, and warns of what cannot be read.
   virtual EditCount run(const Edit& edit, bool acts) = 0;
 };
+
+inline bool is_gpu_document(const json::Value& record) {
+  return json::find(record, "kind") == nullptr && json::find(record, "job_index") != nullptr &&
+         json::find(record, "gpu_id") != nullptr;
+}
 
 std::unique_ptr<Editor> open_editor(const StoreOptions& options, WarningSink warn);
 

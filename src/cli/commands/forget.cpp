@@ -100,16 +100,17 @@ std::string label_for(Editor& store, const NameSet& names) {
       std::any_of(names.begin(), names.end(), [](auto& name) { return !to_uint32(name); });
   std::random_device random;
   std::string label = fmt::format("{}{:06x}{:06x}", kForgotten, random() >> 8, random() >> 8);
-  store.count({Kind::kAction, [&](const json::Value& record) {
-                 if (json::text(record, "action") != "forget") return std::nullopt;
-                 const Action earlier = action_from_json(record);
-                 for (const std::string& name : names) {
-                   const bool is_id = to_uint32(name).has_value();
-                   if (has_erased(earlier, is_id && has_name ? any_name_of(name) : name))
-                     label = earlier.label;
-                 }
-                 return std::nullopt;
-               }});
+  const auto recall = [&](const json::Value& record) {
+    if (json::text(record, "action") != "forget") return std::nullopt;
+    const Action earlier = action_from_json(record);
+    for (const std::string& name : names) {
+      if (has_erased(earlier, has_name && to_uint32(name) ? any_name_of(name) : name)) {
+        label = earlier.label;
+      }
+    }
+    return std::nullopt;
+  };
+  store.run({Kind::kAction, recall}, false);
   return label;
 }
 
@@ -125,20 +126,16 @@ Action action_for(const Erasure& person, const std::string& user) {
 Tally erase_everywhere(Editor& store, const RejectedRecords& rejected, const Erasure& person,
                        bool acts) {
   Tally tally;
-  Edit edit{Kind::kRun, [&](const json::Value& record) { return person.of(record); }, kEndOfTime,
-            person.names};
-  const auto erase = [&](Kind kind, bool is_of_gpu_documents) {
-    edit.kind = kind;
-    edit.is_of_gpu_documents = is_of_gpu_documents;
-    return acts ? store.apply(edit) : store.count(edit);
+  const auto change = [&](const json::Value& record) { return person.of(record); };
+  const auto erase = [&](Kind kind) {
+    tally.add(kind, store.run({kind, change, kEndOfTime, person.names}, acts));
   };
   for (const Kind kind : kinds_with(kNamesPeople)) {
-    if (kind != Kind::kRun) tally.add(kind, erase(kind, false));
+    if (kind != Kind::kRun) erase(kind);
   }
   // Runs tell which ids are the person's, so they go last.
-  tally.add("GPU document", erase(Kind::kRun, true));
   tally.add("set-aside record", rejected.erase(person, acts));
-  tally.add(Kind::kRun, erase(Kind::kRun, false));
+  erase(Kind::kRun);
   return tally;
 }
 
@@ -172,7 +169,6 @@ int run_forget(const Arguments& arguments) {
     // Also if no record names them, since an import may bring some.
     editor->begin(to_record(action_for(person, users[0])));
     tally = erase_everywhere(*editor, rejected, person, true);
-    editor->finish();
   }
   const std::string who = printable(join({person.names.begin(), person.names.end()}, ", "));
   const std::string store = printable(site.store.shown());

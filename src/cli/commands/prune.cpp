@@ -3,9 +3,6 @@
 #include <zlib.h>
 
 #include <cctype>
-#include <cerrno>
-#include <cstring>
-#include <utility>
 
 #include "analysis/health/advice.h"
 #include "base/error.h"
@@ -58,22 +55,25 @@ class SavedRecords {
   SavedRecords& operator=(const SavedRecords&) = delete;
 
   ~SavedRecords() {
-    if (stream_ != nullptr) gzclose(stream_);
+    gzclose(stream_);
     if (!is_finished_) unlink(file_.path().c_str());
   }
 
+  // zlib keeps a failure for finish(). The editor would take an Error for a bad record.
   void add(const json::Value& record) {
+    if (is_gpu_document(record)) return;
     const std::string line = line_of(record);
-    // Told by finish(), since the editor would take an Error for a bad record.
-    if (gzwrite(stream_, line.data(), line.size()) <= 0) note_fault();
+    gzwrite(stream_, line.data(), line.size());
     hashes_.push_back(stable_hash(line));
-    if (json::find(record, "kind") == nullptr) hashes_.push_back(hash_of_run(record));
+    if (json::find(record, "kind") == nullptr)
+      hashes_.push_back(stable_hash(json::text(record, "run_id")));
   }
 
   void finish() {
-    if (gzclose(std::exchange(stream_, nullptr)) != Z_OK) note_fault();
-    if (fault_ != 0) {
-      fail("cannot write {}: {}; nothing was removed", file_.path(), std::strerror(fault_));
+    if (int code = gzflush(stream_, Z_FINISH); code != Z_OK) {
+      const char* cause = gzerror(stream_, &code);
+      fail("cannot write {} ({}); nothing was removed", file_.path(),
+           cause != nullptr ? cause : "");
     }
     file_.sync();
     sync_directory(parent_of(file_.path()));
@@ -82,20 +82,13 @@ class SavedRecords {
   }
 
   // A GPU document counts as saved with its run.
-  bool has(const json::Value& record, bool is_gpu_document) const {
-    return std::binary_search(hashes_.begin(), hashes_.end(),
-                              is_gpu_document ? hash_of_run(record) : stable_hash(line_of(record)));
+  bool has(const json::Value& record) const {
+    const std::string key =
+        is_gpu_document(record) ? json::text(record, "run_id") : line_of(record);
+    return std::binary_search(hashes_.begin(), hashes_.end(), stable_hash(key));
   }
 
  private:
-  void note_fault() {
-    if (fault_ == 0) fault_ = errno != 0 ? errno : EIO;
-  }
-
-  static uint64_t hash_of_run(const json::Value& record) {
-    return stable_hash(json::text(record, "run_id"));
-  }
-
   static std::string line_of(const json::Value& record) {
     json::Document copy;
     copy.CopyFrom(record, copy.GetAllocator());
@@ -106,57 +99,32 @@ class SavedRecords {
   File file_;
   gzFile stream_;
   std::vector<uint64_t> hashes_;
-  int fault_ = 0;
   bool is_finished_ = false;
 };
 
-// Removes the expired records for which `is_due` holds.
-Edit removal(Kind kind, Time before, const std::function<bool(const json::Value&)>& is_due) {
-  const auto change = [=](const json::Value& record) {
-    const bool goes = is_expired(record, kind, before) && is_due(record);
-    return goes ? std::optional<std::string>("") : std::nullopt;
-  };
-  return {kind, change, before};
-}
-
-Tally find_expired(Editor& store, const std::set<Kind>& kinds, Time before, SavedRecords* saved) {
+// Without `acts`, it saves what it would remove. With it, a record that has arrived since then
+// stays for the next time.
+Tally prune(Editor& store, const std::set<Kind>& chosen, Time before, SavedRecords* saved,
+            bool acts) {
   Tally tally;
-  for (const Kind kind : kinds) {
-    tally.add(kind, store.count(removal(kind, before, [&](const json::Value& record) {
-      if (saved != nullptr) saved->add(record);
-      return true;
-    })));
+  for (const Kind kind : all_kinds()) {
+    const std::optional<Kind> with = rules_of(kind).pruned_with;
+    if (!with || chosen.count(*with) == 0) continue;
+    const auto remove = [&](const json::Value& record) -> std::optional<std::string> {
+      if (!is_expired(record, kind, before)) return std::nullopt;
+      if (saved != nullptr && acts && !saved->has(record)) return std::nullopt;
+      if (saved != nullptr && !acts) saved->add(record);
+      return "";
+    };
+    tally.add(kind, store.run({kind, remove, before}, acts));
   }
-  if (saved != nullptr) saved->finish();
-  return tally;
-}
-
-// A record that has arrived since the saving stays for the next time.
-Tally remove_expired(Editor& store, const std::set<Kind>& kinds, Time before,
-                     const SavedRecords* saved) {
-  const auto remove = [&](Kind kind, bool is_of_gpu_documents) {
-    Edit edit = removal(kind, before, [&](const json::Value& record) {
-      return saved == nullptr || saved->has(record, is_of_gpu_documents);
-    });
-    edit.is_of_gpu_documents = is_of_gpu_documents;
-    return store.apply(edit);
-  };
-  // First, so that no GPU document is left over once its run has gone.
-  if (kinds.count(Kind::kRun) != 0) remove(Kind::kRun, true);
-  Tally tally;
-  for (const Kind kind : kinds) tally.add(kind, remove(kind, false));
   return tally;
 }
 
 int run_prune(const Arguments& arguments) {
   Action action{"all", now(), "prune", read_before(arguments)};
   const std::set<Kind> chosen = parse_kinds(arguments.list("kind"), prunable_kinds());
-  std::set<Kind> kinds;
-  for (const Kind kind : all_kinds()) {
-    const std::optional<Kind> with = rules_of(kind).pruned_with;
-    if (with && chosen.count(*with) != 0) kinds.insert(kind);
-    if (chosen.count(kind) != 0) action.kinds.emplace_back(kind_name(kind));
-  }
+  for (const Kind kind : chosen) action.kinds.emplace_back(kind_name(kind));
   const bool acts = arguments.has("act");
   const std::optional<std::string> file = arguments.value("save");
   if (file == "-") fail("--save needs a file, so that it is on disk before anything is removed");
@@ -168,11 +136,11 @@ int run_prune(const Arguments& arguments) {
 
   const auto editor = open_editor(store, warn);
   const auto saved = file && acts ? std::make_unique<SavedRecords>(*file) : nullptr;
-  Tally tally = find_expired(*editor, kinds, action.before, saved.get());
+  Tally tally = prune(*editor, chosen, action.before, saved.get(), false);
   if (acts) {
+    if (saved) saved->finish();
     editor->begin(to_record(action));
-    tally = remove_expired(*editor, kinds, action.before, saved.get());
-    editor->finish();
+    tally = prune(*editor, chosen, action.before, saved.get(), true);
   }
   fmt::print("{} what ended before {} from {}:\n{}", acts ? "Removed" : "This would remove",
              format_local_time(action.before), printable(store.shown()),

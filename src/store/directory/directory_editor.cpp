@@ -2,6 +2,7 @@
 #include <sys/file.h>
 
 #include <cerrno>
+#include <utility>
 
 #include "base/disk.h"
 #include "base/error.h"
@@ -54,65 +55,48 @@ class DirectoryEditor : public Editor {
   }
 
   void begin(const Record& action) override {
-    {
-      const AsOwner as_owner(options_.location);
-      lock_.emplace(options_.location + "/.editor", O_RDWR | O_CREAT | O_NOFOLLOW, kFileMode);
-      if (flock(lock_->descriptor(), LOCK_EX | LOCK_NB) != 0) {
-        if (errno != EWOULDBLOCK) fail_errno("lock", lock_->path());
-        fail("another prune or forget is at work on {}; wait for its end", options_.location);
-      }
-      make_room(kRoomToWork);
+    const AsOwner as_owner(options_.location);
+    lock_.emplace(options_.location + "/.editor", O_RDWR | O_CREAT | O_NOFOLLOW, kFileMode);
+    if (flock(lock_->descriptor(), LOCK_EX | LOCK_NB) != 0) {
+      if (errno != EWOULDBLOCK) fail_errno("lock", lock_->path());
+      fail("another prune or forget is at work on {}; wait for its end", options_.location);
     }
+    make_room(kRoomToWork);
     require_stored(directory::open_writer(options_)->write({action}),
                    "the record of this action was");
   }
 
-  void finish() override {
-    const AsOwner as_owner(options_.location);
-    try {
-      for (const auto& [kind, path] : unindexed_) {
-        if (DataFile file(kind, path); file.exists()) file.rebuild_index();
-      }
-    } catch (const Error& error) {
-      warn_(fmt::format("{}; answers are slower until gpuidx setup has room to make the index",
-                        error.what()));
-    }
-  }
-
- private:
   EditCount run(const Edit& edit, bool acts) override {
     const AsOwner as_owner(options_.location);
-    const File root(options_.location, O_RDONLY | O_DIRECTORY);  // a missing store is not empty
     const std::string directory = kind_directory(options_.location, edit.kind);
     EditCount count;
-    if (edit.is_of_gpu_documents) return count;
-    if (describes_present(edit.kind)) edit_present(directory, edit, acts, count);
+    edit_folder(directory, edit, acts, count);
     for (const std::string& month : list_months(directory)) {
-      // Only an editor that was killed leaves these, and no later one would edit them.
-      for (const std::string& draft : list_drafts(directory + "/" + month)) {
-        count.changed += !edit.users.empty() && mentions(text_of(draft), edit.users) ? 1 : 0;
-        if (acts) remove_file(draft);
-      }
-      for (const std::string& path : list_data_files(directory + "/" + month)) {
-        edit_data_file(path, edit, acts, count);
-      }
+      edit_folder(directory + "/" + month, edit, acts, count);
     }
+    restore_indices();
     return count;
   }
 
-  void edit_present(const std::string& directory, const Edit& edit, bool acts, EditCount& count) {
-    for (const std::string& draft : list_drafts(directory)) {
-      if (!mentions(text_of(draft), edit.users)) continue;
-      ++count.changed;
-      if (acts) remove_file(draft);  // a writer that is still at it tries again
+ private:
+  // A kind's own folder has the records of the present, and its months have the others.
+  void edit_folder(const std::string& folder, const Edit& edit, bool acts, EditCount& count) {
+    // Those of a killed program, which nothing would edit. A writer still at one tries again.
+    for (const std::string& draft : list_drafts(folder)) {
+      const bool names_user = !edit.users.empty() && mentions(text_of(draft), edit.users);
+      count.changed += names_user ? 1 : 0;
+      if (acts && (names_user || !describes_present(edit.kind))) remove_file(draft);
     }
-    for (const std::string& name : list_directory(directory)) {
-      const std::string path = directory + "/" + name;
+    for (const std::string& path : list_data_files(folder)) edit_data_file(path, edit, acts, count);
+    if (!describes_present(edit.kind)) return;
+    for (const std::string& name : list_directory(folder)) {
+      const std::string path = folder + "/" + name;
       const auto text = ends_with(name, ".json") ? try_edit(path, edit, acts, count) : std::nullopt;
       if (!text || !acts) continue;
       if (text->empty()) {
         remove_file(path);
       } else {
+        make_room(kRoomToWork);
         replace_file(path, *text, kFileMode, [](const File& draft) { draft.sync(); });
       }
     }
@@ -125,17 +109,23 @@ class DirectoryEditor : public Editor {
     if (const std::string loss = data.loss_in(window); !loss.empty()) throw Error(loss);
     data.close();
     if (!try_edit(path, edit, acts, count) || !acts) return;
-    const uint64_t size = File(path, O_RDONLY).size();
-    make_room(std::max(kRoomToWork, size / 4));
+    make_room(std::max(kRoomToWork, File(path, O_RDONLY).size() / 4));
     rewrite_file(path, [&](std::string_view lines) {
       EditCount again;
       return edited_lines(lines, edit, again);
     });
-    if (DataFile rewritten(edit.kind, path);
-        rewritten.exists() && room() > 2 * size + kRoomToWork) {
-      rewritten.rebuild_index();
-    } else {
-      unindexed_.emplace(edit.kind, path);
+    unindexed_.emplace(edit.kind, path);
+    restore_indices();
+  }
+
+  void restore_indices() {
+    for (const auto& [kind, path] : std::exchange(unindexed_, {})) {
+      try {
+        if (DataFile file(kind, path); file.exists()) file.rebuild_index();
+      } catch (const Error& error) {
+        warn_(fmt::format("{}; answers are slower until gpuidx setup has room to make the index",
+                          error.what()));
+      }
     }
   }
 
@@ -151,11 +141,9 @@ class DirectoryEditor : public Editor {
     return count.changed > before.changed ? std::optional(std::move(text)) : std::nullopt;
   }
 
-  uint64_t room() const { return disk_room(options_.location, 0).room; }
-
-  // Indices follow from the lines, so they can lend their room until the end.
+  // Indices follow from the lines, so they can lend their room for a while.
   void make_room(uint64_t wanted) {
-    if (room() >= wanted) return;
+    if (disk_room(options_.location, 0).room >= wanted) return;
     uint64_t lent = 0;
     for (const Kind kind : all_kinds()) {
       const std::string directory = kind_directory(options_.location, kind);

@@ -34,23 +34,25 @@ std::optional<std::string> read_replaceable(const std::string& path) {
   }
 }
 
+// For a line that was checked when it was indexed.
+json::Document as_it_is(json::Document record) { return record; }
+
 class DirectoryReader : public Reader {
  public:
   DirectoryReader(std::string root, WarningSink warn)
       : root_(std::move(root)), warn_(std::move(warn)) {}
 
   void runs(const RunFilter& filter, Detail detail, const RunVisitor& visit) override {
-    const auto read = detail == Detail::kBrief ? brief_run_from_json : run_from_json;
-    Run run;
-    const auto use = [&] {
+    const auto read = [&](const json::Value& record) {
+      return detail == Detail::kBrief ? brief_run_from_json(record) : run_from_json(record);
+    };
+    const auto use = [&](const Run& run) {
       if (filter.matches(run)) visit(run);
       return true;
     };
     find(Kind::kRun, RowFinder(filter), [&](const Found& found) {
       const bool decodes = detail == Detail::kBrief && found.rows.size() >= kRowsWorthDecoding;
-      const Found rest = decodes ? decode(found, run, use) : found;
-      read_lines(
-          rest, [&](std::string_view line) { run = read(json::parse(line), ""); }, use);
+      read_lines(decodes ? decode<Run>(found, use) : found, read, use);
     });
   }
 
@@ -64,23 +66,25 @@ class DirectoryReader : public Reader {
 
   void usage_sums(const RecordFilter& filter, const Window& starts, Time summed_until,
                   const UsageVisitor& visit_sum, const RecordVisitor& visit_record) override {
-    Usage sum;
-    const auto use_sum = [&] {
+    const auto use_sum = [&](const Usage& sum) {
       const bool is_wanted = starts.touches(sum.start, sum.start) && matches(filter, sum);
       if (is_wanted && sum.end <= summed_until) visit_sum(sum);
       return !is_wanted || sum.end <= summed_until;
     };
     find(Kind::kUsage, RowFinder(filter), [&](const Found& found) {
-      read_records(decode(found, sum, use_sum), filter, [&](const json::Value& record) {
+      read_lines(decode<Usage>(found, use_sum), as_it_is, [&](const json::Value& record) {
         const Time start = json::time(record, "@start");
-        if (starts.touches(start, start)) visit_record(record);
+        if (starts.touches(start, start) && matches(filter, record)) visit_record(record);
       });
     });
   }
 
   void records(Kind kind, const RecordFilter& filter, const RecordVisitor& visit) override {
-    if (describes_present(kind)) return present_records(kind, filter, visit);
-    find(kind, RowFinder(filter), [&](const Found& found) { read_records(found, filter, visit); });
+    const auto use = [&](const json::Value& record) {
+      if (matches(filter, record)) visit(record);
+    };
+    if (describes_present(kind)) return present_records(kind, use);
+    find(kind, RowFinder(filter), [&](const Found& found) { read_lines(found, as_it_is, use); });
   }
 
  private:
@@ -130,34 +134,36 @@ class DirectoryReader : public Reader {
     }
   }
 
-  // Decodes each row into `value` and calls `use`. Returns the rows whose lines must be read after
+  // Decodes each row and calls `use`. Returns the rows whose lines must be read after
   // all: those that the index cannot give, and those for which `use` returned false.
   template <typename Value, typename Use>
-  static Found decode(const Found& found, Value& value, const Use& use) {
+  static Found decode(const Found& found, const Use& use) {
     const std::string dictionary = found.file->column(*found.block, kDictionary);
     const std::string rows = found.file->column(*found.block, kRuns);
     const RunDecoder decoder(dictionary, rows);
+    Value value;
     Found rest{found.file, found.block, {}};
     for (const uint16_t row : found.rows) {
-      if (!decoder.read(row, value) || !use()) rest.rows.push_back(row);
+      if (!decoder.read(row, value) || !use(value)) rest.rows.push_back(row);
     }
     return rest;
   }
 
-  void read_records(const Found& found, const RecordFilter& filter, const RecordVisitor& visit) {
-    std::optional<json::Document> record;
-    const auto take = [&](std::string_view line) {
-      record.emplace(json::parse(line));
-      if (!matches(filter, *record)) record.reset();
-    };
-    read_lines(found, take, [&] {
-      if (record) visit(*record);
-    });
+  // An Error from `read` means a damaged line. One from `use` is the caller's own.
+  template <typename Read, typename Use>
+  void read_line(const std::string& path, uint64_t offset, std::string_view line, const Read& read,
+                 const Use& use) {
+    std::optional<decltype(read(json::Document()))> value;
+    try {
+      value.emplace(read(json::parse(line)));
+    } catch (const Error& error) {
+      return warn_of_line(path, offset, error.what());
+    }
+    use(*value);
   }
 
-  // An Error from `take` means a damaged line. One from `use` is the caller's own.
-  void read_lines(const Found& found, const std::function<void(std::string_view)>& take,
-                  const std::function<void()>& use) {
+  template <typename Read, typename Use>
+  void read_lines(const Found& found, const Read& read, const Use& use) {
     if (found.rows.empty()) return;
     DataFile& file = *found.file;
     const std::string lines = file.column(*found.block, kLines);
@@ -168,32 +174,22 @@ class DirectoryReader : public Reader {
       const auto line = item_at<RowLine>(lines, row);
       if (!at_once) bytes = file.read(summary.begin + line.offset, line.size);
       const size_t first = at_once ? std::min<size_t>(line.offset, bytes.size()) : 0;
-      try {
-        take(std::string_view(bytes).substr(first, line.size));
-      } catch (const Error& error) {
-        warn_of_line(file.path(), summary.begin + line.offset, error.what());
-        continue;
-      }
-      use();
+      read_line(file.path(), summary.begin + line.offset,
+                std::string_view(bytes).substr(first, line.size), read, use);
     }
   }
 
-  void present_records(Kind kind, const RecordFilter& filter, const RecordVisitor& visit) {
+  void present_records(Kind kind, const RecordVisitor& visit) {
+    const auto checked = [&](json::Document record) {
+      check_record(kind, record);
+      return record;
+    };
     std::optional<AsOwner> as_owner;
     const std::string directory = open_kind(kind, as_owner);
     for (const std::string& name : list_directory(directory)) {
       const std::string path = directory + "/" + name;
       const auto content = ends_with(name, ".json") ? read_replaceable(path) : std::nullopt;
-      if (!content) continue;
-      json::Document record;
-      try {
-        record = json::parse(*content);
-        check_record(kind, record);
-      } catch (const Error& error) {
-        warn_of_line(path, 0, error.what());
-        continue;
-      }
-      if (matches(filter, record)) visit(record);
+      if (content) read_line(path, 0, *content, checked, visit);
     }
   }
 

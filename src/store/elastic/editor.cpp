@@ -1,3 +1,6 @@
+#include <algorithm>
+#include <utility>
+
 #include "store/backends.h"
 #include "store/elastic/bulk.h"
 #include "store/elastic/run_query.h"
@@ -59,18 +62,15 @@ NameSet names_of_job_index(Client& client, const WarningSink& warn) {
 class ElasticEditor : public Editor {
  public:
   ElasticEditor(const StoreOptions& options, WarningSink warn)
-      : options_(options),
-        client_(options),
+      : client_(options),
         bulk_(client_),
         warn_(std::move(warn)),
         names_(names_of_job_index(client_, warn_)) {}
 
   void begin(const Record& action) override {
-    // Through a writer, which sees to the mappings, and then for readers of each other name.
-    std::vector<Receipt> receipts = elastic::open_writer(options_, nullptr)->write({action});
+    std::vector<Receipt> receipts;
     bulk_.send([&](const BulkSender::Add& add) {
       for (const std::string& name : names_) {
-        if (name == client_.address().job_index) continue;
         add(to_document(action, name),
             [&](const ItemResult& result) { receipts.push_back(result.receipt); });
       }
@@ -79,26 +79,30 @@ class ElasticEditor : public Editor {
     refresh(std::string(kStateIndex));
   }
 
- private:
   EditCount run(const Edit& edit, bool acts) override {
-    Clauses clauses{none_of({time_from("@end", edit.ended_before)})};
+    const Clause own = text_in("job_index", names_);
+    EditCount count;
+    if (edit.kind == Kind::kRun) {
+      // First, so that no GPU document is left over once its run has gone.
+      edit_index(std::string(kGpuIndexPrefix) + "*", own, edit, acts, count);
+      count.gpu_documents = std::exchange(count.changed, 0);
+      edit_index(client_.address().job_index, exists("jobid"), edit, acts, count);
+    } else {
+      const Clause of_kind = text_in("kind", {std::string(kind_name(edit.kind))});
+      edit_index(index_of(edit.kind, "*"), all_of({own, of_kind}), edit, acts, count);
+    }
+    return count;
+  }
+
+ private:
+  void edit_index(const std::string& indices, const Clause& among, const Edit& edit, bool acts,
+                  EditCount& count) {
+    Clauses clauses{among, none_of({time_from("@end", edit.ended_before)})};
     if (!edit.users.empty()) {
       clauses.push_back(
           any_of({text_maybe_in("username", edit.users), none_of({exists("username")}),
                   number_in("user_id", numeric_ids(edit.users))}));
     }
-    std::string indices = client_.address().job_index;
-    if (edit.is_of_gpu_documents) {
-      indices = std::string(kGpuIndexPrefix) + "*";
-      clauses.push_back(text_in("job_index", names_));
-    } else if (edit.kind != Kind::kRun) {
-      indices = index_of(edit.kind, "*");
-      clauses.push_back(text_in("job_index", names_));
-      clauses.push_back(text_in("kind", {std::string(kind_name(edit.kind))}));
-    } else {
-      clauses.push_back(exists("jobid"));
-    }
-    EditCount count;
     if (acts) refresh(indices);
     try {
       Search(client_, indices)
@@ -108,7 +112,6 @@ class ElasticEditor : public Editor {
       if (indices != kStateIndex || !refusal.reply.is(404, "index_not_found_exception")) throw;
     }
     if (acts && count.changed > 0) refresh(indices);
-    return count;
   }
 
   void refresh(const std::string& indices) {
@@ -154,7 +157,6 @@ class ElasticEditor : public Editor {
     return document;
   }
 
-  StoreOptions options_;
   Client client_;
   BulkSender bulk_;
   WarningSink warn_;

@@ -241,7 +241,7 @@ Test(stored_retention, prune_and_forget_work_on_a_full_disk) {
   const Result unsaved = on_a_full_disk(scratch, store,
                                         "gpuidx prune --before now --save $STORE/../old --act || "
                                         "ls $STORE/..; gpuidx export | cksum");
-  require_contains(unsaved.err, "No space left on device; nothing was removed");
+  require_contains(unsaved.err, "No space left on device); nothing was removed");
   require_equal(unsaved.out, "filler\nstore\n" + ask_store(store, "export | cksum").out);
 }
 
