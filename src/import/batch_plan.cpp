@@ -1,10 +1,9 @@
-#include "import/batch_plan.h"
-
 #include <deque>
 #include <unordered_map>
 
 #include "import/copies.h"
 #include "import/recovered_indices.h"
+#include "import/store_lookup.h"
 #include "record/allocation.h"
 #include "record/run_json.h"
 
@@ -93,9 +92,7 @@ class Planner {
     const Run& run = known.run();
     const auto records = usage_.find({run.cluster, run.jobid});
     if (records == usage_.end() || lacks_own_jobid(run)) return;
-    if (const auto seen = allocation_in_usage(run, records->second)) {
-      improve(known, with_allocation(run, *seen), "job " + job_label(run));
-    }
+    improve(known, with_indices_of_usage(run, records->second), "job " + job_label(run));
   }
 
   void enter(Known& known) {

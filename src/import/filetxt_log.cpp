@@ -113,17 +113,14 @@ class FiletxtReader : public FormatReader {
   void finish() override {
     if (record_.empty()) return;
     const std::string text = std::exchange(record_, "");
-    SacctRow row;
-    try {
+    out().read(line_, [&] {
       const std::string_view bytes = std::string_view(text).substr(0, text.size() - 1);
-      row = bytes.size() == kCutRecordBytes ? read_cut_filetxt_record(bytes)
-                                            : read_filetxt_record(text);
-    } catch (const Error& error) {
-      return out().sink.bad(error.what(), line_);
-    }
-    if (row.run.exit_code.empty() && row.run.cluster.empty()) row.run.cluster = cluster_;
-    if (row.content == SacctRow::kRun) cluster_ = row.run.cluster;
-    out().add(std::move(row), line_);
+      const bool is_cut = bytes.size() == kCutRecordBytes;
+      SacctRow row = is_cut ? read_cut_filetxt_record(bytes) : read_filetxt_record(text);
+      if (is_cut && row.run.cluster.empty()) row.run.cluster = cluster_;
+      if (row.content == SacctRow::kRun) cluster_ = row.run.cluster;
+      out().add(std::move(row));
+    });
   }
 
   bool misses_cuts() const override { return true; }
@@ -136,7 +133,7 @@ class FiletxtReader : public FormatReader {
 
 }  // namespace
 
-MaybeReader filetxt_reader(std::string_view line, const HistoryOutput& out) {
+MaybeReader filetxt_reader(std::string_view line, HistoryOutput& out) {
   return starts_record(line) ? std::make_unique<FiletxtReader>(out) : nullptr;
 }
 

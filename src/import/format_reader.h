@@ -29,18 +29,23 @@ struct HistorySink {
 struct HistoryOutput {
   std::string cluster;  // for runs that name none
   HistorySink sink;
-  bool is_at_open_end = false;  // no line break follows the line that is being read
+  bool is_at_open_end = false;     // no line break follows the line that is being read
+  std::vector<Record> found = {};  // not yet given to the sink
 
-  // These throw BadFile.
-  const std::string& default_cluster(size_t line) const;
-  void add(Record record, size_t line) const;
-  void add(SacctRow row, size_t line) const;
+  // Hands on what `body` adds. If that throws Error, the line is bad, and false is returned. A
+  // BadFile, like any failure of the sink, is thrown on.
+  bool read(size_t line, const std::function<void()>& body);
+
+  // These are for the body.
+  const std::string& default_cluster() const;
+  void add(Record record);
+  void add(SacctRow row);
 };
 
 // Reads the lines of one format. Both calls throw BadFile.
 class FormatReader {
  public:
-  explicit FormatReader(const HistoryOutput& out) : out_(out) {}
+  explicit FormatReader(HistoryOutput& out) : out_(out) {}
   virtual ~FormatReader() = default;
 
   virtual void add_line(std::string_view line, size_t number) = 0;
@@ -50,10 +55,10 @@ class FormatReader {
   virtual bool misses_cuts() const { return false; }
 
  protected:
-  const HistoryOutput& out() const { return out_; }
+  HistoryOutput& out() const { return out_; }
 
  private:
-  const HistoryOutput& out_;
+  HistoryOutput& out_;
 };
 
 // Of a row or record in any format but JSON.
@@ -61,15 +66,13 @@ constexpr size_t kMaxTextRecord = size_t{8} << 20;
 
 // Each of these gives a reader if the line can be the first of its format, and otherwise null.
 using MaybeReader = std::unique_ptr<FormatReader>;
-MaybeReader json_reader(std::string_view line, const HistoryOutput& out);
-MaybeReader filetxt_reader(std::string_view line, const HistoryOutput& out);
-MaybeReader scontrol_reader(std::string_view line, const HistoryOutput& out);
-MaybeReader sacct_reader(std::string_view header, const HistoryOutput& out);
-MaybeReader xdmod_reader(std::string_view line, const HistoryOutput& out);
-MaybeReader headerless_reader(const Strings& columns, std::string_view line,
-                              const HistoryOutput& out);
+MaybeReader json_reader(std::string_view line, HistoryOutput& out);
+MaybeReader filetxt_reader(std::string_view line, HistoryOutput& out);
+MaybeReader scontrol_reader(std::string_view line, HistoryOutput& out);
+MaybeReader sacct_reader(std::string_view header, HistoryOutput& out);
+MaybeReader xdmod_reader(std::string_view line, HistoryOutput& out);
+MaybeReader headerless_reader(const Strings& columns, std::string_view line, HistoryOutput& out);
 // The dashes are the first line that this one is to be given.
-MaybeReader aligned_reader(std::string_view header, std::string_view dashes,
-                           const HistoryOutput& out);
+MaybeReader aligned_reader(std::string_view header, std::string_view dashes, HistoryOutput& out);
 
 }  // namespace gpuidx

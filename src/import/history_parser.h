@@ -12,7 +12,8 @@ class HistoryParser {
   HistoryParser(const HistoryParser&) = delete;
   HistoryParser& operator=(const HistoryParser&) = delete;
 
-  // These throw BadFile.
+  // These throw BadFile. The file may be gzipped, and "-" is standard input.
+  void read_file(const std::string& path);
   void add_line(std::string_view line);
   void finish(std::string_view after_last_line_break = "");
 

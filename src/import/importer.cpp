@@ -3,9 +3,7 @@
 #include <unistd.h>
 
 #include "base/error.h"
-#include "import/batch_plan.h"
 #include "import/copies.h"
-#include "import/jobstats.h"
 #include "import/recovered_indices.h"
 #include "record/run_json.h"
 
@@ -83,9 +81,9 @@ bool Importer::read_admin_comment(Run& run, const std::string& origin) {
     run.carried.erase(std::find_if(run.carried.begin(), run.carried.end(), is_comment));
   }
   try {
-    const std::vector<JobstatsGpu> measured = read_jobstats(comment);
+    const std::string measured = read_jobstats(comment);
     if (!measured.empty() && run.find_carried("jobstats") == nullptr) {
-      run.carried.push_back(to_field(measured));
+      run.carried.push_back({"jobstats", measured});
     }
   } catch (const Error& error) {
     warn_(fmt::format("{}: Jobstats' comment is left out: {}", origin, error.what()));
@@ -95,8 +93,7 @@ bool Importer::read_admin_comment(Run& run, const std::string& origin) {
   if (word.second.empty()) return true;
   const bool is_inherited = words_of_earlier_runs_.count(word) != 0;
   if (run.state != State::kCompleted) words_of_earlier_runs_.insert(word);
-  if (is_inherited || lookup_.was_switched_off(run)) return true;
-  if (const auto seen = allocation_in_word(run, word.second)) run = with_allocation(run, *seen);
+  if (!is_inherited && !lookup_.was_switched_off(run)) run = with_indices_of_word(run, word.second);
   return true;
 }
 

@@ -1,11 +1,11 @@
-#include "import/jobstats.h"
-
 #include <resolv.h>
 #include <zlib.h>
 
 #include <set>
 
 #include "base/error.h"
+#include "base/json.h"
+#include "import/recovered_indices.h"
 
 namespace gpuidx {
 namespace {
@@ -67,8 +67,9 @@ std::optional<int64_t> bytes_of_minor(const json::Value& node, const char* map, 
 
 }  // namespace
 
-std::vector<JobstatsGpu> read_jobstats(std::string_view comment) {
-  std::vector<JobstatsGpu> gpus;
+std::string read_jobstats(std::string_view comment) {
+  json::Builder out;
+  out.array();
   for (const std::string_view word : split(comment, ' ')) {
     if (!starts_with(word, kJobstatsWord) || word == "JS1:Short" || word == "JS1:None") continue;
     const json::Document stats =
@@ -77,13 +78,15 @@ std::vector<JobstatsGpu> read_jobstats(std::string_view comment) {
     if (nodes == nullptr || !nodes->IsObject()) fail("it names no nodes");
     for (const auto& [host, node] : nodes->GetObject()) {
       for (const uint32_t minor : minors_of(node)) {
-        gpus.push_back({host.GetString(), minor, figure_of(node, kUtilisation, minor),
-                        bytes_of_minor(node, kUsedMemory, minor),
-                        bytes_of_minor(node, kTotalMemory, minor)});
+        out.object().text("node", host.GetString()).integer("device_minor", minor);
+        out.number_if("util_mean", figure_of(node, kUtilisation, minor));
+        out.integer_if("mem_max_bytes", bytes_of_minor(node, kUsedMemory, minor));
+        out.integer_if("mem_total_bytes", bytes_of_minor(node, kTotalMemory, minor)).end();
       }
     }
   }
-  return gpus;
+  const std::string gpus = out.finish();
+  return gpus != "[]" ? gpus : "";
 }
 
 }  // namespace gpuidx

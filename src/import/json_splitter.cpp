@@ -1,15 +1,12 @@
 #include "import/json_splitter.h"
 
-#include <fmt/core.h>
-
 #include <utility>
-
-#include "base/text.h"
 
 namespace gpuidx {
 namespace {
 
 constexpr size_t kMaxWrapperHead = 1 << 16;
+constexpr size_t kMaxBadInARow = 1000;
 constexpr size_t kDeepestList = 3;  // hits.hits
 
 // Of the string that opens at `at`, or else of the line.
@@ -21,6 +18,7 @@ size_t closing_quote(std::string_view line, size_t at) {
 }  // namespace
 
 void JsonSplitter::add_line(std::string_view line, size_t number) {
+  bad_in_a_row_ = 0;
   // A damaged value must not swallow the records on the lines after it.
   if (!is_between_values() && starts_with(line, "{\"") &&
       (ends_with(trim(line), "}") || ends_with(trim(line), "},"))) {
@@ -35,7 +33,7 @@ void JsonSplitter::add_line(std::string_view line, size_t number) {
     }
   }
   if (!is_between_values()) keep(line.substr(in.kept));
-  if (!may_span_lines_) return finish();
+  if (!may_span_lines_) return end_open_values();
   if (!is_between_values()) keep("\n");
 }
 
@@ -48,13 +46,14 @@ void JsonSplitter::step_between_values(Cursor& in) {
     if (depth_ == 0) may_span_lines_ = c == '[' || trim(in.rest()).empty();
     if (depth_++ == 0 && c == '[') list_depth_ = 1;
   } else if (depth_ == 0) {
-    visit_.record(in.line.substr(in.at), in.number);  // the parser says what is wrong with it
+    read(in.number, [&] { read_record(in.line.substr(in.at)); });  // the parser says what is wrong
     in.at = in.line.size();
   } else if (c == ']') {
     --depth_;
     list_depth_ = 0;
   } else {
-    if (!std::exchange(in.has_stray, true)) visit_.bad("a record must be a JSON object", in.number);
+    if (!std::exchange(in.has_stray, true))
+      out().sink.bad("a record must be a JSON object", in.number);
     if (c == '"') in.at = closing_quote(in.line, in.at);
   }
 }
@@ -81,10 +80,10 @@ void JsonSplitter::keep_through(Cursor& in) {
   in.kept = in.at + 1;
 }
 
-void JsonSplitter::finish() {
+void JsonSplitter::end_open_values() {
   if (list_depth_ != 0) {
     if (!is_between_values()) end_value();
-    visit_.bad("the list of records is not closed, so some may be missing", outer_.line);
+    out().sink.bad("the list of records is not closed, so some may be missing", outer_.line);
     outer_ = {};
     depth_ = list_depth_ = 0;
     has_list_ = false;
@@ -111,12 +110,17 @@ void JsonSplitter::end_value() {
   depth_ = list_depth_;
   const bool is_wrapper = list_depth_ == 0 && std::exchange(has_list_, false);
   const Text text = std::exchange(open_text(), {});
-  if (text.is_too_long) {
-    return visit_.bad(fmt::format("a record is longer than {} MiB", kMaxJsonRecord >> 20),
-                      text.line);
-  }
-  if (is_wrapper) return visit_.wrapper(text.bytes, text.line);
-  visit_.record(text.bytes, text.line);
+  read(text.line, [&] {
+    if (text.is_too_long) fail("a record is longer than {} MiB", kMaxJsonRecord >> 20);
+    if (is_wrapper) return read_wrapper(text.bytes);
+    read_record(text.bytes);
+  });
+}
+
+void JsonSplitter::read(size_t line, const std::function<void()>& body) {
+  bad_in_a_row_ = out().read(line, body) ? 0 : bad_in_a_row_ + 1;
+  if (bad_in_a_row_ < kMaxBadInARow) return;
+  throw BadFile(line, fmt::format("{} values in a row are no records", kMaxBadInARow));
 }
 
 }  // namespace gpuidx

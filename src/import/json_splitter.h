@@ -1,8 +1,6 @@
 #pragma once
 
-#include <functional>
-#include <string>
-#include <string_view>
+#include "import/format_reader.h"
 
 namespace gpuidx {
 
@@ -10,19 +8,18 @@ constexpr size_t kMaxJsonRecord = size_t{64} << 20;
 
 // Cuts lines of JSON into the texts of single records, so that a long list is never held as a
 // whole. It only counts brackets; whether a text is JSON is for the parser to say.
-class JsonSplitter {
+class JsonSplitter : public FormatReader {
  public:
-  struct Visitor {
-    std::function<void(std::string_view text, size_t line)> record;
-    // An object with a list of "hits" or "jobs", after its records and without them.
-    std::function<void(std::string_view text, size_t line)> wrapper;
-    std::function<void(const std::string& reason, size_t line)> bad;
-  };
+  using FormatReader::FormatReader;
 
-  explicit JsonSplitter(Visitor visit) : visit_(std::move(visit)) {}
+  void add_line(std::string_view line, size_t number) override;
+  void finish() override { end_open_values(); }
 
-  void add_line(std::string_view line, size_t number);
-  void finish();
+ protected:
+  // These throw Error for a bad text. A wrapper is an object with a list of "hits" or "jobs", after
+  // its records and without them.
+  virtual void read_record(std::string_view text) = 0;
+  virtual void read_wrapper(std::string_view text) = 0;
 
  private:
   struct Text {
@@ -49,12 +46,14 @@ class JsonSplitter {
   void keep(std::string_view bytes);
   bool starts_list() const;
   void end_value();
+  void end_open_values();
+  void read(size_t line, const std::function<void()>& body);
 
-  Visitor visit_;
   Text outer_;  // a value at the top
   Text item_;   // one in its list
   size_t depth_ = 0;
-  size_t list_depth_ = 0;  // 0 outside a list of records
+  size_t list_depth_ = 0;    // 0 outside a list of records
+  size_t bad_in_a_row_ = 0;  // on one line
   bool has_list_ = false;
   bool may_span_lines_ = false;
 };

@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/host_list.h"
+#include "import/copies.h"
 
 namespace gpuidx {
 namespace {
@@ -11,25 +12,23 @@ namespace {
 constexpr std::string_view kGpusWord = "gpus=";
 
 // Neither source tells types or shares, so the run must have had whole GPUs of one type.
-std::optional<Run> allocation_of(const Run& run, const std::set<Gpu>& gpus) {
+Run with_indices(const Run& run, const std::set<Gpu>& gpus) {
   const GpuAllocation& totals = run.holds();
-  if (totals.size() != 1 || totals[0].gres != "gpu" || totals[0].count != gpus.size()) {
-    return std::nullopt;
-  }
+  if (totals.size() != 1 || totals[0].gres != "gpu" || totals[0].count != gpus.size()) return run;
   const Strings hosts = expand_hosts(run.nodes);
   const std::set<std::string_view> nodes(hosts.begin(), hosts.end());
   Run seen;
   seen.nodes = run.nodes;
   GpuAllocation& holds = seen.gpu_alloc.emplace();
   for (const Gpu& gpu : gpus) {
-    if (nodes.count(gpu.node) == 0) return std::nullopt;
+    if (nodes.count(gpu.node) == 0) return run;
     if (holds.empty() || holds.back().node != gpu.node) {
       holds.emplace_back().node = gpu.node;
       holds.back().type = totals[0].type;
     }
     holds.back().indices.push_back(gpu.index);
   }
-  return seen;
+  return with_allocation(run, seen);
 }
 
 }  // namespace
@@ -42,26 +41,26 @@ std::string_view gpus_word_of(std::string_view comment) {
   return last;
 }
 
-std::optional<Run> allocation_in_word(const Run& run, std::string_view gpus_word) {
-  if (gpus_word.empty()) return std::nullopt;
+Run with_indices_of_word(const Run& run, std::string_view gpus_word) {
+  if (gpus_word.empty()) return run;
   try {
     const std::vector<Gpu> gpus = parse_gpus(gpus_word.substr(kGpusWord.size()));
-    return allocation_of(run, {gpus.begin(), gpus.end()});
+    return with_indices(run, {gpus.begin(), gpus.end()});
   } catch (const Error&) {
-    return std::nullopt;  // the site's own word, or a list that was cut short
+    return run;  // the site's own word, or a list that was cut short
   }
 }
 
-std::optional<Run> allocation_in_usage(const Run& run, const std::vector<Usage>& records) {
+Run with_indices_of_usage(const Run& run, const std::vector<Usage>& records) {
   std::set<Gpu> gpus;
   for (const Usage& usage : records) {
     // A requeued job's runs adjoin, and clocks differ.
     const Time inside = Window{run.start, run.end}.overlap(usage.start, usage.end);
     if (2 * inside <= usage.end - usage.start) continue;
-    if (usage.unmeasured == "shared") return std::nullopt;
+    if (usage.unmeasured == "shared") return run;
     gpus.insert(usage.gpu);
   }
-  return allocation_of(run, gpus);
+  return with_indices(run, gpus);
 }
 
 }  // namespace gpuidx

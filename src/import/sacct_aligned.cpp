@@ -29,8 +29,7 @@ std::string whole_state(std::string_view beginning) {
 
 class AlignedReader : public SacctTable {
  public:
-  AlignedReader(std::string_view header, const HistoryOutput& out)
-      : SacctTable(out), header_(header) {}
+  AlignedReader(std::string_view header, HistoryOutput& out) : SacctTable(out), header_(header) {}
 
   void add_line(std::string_view line, size_t number) override {
     if (trim(line).empty()) return;
@@ -154,8 +153,7 @@ class AlignedReader : public SacctTable {
 
 }  // namespace
 
-MaybeReader aligned_reader(std::string_view header, std::string_view dashes,
-                           const HistoryOutput& out) {
+MaybeReader aligned_reader(std::string_view header, std::string_view dashes, HistoryOutput& out) {
   if (!is_dashes(dashes) || lower(header).find("jobid") == header.npos) return nullptr;
   return std::make_unique<AlignedReader>(header, out);
 }

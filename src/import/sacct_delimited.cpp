@@ -17,6 +17,31 @@ bool is_blank_row(const Strings& cells) {
   return std::all_of(cells.begin(), cells.end(), [](auto& cell) { return trim(cell).empty(); });
 }
 
+// The columns that some release of Open XDMoD asked for, if the line is such a row.
+std::optional<SacctColumns> xdmod_columns(std::string_view line) {
+  constexpr size_t kFewest = 25;
+  const Strings cells = SacctColumns({}, "|").split_row(line);
+  if (cells.size() < kFewest || !to_uint32(cells[1])) return std::nullopt;
+  const auto is_time = [&](size_t column) { return parse_utc(cells[column]).has_value(); };
+  const bool has_qos = !is_time(9);
+  const size_t submit = has_qos ? 10 : 9;
+  if (!is_time(submit) || !to_uint32(cells[submit - 1]) || !contains(cells[submit + 5], ':') ||
+      !contains(cells[submit + 4], ':')) {
+    return std::nullopt;
+  }
+  const char* resources = "reqtres,alloctres";
+  if (!has_qos && !contains(cells[20], '=')) {
+    const bool has_allocation = cells[22].empty() || contains(cells[22], '=');
+    resources = has_allocation ? "reqgres,reqtres,alloctres" : "reqgres,reqtres";
+  }
+  return SacctColumns(
+      split_list(fmt::format("jobid,jobidraw,cluster,partition,{}account,group,gid,user,uid,submit,"
+                             "eligible,start,end,elapsed,exitcode,state,nnodes,ncpus,reqcpus,"
+                             "reqmem,{},timelimit,nodelist,jobname",
+                             has_qos ? "qos," : "", resources)),
+      "|");
+}
+
 struct Reading {
   SacctCells cells;
   SacctRow row;
@@ -24,10 +49,13 @@ struct Reading {
 
 class DelimitedReader : public SacctTable {
  public:
-  DelimitedReader(SacctColumns layout, const HistoryOutput& out)
-      : SacctTable(out), layout_(std::move(layout)) {}
+  DelimitedReader(SacctColumns layout, HistoryOutput& out, bool is_xdmod = false)
+      : SacctTable(out), layout_(std::move(layout)), is_xdmod_(is_xdmod) {}
 
   void add_line(std::string_view line, size_t number) override {
+    // Files of several releases of XDMoD get joined.
+    auto layout = is_xdmod_ ? xdmod_columns(line.substr(0, kMaxTextRecord)) : std::nullopt;
+    if (layout) set_layout(std::move(*layout));
     if (line.size() + pending_.size() > kMaxTextRecord) {
       give_up_pending();
       if (line.size() > kMaxTextRecord) return out().sink.bad("the row is too long", number);
@@ -52,9 +80,14 @@ class DelimitedReader : public SacctTable {
     SacctTable::finish();
   }
 
- protected:
-  virtual SacctCells named(const SacctColumns& layout, Strings values) const {
-    return layout.named(std::move(values));
+ private:
+  SacctCells named(Strings values) const {
+    for (size_t i = 0; is_xdmod_ && i < values.size(); ++i) {  // it runs sacct in UTC
+      const bool is_time =
+          contains(Strings{"submit", "eligible", "start", "end"}, layout_.names()[i]);
+      if (is_time && parse_utc(values[i]) && !ends_with(values[i], "Z")) values[i] += 'Z';
+    }
+    return layout_.named(std::move(values));
   }
 
   void set_layout(SacctColumns layout) {
@@ -62,7 +95,6 @@ class DelimitedReader : public SacctTable {
     layout_ = std::move(layout);
   }
 
- private:
   bool has_secret_delimiter() const { return layout_.delimiter().size() >= kSecretDelimiterBytes; }
 
   bool take_header(std::string_view line, size_t number) {
@@ -159,7 +191,7 @@ class DelimitedReader : public SacctTable {
   Reading read_best(Strings values) const {
     const size_t count = values.size();
     if (count == layout_.width()) {
-      SacctCells cells = named(layout_, std::move(values));
+      SacctCells cells = named(std::move(values));
       SacctRow row = read_sacct_row(cells);
       return {std::move(cells), std::move(row)};
     }
@@ -169,7 +201,7 @@ class DelimitedReader : public SacctTable {
     for (int shifts = 0; shifts <= 2 && sensible.empty() && !is_step; ++shifts) {
       for (Strings& reading : layout_.shifted_readings(values, shifts)) {
         try {
-          const SacctCells cells = named(layout_, std::move(reading));
+          const SacctCells cells = named(std::move(reading));
           const SacctRow row = read_sacct_row(cells);
           // Slipped columns make a job look ownerless, so here only the id can show a step.
           is_step |= has_step_id(cells);
@@ -190,6 +222,7 @@ class DelimitedReader : public SacctTable {
   }
 
   SacctColumns layout_;
+  bool is_xdmod_;
   bool has_begun_ = false;
   bool has_checked_layout_ = false;
   bool has_warned_ = false;
@@ -198,67 +231,19 @@ class DelimitedReader : public SacctTable {
   size_t pending_pieces_ = 0;
 };
 
-// The columns that some release of Open XDMoD asked for, if the line is such a row.
-std::optional<SacctColumns> xdmod_columns(std::string_view line) {
-  constexpr size_t kFewest = 25;
-  const Strings cells = SacctColumns({}, "|").split_row(line);
-  if (cells.size() < kFewest || !to_uint32(cells[1])) return std::nullopt;
-  const auto is_time = [&](size_t column) { return parse_utc(cells[column]).has_value(); };
-  const bool has_qos = !is_time(9);
-  const size_t submit = has_qos ? 10 : 9;
-  if (!is_time(submit) || !to_uint32(cells[submit - 1]) || !contains(cells[submit + 5], ':') ||
-      !contains(cells[submit + 4], ':')) {
-    return std::nullopt;
-  }
-  const char* resources = "reqtres,alloctres";
-  if (!has_qos && !contains(cells[20], '=')) {
-    const bool has_allocation = cells[22].empty() || contains(cells[22], '=');
-    resources = has_allocation ? "reqgres,reqtres,alloctres" : "reqgres,reqtres";
-  }
-  return SacctColumns(
-      split_list(fmt::format("jobid,jobidraw,cluster,partition,{}account,group,gid,user,uid,submit,"
-                             "eligible,start,end,elapsed,exitcode,state,nnodes,ncpus,reqcpus,"
-                             "reqmem,{},timelimit,nodelist,jobname",
-                             has_qos ? "qos," : "", resources)),
-      "|");
-}
-
-class XdmodReader : public DelimitedReader {
- public:
-  using DelimitedReader::DelimitedReader;
-
-  // Files of several releases get joined.
-  void add_line(std::string_view line, size_t number) override {
-    if (auto layout = xdmod_columns(line.substr(0, kMaxTextRecord))) set_layout(std::move(*layout));
-    DelimitedReader::add_line(line, number);
-  }
-
- private:
-  // It runs sacct in UTC.
-  SacctCells named(const SacctColumns& layout, Strings values) const override {
-    for (size_t i = 0; i < values.size(); ++i) {
-      const bool is_time =
-          contains(Strings{"submit", "eligible", "start", "end"}, layout.names()[i]);
-      if (is_time && parse_utc(values[i]) && !ends_with(values[i], "Z")) values[i] += 'Z';
-    }
-    return layout.named(std::move(values));
-  }
-};
-
 }  // namespace
 
-MaybeReader sacct_reader(std::string_view header, const HistoryOutput& out) {
+MaybeReader sacct_reader(std::string_view header, HistoryOutput& out) {
   std::optional<SacctColumns> layout = SacctColumns::from_header(header);
   return layout ? std::make_unique<DelimitedReader>(std::move(*layout), out) : nullptr;
 }
 
-MaybeReader xdmod_reader(std::string_view line, const HistoryOutput& out) {
+MaybeReader xdmod_reader(std::string_view line, HistoryOutput& out) {
   std::optional<SacctColumns> layout = xdmod_columns(line);
-  return layout ? std::make_unique<XdmodReader>(std::move(*layout), out) : nullptr;
+  return layout ? std::make_unique<DelimitedReader>(std::move(*layout), out, true) : nullptr;
 }
 
-MaybeReader headerless_reader(const Strings& columns, std::string_view line,
-                              const HistoryOutput& out) {
+MaybeReader headerless_reader(const Strings& columns, std::string_view line, HistoryOutput& out) {
   for (const char* delimiter : {"|", "\t", ";", ",", "\\t", "\x1f"}) {
     SacctColumns layout(columns, delimiter);
     if (layout.split_row(line).size() < layout.width()) continue;

@@ -6,7 +6,6 @@
 #include "base/host_list.h"
 #include "base/json.h"
 #include "import/copies.h"
-#include "import/sacct_times.h"
 #include "record/run_fields.h"
 #include "record/run_filter.h"
 #include "record/run_json.h"

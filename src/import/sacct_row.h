@@ -27,6 +27,13 @@ class SacctCells {
   std::vector<std::pair<std::string_view, std::string>> cells_;
 };
 
+// The moments that a cell can mean, ascending: none for "Unknown", and two in the hour that the
+// end of summer time repeats. Throws Error for a time without seconds or with an unclear date.
+std::vector<Time> sacct_moments(std::string_view cell);
+
+// [D-]HH:MM:SS
+std::optional<Time> sacct_duration(std::string_view cell);
+
 struct SacctRow {
   enum Content { kRun, kStep, kUnfinished };
   Content content = kRun;

@@ -4,21 +4,21 @@ namespace gpuidx {
 
 void SacctTable::add_row(const SacctCells& cells, SacctRow row, size_t line) {
   if (row.content == SacctRow::kStep) return;
-  if (has_lost_identity(cells, row.run)) {
-    return out().sink.bad(
-        fmt::format("its {} looks cut short; if it is whole, end the file with a line break",
-                    cells.last().first),
-        line);
-  }
-  const bool tells_owner = cells.has("user") || cells.has("partition") || cells.has("uid");
-  const std::optional<uint32_t> id = to_uint32(cells.id());
-  if (!tells_owner || !id) return out().add(std::move(row), line);
-  if (!is_bare_as_a_step(cells)) {
-    job_ends_[*id] = kEndOfTime;
-    return out().add(std::move(row), line);
-  }
-  row.run.jobid = *id;
-  if (!is_step_zero(row.run)) bare_rows_.emplace_back(std::move(row), line);
+  out().read(line, [&] {
+    if (has_lost_identity(cells, row.run)) {
+      fail("its {} looks cut short; if it is whole, end the file with a line break",
+           cells.last().first);
+    }
+    const bool tells_owner = cells.has("user") || cells.has("partition") || cells.has("uid");
+    const std::optional<uint32_t> id = to_uint32(cells.id());
+    if (!tells_owner || !id) return out().add(std::move(row));
+    if (!is_bare_as_a_step(cells)) {
+      job_ends_[*id] = kEndOfTime;
+      return out().add(std::move(row));
+    }
+    row.run.jobid = *id;
+    if (!is_step_zero(row.run)) bare_rows_.emplace_back(std::move(row), line);
+  });
 }
 
 void SacctTable::finish() {
@@ -30,7 +30,7 @@ void SacctTable::finish() {
   for (auto& [row, line] : bare_rows_) {
     if (is_step_zero(row.run)) continue;
     job_ends_[row.run.jobid] = row.run.end;
-    out().add(std::move(row), line);
+    out().read(line, [this, &row = row] { out().add(std::move(row)); });
   }
   bare_rows_.clear();
 }

@@ -1,10 +1,8 @@
-#include "import/sacct_times.h"
-
 #include <ctime>
 
 #include "base/error.h"
 #include "base/local_time.h"
-#include "base/text.h"
+#include "import/sacct_row.h"
 
 namespace gpuidx {
 namespace {

@@ -67,13 +67,7 @@ class ScontrolReader : public FormatReader {
   void end_record() {
     if (record_.empty()) return;
     const std::string text = std::exchange(record_, "");
-    ShownJob job;
-    try {
-      job = read_shown_job(KeyValues(text));
-    } catch (const Error& error) {
-      return out().sink.bad(error.what(), line_);
-    }
-    jobs_.add(job, line_);
+    out().read(line_, [&] { jobs_.add(read_shown_job(KeyValues(text))); });
   }
 
   std::string record_;
@@ -83,7 +77,7 @@ class ScontrolReader : public FormatReader {
 
 }  // namespace
 
-MaybeReader scontrol_reader(std::string_view line, const HistoryOutput& out) {
+MaybeReader scontrol_reader(std::string_view line, HistoryOutput& out) {
   const bool is_job = starts_with(line, "JobId=") && line.find(" JobName=") != line.npos &&
                       KeyValues(line).key(1) != "UserId";
   return is_job || trim(line) == kNoJobs ? std::make_unique<ScontrolReader>(out) : nullptr;

@@ -4,7 +4,6 @@
 
 #include "base/host_list.h"
 #include "cluster/gres_text.h"
-#include "import/sacct_times.h"
 #include "record/allocation.h"
 
 namespace gpuidx {
@@ -79,47 +78,31 @@ SacctRow read_ended_job(const ShownJob& job) {
   return row;
 }
 
-// Two where the start is in the hour that repeats. Only the right one will find its run.
-std::vector<Record> read_running_job(const ShownJob& job, const std::string& cluster) {
+}  // namespace
+
+void ShownJobs::add(const ShownJob& job) {
+  const std::string_view named = job.cells["cluster"];
   Run seen;
-  seen.source = "scontrol";
-  seen.cluster = cluster;
+  seen.cluster = named.empty() ? out_.default_cluster() : lower(named);
   seen.jobid = job.cells.count("jobidraw").value_or(0);
+  LastShown& last = jobs_[{seen.cluster, seen.jobid}];
+  if (last.start != job.cells["start"]) last = {std::string(job.cells["start"])};
+  seen.state = RunState(job.cells["state"]);
+  if (contains(kFinalStates, seen.state) && !std::exchange(last.has_ended, true)) {
+    out_.add(read_ended_job(job));
+  }
+  if (!seen.is_live() || last.has_indices || !read_indices(job, seen)) return;
+  seen.source = "scontrol";
   seen.array_job_id = job.cells.count("arrayjobid");
   seen.array_task_id = to_uint32(job.cells["arraytaskid"]);
   seen.nodes = job.cells["nodelist"];
-  std::vector<Record> records;
-  if (!read_indices(job, seen)) return records;
+  // Two where the start is in the hour that repeats. Only the right one will find its run.
   for (const Time start : sacct_moments(job.cells["start"])) {
     seen.start = start;
     seen.end = start + sacct_duration(job.cells["elapsed"]).value_or(0);
-    allocation_from_json(json::parse(records.emplace_back(to_allocation_record(seen)).json));
+    out_.add(record_from_json(json::parse(to_allocation_record(seen).json)));  // which checks it
+    last.has_indices = true;
   }
-  return records;
-}
-
-}  // namespace
-
-void ShownJobs::add(const ShownJob& job, size_t line) {
-  const std::string_view named = job.cells["cluster"];
-  const std::string cluster = named.empty() ? out_.default_cluster(line) : lower(named);
-  const RunState state(job.cells["state"]);
-  std::optional<SacctRow> row;
-  std::vector<Record> allocations;
-  try {
-    LastShown& last = jobs_[{cluster, job.cells.count("jobidraw").value_or(0)}];
-    if (last.start != job.cells["start"]) last = {std::string(job.cells["start"])};
-    if (contains(kFinalStates, state) && !std::exchange(last.has_ended, true)) {
-      row = read_ended_job(job);
-    } else if ((state == State::kRunning || state == State::kSuspended) && !last.has_indices) {
-      allocations = read_running_job(job, cluster);
-      last.has_indices = !allocations.empty();
-    }
-  } catch (const Error& error) {
-    return out_.sink.bad(error.what(), line);
-  }
-  if (row) out_.add(std::move(*row), line);
-  for (Record& record : allocations) out_.add(std::move(record), line);
 }
 
 void ShownJobs::finish() {

@@ -18,10 +18,10 @@ struct ShownJob {
 // out as an allocation record and a run, each once however many dumps repeat the job.
 class ShownJobs {
  public:
-  explicit ShownJobs(const HistoryOutput& out) : out_(out) {}
+  explicit ShownJobs(HistoryOutput& out) : out_(out) {}
 
-  // Throws BadFile.
-  void add(const ShownJob& job, size_t line);
+  // Within HistoryOutput::read.
+  void add(const ShownJob& job);
   void finish();
 
  private:
@@ -31,7 +31,7 @@ class ShownJobs {
     bool has_ended = false;
   };
 
-  const HistoryOutput& out_;
+  HistoryOutput& out_;
   std::map<std::pair<std::string, uint32_t>, LastShown> jobs_;  // by cluster and id
 };
 

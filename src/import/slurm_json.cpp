@@ -84,16 +84,12 @@ std::optional<int64_t> number_at(const json::Value& object, std::string_view pat
 
 // "FAILED", or ["FAILED"]
 Strings words_at(const json::Value& object, std::string_view path) {
-  const json::Value* value = value_at(object, path);
+  const size_t dot = path.rfind('.');
+  const json::Value* holder = dot == path.npos ? &object : value_at(object, path.substr(0, dot));
+  const std::string_view key = path.substr(dot + 1);
+  const json::Value* value = holder != nullptr ? json::find(*holder, key) : nullptr;
   if (value == nullptr) return {};
-  if (value->IsString()) return {value->GetString()};
-  const auto is_word = [](const json::Value& item) { return item.IsString(); };
-  if (!value->IsArray() || !std::all_of(value->Begin(), value->End(), is_word)) {
-    fail("\"{}\" must be text or a list of texts", path);
-  }
-  Strings words;
-  for (const json::Value& word : value->GetArray()) words.emplace_back(word.GetString());
-  return words;
+  return value->IsArray() ? json::texts(*holder, key) : Strings{json::text(*holder, key)};
 }
 
 SacctCells cells_of(const json::Value& job, std::string_view JsonColumn::*program) {
@@ -177,10 +173,6 @@ void set_tres(const json::Value& job, std::string_view key, std::string_view col
 
 }  // namespace
 
-bool is_sacct_job(const json::Value& value) {
-  return json::find(value, "job_id") != nullptr && value_at(value, "time.end") != nullptr;
-}
-
 SacctRow read_sacct_job(const json::Value& job) {
   SacctCells cells = cells_of(job, &JsonColumn::in_sacct);
   if (const Time start = sacct_job_start(job); start > 0) cells.add("start", std::to_string(start));
@@ -189,10 +181,6 @@ SacctRow read_sacct_job(const json::Value& job) {
   set_tres(job, "allocated", "alloctres", cells);
   set_tres(job, "requested", "reqtres", cells);
   return read_sacct_row(cells);
-}
-
-bool is_squeue_job(const json::Value& value) {
-  return json::find(value, "job_id") != nullptr && json::find(value, "job_state") != nullptr;
 }
 
 ShownJob read_squeue_job(const json::Value& job) {

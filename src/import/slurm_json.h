@@ -8,11 +8,9 @@
 
 namespace gpuidx {
 
-bool is_sacct_job(const json::Value& value);
 SacctRow read_sacct_job(const json::Value& job);
 
 // Of squeue, and of scontrol show job.
-bool is_squeue_job(const json::Value& value);
 ShownJob read_squeue_job(const json::Value& job);
 
 }  // namespace gpuidx

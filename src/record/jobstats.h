@@ -1,6 +1,5 @@
 #pragma once
 
-#include "base/json.h"
 #include "record/run.h"
 
 namespace gpuidx {
@@ -12,12 +11,9 @@ struct JobstatsGpu {
   uint32_t device_minor = 0;
   std::optional<double> util_mean;
   std::optional<int64_t> mem_max_bytes;
-  std::optional<int64_t> mem_total_bytes;
 };
 
-// The job record's field "jobstats".
-CarriedField to_field(const std::vector<JobstatsGpu>& gpus);
-// Throws Error.
+// From the job record's field "jobstats". Throws Error.
 std::vector<JobstatsGpu> jobstats_of(const Run& run);
 
 }  // namespace gpuidx

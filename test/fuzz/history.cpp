@@ -1,8 +1,8 @@
 #include "import/copies.h"
 #include "import/gpu_tracking.h"
 #include "import/history_parser.h"
-#include "import/jobstats.h"
 #include "import/recovered_indices.h"
+#include "record/jobstats.h"
 
 namespace gpuidx::test {
 namespace {
@@ -47,8 +47,9 @@ void fuzz_admin_comment(std::string_view input) {
   Run run;
   run.nodes = "n[1-2]";
   run.gpu_alloc = allocation_from_tres("gres/gpu=3");
-  allocation_in_word(run, gpus_word_of(input));
-  run.carried.push_back(to_field(read_jobstats(input)));
+  with_indices_of_word(run, gpus_word_of(input));
+  if (const std::string gpus = read_jobstats(input); !gpus.empty())
+    run.carried.push_back({"jobstats", gpus});
   jobstats_of(run);
 }
 

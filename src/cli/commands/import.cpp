@@ -8,7 +8,6 @@
 #include "cluster/viewer.h"
 #include "import/history_parser.h"
 #include "import/importer.h"
-#include "import/lines.h"
 #include "import/sacct_columns.h"
 
 namespace gpuidx::cli {
@@ -44,13 +43,10 @@ void import_file(const std::string& path, const std::string& cluster, const Stri
   sink.unfinished = [&] { importer.add_unfinished(); };
   sink.warn = [&](const std::string& doubt, size_t line) { warn(place(line) + ": " + doubt); };
   try {
-    HistoryParser parser(cluster, sink, columns);
-    parser.finish(for_each_line(path, [&](std::string_view line) { parser.add_line(line); }));
+    HistoryParser(cluster, sink, columns).read_file(path);
   } catch (const BadFile& error) {
     const char* rest = error.line == 0 ? "" : "; the rest of the file was not read";
     sink.bad(fmt::format("{}{}", error.what(), rest), error.line);
-  } catch (const Unreadable& error) {
-    importer.add_bad(error.what());
   } catch (const std::bad_alloc&) {
     fail("there is not enough memory to read {}; put each record on a line of its own", name);
   }

@@ -76,10 +76,6 @@ std::string gpu_tres_cell(const JobRow& row) {
   return row.run.gpu_alloc ? gpu_tres(row.run.holds()) : kUnknownCell;
 }
 
-std::string end_cell(const JobRow& row) {
-  return format_local_time(row.run.is_live() ? 0 : row.run.end);
-}
-
 std::string eligible_cell(const JobRow& row) {
   return format_local_time(parse_utc(row.run.carried_text("@eligible")).value_or(0));
 }
@@ -111,7 +107,7 @@ std::vector<JobField> computed_fields() {
       card_field("UUID", &Card::uuid),
       card_field("PCI", &Card::pci_address),
       card_field("Device", &Card::device_file),
-      {{"End"}, end_cell},
+      {{"End"}, [](Row row) { return format_local_time(row.run.is_live() ? 0 : row.run.end); }},
       {{"Elapsed", Column::kLength}, [](Row row) { return Cell::length(row.run.elapsed()); }},
       {{"ElapsedRaw", Column::kNumber}, [](Row row) { return std::to_string(row.run.elapsed()); }},
       {{"Eligible"}, eligible_cell, true},
