@@ -2,8 +2,10 @@
 
 #include <fmt/core.h>
 
+#include <cerrno>
 #include <stdexcept>
 #include <string>
+#include <system_error>
 #include <utility>
 
 namespace gpuidx {
@@ -20,6 +22,8 @@ template <typename... Args>
 }
 
 // Fails with "cannot <action> <path>: <what errno says>".
-[[noreturn]] void fail_errno(const char* action, const std::string& path);
+[[noreturn]] inline void fail_errno(const char* action, const std::string& path) {
+  fail("cannot {} {}: {}", action, path, std::generic_category().message(errno));
+}
 
 }  // namespace gpuidx

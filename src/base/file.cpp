@@ -3,7 +3,6 @@
 #include <dirent.h>
 #include <fcntl.h>
 #include <sys/stat.h>
-#include <sys/statvfs.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -17,7 +16,6 @@
 namespace gpuidx {
 namespace {
 
-constexpr uint64_t kDefaultMargin = uint64_t{256} << 20;
 constexpr size_t kMaxSmallFile = size_t{256} << 20;
 
 }  // namespace
@@ -161,15 +159,6 @@ Strings list_drafts(const std::string& directory) {
   });
   for (std::string& path : paths) path.insert(0, directory + "/");
   return paths;
-}
-
-uint64_t room_above_margin(const std::string& path, std::optional<uint64_t> keep_free) {
-  struct statvfs space {};
-  if (statvfs(path.c_str(), &space) != 0) fail_errno("measure the free space of", path);
-  const uint64_t available = uint64_t{space.f_bavail} * space.f_frsize;
-  const uint64_t margin =
-      keep_free.value_or(std::min(kDefaultMargin, uint64_t{space.f_blocks} * space.f_frsize / 10));
-  return available > margin ? available - margin : 0;
 }
 
 std::string unique_name() {

@@ -67,10 +67,6 @@ Strings list_directory(const std::string& path);
 // The paths of what replace_file is writing there, or was when it was killed.
 Strings list_drafts(const std::string& directory);
 
-// Bytes that may still be written under `path` before its file system has only `keep_free` left.
-// The default is 256 MiB, or a tenth of the file system if that is less.
-uint64_t room_above_margin(const std::string& path, std::optional<uint64_t> keep_free);
-
 // A name that no other call gives, on any host. Names sort by the time of the call.
 std::string unique_name();
 

@@ -51,7 +51,11 @@ Builder& Builder::array(std::string_view key) {
 }
 
 Builder& Builder::end() {
-  state_->open.back() == '{' ? state_->writer.EndObject() : state_->writer.EndArray();
+  if (state_->open.back() == '{') {
+    state_->writer.EndObject();
+  } else {
+    state_->writer.EndArray();
+  }
   state_->open.pop_back();
   return *this;
 }
@@ -73,7 +77,8 @@ Builder& Builder::integer(std::string_view key, int64_t value) {
 }
 
 Builder& Builder::number(std::string_view key, double value) {
-  std::isfinite(value) ? state_->at(key).Double(value) : state_->at(key).Null();
+  if (!std::isfinite(value)) return raw(key, "null");
+  state_->at(key).Double(value);
   return *this;
 }
 

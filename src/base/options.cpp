@@ -121,25 +121,18 @@ Strings Arguments::list(const std::string& name) const {
   return items;
 }
 
-double Arguments::number(const std::string& name) const {
+double Arguments::number(const std::string& name, bool is_whole) const {
   const std::string text = value(name).value_or("");
   const auto [least, most] = find(name)->range;
   char* end = nullptr;
   const double number = std::strtod(text.c_str(), &end);
-  if (text.empty() || *end != '\0' || !(number >= least && number <= most)) {
-    fail("--{} must be a number from {:.9g} to {:.9g}, not '{}'", name, least, most, text);
+  const bool is_spelled_right =
+      is_whole ? to_integer(text).has_value() : !text.empty() && *end == '\0';
+  if (!is_spelled_right || !(number >= least && number <= most)) {
+    fail("--{} must be a {}number from {:.9g} to {:.9g}, not '{}'", name, is_whole ? "whole " : "",
+         least, most, text);
   }
   return number;
-}
-
-int64_t Arguments::whole_number(const std::string& name) const {
-  const std::string text = value(name).value_or("");
-  const auto [least, most] = find(name)->range;
-  const std::optional<int64_t> number = to_integer(text);
-  if (!number || *number < least || *number > most) {
-    fail("--{} must be a whole number from {:.9g} to {:.9g}, not '{}'", name, least, most, text);
-  }
-  return *number;
 }
 
 }  // namespace gpuidx

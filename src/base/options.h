@@ -46,8 +46,10 @@ class Arguments {
   Strings list(const std::string& name) const;
 
   // These throw Error unless the value is a number within its range.
-  double number(const std::string& name) const;
-  int64_t whole_number(const std::string& name) const;
+  double number(const std::string& name, bool is_whole = false) const;
+  int64_t whole_number(const std::string& name) const {
+    return static_cast<int64_t>(number(name, true));
+  }
 
   // As if the option had been given once more.
   void add(const std::string& name, std::string value) {

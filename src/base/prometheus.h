@@ -1,7 +1,8 @@
 #pragma once
 
-#include <string>
-#include <vector>
+#include <fmt/core.h>
+
+#include "base/json.h"
 
 namespace gpuidx {
 
@@ -11,8 +12,18 @@ class Gauges {
   using Labels = std::vector<std::pair<const char*, std::string>>;
 
   // The samples that follow are this gauge's.
-  void begin(const char* name, const char* help);
-  void add(const Labels& labels, double value);
+  void begin(const char* name, const char* help) {
+    name_ = name;
+    text_ += fmt::format("# HELP gpuidx_{0} {1}.\n# TYPE gpuidx_{0} gauge\n", name, help);
+  }
+
+  void add(const Labels& labels, double value) {
+    Strings pairs;
+    // Once control codes are spelled out, JSON and Prometheus escape alike.
+    for (const auto& [label, text] : labels)
+      pairs.push_back(fmt::format("{}={}", label, json::quote(printable(text))));
+    text_ += fmt::format("gpuidx_{}{{{}}} {:.15g}\n", name_, join(pairs, ","), value);
+  }
 
   const std::string& text() const { return text_; }
 

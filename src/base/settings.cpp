@@ -1,5 +1,7 @@
 #include "base/settings.h"
 
+#include <cstdlib>
+
 #include "base/error.h"
 #include "base/options.h"
 
@@ -96,6 +98,11 @@ struct Spelling {
 };
 
 }  // namespace
+
+std::string from_environment(const char* name) {
+  const char* value = std::getenv(name);
+  return value != nullptr ? value : "";
+}
 
 Settings parse_parameters(std::string_view text) {
   Settings settings;

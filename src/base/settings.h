@@ -12,6 +12,9 @@ namespace gpuidx {
 // Lower-case keys with their values; a bare key has an empty one.
 using Settings = std::vector<std::pair<std::string, std::string>>;
 
+// The value of an environment variable; empty if it is not set.
+std::string from_environment(const char* name);
+
 // "a=1,b". The value of "store" may be a list of URLs.
 Settings parse_parameters(std::string_view text);
 // "key = value" lines. A # at the start of one, or after a blank, starts a comment.

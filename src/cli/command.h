@@ -24,12 +24,22 @@ struct Command {
   const char* notes = "";  // closes the help: exit statuses, defaults
 };
 
+// Sorted by name.
+inline std::vector<Command>& commands() {
+  static std::vector<Command> registered;
+  return registered;
+}
+
 // A command's file makes it known by defining one of these.
 struct Registration {
-  explicit Registration(Command command);
+  explicit Registration(Command command) {
+    command.options.push_back({"help", "h", nullptr, "show this help"});
+    const auto is_later = [&](const Command& other) {
+      return std::string_view(command.name) < other.name;
+    };
+    const auto place = std::find_if(commands().begin(), commands().end(), is_later);
+    commands().insert(place, std::move(command));
+  }
 };
-
-// Sorted by name.
-const std::vector<Command>& commands();
 
 }  // namespace gpuidx::cli

@@ -2,19 +2,12 @@
 
 #include <unistd.h>
 
-#include <cstdlib>
-
 #include "base/error.h"
 #include "base/file.h"
 #include "store/elastic/address.h"
 
 namespace gpuidx {
 namespace {
-
-std::string environment(const char* name) {
-  const char* value = std::getenv(name);
-  return value != nullptr ? value : "";
-}
 
 bool is_readable(const std::string& path) { return access(path.c_str(), R_OK) == 0; }
 
@@ -23,9 +16,9 @@ const std::string& key_file_of(const StoreOptions& store) {
 }
 
 std::string find_own_config() {
-  if (!environment("GPUIDX_CONF").empty()) return environment("GPUIDX_CONF");
-  std::string user_directory = environment("XDG_CONFIG_HOME");
-  if (user_directory.empty()) user_directory = environment("HOME") + "/.config";
+  if (!from_environment("GPUIDX_CONF").empty()) return from_environment("GPUIDX_CONF");
+  std::string user_directory = from_environment("XDG_CONFIG_HOME");
+  if (user_directory.empty()) user_directory = from_environment("HOME") + "/.config";
   for (const std::string& directory : Strings{user_directory, GPUIDX_SYSCONFDIR, "/etc"}) {
     std::string path = directory + "/gpuidx.conf";
     if (access(path.c_str(), F_OK) == 0) return path;
@@ -102,7 +95,7 @@ bool has_own_secrets(const StoreOptions& store) {
 }
 
 std::string serve_socket() {
-  return first_set({environment("GPUIDX_SOCKET"), "/run/gpuidx.socket"});
+  return first_set({from_environment("GPUIDX_SOCKET"), "/run/gpuidx.socket"});
 }
 
 SiteConfig find_site_config(const std::optional<std::string>& given_store,
@@ -121,7 +114,7 @@ SiteConfig find_site_config(const std::optional<std::string>& given_store,
   const std::string plugin_store =
       has_plugin ? paths.store_for(site.slurm->get("jobcomploc"), site.slurm->get("jobcompparams"))
                  : "";
-  const std::string variable = environment("GPUIDX_STORE");
+  const std::string variable = from_environment("GPUIDX_STORE");
   const std::string location =
       first_set({given_store.value_or(""), variable, own.location, plugin_store});
   if (location.empty()) {

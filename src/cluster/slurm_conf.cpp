@@ -2,10 +2,10 @@
 
 #include <unistd.h>
 
-#include <cstdlib>
-
 #include "base/error.h"
 #include "base/file.h"
+#include "base/settings.h"
+#include "base/subprocess.h"
 
 namespace gpuidx {
 namespace {
@@ -50,7 +50,7 @@ std::string included_file(std::string name, const SlurmConf& conf) {
   if (const size_t at = name.find("%c"); at != std::string::npos) {
     name.replace(at, 2, lower(conf.get("clustername")));
   }
-  if (name[0] != '/') name.insert(0, conf.path.substr(0, conf.path.rfind('/') + 1));
+  if (name[0] != '/') name.insert(0, parent_of(conf.path) + "/");
   return name;
 }
 
@@ -84,8 +84,8 @@ std::string SlurmConf::get(const std::string& lower_key) const {
 }
 
 int slurm_timeout_seconds() {
-  const char* given = std::getenv("GPUIDX_SLURM_TIMEOUT");
-  if (given == nullptr || *given == '\0') return 10;
+  const std::string given = from_environment("GPUIDX_SLURM_TIMEOUT");
+  if (given.empty()) return 10;
   const uint32_t seconds = to_uint32(given).value_or(0);
   if (seconds == 0 || seconds > kLongestTimeout) {
     fail("GPUIDX_SLURM_TIMEOUT must be 1 to {} seconds, not '{:.40}'", kLongestTimeout, given);
@@ -94,12 +94,19 @@ int slurm_timeout_seconds() {
 }
 
 std::string slurm_commands_directory() {
-  const char* path = std::getenv("PATH");
-  for (const std::string_view directory : split(path != nullptr ? path : "", ':')) {
+  const std::string path = from_environment("PATH");
+  for (const std::string_view directory : split(path, ':')) {
     if (access(fmt::format("{}/scontrol", directory).c_str(), X_OK) == 0)
       return std::string(directory);
   }
   return "";
+}
+
+std::string run_slurm_command(const SlurmConf& conf, Strings words) {
+  return run_program(
+      {std::move(words),
+       {conf.path.empty() ? "SLURM_CONF" : "SLURM_CONF=" + conf.path, "SLURM_CLUSTERS"}},
+      slurm_timeout_seconds());
 }
 
 SlurmConf read_slurm_conf(const std::string& path) {
@@ -109,8 +116,8 @@ SlurmConf read_slurm_conf(const std::string& path) {
 }
 
 std::optional<SlurmConf> find_slurm_conf(const std::string& slurm_program) {
-  if (const char* path = std::getenv("SLURM_CONF"); path != nullptr && *path != '\0') {
-    if (access(path, F_OK) != 0) return std::nullopt;
+  if (const std::string path = from_environment("SLURM_CONF"); !path.empty()) {
+    if (access(path.c_str(), F_OK) != 0) return std::nullopt;
     return read_slurm_conf(path);
   }
   Strings paths(std::begin(kUsualPaths), std::end(kUsualPaths));

@@ -33,4 +33,7 @@ std::optional<SlurmConf> find_slurm_conf(const std::string& slurm_program = "");
 // The directory on PATH that has Slurm's commands; empty if none has.
 std::string slurm_commands_directory();
 
+// Runs one of Slurm's commands on this cluster, and returns what it prints. Throws Error.
+std::string run_slurm_command(const SlurmConf& conf, Strings words);
+
 }  // namespace gpuidx

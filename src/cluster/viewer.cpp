@@ -2,11 +2,9 @@
 
 #include <unistd.h>
 
-#include "base/error.h"
 #include "base/private_data.h"
 #include "base/users.h"
 #include "cluster/accounting.h"
-#include "cluster/slurm_command.h"
 
 namespace gpuidx {
 
@@ -43,12 +41,7 @@ void add_rank(const SlurmConf& conf, Viewer& viewer) {
 
 std::string accounting_private_data(const SlurmConf& conf) {
   if (!has_accounting(conf)) return "";
-  const std::string lines = run_slurm_command(conf, {"sacctmgr", "show", "configuration"});
-  // Before that heading, the same key has the value of slurm.conf.
-  const size_t key = lines.find("\nPrivateData ", lines.find("\nSlurmDBD configuration"));
-  if (key == std::string::npos) fail("slurmdbd does not tell its PrivateData");
-  const size_t value = lines.find('=', key) + 1;
-  return lines.substr(value, lines.find('\n', value) - value);
+  return slurmdbd_private_data(run_slurm_command(conf, {"sacctmgr", "show", "configuration"}));
 }
 
 bool jobs_are_private(const SlurmConf& conf) {

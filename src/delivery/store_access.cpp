@@ -31,11 +31,7 @@ std::string ask_for_private_data(const std::string& slurm_conf,
       run_program({{"sacctmgr", "show", "configuration"},
                    {"SLURM_CONF=" + slurm_conf, "PATH=" + path_of_slurm_commands()}},
                   kSlurmdbdPatience, &cancelled);
-  // It prints slurm.conf's settings first.
-  const size_t line = answer.find("\nPrivateData", answer.find("SlurmDBD configuration"));
-  if (line == std::string::npos) fail("sacctmgr show configuration gets no answer from it");
-  const size_t value = answer.find('=', line) + 1;
-  return answer.substr(value, answer.find('\n', value) - value);
+  return slurmdbd_private_data(answer);
 }
 
 }  // namespace

@@ -1,5 +1,6 @@
 #include "node/card_mapping.h"
 
+#include <cstring>
 #include <set>
 
 #include "base/error.h"
@@ -28,14 +29,12 @@ void add_listed_gpus(std::string_view line, Listing& listing) {
   if (listing.files.size() > kMaxGpusPerNode) fail("it lists over {} GPUs", kMaxGpusPerNode);
 }
 
-std::string device_name(const std::string& file) { return file.substr(file.rfind('/') + 1); }
-
 Placement place(const Strings& files, const std::vector<std::optional<Identity>>& identities,
                 const Strings& partitions) {
   Placement placement;
   std::set<size_t> cards;
   for (const std::string& file : files) {
-    const std::string name = device_name(file);
+    const std::string name = basename(file.c_str());
     placement.is_partition |= starts_with(name, "nvidia-cap") || contains(partitions, name);
     for (size_t card = 0; card < identities.size(); ++card) {
       if (!identities[card] || !contains(identities[card]->device_names, name)) continue;

@@ -44,7 +44,7 @@ CollectorReport ReportFiles::resume(const NodeSettings& settings) const {
 void ReportFiles::save(const CollectorReport& report) {
   const std::string text = to_record(report).json + "\n";
   try {
-    make_directories(local_path_.substr(0, local_path_.rfind('/')), 0755);
+    make_directories(parent_of(local_path_), 0755);
     replace_file(local_path_, text, 0644);
     replace_file(lasting_path_, text);
     fault_.clear();

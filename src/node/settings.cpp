@@ -77,10 +77,9 @@ std::string NodeSettings::slurmd_path(const std::string& lower_key,
 
 std::optional<NodeSettings> read_settings(const Strings& words) {
   const Arguments arguments(node_options(), words);
-  if (arguments.has("help") || arguments.has("version")) {
-    arguments.has("help") ? print_node_help() : fmt::print("gpuidx-node {}\n", PACKAGE_VERSION);
-    return std::nullopt;
-  }
+  if (arguments.has("version")) fmt::print("gpuidx-node {}\n", PACKAGE_VERSION);
+  if (arguments.has("help")) print_node_help();
+  if (arguments.has("help") || arguments.has("version")) return std::nullopt;
   if (!arguments.operands().empty()) fail("only options are taken; --help lists them");
   NodeSettings settings;
   settings.node = arguments.value("node").value_or(short_host_name());

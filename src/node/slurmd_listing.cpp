@@ -6,6 +6,7 @@
 #include <array>
 #include <climits>
 #include <cstdlib>
+#include <cstring>
 #include <mutex>
 
 #include "base/subprocess.h"
@@ -24,15 +25,11 @@ std::string file_version(const std::string& path) {
   return fmt::format("{}.{}", status.st_mtim.tv_sec, status.st_mtim.tv_nsec);
 }
 
-std::string beside(const std::string& file, const std::string& name) {
-  return file.substr(0, file.rfind('/') + 1) + name;
-}
-
 // Makes in `mirror` a slurm.conf that is the site's but for its spool directory, and returns its
 // path. Slurm looks for its other files beside it, so those are linked there.
 std::string mirror_configuration(const std::string& slurm_conf, const std::string& mirror) {
   std::array<char, PATH_MAX> site{};
-  if (realpath(beside(slurm_conf, ".").c_str(), site.data()) == nullptr)
+  if (realpath(parent_of(slurm_conf).c_str(), site.data()) == nullptr)
     fail_errno("find", slurm_conf);
   make_directories(mirror);
   for (const std::string& name : list_directory(mirror)) remove_file(mirror + "/" + name);
@@ -41,7 +38,7 @@ std::string mirror_configuration(const std::string& slurm_conf, const std::strin
     if (symlink(fmt::format("{}/{}", site.data(), name).c_str(), link.c_str()) != 0)
       fail_errno("create", link);
   }
-  const std::string name = slurm_conf.substr(slurm_conf.rfind('/') + 1);
+  const std::string name = basename(slurm_conf.c_str());
   replace_file(mirror + "/" + name,
                fmt::format("Include {}/{}\nSlurmdSpoolDir=\"{}\"\n", site.data(), name, mirror));
   return mirror + "/" + name;
@@ -57,7 +54,7 @@ std::string list_gres(const std::string& node, const std::string& slurm_conf,
   // Before 24.05 cgroups cannot be disabled, but v1's plugin does nothing until it is used.
   const std::string version = run_program({{"slurmd", "-V"}}, kSlurmdSeconds);
   const bool can_disable = !natural_less(version.substr(version.find(' ') + 1), "24");
-  replace_file(beside(conf, "cgroup.conf"),
+  replace_file(mirror + "/cgroup.conf",
                fmt::format("CgroupPlugin={}\n", can_disable ? "disabled" : "cgroup/v1"));
   // Without -D, Slurm 24.11.0 to 24.11.2 detach and print nothing.
   return run_program({{"slurmd", "-G", "-D", "-L", "/dev/null", "-N", node},
@@ -95,7 +92,7 @@ const Listing& SlurmdListing::current(Time time, std::chrono::seconds patience) 
 
 void SlurmdListing::ask_if_due(Time time) {
   const std::string& start = slurmd_.latest_start();
-  const std::string gres = file_version(beside(slurm_conf_, "gres.conf"));
+  const std::string gres = file_version(parent_of(slurm_conf_) + "/gres.conf");
   const bool retries =
       listing_.files.empty() && !answer_.valid() && std::abs(time - asked_at_) >= kMinute;
   if (!retries && start == slurmd_start_ && gres == gres_version_) return;

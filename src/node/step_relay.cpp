@@ -7,6 +7,7 @@
 
 #include <cerrno>
 #include <cstdio>
+#include <fstream>
 
 #include "node/best_effort.h"
 #include "node/step_files.h"
@@ -14,7 +15,6 @@
 namespace gpuidx::node {
 namespace {
 
-constexpr size_t kStepChunk = 64 << 10;
 constexpr const char* kTakenStepLog = ".steps-taken";
 
 std::string step_name(uint32_t number) {
@@ -96,7 +96,7 @@ void StepRelay::list_devices(const std::vector<Placement>& placements) {
   if (listed_devices_ == lines) return;
   make_directories(directory_, 0755);
   // Its files name jobs and their owners, which PrivateData may hide.
-  if (chmod(directory_.c_str(), 0700) != 0) fail_errno("close to other users", directory_);
+  chmod(directory_.c_str(), 0700);
   replace_file(directory_ + kDeviceList, lines);
   listed_devices_ = lines;
 }
@@ -116,14 +116,11 @@ bool StepRelay::read_log(Time time) {
     log(fmt::format("{} filled up while no collector read it, so later steps{} may be missing",
                     fresh, size < kMaxStepLog ? " that succeeded" : ""));
   }
-  for (uint64_t offset = 0; offset < size;) {
-    std::string chunk = file->read_at(offset, kStepChunk);
-    if (const size_t end = chunk.rfind('\n'); end != std::string::npos) chunk.resize(end + 1);
-    for (const std::string_view line : split(chunk, '\n')) {
-      if (!line.empty()) take(line, time);
-    }
-    offset = chunk.empty() ? size : offset + chunk.size();
+  std::ifstream lines(taken);
+  for (std::string line; std::getline(lines, line);) {
+    if (!line.empty()) take(line, time);
   }
+  if (!lines.eof()) fail_errno("read", taken);
   return true;
 }
 

@@ -50,31 +50,20 @@ void PrivateView::runs(const RunFilter& filter, Detail detail, const RunVisitor&
 
 void PrivateView::records(Kind kind, const RecordFilter& filter, const RecordVisitor& visit) {
   if (viewer_.sees_all) return store_.records(kind, filter, visit);
-  switch (kind) {
-    case Kind::kCard:
-    case Kind::kCollector:
-    case Kind::kHealth:
-      if (viewer_.sees_nodes) store_.records(kind, filter, visit);
-      return;
-    case Kind::kMark:
-      // Filtered afterwards, or a filter could ask what was taken out.
-      return store_.records(kind, {}, [&](const json::Value& record) {
-        const json::Document told =
-            json::parse(to_record(without_details(delivery_status_from_json(record))).json);
-        if (matches(filter, told)) visit(told);
-      });
-    case Kind::kAction:
-      store_.records(kind, filter, [&](const json::Value& record) {
-        if (json::text(record, "action") == "prune") visit(record);
-      });
-      return job_records(kind, filter, visit);
-    case Kind::kUsage:
-    case Kind::kLatestUsage:
-    case Kind::kStep:
-      return job_records(kind, filter, visit);
-    default:
-      return;  // a new kind stays hidden until it is listed here
+  if (kind == Kind::kMark) {
+    // Filtered afterwards, or a filter could ask what was taken out.
+    store_.records(kind, {}, [&](const json::Value& record) {
+      const json::Document told =
+          json::parse(to_record(without_details(delivery_status_from_json(record))).json);
+      if (matches(filter, told)) visit(told);
+    });
+  } else if (kind == Kind::kAction) {
+    store_.records(kind, filter, [&](const json::Value& record) {
+      if (json::text(record, "action") == "prune") visit(record);
+    });
   }
+  if (rules_of(kind).has(kShownWithJob)) job_records(kind, filter, visit);
+  if (rules_of(kind).has(kShownWithNode) && viewer_.sees_nodes) store_.records(kind, filter, visit);
 }
 
 // A record is shown only with a visible run of its job, at its time, and of the same person.

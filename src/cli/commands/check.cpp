@@ -3,8 +3,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include <cstdlib>
-
 #include "base/error.h"
 #include "base/file.h"
 #include "base/subprocess.h"
@@ -25,13 +23,12 @@ std::string leading_release(std::string_view text) {
 }
 
 std::string release_of_slurmctld(const std::string& program) {
-  const char* path = std::getenv("PATH");
+  const std::string own = from_environment("PATH");
+  const std::string path =
+      "PATH=" + (own.empty() ? "/usr/bin" : own) + ":/usr/sbin:/usr/local/sbin";
   std::string answer;
   try {
-    answer = trim(
-        run_program({{program, "-V"},
-                     {fmt::format("PATH={}:/usr/sbin:/usr/local/sbin", path ? path : "/usr/bin")}},
-                    slurm_timeout_seconds()));
+    answer = trim(run_program({{program, "-V"}, {path}}, slurm_timeout_seconds()));
   } catch (const Error& error) {
     answer = error.what();
   }
@@ -40,10 +37,6 @@ std::string release_of_slurmctld(const std::string& program) {
     fail("{} -V did not give a release ({}); name it with --slurmctld", program, answer);
   }
   return release;
-}
-
-std::string plugin_directories(const SlurmConf& conf) {
-  return conf.get("plugindir").empty() ? GPUIDX_PLUGINDIR : conf.get("plugindir");
 }
 
 // The file of a type like jobcomp/filetxt; empty if there is none.
@@ -61,9 +54,7 @@ std::string release_of_plugin(const std::string& path) {
   if (!bytes) fail("{} does not exist", path);
   const std::string_view marker = GPUIDX_BUILT_FOR;
   const size_t at = bytes->find(marker);
-  std::string release = at == std::string::npos
-                            ? ""
-                            : leading_release(std::string_view(*bytes).substr(at + marker.size()));
+  std::string release = at == bytes->npos ? "" : leading_release(bytes->substr(at + marker.size()));
   if (release.empty()) fail("{} is not the gpuidx plugin", path);
   return release;
 }
@@ -106,27 +97,16 @@ void check_forward(const SlurmConf& conf, const std::string& type) {
 }
 
 // What the caller may read says nothing of what slurmctld may.
-void as_slurm_user(const SlurmConf& conf, const std::function<void()>& check) {
-  const std::string name = conf.get("slurmuser").empty() ? "root" : conf.get("slurmuser");
+std::string become_slurm_user(const SlurmConf& conf) {
+  std::string name = conf.get("slurmuser").empty() ? "root" : conf.get("slurmuser");
   const passwd* user = to_uint32(name) ? getpwuid(*to_uint32(name)) : getpwnam(name.c_str());
   if (user == nullptr) fail("SlurmUser={} is not known on this machine", name);
-  if (geteuid() != 0 && geteuid() != user->pw_uid) {
+  if (geteuid() == user->pw_uid) return name;
+  if (initgroups(user->pw_name, user->pw_gid) != 0 || setgid(user->pw_gid) != 0 ||
+      setuid(user->pw_uid) != 0) {
     fail("cannot tell whether slurmctld may use its files; run this as root or as {}", name);
   }
-  const std::string problem =
-      in_child("a process of " + name, slurm_timeout_seconds(), [&]() -> std::string {
-        if (geteuid() != user->pw_uid && (initgroups(user->pw_name, user->pw_gid) != 0 ||
-                                          setgid(user->pw_gid) != 0 || setuid(user->pw_uid) != 0)) {
-          fail_errno("become", name);
-        }
-        try {
-          check();
-          return "";
-        } catch (const Error& error) {
-          return error.what();
-        }
-      });
-  if (!problem.empty()) fail("as SlurmUser {}: {}", name, problem);
+  return name;
 }
 
 // What lets every user read the store, and what to do about it; empty if nothing does.
@@ -165,14 +145,6 @@ void check_privacy(const SlurmConf& conf, const StoreOptions& store) {
       silence);
 }
 
-// A site may have named its accelerators otherwise, such as dcu or npu.
-void note_other_gres(const SlurmConf& conf) {
-  for (const std::string& type : split_list(lower(conf.get("grestypes")))) {
-    if (contains(Strings{"gpu", "shard", "mps"}, type)) continue;
-    fmt::print("note: gres/{} is not counted as GPUs\n", printable(type));
-  }
-}
-
 void check_settings(const SlurmConf& conf, const std::string& plugin) {
   DeliveryOptions delivery =
       read_plugin_options({conf.get("clustername"), conf.get("statesavelocation"),
@@ -181,10 +153,13 @@ void check_settings(const SlurmConf& conf, const std::string& plugin) {
   if (!delivery.configuration_error.empty())
     fail("{}: {}", conf.path, delivery.configuration_error);
   delivery.store.needs_private_credentials = true;
-  as_slurm_user(conf, [&] {
+  const std::string user = become_slurm_user(conf);
+  try {
     check_access(plugin, delivery);
     if (!delivery.forward.empty()) check_forward(conf, delivery.forward);
-  });
+  } catch (const Error& error) {
+    fail("as SlurmUser {}: {}", user, error.what());
+  }
   check_privacy(conf, delivery.store);
   if (!delivery.forward.empty()) fmt::print("ok: {} will run too\n", printable(delivery.forward));
   fmt::print("ok: records will go to {}\n", printable(delivery.store.shown()));
@@ -200,10 +175,7 @@ int run_check(const Arguments& arguments) {
   if (!conf->has_our_plugin()) {
     if (plugin.empty()) plugin = find_plugin(GPUIDX_PLUGINDIR, "jobcomp/gpuidx");
     const bool is_elsewhere = loadable.empty() && !plugin.empty();
-    for (const std::string& line : setup_plan(*conf, is_elsewhere ? parent_of(plugin) : "")) {
-      fmt::print("{}\n", printable(line));
-    }
-    fmt::print("\n");
+    print_setup_plan(*conf, is_elsewhere ? parent_of(plugin) : "");
   }
   if (plugin.empty()) {
     fail(
@@ -217,7 +189,9 @@ int run_check(const Arguments& arguments) {
          plugin, built_for, installed);
   }
   fmt::print("ok: {} and slurmctld are both for Slurm {}\n", printable(plugin), installed);
-  note_other_gres(*conf);
+  for (const std::string& type : split_list(lower(conf->get("grestypes")))) {
+    if (!is_gpu_gres(type)) fmt::print("note: gres/{} is not counted as GPUs\n", printable(type));
+  }
   if (conf->has_our_plugin()) check_settings(*conf, plugin);
   return 0;
 }

@@ -16,92 +16,78 @@ std::string present_plugin(const SlurmConf& conf) {
   return name == "none" ? "" : name;
 }
 
-std::string appended(const std::string& list, char separator, const std::string& item) {
-  return list.empty() ? item : list + separator + item;
+std::string appended(const std::string& list, const std::string& item) {
+  return list.empty() ? item : list + "," + item;
 }
 
-class Changes {
- public:
-  Changes(const SlurmConf& conf, Strings& lines) : conf_(conf), lines_(lines) {}
+void print_change(const SlurmConf& conf, const std::string& key, const std::string& value) {
+  const std::string before = conf.get(lower(key));
+  if (before == value) return;
+  if (!before.empty()) fmt::print("  remove  {}={}\n", key, printable(before));
+  if (!value.empty()) fmt::print("  add     {}={}\n", key, printable(value));
+}
 
-  void set(const std::string& key, const std::string& value) const {
-    const std::string before = conf_.get(lower(key));
-    if (before == value) return;
-    if (!before.empty()) lines_.push_back(fmt::format("  remove  {}={}", key, before));
-    if (!value.empty()) lines_.push_back(fmt::format("  add     {}={}", key, value));
-  }
-
- private:
-  const SlurmConf& conf_;
-  Strings& lines_;
-};
-
-void plan_controller(const SlurmConf& conf, const std::string& plugin_directory, Strings& lines) {
-  const Changes changes(conf, lines);
+void plan_controller(const SlurmConf& conf, const std::string& plugin_directory) {
   const std::string present = present_plugin(conf);
-  lines.push_back(
-      fmt::format("To record jobs, change these lines of {}, on every machine:", conf.path));
-  changes.set("JobCompType", "jobcomp/gpuidx");
+  fmt::print("To record jobs, change these lines of {}, on every machine:\n", printable(conf.path));
+  print_change(conf, "JobCompType", "jobcomp/gpuidx");
   if (!plugin_directory.empty()) {
-    const std::string present_directories = conf.get("plugindir");
-    changes.set("PluginDir",
-                (present_directories.empty() ? GPUIDX_PLUGINDIR : present_directories) + ":" +
-                    plugin_directory);
+    print_change(conf, "PluginDir", plugin_directories(conf) + ":" + plugin_directory);
   }
   if (present == "elasticsearch") {
-    lines.emplace_back("Records go on to the same index, with every field that they have now.");
+    fmt::print("Records go on to the same index, with every field that they have now.\n");
     return;
   }
   if (present.empty()) {
-    changes.set("JobCompLoc", "");
+    print_change(conf, "JobCompLoc", "");
   } else {
-    changes.set("JobCompParams",
-                appended(conf.get("jobcompparams"), ',', "forward=jobcomp/" + present));
-    lines.push_back(fmt::format("jobcomp/{} goes on as it does now.", present));
+    print_change(conf, "JobCompParams",
+                 appended(conf.get("jobcompparams"), "forward=jobcomp/" + present));
+    fmt::print("jobcomp/{} goes on as it does now.\n", printable(present));
   }
-  lines.push_back(fmt::format("History will be kept in {}.",
-                              StatePaths(conf.get("statesavelocation")).store_for("", "")));
-  lines.emplace_back(
-      "If other machines do not mount that, give JobCompParams store=DIRECTORY or store=URL.");
+  fmt::print("History will be kept in {}.\n",
+             printable(StatePaths(conf.get("statesavelocation")).store_for("", "")));
+  fmt::print(
+      "If other machines do not mount that, give JobCompParams store=DIRECTORY or store=URL.\n");
 }
 
-void plan_history(const SlurmConf& conf, Strings& lines) {
-  lines.insert(lines.end(), {"Then, on the controller:", "  gpuidx check",
-                             "  systemctl restart slurmctld", "  gpuidx status"});
+void plan_history(const SlurmConf& conf) {
+  fmt::print("\nThen, on the controller:\n  gpuidx check\n");
+  fmt::print("  systemctl restart slurmctld\n  gpuidx status\n");
   const std::string log = conf.get("jobcomploc");
   if (has_accounting(conf)) {
-    lines.emplace_back("  gpuidx import --accounting -S now-365days");
+    fmt::print("  gpuidx import --accounting -S now-365days\n");
   } else if (present_plugin(conf) == "filetxt") {
-    lines.push_back("  gpuidx import " + (log.empty() ? kDefaultJobCompLog : log));
+    fmt::print("  gpuidx import {}\n", log.empty() ? kDefaultJobCompLog : printable(log));
   }
 }
 
-void plan_nodes(const SlurmConf& conf, Strings& lines) {
+void plan_nodes(const SlurmConf& conf) {
   std::string stack = conf.get("plugstackconfig");
   if (stack.empty()) stack = parent_of(conf.path) + "/plugstack.conf";
-  lines.emplace_back(
-      "To also see steps, health and idle GPUs, install gpuidx-node on the GPU nodes.");
+  fmt::print("\nTo also see steps, health and idle GPUs, install gpuidx-node on the GPU nodes.\n");
   const std::string flags = lower(conf.get("prologflags"));
   const auto has = [&](const char* flag) { return contains(split_list(flags), flag); };
   if (!has("alloc") && !has("contain") && !has("x11") && !has("runinjob")) {
-    lines.push_back(fmt::format("In {}:", conf.path));
-    Changes(conf, lines).set("PrologFlags", appended(conf.get("prologflags"), ',', "Alloc"));
+    fmt::print("In {}:\n", printable(conf.path));
+    print_change(conf, "PrologFlags", appended(conf.get("prologflags"), "Alloc"));
   }
-  lines.push_back(fmt::format("In {}:", stack));
-  lines.insert(lines.end(), {"  add     optional spank_gpuidx.so", "Then, on each of them:",
-                             "  systemctl enable --now gpuidx-node", "  systemctl restart slurmd"});
+  fmt::print("In {}:\n  add     optional spank_gpuidx.so\n", printable(stack));
+  fmt::print("Then, on each of them:\n  systemctl enable --now gpuidx-node\n");
+  fmt::print("  systemctl restart slurmd\n\n");
 }
 
 }  // namespace
 
-Strings setup_plan(const SlurmConf& conf, const std::string& plugin_directory) {
-  Strings lines{"gpuidx is not set up yet. Nothing was changed.", ""};
-  plan_controller(conf, plugin_directory, lines);
-  lines.emplace_back();
-  plan_history(conf, lines);
-  lines.emplace_back();
-  plan_nodes(conf, lines);
-  return lines;
+std::string plugin_directories(const SlurmConf& conf) {
+  return conf.get("plugindir").empty() ? GPUIDX_PLUGINDIR : conf.get("plugindir");
+}
+
+void print_setup_plan(const SlurmConf& conf, const std::string& plugin_directory) {
+  fmt::print("gpuidx is not set up yet. Nothing was changed.\n\n");
+  plan_controller(conf, plugin_directory);
+  plan_history(conf);
+  plan_nodes(conf);
 }
 
 }  // namespace gpuidx::cli

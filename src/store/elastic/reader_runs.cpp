@@ -22,8 +22,9 @@ std::optional<Run> read_hit(const RunScan& scan, const json::Value& hit,
   }
 }
 
-// For each id that one of our records has, the index with the copy that counts.
-std::map<std::string, std::string> best_indices(const Search& jobs, const NameSet& run_ids) {
+// For each id that one of our records has, the copy that counts: whether it is first-hand, and its
+// index.
+auto best_copies(const Search& jobs, const NameSet& run_ids) {
   std::map<std::string, std::pair<bool, std::string>> best;
   const auto take = [&](const Hits& hits) {
     for (const json::Value& hit : hits) {
@@ -36,9 +37,7 @@ std::map<std::string, std::string> best_indices(const Search& jobs, const NameSe
   if (!run_ids.empty()) {
     jobs.scroll(id_in(run_ids), fmt::format(R"({},"_source":["source"])", kUnsorted), take);
   }
-  std::map<std::string, std::string> indices;
-  for (const auto& [id, copy] : best) indices.emplace(id, copy.second);
-  return indices;
+  return best;
 }
 
 void scan_own_records(const RunScan& scan, const Clause& query) {
@@ -49,10 +48,10 @@ void scan_own_records(const RunScan& scan, const Clause& query) {
       if (json::text(hit, "_index") != scan.jobs.indices())
         behind_alias.insert(json::text(hit, "_id"));
     }
-    const auto best = best_indices(scan.jobs, behind_alias);
+    const auto best = best_copies(scan.jobs, behind_alias);
     for (const json::Value& hit : hits) {
       const auto winner = best.empty() ? best.end() : best.find(json::text(hit, "_id"));
-      if (winner != best.end() && winner->second != json::text(hit, "_index")) continue;
+      if (winner != best.end() && winner->second.second != json::text(hit, "_index")) continue;
       const std::optional<Run> run = read_hit(scan, hit, "");
       if (run && scan.filter.matches(*run)) scan.visit(*run);
     }
@@ -77,7 +76,7 @@ void finish_job(const RunScan& scan, std::vector<Run>& documents, std::vector<Ru
 void visit_unless_own(const RunScan& scan, std::vector<Run>& runs) {
   NameSet ids;
   for (const Run& run : runs) ids.insert(run.run_id);
-  const auto own = best_indices(scan.jobs, ids);
+  const auto own = best_copies(scan.jobs, ids);
   for (const Run& run : runs) {
     if (own.count(run.run_id) == 0) scan.visit(run);
   }

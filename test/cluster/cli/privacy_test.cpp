@@ -30,8 +30,7 @@ class PrivateAccounting : public CollectorCluster {
 
   void start_accounting_with(const std::string& private_data) const {
     output_of("echo PrivateData=" + private_data + " >>../slurmdbd.conf");
-    act("spawn slurmdbd bash -c '. ./env; exec slurmdbd -D'");
-    wait_until("slurmdbd answers", [&] { return run("sacctmgr -n list cluster").status == 0; });
+    act("start slurmdbd");
   }
 
   void serve() const {

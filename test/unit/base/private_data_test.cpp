@@ -14,4 +14,13 @@ Test(private_data, reads_the_value_as_slurm_does) {
   require(!hides("jobs,usage", "node"), "nodes are hidden");
 }
 
+Test(private_data, takes_slurmdbds_value_and_never_slurm_confs) {
+  const std::string first = "PrivateData            = none\nSlurmUserId            = root(0)\n";
+  require_equal(slurmdbd_private_data(first + "\nSlurmDBD configuration:\nPrivateData            = "
+                                              "jobs,usage\nPurgeJobAfter          = NONE\n"),
+                "jobs,usage");
+  require_error([&] { slurmdbd_private_data("AuthType = x\n" + first); },
+                "no answer from slurmdbd");
+}
+
 }  // namespace gpuidx::test

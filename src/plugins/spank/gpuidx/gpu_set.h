@@ -1,7 +1,7 @@
 #pragma once
 
+#include <bitset>
 #include <cstddef>
-#include <cstdint>
 #include <cstdio>
 #include <cstdlib>
 
@@ -15,6 +15,8 @@ class GpuSet {
   struct Text {
     char chars[kTextSize];
   };
+
+  GpuSet() = default;
 
   // Reads "0,2,3" up to the end of its line, as Slurm writes it. Anything else is the empty set.
   static GpuSet parse(const char* text) {
@@ -32,40 +34,27 @@ class GpuSet {
   Text text() const {
     Text text{};
     int size = 0;
-    for (unsigned index = 0; index < kLimit; ++index) {
-      if (!has(index)) continue;
+    for (unsigned index = first(); index < kLimit; index = bits_._Find_next(index)) {
       size += std::snprintf(text.chars + size, kTextSize - size, size > 0 ? ",%u" : "%u", index);
     }
     return text;
   }
 
-  void add(unsigned index) { words_[index / 64] |= uint64_t{1} << (index % 64); }
-  bool has(unsigned index) const {
-    return index < kLimit && (words_[index / 64] >> (index % 64) & 1) != 0;
-  }
+  // By shifts, since set() and test() may throw, which would need the C++ library.
+  void add(unsigned index) { bits_ |= Bits(1) << index; }
+  bool has(unsigned index) const { return (bits_ >> index & Bits(1)).any(); }
   // kLimit if there is none.
-  unsigned first() const {
-    for (unsigned word = 0; word < kWords; ++word) {
-      if (words_[word] != 0) return word * 64 + __builtin_ctzll(words_[word]);
-    }
-    return kLimit;
-  }
-  bool is_empty() const { return first() == kLimit; }
+  unsigned first() const { return bits_._Find_first(); }
+  bool is_empty() const { return bits_.none(); }
 
-  GpuSet with(GpuSet other) const {
-    for (unsigned word = 0; word < kWords; ++word) other.words_[word] |= words_[word];
-    return other;
-  }
-  GpuSet without(GpuSet other) const {
-    for (unsigned word = 0; word < kWords; ++word) {
-      other.words_[word] = words_[word] & ~other.words_[word];
-    }
-    return other;
-  }
+  GpuSet with(const GpuSet& other) const { return GpuSet(bits_ | other.bits_); }
+  GpuSet without(const GpuSet& other) const { return GpuSet(bits_ & ~other.bits_); }
 
  private:
-  static constexpr unsigned kWords = kLimit / 64;
-  uint64_t words_[kWords] = {};
+  using Bits = std::bitset<kLimit>;
+  explicit GpuSet(const Bits& bits) : bits_(bits) {}
+
+  Bits bits_;
 };
 
 // What a task finds just before it becomes the user's program.
