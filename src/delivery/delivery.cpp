@@ -8,7 +8,6 @@
 #include <cstdlib>
 
 #include "base/error.h"
-#include "delivery/heartbeat.h"
 #include "delivery/queue_sender.h"
 #include "delivery/status_publisher.h"
 #include "delivery/stock_backlog.h"
@@ -191,8 +190,8 @@ class Delivery::Workers : public std::enable_shared_from_this<Workers> {
     const auto on_stored = [this] {
       if (options_.keeps_status) publisher_.note_delivery();
     };
-    return {spool_writer_, open,           !options_.job_index_only,      log_,     failing,
-            refusing,      names_failing_, options_.store.is_directory(), on_stored};
+    return {spool_writer_, open,     !options_.job_index_only, log_,
+            failing,       refusing, names_failing_,           on_stored};
   }
 
   void take_over_stock_backlog() {
@@ -221,8 +220,7 @@ class Delivery::Workers : public std::enable_shared_from_this<Workers> {
   }
 
   void publish_status(const QueueSender::Context& context) {
-    if (options_.keeps_status) publisher_.measure_store();
-    if (options_.job_index_only) return;
+    if (!options_.keeps_status || options_.job_index_only) return;
     try {
       if (publisher_.publish(context.writer())) status_failing_.clear();
     } catch (const Error& error) {
@@ -253,8 +251,7 @@ class Delivery::Workers : public std::enable_shared_from_this<Workers> {
                              options_,
                              {{&gpus_failing_, &names_failing_, &store_refusing_, &store_failing_},
                               forward_failing_,
-                              privacy_failing_},
-                             &stopping_};
+                              privacy_failing_}};
 
   const pid_t process_ = getpid();
   std::vector<std::thread> threads_;

@@ -12,6 +12,13 @@
 
 namespace gpuidx {
 
+// Each heartbeat says how many seconds later a save of the job state may still be its own
+// slurmctld's.
+constexpr Time kGraceWhileRunning = 3;  // a crash, or a reconfigure from 23.11 on, may come next
+constexpr Time kGraceAtShutdown = 0;
+constexpr Time kGraceAtHandBack =
+    30;  // a backup unloads the plugin first, and has this long to save
+
 struct DeliveryOptions {
   std::string spool;
   std::string cluster;
@@ -62,7 +69,7 @@ class Delivery {
   // Whether that other plugin does its part.
   FaultLog& forwarding();
 
-  // What the last heartbeat is to say; see heartbeat.h.
+  // What the last heartbeat is to say.
   void set_last_grace(Time grace);
 
  private:

@@ -99,7 +99,7 @@ bool QueueSender::deliver(const Batch& batch) {
       sends_gpus_ ? writer.write_gpu_documents(records) : writer.write(records);
   // A directory puts records off only when it is full. Moving them on would fill the spool too.
   const auto is_put_off = [](const Receipt& each) { return each.verdict == Receipt::kRetry; };
-  if (context_.store_is_directory && !receipts.empty() &&
+  if (writer.is_directory() && !receipts.empty() &&
       std::all_of(receipts.begin(), receipts.end(), is_put_off)) {
     throw Error(receipts[0].reason);
   }

@@ -26,7 +26,6 @@ class QueueSender {
     FaultLog& store_failing;
     FaultLog& store_refusing;
     FaultLog& names_failing;
-    bool store_is_directory = false;
     std::function<void()> on_stored = [] {};  // before the records leave the queue
   };
 

@@ -1,13 +1,12 @@
 #include "delivery/status_publisher.h"
 
+#include <fcntl.h>
+
 #include <cstdlib>
 #include <tuple>
 #include <utility>
 
 #include "base/error.h"
-#include "delivery/heartbeat.h"
-#include "store/directory/as_owner.h"
-#include "store/room.h"
 
 namespace gpuidx {
 namespace {
@@ -20,22 +19,39 @@ std::string standing_cause(const FaultLog& fault) {
   return state.stands ? state.cause : "";
 }
 
-void copy_coverage(const std::optional<DeliveryStatus>& from, DeliveryStatus& to) {
-  if (!from) return;
-  to.recording_since = from->recording_since;
-  to.not_recording = from->not_recording;
+std::pair<Time, long> last_change(const File& file, Time plus = 0) {
+  const timespec time = file.status().st_mtim;
+  return {time.tv_sec + plus, time.tv_nsec};
+}
+
+// Tells a slurmctld that was down from one that ran without the plugin. A job's end lasts only once
+// Slurm has saved its job state, so the plugin has seen every end unless that file was saved after
+// the plugin's last heartbeat. Both times come from one file system, and so from one clock.
+// True also if that cannot be told.
+bool was_saved_after_last_beat(const spool::Spool& spool, const std::string& job_state) {
+  try {
+    // Opened, since NFS may answer a mere stat from its cache.
+    const std::optional<File> saved = File::open_if_exists(job_state);
+    if (!saved) return false;
+    if (const std::optional<File> last = File::open_if_exists(spool.heartbeat_file())) {
+      const Time grace = to_uint32(trim(last->read_at(0, 3))).value_or(kGraceWhileRunning);
+      return last_change(*saved) > last_change(*last, grace);
+    }
+    // The first release kept no heartbeat.
+    return last_change(*saved) >
+           last_change(File(spool.status_file(), O_RDONLY), kStatusPeriod + kGraceWhileRunning);
+  } catch (const Error&) {
+    return true;
+  }
 }
 
 }  // namespace
 
 StatusPublisher::StatusPublisher(const spool::SpoolWriter& spool_writer,
-                                 const DeliveryOptions& options, Faults faults,
-                                 const std::atomic<bool>* cancelled)
+                                 const DeliveryOptions& options, Faults faults)
     : spool_writer_(spool_writer),
-      store_(options.store),
       faults_(std::move(faults)),
-      coverage_(spool_writer.spool, store_),
-      marks_(store_, cancelled),
+      coverage_(spool_writer.spool, options.store),
       status_(spool_writer.spool.load_status().value_or(DeliveryStatus{})) {
   if (status_.recording_since == 0) {
     status_.recording_since = now();
@@ -74,9 +90,9 @@ bool StatusPublisher::take_news(const FaultLog::State& fault) {
     status_.last_error = fault.cause;
     status_.last_error_time = fault.time;
   }
+  coverage_.apply_to(status_);
   const std::lock_guard lock(mutex_);
   status_.store_room = store_room_;
-  copy_coverage(published_, status_);
   return alarms() != before;
 }
 
@@ -104,8 +120,11 @@ bool StatusPublisher::owes_losses() const {
 // the next one then takes the whole time for not recorded.
 void StatusPublisher::beat_if_saved(Time grace) {
   last_beat_ = now();
+  if (has_unsaved_period_ || owes_losses()) return;
   try {
-    if (!has_unsaved_period_ && !owes_losses()) beat(spool_writer_.spool, grace);
+    // In place, which also works on a full disk.
+    File(spool_writer_.spool.heartbeat_file(), O_WRONLY | O_CREAT)
+        .write(fmt::format("{:02}\n", grace));
   } catch (const Error&) {
     return;  // SpoolWriter reports a spool that cannot be written
   }
@@ -132,32 +151,18 @@ void StatusPublisher::measure_and_save() {
   }
 }
 
-void StatusPublisher::measure_store() {
-  if (!store_.is_directory() || std::abs(now() - store_measured_) < kBusyPeriod) return;
-  store_measured_ = now();
-  try {
-    const directory::AsOwner as_owner(store_.location);
-    const DiskRoom room = store_room(store_);
+bool StatusPublisher::publish(Writer& writer) {
+  if (std::abs(now() - store_measured_) >= kBusyPeriod) {
+    store_measured_ = now();
+    const DiskRoom room = writer.room();
     const std::lock_guard lock(mutex_);
     store_room_ = room;
-  } catch (const Error&) {
-    return;  // it is yet to be made, or else writing fails too and reports it
   }
-}
-
-bool StatusPublisher::publish(Writer& writer) {
   std::unique_lock lock(mutex_);
-  std::optional<DeliveryStatus> status = std::exchange(unpublished_, std::nullopt);
-  if (!status) return false;
-  copy_coverage(published_, *status);
+  const std::optional<DeliveryStatus> status = std::exchange(unpublished_, std::nullopt);
   lock.unlock();
-  coverage_.fit(*status, marks_.read(to_record(*status)));
-  const Receipt receipt = writer.write({to_record(*status)}).at(0);
-  if (receipt.verdict != Receipt::kStored) throw Error(receipt.reason);
-  coverage_.note_published(*status);
-  lock.lock();
-  published_ = std::move(status);
-  return true;
+  if (status) coverage_.publish(*status, writer);
+  return status.has_value();
 }
 
 }  // namespace gpuidx

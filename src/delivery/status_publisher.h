@@ -20,7 +20,7 @@ class StatusPublisher {
   };
 
   StatusPublisher(const spool::SpoolWriter& spool_writer, const DeliveryOptions& options,
-                  Faults faults, const std::atomic<bool>* cancelled);
+                  Faults faults);
 
   // Call a few times a second. Measures and saves the status, and beats, if those are due.
   void renew();
@@ -28,10 +28,8 @@ class StatusPublisher {
   // The same at once, for the last time.
   void sign_off(Time grace);
 
-  // From the second thread, since a store may hang. Measures a directory's room if that is due.
-  void measure_store();
-
-  // Stores the status if it has changed since, and says whether it had. Throws Error.
+  // From the second thread, since a store may hang. Measures the store's room, stores the status
+  // if it has changed since, and says whether it had. Throws Error.
   bool publish(Writer& writer);
 
   void note_delivery() { coverage_.note_delivery(); }
@@ -45,10 +43,8 @@ class StatusPublisher {
   bool owes_losses() const;
 
   const spool::SpoolWriter& spool_writer_;
-  const StoreOptions store_;
   const Faults faults_;
   StoreCoverage coverage_;
-  MarkReader marks_;
   DeliveryStatus status_;
   uint64_t appended_ = 0;
   bool has_unsaved_period_ = false;
@@ -57,7 +53,6 @@ class StatusPublisher {
 
   std::mutex mutex_;  // for what the two threads tell each other:
   std::optional<DeliveryStatus> unpublished_;
-  std::optional<DeliveryStatus> published_;  // its coverage is the store's
   DiskRoom store_room_;
 };
 

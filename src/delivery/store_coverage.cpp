@@ -36,31 +36,48 @@ bool StoreCoverage::has_followed(const DeliveryStatus& stored, const DeliverySta
   return stored.seen + (is_same ? kStatusMaxAge : 0) >= last_.published;
 }
 
-void StoreCoverage::fit(DeliveryStatus& status, const StoredMark& stored) {
+void StoreCoverage::fit(DeliveryStatus& status, const std::optional<std::string>& stored_json) {
+  std::optional<DeliveryStatus> stored;
+  try {
+    stored = delivery_status_from_json(json::parse(stored_json.value_or("")));
+  } catch (const Error&) {
+    // There is none, or it is about to be mended.
+  }
   const std::lock_guard lock(mutex_);
-  const Time arrived = has_published_ ? now() : started_;
-  if (stored.status && has_followed(*stored.status, status)) {
-    status.recording_since = std::max(status.recording_since, stored.status->recording_since);
-    for (const Window& period : stored.status->not_recording) status.add_not_recording(period);
-  } else if (stored.status) {
+  const Time arrived = published_ ? now() : started_;
+  if (stored && has_followed(*stored, status)) {
+    status.recording_since = std::max(status.recording_since, stored->recording_since);
+    for (const Window& period : stored->not_recording) status.add_not_recording(period);
+  } else if (stored) {
     // An earlier store, or an old copy of this one.
-    status.recording_since = stored.status->recording_since;
-    status.not_recording = stored.status->not_recording;
-    status.add_not_recording({stored.status->delivered_through, arrived});
+    status.recording_since = stored->recording_since;
+    status.not_recording = stored->not_recording;
+    status.add_not_recording({stored->delivered_through, arrived});
   } else if (last_.store != store_) {
     status.begin_at(arrived);
-  } else if (stored.is_readable && last_.published != 0) {
+  } else if (stored_json && stored_json->empty() && last_.published != 0) {
     status.begin_at(now());  // it was emptied
   } else {
     status.begin_at(last_.since);
   }
 }
 
-void StoreCoverage::note_published(const DeliveryStatus& status) {
+void StoreCoverage::publish(DeliveryStatus status, Writer& writer) {
+  apply_to(status);
+  fit(status, writer.read_back(to_record(status)));
+  const Receipt receipt = writer.write({to_record(status)}).at(0);
+  if (receipt.verdict != Receipt::kStored) throw Error(receipt.reason);
   const std::lock_guard lock(mutex_);
   last_ = {store_, status.recording_since, status.seen};
-  has_published_ = true;
   if (save(last_)) is_noted_ = true;
+  published_ = std::move(status);
+}
+
+void StoreCoverage::apply_to(DeliveryStatus& status) {
+  const std::lock_guard lock(mutex_);
+  if (!published_) return;
+  status.recording_since = published_->recording_since;
+  status.not_recording = published_->not_recording;
 }
 
 bool StoreCoverage::save(const Destination& destination) const {

@@ -4,7 +4,7 @@
 #include <string>
 
 #include "spool/spool.h"
-#include "store/stored_mark.h"
+#include "store/writer.h"
 
 namespace gpuidx {
 
@@ -19,11 +19,12 @@ class StoreCoverage {
   // Call whenever the store has taken records.
   void note_delivery();
 
-  // Makes recording_since and not_recording true of the store that holds `stored`.
-  void fit(DeliveryStatus& status, const StoredMark& stored);
+  // Stores the status, with a recording_since and not_recording that are true of that store.
+  // Throws Error.
+  void publish(DeliveryStatus status, Writer& writer);
 
-  // Call once the store has taken that status.
-  void note_published(const DeliveryStatus& status);
+  // Gives a status those that were last stored.
+  void apply_to(DeliveryStatus& status);
 
  private:
   struct Destination {
@@ -32,6 +33,7 @@ class StoreCoverage {
     Time published = 0;  // the `seen` of the last status that it took; 0 if none
   };
 
+  void fit(DeliveryStatus& status, const std::optional<std::string>& stored_json);
   bool has_followed(const DeliveryStatus& stored, const DeliveryStatus& status) const;
   bool save(const Destination& destination) const;
 
@@ -41,7 +43,7 @@ class StoreCoverage {
   std::mutex mutex_;
   Destination last_{store_};  // that took a status, or else the one before this process
   bool is_noted_ = false;     // the spool names our store
-  bool has_published_ = false;
+  std::optional<DeliveryStatus> published_;
 };
 
 }  // namespace gpuidx

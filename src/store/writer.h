@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "base/disk.h"
 #include "record/record.h"
 #include "store/store_options.h"
 
@@ -28,6 +29,8 @@ class Writer {
   explicit Writer(StoreOptions options = {}) : options_(std::move(options)) {}
   virtual ~Writer() = default;
 
+  bool is_directory() const { return options_.is_directory(); }
+
   // One receipt for each record, and what is stored is durable. Writing a record again is
   // harmless. Any run replaces an imported copy, GPU documents included; nothing replaces a
   // first-hand run. Throws Error if the store as a whole failed; any of the records may then have
@@ -36,10 +39,17 @@ class Writer {
 
   // Whether the store keeps a document for each run and GPU. They are a second, separate write,
   // so that trouble with them never holds back job records.
-  virtual bool keeps_gpu_documents() const { return false; }
+  bool keeps_gpu_documents() const { return !is_directory(); }
   virtual std::vector<Receipt> write_gpu_documents(const std::vector<Record>& records) {
     return std::vector<Receipt>(records.size());
   }
+
+  // What is stored under the id of a record of the present: its JSON, or empty. Nothing if the
+  // role may not read it. Throws Error.
+  virtual std::optional<std::string> read_back(const Record& /*record*/) { return std::nullopt; }
+
+  // What a directory may still take of its file system. Throws Error.
+  virtual DiskRoom room() const { return {}; }
 
   // Lets the very next question see what was written, which can otherwise take a second.
   virtual void make_searchable() {}

@@ -4,7 +4,6 @@
 
 #include "store/backends.h"
 #include "store/directory/appender.h"
-#include "store/room.h"
 
 namespace gpuidx::directory {
 namespace {
@@ -23,13 +22,28 @@ std::optional<IndexRow> admit(const Record& record, Receipt& receipt) {
   }
 }
 
+bool share_file_system(const std::string& one, const std::string& other) {
+  struct stat first {};
+  struct stat second {};
+  return stat(one.c_str(), &first) == 0 && stat(other.c_str(), &second) == 0 &&
+         first.st_dev == second.st_dev;
+}
+
+uint64_t bytes_waiting_in(const std::string& spool) {
+  try {
+    return bytes_in(spool + "/new") + bytes_in(spool + "/retry");
+  } catch (const Error&) {
+    return 0;  // a writer that may not look into it leaves the whole room
+  }
+}
+
 class DirectoryWriter : public Writer {
  public:
   using Writer::Writer;
 
   std::vector<Receipt> write(const std::vector<Record>& records) override {
     const StoreRoot root(options_);
-    uint64_t room = store_room(options_).room;
+    uint64_t bytes_left = room().room;
     std::vector<Receipt> receipts(records.size());
     std::map<Target, std::vector<NewLine>> batches;
     for (size_t i = 0; i < records.size(); ++i) {
@@ -37,14 +51,14 @@ class DirectoryWriter : public Writer {
       std::optional<IndexRow> row = admit(record, receipts[i]);
       if (!row) continue;
       // The mark takes no new room, and is how readers learn that there is none.
-      if (record.kind != Kind::kMark && record.json.size() >= room) {
+      if (record.kind != Kind::kMark && record.json.size() >= bytes_left) {
         receipts[i] = {Receipt::kRetry,
                        fmt::format("the file system of {} has no free space above the margin "
                                    "(keep_free) and the spool's room",
                                    options_.location)};
         continue;
       }
-      room -= std::min<uint64_t>(room, record.json.size());
+      bytes_left -= std::min<uint64_t>(bytes_left, record.json.size());
       if (describes_present(record.kind)) {
         replace(root, record, row->id);
       } else {
@@ -54,6 +68,28 @@ class DirectoryWriter : public Writer {
     }
     for (const auto& [target, lines] : batches) append(root, target, lines);
     return receipts;
+  }
+
+  std::optional<std::string> read_back(const Record& record) override {
+    const AsOwner as_owner(options_.location);
+    return read_file(path_of(record, read_index_row(record.kind, record.json).id)).value_or("");
+  }
+
+  // Beside the margin, it leaves a spool on its file system room to grow, so that records wait
+  // and are not lost when the store is full.
+  DiskRoom room() const override {
+    const StoreRoot root(options_);
+    DiskRoom left = disk_room(options_.location, options_.keep_free);
+    if (options_.keep_free == uint64_t{0}) return left;
+    // The default store lies beside the plugin's spool, which any writer can see.
+    for (const std::string& spool : {parent_of(options_.location) + "/spool", options_.spool}) {
+      if (!share_file_system(spool, options_.location)) continue;
+      const uint64_t reserved = spool_share(options_.spool_max, left);
+      // What waits has its room already. Counting it twice would keep a long spool from draining.
+      left.room -= std::min(left.room, reserved - std::min(reserved, bytes_waiting_in(spool)));
+      break;
+    }
+    return left;
   }
 
  private:
@@ -85,11 +121,14 @@ class DirectoryWriter : public Writer {
     appenders_.emplace(target, std::move(appender));
   }
 
+  std::string path_of(const Record& record, const RowId& id) const {
+    return fmt::format("{}/{:08x}{:08x}{:08x}.json", kind_directory(options_.location, record.kind),
+                       id.words[0], id.words[1], id.words[2]);
+  }
+
   void replace(const StoreRoot& root, const Record& record, const RowId& id) const {
-    const std::string directory = kind_directory(options_.location, record.kind);
-    const std::string path =
-        fmt::format("{}/{:08x}{:08x}{:08x}.json", directory, id.words[0], id.words[1], id.words[2]);
-    root.make(directory);
+    const std::string path = path_of(record, id);
+    root.make(parent_of(path));
     replace_file(path, record.json + "\n", kFileMode);
     File(path, O_RDONLY).sync();
   }

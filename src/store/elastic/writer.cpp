@@ -6,7 +6,6 @@
 #include "store/backends.h"
 #include "store/elastic/bulk.h"
 #include "store/elastic/mappings.h"
-#include "store/elastic/stored_copies.h"
 
 namespace gpuidx::elastic {
 namespace {
@@ -28,6 +27,32 @@ Positions best_copies(const std::vector<Record>& records) {
   for (size_t i = 0; i < records.size(); ++i)
     positions[i] = records[i].run ? best[records[i].id] : i;
   return positions;
+}
+
+// An answer that asking again will not change.
+bool is_refusal(const Reply& reply) {
+  return reply.status >= 400 && reply.status < 500 && reply.status != 429;
+}
+
+// A run in the index that any other copy replaces.
+struct ImportedCopy {
+  Document::Version version;
+  std::optional<Run> run = {};  // unless it is no run that we can read
+};
+
+ImportedCopy imported_copy(const json::Value& found) {
+  ImportedCopy copy{{json::integer(found, "_seq_no").value_or(0),
+                     json::integer(found, "_primary_term").value_or(0)}};
+  try {
+    drop_stream_timestamp(found, copy.run.emplace(run_from_json(found["_source"])));
+  } catch (const Error&) {
+    // All the more reason to replace it.
+  }
+  return copy;
+}
+
+Receipt changing() {
+  return {Receipt::kRetry, "the stored copy is changing, or cannot be read now"};
 }
 
 class ElasticWriter : public Writer {
@@ -69,8 +94,6 @@ class ElasticWriter : public Writer {
     return receipts;
   }
 
-  bool keeps_gpu_documents() const override { return true; }
-
   std::vector<Receipt> write_gpu_documents(const std::vector<Record>& records) override {
     std::vector<Receipt> receipts(records.size());
     send([&](const BulkSender::Add& add) {
@@ -86,6 +109,19 @@ class ElasticWriter : public Writer {
       }
     });
     return receipts;
+  }
+
+  std::optional<std::string> read_back(const Record& record) override {
+    if (!may_read_back_) return std::nullopt;
+    const Document document = document_for(record);
+    const Reply reply =
+        client_.request("GET", "/" + document.index + "/_doc/" + url_escape(document.id));
+    if (reply.is(404, R"("found":false)") || reply.is(404, "index_not_found_exception")) return "";
+    may_read_back_ = reply.status != 403;  // asking again would only fill the server's audit log
+    if (is_refusal(reply) && reply.status != 401) return std::nullopt;
+    const json::Document answer = reply.parsed();
+    const json::Value* stored = json::find(answer, "_source");
+    return stored != nullptr ? std::optional(json::serialize(*stored)) : std::nullopt;
   }
 
   void make_searchable() override {
@@ -132,23 +168,45 @@ class ElasticWriter : public Writer {
     for (Time* last : tried) *last = now();
   }
 
+  // The copies that stand in the way of these runs and are to be replaced, by the runs' positions.
+  // Unlike a search, this sees what was written a moment ago.
+  std::map<size_t, ImportedCopy> find_outdated(const std::string& index, const Positions& blocked,
+                                               const std::vector<Record>& records,
+                                               std::vector<Receipt>& receipts) {
+    Strings ids;
+    for (const size_t i : blocked) {
+      ids.push_back(records[i].id);
+      receipts[i].is_outranked = !records[i].run->is_first_hand();
+    }
+    const Reply reply = client_.request("POST", "/" + url_escape(index) + "/_mget",
+                                        json::Builder().object().texts("ids", ids).finish());
+    if (is_refusal(reply)) return {};  // what we may not read stays
+    const json::Document answer = reply.parsed();
+    const auto copies = json::array(answer, "docs");
+    if (copies.Size() != ids.size()) {
+      fail("the server answered for {} documents, and {} were asked for", copies.Size(),
+           ids.size());
+    }
+    std::map<size_t, ImportedCopy> outdated;
+    auto position = blocked.begin();
+    for (const json::Value& found : copies) {
+      const size_t i = *position++;
+      const json::Value* error = json::find(found, "error");
+      if (error != nullptr && starts_with(describe_error(*error), "security_exception")) continue;
+      if (json::boolean(found, "found") != true) receipts[i] = changing();
+      const json::Value* stored = json::find(found, "_source");
+      if (stored == nullptr || is_first_hand(*stored)) continue;
+      receipts[i].is_outranked = false;
+      ImportedCopy copy = imported_copy(found);
+      if (!copy.run || run_to_json(*copy.run) != records[i].json)
+        outdated.emplace(i, std::move(copy));
+    }
+    return outdated;
+  }
+
   void replace_imported(const std::string& index, const Positions& blocked,
                         const std::vector<Record>& records, std::vector<Receipt>& receipts) {
-    const Receipt changing{Receipt::kRetry, "the stored copy is changing, or cannot be read now"};
-    Strings ids;
-    for (const size_t i : blocked) ids.push_back(records[i].id);
-    std::vector<StoredCopy> copies = fetch_copies(client_, index, ids);
-    std::map<size_t, StoredCopy> outdated;
-    for (size_t k = 0; k < copies.size(); ++k) {
-      const size_t i = blocked[k];
-      if (copies[k].standing == StoredCopy::kUnknown) {
-        receipts[i] = changing;
-      } else if (copies[k].standing == StoredCopy::kStays) {
-        receipts[i].is_outranked = !records[i].run->is_first_hand();
-      } else if (!copies[k].run || run_to_json(*copies[k].run) != records[i].json) {
-        outdated.emplace(i, std::move(copies[k]));
-      }
-    }
+    const auto outdated = find_outdated(index, blocked, records, receipts);
     // First, because only the old record tells which they are.
     delete_gpu_documents(outdated);
     send([&](const BulkSender::Add& add) {
@@ -158,13 +216,13 @@ class ElasticWriter : public Writer {
         document.action = Document::kOverwrite;
         document.expected = copy.version;
         add(std::move(document), [&, &receipt = receipts[i]](const ItemResult& result) {
-          receipt = result.existed ? changing : result.receipt;
+          receipt = result.existed ? changing() : result.receipt;
         });
       }
     });
   }
 
-  void delete_gpu_documents(const std::map<size_t, StoredCopy>& copies) {
+  void delete_gpu_documents(const std::map<size_t, ImportedCopy>& copies) {
     try {
       send([&](const BulkSender::Add& add) {
         for (const auto& [position, copy] : copies) {
@@ -184,6 +242,7 @@ class ElasticWriter : public Writer {
   Time job_index_mapped_ = 0;
   Time template_installed_ = 0;
   bool is_data_stream_ = false;  // learnt from a refusal, as asking would need more privileges
+  bool may_read_back_ = true;
   NameSet written_indices_;
 };
 

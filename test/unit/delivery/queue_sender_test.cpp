@@ -29,7 +29,6 @@ class ScriptedStore : public Writer {
   std::vector<Receipt> write_gpu_documents(const std::vector<Record>& records) override {
     return take(records, gpu_documents);
   }
-  bool keeps_gpu_documents() const override { return true; }
 
  private:
   std::vector<Receipt> take(const std::vector<Record>& records,

@@ -6,7 +6,6 @@
 #include <utility>
 
 #include "base/error.h"
-#include "delivery/heartbeat.h"
 
 #include "plugins/jobcomp/gpuidx/forward.h"
 #include "plugins/jobcomp/gpuidx/recorder.h"
