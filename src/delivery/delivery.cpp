@@ -51,12 +51,6 @@ class Delivery::Workers : public std::enable_shared_from_this<Workers> {
         spool_writer_(spool::Spool(options_.spool), options_.spool_max, options_.store.keep_free,
                       log_) {}
 
-  spool::SpoolWriter& spool_writer() { return spool_writer_; }
-
-  FaultLog& forwarding() { return forward_failing_; }
-
-  std::atomic<Time> last_grace{kGraceWhileRunning};
-
   void start() {
     stop_at_exit();
     const SignalsBlocked blocked;
@@ -66,11 +60,6 @@ class Delivery::Workers : public std::enable_shared_from_this<Workers> {
     for (const auto loop : loops) {
       threads_.emplace_back([self = shared_from_this(), loop] { self->run(loop); });
     }
-  }
-
-  void wake() {
-    const std::lock_guard lock(mutex_);
-    changed_.notify_all();
   }
 
   void stop() {
@@ -93,6 +82,8 @@ class Delivery::Workers : public std::enable_shared_from_this<Workers> {
   }
 
  private:
+  friend class Delivery;
+
   // Slurm's fatal() calls exit() without unloading us, and the handlers of OpenSSL then free what
   // the threads use. Handlers run last to first, so ours is added once libcurl has started.
   void stop_at_exit() {
@@ -144,7 +135,7 @@ class Delivery::Workers : public std::enable_shared_from_this<Workers> {
       if (options_.keeps_status) publisher_.renew();
     } while (pause(kFlushPeriod));
     spool_writer_.maintain();
-    if (options_.keeps_status) publisher_.sign_off(last_grace);
+    if (options_.keeps_status) publisher_.sign_off(last_grace_);
   }
 
   void keep_store_access() {
@@ -198,20 +189,19 @@ class Delivery::Workers : public std::enable_shared_from_this<Workers> {
     const std::string& path = options_.stock_backlog;
     if (path.empty() || access(path.c_str(), F_OK) != 0) return;
     size_t taken = 0;
-    bool is_left = false;
+    size_t offered = 0;
     try {
       read_stock_backlog(path, options_.cluster, options_.keeps_stock_scripts, [&](auto& line) {
-        is_left = true;
+        ++offered;
         if (stopping_ || !spool_writer_.has_room_for(line.size())) {
           fail("{} does not fit in the spool, and waits for the next start", path);
         }
         spool_writer_.new_queue.append(line, now());
-        is_left = false;
         ++taken;
       });
     } catch (const Error& error) {
       log_(Severity::kError, error.what());
-      if (is_left || taken == 0) return;
+      if (taken < offered || taken == 0) return;
     }
     spool_writer_.new_queue.flush();
     // The stock plugin would send the file again at each start; a copy is kept all the same.
@@ -229,6 +219,7 @@ class Delivery::Workers : public std::enable_shared_from_this<Workers> {
   }
 
   std::atomic<bool> stopping_{false};
+  std::atomic<Time> last_grace_{kGraceWhileRunning};
   const DeliveryOptions options_;
   const Logger log_;
   spool::SpoolWriter spool_writer_;
@@ -276,17 +267,20 @@ Delivery::Delivery(DeliveryOptions options, Logger log) {
 
 Delivery::~Delivery() { workers_->stop(); }
 
-void Delivery::count_lost(const std::string& cause) { workers_->spool_writer().count_lost(cause); }
+void Delivery::count_lost(const std::string& cause) { workers_->spool_writer_.count_lost(cause); }
 
-void Delivery::wake() { workers_->wake(); }
+void Delivery::wake() {
+  const std::lock_guard lock(workers_->mutex_);
+  workers_->changed_.notify_all();
+}
 
-FaultLog& Delivery::forwarding() { return workers_->forwarding(); }
+FaultLog& Delivery::forwarding() { return workers_->forward_failing_; }
 
-void Delivery::set_last_grace(Time grace) { workers_->last_grace = grace; }
+void Delivery::set_last_grace(Time grace) { workers_->last_grace_ = grace; }
 
 [[gnu::hot]] void Delivery::append(std::string_view json_line) noexcept {
   try {
-    workers_->spool_writer().add_record(json_line);
+    workers_->spool_writer_.add_record(json_line);
   } catch (...) {
     return;  // counted already; only the log line failed
   }

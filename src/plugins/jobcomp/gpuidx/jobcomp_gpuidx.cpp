@@ -42,7 +42,8 @@ void stop() {
   if (recorder == nullptr) return;
   // The main thread unloads us at shutdown, after the last save. A backup that hands back control
   // does so from the thread that got the request.
-  recorder->set_last_grace(syscall(SYS_gettid) == getpid() ? kGraceAtShutdown : kGraceAtHandBack);
+  recorder->delivery().set_last_grace(syscall(SYS_gettid) == getpid() ? kGraceAtShutdown
+                                                                      : kGraceAtHandBack);
   delete std::exchange(recorder, nullptr);
 }
 
@@ -78,10 +79,10 @@ int pass_on(Call call) noexcept {
     if (forwarded == nullptr) return;
     try {
       call(*forwarded);
-      if (recorder != nullptr) recorder->forwarding().clear();
+      if (recorder != nullptr) recorder->delivery().forwarding().clear();
     } catch (const Error& problem) {
       if (recorder == nullptr) fail("{}: {}", forwarded->type(), problem.what());
-      recorder->forwarding().raise(problem.what());
+      recorder->delivery().forwarding().raise(problem.what());
     }
   });
 }

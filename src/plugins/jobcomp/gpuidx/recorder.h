@@ -16,9 +16,7 @@ class Recorder {
   Recorder(const PluginSettings& settings, const Logger& log);
 
   const PluginSettings& settings() const { return settings_; }
-  void set_last_grace(Time grace) { delivery_.set_last_grace(grace); }
-
-  FaultLog& forwarding() { return delivery_.forwarding(); }
+  Delivery& delivery() { return delivery_; }
 
   // Whatever goes wrong is counted and logged.
   void record(job_record_t& job);

@@ -123,12 +123,11 @@ void for_each_gres(List list, Visit visit) {
 }
 
 inline const gres_state_t* find_gres(List list, std::string_view name) {
-  const auto has_name = [](void* item, void* wanted) {
-    const char* found = static_cast<gres_state_t*>(item)->gres_name;
-    return found != nullptr && found == *static_cast<std::string_view*>(wanted) ? 1 : 0;
-  };
-  return list != nullptr ? static_cast<gres_state_t*>(list_find_first(list, has_name, &name))
-                         : nullptr;
+  const gres_state_t* found = nullptr;
+  for_each_gres(list, [&](const gres_state_t* item) {
+    if (found == nullptr && item->gres_name != nullptr && item->gres_name == name) found = item;
+  });
+  return found;
 }
 
 // Shards or MPS taken of each GPU of one node, or null where only the node's total is kept.
