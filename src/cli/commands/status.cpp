@@ -7,7 +7,6 @@
 #include "cli/output/table.h"
 #include "cli/sender_health.h"
 #include "delivery/queue_sender.h"
-#include "query/coverage.h"
 #include "query/delivery_health.h"
 #include "store/forgotten.h"
 
@@ -22,11 +21,9 @@ std::optional<spool::Spool> visible_spool(const Arguments& arguments, const Site
   return std::nullopt;
 }
 
-spool::SetAside set_aside_of(const Arguments& arguments, const SiteConfig& site) {
-  const std::optional<spool::Spool> spool = visible_spool(arguments, site);
-  if (!spool)
-    fail("the spool cannot be read from here; run this on the controller, or give --spool");
-  return spool->set_aside();
+std::vector<spool::Rejection> rejections_of(const Arguments& arguments, const SiteConfig& site) {
+  if (const auto spool = visible_spool(arguments, site)) return spool->set_aside().list();
+  fail("the spool cannot be read from here; run this on the controller, or give --spool");
 }
 
 int show_health(const Arguments& arguments) {
@@ -72,7 +69,7 @@ std::string rejection_to_json(const spool::Rejection& rejection) {
 }
 
 int list_set_aside(const Arguments& arguments) {
-  const auto rejections = set_aside_of(arguments, read_site(arguments)).list();
+  const auto rejections = rejections_of(arguments, read_site(arguments));
   if (arguments.has("json")) {
     print_json_array(rejections, rejection_to_json);
     return 0;
@@ -103,7 +100,7 @@ Receipt send_again(const spool::Rejection& rejection, Writer& writer, OwnerNames
 
 int replay(const Arguments& arguments) {
   const SiteConfig site = read_site(arguments);
-  const std::vector<spool::Rejection> rejections = set_aside_of(arguments, site).list();
+  const std::vector<spool::Rejection> rejections = rejections_of(arguments, site);
   const auto writer = open_writer(site.store);
   std::optional<ForgottenPeople> forgotten;
   try {
