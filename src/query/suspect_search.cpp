@@ -15,12 +15,15 @@ using suspects::kUnknownIndex;
 // One cluster, from its runs to its rows.
 struct ClusterCase {
   suspects::History history;
+  suspects::Tenancy tenancy;
+  suspects::NodeReports reports = {};
+  std::map<CardId, std::vector<CardRun>> timelines = {};
   Examined examined = {};
   std::set<CardId> of_chosen_runs = {};
   std::map<CardId, std::map<uint32_t, Time>> xids = {};  // when each was last seen
 
   void note_xid(const Gpu& slot, const Window& span, uint32_t xid) {
-    const auto tenant = examined.tenancy.tenant_at(slot, health::middle_of(span.from, span.to));
+    const auto tenant = tenancy.tenant_at(slot, health::middle_of(span.from, span.to));
     if (span.from < tenant.counts_from || health::fault_of_xid(xid) == health::Fault::kOther)
       return;
     Time& last = xids[tenant.card][xid];
@@ -33,20 +36,6 @@ struct ClusterCase {
            std::any_of(seen->second.begin(), seen->second.end(), [](const auto& xid) {
              return health::fault_of_xid(xid.first) == health::Fault::kHardware;
            });
-  }
-
-  void take_stock() {
-    examined.unindexed_runs = history.unindexed_runs;
-    examined.span = {kEndOfTime, 0};
-    for (const suspects::Trial& trial : history.trials) {
-      examined.span = {std::min(examined.span.from, trial.start),
-                       std::max(examined.span.to, trial.end)};
-    }
-    const std::vector<Indices> indices = history.indices_by_node();
-    for (size_t node = 0; node < indices.size(); ++node) {
-      for (const uint32_t index : indices[node])
-        examined.gpus.insert({history.nodes.texts()[node], index});
-    }
   }
 
   // Hardware errors count also on a card that has no finished run.
@@ -64,12 +53,23 @@ struct ClusterCase {
   }
 
   Suspicion describe(Suspicion row) const {
-    const suspects::Tenancy& tenancy = examined.tenancy;
+    const auto is_its = [&](const CardId& card) {
+      return card.gpu.node == row.node &&
+             (!row.index || (row.index == card.gpu.index && row.life == card.life));
+    };
     for (auto seen = xids.lower_bound({{row.node, 0}});
          seen != xids.end() && seen->first.gpu.node == row.node; ++seen) {
-      if (!row.is_about(seen->first)) continue;
-      for (const auto& [xid, last] : seen->second)
-        row.xids.push_back({seen->first.gpu.index, xid, last});
+      for (const auto& [xid, last] : seen->second) {
+        if (is_its(seen->first)) row.xids.push_back({seen->first.gpu.index, xid, last});
+      }
+    }
+    for (const auto& [card, runs] : timelines) {
+      if (!is_its(card)) continue;
+      std::vector<CardRun>& own = row.timelines[card.gpu] = runs;
+      std::sort(own.begin(), own.end(), [](const CardRun& a, const CardRun& b) {
+        return std::tie(a.run.start, a.run.end, a.run.run_id) <
+               std::tie(b.run.start, b.run.end, b.run.run_id);
+      });
     }
     // A whole node counts as repaired once each of its cards is.
     Window renewals = {kEndOfTime, 0};
@@ -95,8 +95,8 @@ class SuspectSearch {
  public:
   SuspectSearch(Reader& store, const SuspectQuery& query)
       : store_(store), query_(query), by_run_(query.filter) {
-    answer_.compared.window = query.filter.window;
-    answer_.compared.clusters = query.filter.clusters;
+    compared_.window = query.filter.window;
+    compared_.clusters = query.filter.clusters;
     by_run_.window = {};
     by_run_.nodes.clear();
     by_run_.gpus.clear();
@@ -104,25 +104,31 @@ class SuspectSearch {
 
   SuspectAnswer run() {
     choose_window();
-    health::Records records = read_health_records(store_, {{}, answer_.compared.clusters});
+    health::Records records = read_health_records(store_, {{}, compared_.clusters});
     for (const HealthEvent& event : records.events) {
-      if (is_in_window(event)) case_of(event.cluster).examined.reports.add(event);
+      if (is_in_window(event)) case_of(event.cluster).reports.add(event);
     }
     store_.records(Kind::kStep, records_having("failed_at"), [&](const json::Value& record) {
       const Step step = step_from_json(record);
-      case_of(step.cluster).examined.reports.add(step);
+      case_of(step.cluster).reports.add(step);
     });
-    store_.runs(answer_.compared, Detail::kBrief, [&](const Run& run) {
+    store_.runs(compared_, Detail::kBrief, [&](const Run& run) {
       ClusterCase& each = case_of(run.cluster);
-      each.history.add(run, each.examined.reports);
+      each.history.add(run, each.reports);
     });
     for (const Card& card : records.cards) case_of(card.cluster).examined.gpus.insert(card.gpu);
-    for (auto& [cluster, each] : cases_) each.take_stock();
+    for (auto& [cluster, each] : cases_) {
+      for (size_t node = 0; node < each.history.indices.size(); ++node) {
+        for (const uint32_t index : each.history.indices[node])
+          each.examined.gpus.insert({each.history.nodes.texts()[node], index});
+      }
+    }
     note_repairs();
     records.cards.insert(records.cards.end(), answer_.repairs.begin(), answer_.repairs.end());
-    *cards_ = health::CardHistory(records);
+    *answer_.cards = health::CardHistory(records);
     read_xids(records.events);
     if (by_run_.picks_runs()) read_chosen_runs();
+    if (!query_.filter.gpus.empty()) read_timelines();
     for (auto& [cluster, each] : cases_) judge(cluster, each);
     std::stable_sort(answer_.rows.begin(), answer_.rows.end(), suspects::is_worse);
     return std::move(answer_);
@@ -133,23 +139,23 @@ class SuspectSearch {
     const auto known = cases_.find(cluster);
     if (known != cases_.end()) return known->second;
     return cases_[cluster] = {suspects::History(query_.failure_states),
-                              {{cards_, cluster, answer_.compared.window}}};
+                              {answer_.cards, cluster, compared_.window}};
   }
 
   bool is_in_window(const HealthEvent& event) const {
-    return answer_.compared.window.touches(event.time, event.time);
+    return compared_.window.touches(event.time, event.time);
   }
 
   RecordFilter records_having(const char* member) const {
-    RecordFilter filter{answer_.compared.window, answer_.compared.clusters};
+    RecordFilter filter{compared_.window, compared_.clusters};
     filter.having = member;
     return filter;
   }
 
   void choose_window() {
-    RunFilter last_week = answer_.compared;
+    RunFilter last_week = compared_;
     last_week.window.from = std::max<Time>(1, last_week.window.to - 7 * kDay);
-    if (query_.may_reach_back && !has_any_run(store_, last_week)) answer_.compared.window.from = 0;
+    if (query_.may_reach_back && !has_any_run(store_, last_week)) compared_.window.from = 0;
   }
 
   void note_repairs() {
@@ -193,7 +199,7 @@ class SuspectSearch {
   // A job that is named is found however old it is.
   void read_chosen_runs() {
     RunFilter filter = by_run_;
-    filter.window = answer_.compared.window;
+    filter.window = compared_.window;
     if (!by_run_.jobs.empty()) {
       filter = {};
       filter.clusters = by_run_.clusters;
@@ -215,12 +221,30 @@ class SuspectSearch {
     for (const GpuHold& hold : run.holds()) {
       for (const uint32_t index : hold.indices) {
         if (by_run_.selects(hold, index))
-          each.of_chosen_runs.insert(
-              each.examined.tenancy.tenant_at({hold.node, index}, time).card);
+          each.of_chosen_runs.insert(each.tenancy.tenant_at({hold.node, index}, time).card);
       }
     }
     suspects::for_each_place(run, [&](const std::string& node, uint32_t index) {
       if (index == kUnknownIndex) each.of_chosen_runs.insert(CardId{{node, index}});
+    });
+  }
+
+  void read_timelines() {
+    const std::set<Gpu>& named = query_.filter.gpus;
+    RunFilter filter = compared_;
+    filter.gpus = named;
+    for (const health::Stay& stay : answer_.cards->stays()) {
+      if (named.count(health::latest_stay(stay, stay.card.cluster).card.gpu) != 0)
+        filter.gpus.insert(stay.card.gpu);
+    }
+    store_.runs(filter, Detail::kBrief, [&](const Run& run) {
+      ClusterCase& each = case_of(run.cluster);
+      for (const Gpu& slot : distinct_gpus(run.holds())) {
+        const auto tenant = each.tenancy.tenant_at(slot, health::middle_of(run.start, run.end));
+        if (named.count(tenant.card.gpu) == 0 || tenant.counts_from == kEndOfTime) continue;
+        each.timelines[tenant.card].push_back(
+            {slot, run, each.reports.outcome_of(run, query_.failure_states)});
+      }
     });
   }
 
@@ -238,14 +262,14 @@ class SuspectSearch {
     const auto is_asked_about = [&](const CardId& card) {
       return is_chosen(each, card) && (wants_quiet || each.has_hardware_errors(card));
     };
-    examined.ranking = rank(each.history, {examined.tenancy, query_.false_alarms, is_asked_about});
+    examined.ranking = rank(each.history, {each.tenancy, query_.false_alarms, is_asked_about});
     each.history = suspects::History();
     std::vector<suspects::Finding> findings = std::move(examined.ranking.findings);
     each.add_unused_cards(findings);
 
     NameSet chosen_nodes;
     for (const Gpu& gpu : examined.gpus) {
-      for (const suspects::Tenant& tenant : examined.tenancy.tenants(gpu)) {
+      for (const suspects::Tenant& tenant : each.tenancy.tenants(gpu)) {
         if (is_chosen(each, {gpu, tenant.card.life}) || is_chosen(each, tenant.card))
           chosen_nodes.insert(gpu.node);
       }
@@ -259,14 +283,14 @@ class SuspectSearch {
       examined.is_chosen = true;
       answer_.rows.push_back(std::move(row));
     }
+    answer_.has_choice |= examined.is_chosen;
     answer_.clusters[cluster] = std::move(examined);
   }
 
   Reader& store_;
   const SuspectQuery& query_;
   RunFilter by_run_;  // the filters that choose the cards of certain runs
-  // Empty until the repairs are known, which takes the GPUs of the runs.
-  std::shared_ptr<health::CardHistory> cards_ = std::make_shared<health::CardHistory>();
+  RunFilter compared_;
   std::map<std::string, ClusterCase> cases_;
   SuspectAnswer answer_;
 };

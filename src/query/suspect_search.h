@@ -1,6 +1,5 @@
 #pragma once
 
-#include <algorithm>
 #include <map>
 #include <set>
 #include <vector>
@@ -39,6 +38,13 @@ struct XidSighting {
   Time last = 0;  // of a health event, or the end of the last usage record that has it
 };
 
+// A run of a card that the filter names.
+struct CardRun {
+  Gpu slot;  // where the card was then
+  Run run;
+  suspects::Outcome outcome;
+};
+
 struct Suspicion : suspects::Finding {
   std::string cluster;
   Card card = {};
@@ -46,42 +52,28 @@ struct Suspicion : suspects::Finding {
   Time repaired = 0;                   // or came new; earlier runs do not count
   Time repaired_later = 0;  // after the window, so the finding is about a card that is gone
   uint32_t node_gpus = 0;   // as far as the records show
+  std::map<Gpu, std::vector<CardRun>> timelines = {};  // each by start
 
   bool needs_action() const { return calls_for_action(verdict) && repaired_later == 0; }
-  bool is_about(const suspects::CardId& id) const {
-    return id.gpu.node == node && (!index || (index == id.gpu.index && life == id.life));
-  }
-  std::vector<const health::Stay*> stays() const {
-    return life != nullptr ? life->stays : std::vector<const health::Stay*>();
-  }
   Gpu gpu() const { return {node, index.value_or(0)}; }
   std::string label() const { return index ? gpu().label() : node; }
 };
 
 struct Examined {
-  suspects::Tenancy tenancy;
-  suspects::NodeReports reports = {};
-  suspects::Ranking ranking = {};  // without its findings
-  Window span = {};                // of the runs
-  size_t unindexed_runs = 0;
-  bool is_chosen = false;   // the filters choose any of its GPUs
-  std::set<Gpu> gpus = {};  // with kUnknownIndex for runs without indices
+  suspects::Ranking ranking;  // without its findings
+  bool is_chosen = false;     // the filters choose any of its GPUs
+  std::set<Gpu> gpus;         // with kUnknownIndex for runs without indices
 };
 
 struct SuspectAnswer {
   std::vector<Suspicion> rows;               // worst first
   std::map<std::string, Examined> clusters;  // each is judged by itself
+  bool has_choice = false;                   // in any of them
   std::vector<Card> repairs;                 // a record for each GPU of SuspectQuery::repairs
-  RunFilter compared;
-
-  bool has_choice() const {
-    return std::any_of(clusters.begin(), clusters.end(),
-                       [](const auto& cluster) { return cluster.second.is_chosen; });
-  }
+  std::shared_ptr<health::CardHistory> cards = std::make_shared<health::CardHistory>();
 };
 
-// Throws Error if the filter names a job that the store does not have, or a repair no one GPU or
-// node.
+// Throws Error for a job or a repair that names nothing in the store.
 SuspectAnswer search_for_suspects(Reader& store, const SuspectQuery& query);
 
 }  // namespace gpuidx

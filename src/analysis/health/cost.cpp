@@ -12,29 +12,6 @@ constexpr Time kSlack = 5;
 
 }  // namespace
 
-size_t Cost::failed_runs() const {
-  return std::count_if(jobs.begin(), jobs.end(), [](const HurtJob& job) { return job.has_failed; });
-}
-
-int64_t Cost::failed_steps() const {
-  int64_t steps = 0;
-  for (const HurtJob& job : jobs) steps += job.failed_steps;
-  return steps;
-}
-
-double Cost::gpu_hours() const {
-  double seconds = 0;
-  for (const HurtJob& job : jobs) seconds += job.gpu_seconds;
-  return seconds / kHour;
-}
-
-Strings Cost::users() const {
-  std::set<std::string> names;
-  for (const HurtJob& job : jobs) names.insert(job.username);
-  names.erase("");
-  return {names.begin(), names.end()};
-}
-
 bool CostCounter::is_on_card(const std::string& cluster, const Gpu& gpu, const Window& span) const {
   const Stay* stay = history_.stay_at(cluster, gpu, middle_of(span.from, span.to));
   return stay != nullptr && stay->life == &life_ && span.to >= stay->card.since;
@@ -94,13 +71,18 @@ void CostCounter::add(const Step& step) {
 }
 
 Cost CostCounter::finish() const {
-  Cost cost{runs_, {}};
+  Cost cost;
+  cost.runs = runs_;
   for (const auto& [key, entry] : entries_) {
     const HurtJob& job = entry.job;
-    if (job.has_failed || job.failed_steps > 0 || (!entry.has_steps && !job.exit_code.empty())) {
-      cost.jobs.push_back(job);
-      if (job.time == 0) cost.jobs.back().time = entry.span.to;
-    }
+    if (!job.has_failed && job.failed_steps == 0 && (entry.has_steps || job.exit_code.empty()))
+      continue;
+    cost.jobs.push_back(job);
+    if (job.time == 0) cost.jobs.back().time = entry.span.to;
+    cost.failed_runs += job.has_failed;
+    cost.failed_steps += job.failed_steps;
+    cost.gpu_seconds += job.gpu_seconds;
+    if (!job.username.empty()) cost.users.insert(job.username);
   }
   std::stable_sort(cost.jobs.begin(), cost.jobs.end(),
                    [](const HurtJob& a, const HurtJob& b) { return a.time < b.time; });

@@ -26,11 +26,10 @@ struct HurtJob {
 struct Cost {
   size_t runs = 0;            // all that ended on the card
   std::vector<HurtJob> jobs;  // by time
-
-  size_t failed_runs() const;
-  int64_t failed_steps() const;
-  double gpu_hours() const;
-  Strings users() const;
+  size_t failed_runs = 0;
+  int64_t failed_steps = 0;
+  double gpu_seconds = 0;
+  std::set<std::string> users;
 };
 
 // Takes every run, and then every step, that may have been on one card.

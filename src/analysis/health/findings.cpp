@@ -1,7 +1,6 @@
 #include "analysis/health/findings.h"
 
 #include <map>
-#include <set>
 
 namespace gpuidx::health {
 namespace {
@@ -75,8 +74,8 @@ std::string silence_of(const CollectorReport* report, Time current) {
   return report->gpus.empty() ? "its collector does not know Slurm's GPUs" : "";
 }
 
-Standing judge_card(const Card& card, Events problems, const CollectorReport* report,
-                    Time current) {
+Standing judge_card(const Card& card, Events problems, const std::string& silence,
+                    const WatchedGpu* watched) {
   Standing finding{card};
   Strings causes;
   for (const HealthEvent& event : problems) {
@@ -86,8 +85,6 @@ Standing judge_card(const Card& card, Events problems, const CollectorReport* re
     if (finding.card.uuid.empty()) finding.card.uuid = event.gpu_uuid;
   }
   if (!problems.empty()) finding.time = problems[0].time;
-  const std::string silence = silence_of(report, current);
-  const WatchedGpu* watched = find_watched(report, card.gpu.index);
   finding.is_unheard = !silence.empty();
   const std::string doubt = finding.is_unheard   ? silence
                             : watched != nullptr ? watched->trouble
@@ -101,16 +98,6 @@ Standing judge_card(const Card& card, Events problems, const CollectorReport* re
   return finding;
 }
 
-// The nodes that the census knows, by their latest record.
-std::map<NodeKey, const Capacity*> latest_capacities(const Records& records) {
-  std::map<NodeKey, const Capacity*> latest;
-  for (const Capacity& capacity : records.capacities) {
-    const Capacity*& known = latest[{capacity.cluster, capacity.node}];
-    if (known == nullptr || known->since < capacity.since) known = &capacity;
-  }
-  return latest;
-}
-
 }  // namespace
 
 Standing unheard_node(const std::string& cluster, const std::string& node) {
@@ -121,32 +108,38 @@ std::vector<Standing> assess(const Records& records, Time current) {
   std::map<NodeKey, const CollectorReport*> nodes;
   for (const CollectorReport& report : records.collectors)
     nodes[{report.cluster, report.node}] = &report;
-  std::set<NodeKey> retired;
-  for (const auto& [node, capacity] : latest_capacities(records)) {
-    const CollectorReport* report = nodes[node];
-    if (capacity->gpu_count() == 0 && !silence_of(report, current).empty()) retired.insert(node);
+  std::map<NodeKey, const Capacity*> latest;
+  for (const Capacity& capacity : records.capacities) {
+    const Capacity*& known = latest[{capacity.cluster, capacity.node}];
+    if (known == nullptr || known->since < capacity.since) known = &capacity;
+    nodes.try_emplace({capacity.cluster, capacity.node});
   }
+  const auto is_retired = [&](const NodeKey& node) {
+    return latest.count(node) != 0 && latest.at(node)->gpu_count() == 0;
+  };
 
   std::vector<Standing> findings;
   const CardHistory history(records);
   for (const Stay& stay : history.stays()) {
     const NodeKey node{stay.card.cluster, stay.card.gpu.node};
     const CollectorReport* report = nodes[node];
-    if (stay.until != 0 || retired.count(node) != 0) continue;
+    const std::string silence = silence_of(report, current);
+    if (stay.until != 0 || (!silence.empty() && is_retired(node))) continue;
     Events problems = problems_of(stay, report, current);
+    const WatchedGpu* watched = find_watched(report, stay.card.gpu.index);
     // A GPU that has left Slurm's list is of interest only if a fault took it away.
-    const bool is_unlisted = silence_of(report, current).empty() && problems.empty() &&
-                             find_watched(report, stay.card.gpu.index) == nullptr &&
-                             stay.card.since < report->seen;
-    if (!is_unlisted)
-      findings.push_back(judge_card(stay.card, std::move(problems), report, current));
+    if (!silence.empty() || !problems.empty() || watched != nullptr ||
+        stay.card.since >= report->seen)
+      findings.push_back(judge_card(stay.card, std::move(problems), silence, watched));
   }
   for (const auto& [node, report] : nodes) {
     const std::string silence = silence_of(report, current);
-    if (silence.empty() || retired.count(node) != 0) continue;
-    Standing& finding = findings.emplace_back(unheard_node(node.first, node.second));
-    finding.cause = silence;
-    if (report != nullptr) finding.time = report->seen;
+    if (silence.empty() || is_retired(node)) continue;
+    findings.push_back({{node.first, {node.second}},
+                        true,
+                        Action::kUnknown,
+                        silence,
+                        report != nullptr ? report->seen : 0});
   }
   std::sort(findings.begin(), findings.end(), [](const Standing& a, const Standing& b) {
     return std::tie(b.action, a.card.cluster, b.is_node, a.card.gpu) <

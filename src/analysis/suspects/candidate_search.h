@@ -39,6 +39,11 @@ double cost_of_search(const Topology& topology);
 // A lead with less evidence than `bar` is at most weak.
 Leads follow_leads(const Topology& topology, const Evidence& evidence, double bar);
 
+// Changes to kOutage the verdict of each lead whose trouble was not its own: other nodes had it at
+// the same time, nothing else ran that could show that they did not, or it was a brief lapse.
+void recognise_outages(const Topology& topology, const Evidence& evidence,
+                       std::vector<Lead>& leads);
+
 // Whether something happened to the trial within the window: a failure's end, or a pass's start.
 inline bool falls_in(const Trial& trial, const Window& window) {
   const Time moment = trial.failed ? trial.end : trial.start;

@@ -64,10 +64,13 @@ void History::add(const Run& run, const NodeReports& reports) {
   for_each_place(run, [&](const std::string& node, uint32_t index) {
     const bool is_same = held.size() > trial.first_gpu && nodes.texts()[held.back().node] == node;
     held.push_back({is_same ? held.back().node : nodes.number(node), index});
+    indices.resize(nodes.texts().size());
+    Indices& known = indices[held.back().node];
+    const auto at = std::lower_bound(known.begin(), known.end(), index);
+    if (at == known.end() || *at != index) known.insert(at, index);
   });
   trial.gpu_count = held.size() - trial.first_gpu;
   if (trial.gpu_count == 0) return;
-  unindexed_runs += held.back().index == kUnknownIndex;
   trial.start = run.start;
   trial.end = outcome.end;
   trial.failed = outcome.result == Result::kFailed;
@@ -111,16 +114,6 @@ void History::note_clues(const Outcome& outcome, Trial& trial) {
 std::string History::partition_of(const Trial& trial) const {
   const std::string& pool = pools.texts()[trial.pool];
   return pool.substr(0, pool.find('/'));
-}
-
-std::vector<Indices> History::indices_by_node() const {
-  std::vector<Indices> indices(nodes.texts().size());
-  for (const Slot& slot : held) {
-    Indices& known = indices[slot.node];
-    const auto at = std::lower_bound(known.begin(), known.end(), slot.index);
-    if (at == known.end() || *at != slot.index) known.insert(at, slot.index);
-  }
-  return indices;
 }
 
 void History::sort() {

@@ -79,19 +79,17 @@ class History {
     return {&held[trial.first_gpu], &held[trial.first_gpu] + trial.gpu_count};
   }
   std::string partition_of(const Trial& trial) const;
-  // Those that runs held, ascending.
-  std::vector<Indices> indices_by_node() const;
 
   // Orders trials by user and then by start, whatever order they came in.
   void sort();
 
   std::vector<Trial> trials;
   std::vector<Slot> held;
+  std::vector<Indices> indices;  // by node: those that runs held, ascending
   Dictionary users;
   Dictionary nodes;
   Dictionary pools;
   Dictionary endings;
-  size_t unindexed_runs = 0;  // these count for their nodes alone
 
  private:
   void note_clues(const Outcome& outcome, Trial& trial);

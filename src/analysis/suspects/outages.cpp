@@ -1,6 +1,6 @@
-#include "analysis/suspects/outages.h"
-
 #include <algorithm>
+
+#include "analysis/suspects/candidate_search.h"
 
 namespace gpuidx::suspects {
 namespace {

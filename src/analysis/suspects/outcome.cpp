@@ -36,6 +36,27 @@ Result result_of(const Run& run, const States& failure_states) {
                                                                         : Result::kIgnored;
 }
 
+Hint hint_of(const std::vector<const Step*>& step, const Run& run) {
+  const auto [earliest, latest] = std::minmax_element(
+      step.begin(), step.end(), [](const Step* a, const Step* b) { return a->start < b->start; });
+  const Time spread = (*latest)->start - (*earliest)->start;
+  const GpuHold& leading = run.holds().front();
+  Hint hint;
+  for (const Step* part : step) {
+    const int64_t lag = part->failed_at - step[0]->failed_at;
+    if (spread <= kMostStartSpread && lag > (spread + 1) * kMillisecondsInASecond) break;
+    const bool is_bound = !part->failed_gpus.empty();
+    const Indices& gpus = is_bound ? part->failed_gpus : part->gpus;
+    for (const uint32_t index : gpus) hint.gpus.push_back({part->node, index});
+    const bool has_first_gpu = part->node == leading.node && !leading.indices.empty() &&
+                               contains(gpus, leading.indices[0]);
+    // A step of one task, on a card of its own, always fails on rank 0.
+    hint.is_rank_zero |=
+        part->failed_task ? part->failed_task == 0U && (is_bound || has_first_gpu) : has_first_gpu;
+  }
+  return hint;
+}
+
 }  // namespace
 
 void NodeReports::add(const Step& step) {
@@ -45,9 +66,7 @@ void NodeReports::add(const Step& step) {
   // An entry without steps says that derived_ec is that of a step without GPUs.
   auto& steps = steps_[step.jobid];
   if (step.gpus.empty()) return;
-  const bool is_bound = !step.failed_gpus.empty();
-  steps[*number].push_back({step.node, step.exit_code, step.start, step.failed_at,
-                            is_bound ? step.failed_gpus : step.gpus, step.failed_task, is_bound});
+  steps[*number].push_back(step);
   if (steps.size() > kMostSteps) steps.erase(std::prev(steps.end()));
 }
 
@@ -66,36 +85,17 @@ std::vector<NodeReports::Parts> NodeReports::failed_steps_of(const Run& run) con
   std::vector<Parts> steps;
   for (const auto& step : job->second) {
     Parts parts;
-    for (const Part& part : step.second) {
+    for (const Step& part : step.second) {
       if (part.start >= window.from && part.failed_at / kMillisecondsInASecond <= window.to) {
         parts.push_back(&part);
       }
     }
-    std::sort(parts.begin(), parts.end(), [](const Part* a, const Part* b) {
+    std::sort(parts.begin(), parts.end(), [](const Step* a, const Step* b) {
       return std::tie(a->failed_at, a->node) < std::tie(b->failed_at, b->node);
     });
     if (!parts.empty()) steps.push_back(std::move(parts));
   }
   return steps;
-}
-
-Hint NodeReports::hint_of(const Parts& step, const Run& run) {
-  const auto [earliest, latest] = std::minmax_element(
-      step.begin(), step.end(), [](const Part* a, const Part* b) { return a->start < b->start; });
-  const Time spread = (*latest)->start - (*earliest)->start;
-  const GpuHold& leading = run.holds().front();
-  Hint hint;
-  for (const Part* part : step) {
-    const int64_t lag = part->failed_at - step[0]->failed_at;
-    if (spread <= kMostStartSpread && lag > (spread + 1) * kMillisecondsInASecond) break;
-    for (const uint32_t index : part->gpus) hint.gpus.push_back({part->node, index});
-    const bool has_first_gpu = part->node == leading.node && !leading.indices.empty() &&
-                               contains(part->gpus, leading.indices[0]);
-    // A step of one task, on a card of its own, always fails on rank 0.
-    hint.is_rank_zero |=
-        part->task ? part->task == 0U && (part->is_bound || has_first_gpu) : has_first_gpu;
-  }
-  return hint;
 }
 
 std::vector<Gpu> NodeReports::alarmed_within(const Run& run,

@@ -45,23 +45,12 @@ class NodeReports {
   Outcome outcome_of(const Run& run, const States& failure_states) const;
 
  private:
-  // A step's failure on one node.
-  struct Part {
-    std::string node;
-    std::string exit_code;
-    Time start;
-    int64_t failed_at;
-    Indices gpus;  // of the task
-    std::optional<uint32_t> task;
-    bool is_bound;
-  };
-  using Parts = std::vector<const Part*>;
+  using Parts = std::vector<const Step*>;  // one step's failures, a node each
 
   std::vector<Parts> failed_steps_of(const Run& run) const;
-  static Hint hint_of(const Parts& step, const Run& run);
   std::vector<Gpu> alarmed_within(const Run& run, const std::vector<Window>& windows) const;
 
-  std::unordered_map<uint32_t, std::map<uint32_t, std::vector<Part>>> steps_;  // by job and step
+  std::unordered_map<uint32_t, std::map<uint32_t, std::vector<Step>>> steps_;  // by job and step
   std::map<Gpu, std::set<Time>> alarms_;
 };
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <set>
 
-#include "analysis/suspects/outages.h"
+#include "analysis/suspects/candidate_search.h"
 
 namespace gpuidx::suspects {
 namespace {
@@ -239,7 +239,12 @@ class Ranker {
     const History& history = topology_.history;
     ranking_.users = history.users.texts().size();
     ranking_.tally.runs = history.trials.size();
-    for (const Trial& trial : history.trials) ranking_.tally.failures += trial.failed;
+    for (const Trial& trial : history.trials) {
+      ranking_.tally.failures += trial.failed;
+      ranking_.span = {std::min(ranking_.span.from, trial.start),
+                       std::max(ranking_.span.to, trial.end)};
+      ranking_.unindexed_runs += (history.slots_of(trial).end() - 1)->index == kUnknownIndex;
+    }
     for (const Unit& unit : topology_.units) {
       if (!unit.index || unit.is_former) continue;
       ++(unit.is_card() ? ranking_.gpus : ranking_.unindexed_nodes);

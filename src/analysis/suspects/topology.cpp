@@ -41,13 +41,12 @@ Topology::Topology(const History& history, const Tenancy& tenancy)
 // Makes the nodes and units, and returns the slots of each of the history's nodes, ascending.
 std::vector<std::vector<Topology::Place>> Topology::lay_out(const Tenancy& tenancy) {
   const Strings& names = history.nodes.texts();
-  const std::vector<Indices> indices = history.indices_by_node();
   std::vector<std::vector<Place>> places(names.size());
   // A card may have gone to a node that has had no run yet.
   std::map<std::string, std::map<CardId, uint32_t>, decltype(&natural_less)> cards(natural_less);
   for (size_t node = 0; node < names.size(); ++node) {
     cards.try_emplace(names[node]);
-    for (const uint32_t index : indices[node]) {
+    for (const uint32_t index : history.indices[node]) {
       places[node].push_back({index, tenancy.tenants({names[node], index})});
       for (const Tenant& tenant : places[node].back().tenants)
         cards[tenant.card.gpu.node].try_emplace(tenant.card);

@@ -2,9 +2,7 @@
 #include "base/local_time.h"
 #include "cli/command.h"
 #include "cli/filters.h"
-#include "cli/suspects/explanation.h"
 #include "cli/suspects/repairs.h"
-#include "cli/suspects/timeline.h"
 #include "cli/suspects/words.h"
 #include "query/runs.h"
 #include "store/writer.h"
@@ -72,7 +70,7 @@ void record_repairs(const StoreOptions& store, const std::vector<Card>& cards) {
 // A mistyped name must not pass for a card without a fault.
 void check_suspect_names(Reader& store, RunFilter filter, const SuspectAnswer& answer) {
   filter.window = {};
-  if (!answer.has_choice() && !has_any_run(store, filter) && has_any_run(store, {}))
+  if (!answer.has_choice && !has_any_run(store, filter) && has_any_run(store, {}))
     fail("no run in the store matches these options; is a name mistyped?");
   for (const auto& [cluster, examined] : answer.clusters) {
     for (const Gpu& gpu : examined.gpus) {
@@ -95,7 +93,7 @@ void print_suspect_rows(Table table, const SuspectAnswer& answer) {
 }
 
 void tell_of_suspects(const Arguments& arguments, const SuspectAnswer& answer,
-                      const SuspectTimeline& timeline, const std::string& local_cluster) {
+                      const std::string& local_cluster) {
   print_paragraph(summarise(answer));
   print_paragraph(shortcomings(answer));
   if (answer.rows.empty()) return;
@@ -107,8 +105,7 @@ void tell_of_suspects(const Arguments& arguments, const SuspectAnswer& answer,
     if (!arguments.has("gpu") && (!is_grave || i == kMostExplained))
       return fmt::print("\n'gpuidx suspects --gpu GPU' explains any row.\n");
     fmt::print("\n");
-    print_paragraph(explain(row, local_cluster));
-    if (arguments.has("timeline")) print_paragraph(timeline.draw(row));
+    print_paragraph(explain(row, local_cluster, arguments.has("timeline")));
   }
   if (arguments.has("gpu") && !arguments.has("timeline"))
     fmt::print("\n--timeline adds the runs, day by day.\n");
@@ -127,7 +124,6 @@ int run_suspects(const Arguments& arguments) {
   history.refuse_unknown_names();
   for (const Kind kind : {Kind::kStep, Kind::kHealth}) history.warn_if_pruned(kind);
   const SuspectAnswer answer = search_for_suspects(history.store(), query);
-  const SuspectTimeline timeline(history.store(), query, answer);
   check_suspect_names(history.store(), query.filter, answer);
   if (query.records_repairs) record_repairs(site.store, answer.repairs);
 
@@ -137,14 +133,10 @@ int run_suspects(const Arguments& arguments) {
       fixed.is_for_people() && !arguments.has("json") && !arguments.has("noheader");
   for (const std::string& text : is_for_people ? Strings() : shortcomings(answer)) warn(text);
   if (is_for_people) {
-    tell_of_suspects(arguments, answer, timeline, local);
+    tell_of_suspects(arguments, answer, local);
   } else if (arguments.has("json")) {
-    print_json_array(answer.rows, [&](const Suspicion& row) {
-      json::Builder out;
-      add_suspect_fields(out.object(), row, local);
-      timeline.add_to(out, row);
-      return out.finish();
-    });
+    print_json_array(answer.rows,
+                     [&](const Suspicion& row) { return suspect_to_json(row, local); });
   } else {
     print_suspect_rows(fixed, answer);
   }

@@ -1,5 +1,3 @@
-#include "cli/suspects/explanation.h"
-
 #include <fmt/core.h>
 
 #include "base/host_list.h"
@@ -14,6 +12,8 @@ using suspects::Verdict;
 
 constexpr size_t kNamedUsers = 6;
 constexpr size_t kNamedAlternatives = 8;
+constexpr size_t kMarksInALine = 72;
+constexpr size_t kListedFailures = 15;
 
 std::string meaning_of(const Suspicion& row) {
   const char* unit = row.index ? "card" : "node";
@@ -64,8 +64,9 @@ std::string xids_line(const Suspicion& row) {
 }
 
 std::string earlier_slots(const Suspicion& row) {
+  if (row.life == nullptr) return "";
   Strings pieces;
-  for (const health::Stay* stay : row.stays()) {
+  for (const health::Stay* stay : row.life->stays) {
     if (stay->until != 0 && !(stay->card.gpu == row.gpu()))
       pieces.push_back(stay->card.gpu.label() + " until " + format_local_time(stay->until));
   }
@@ -152,9 +153,42 @@ Part next_steps(const Suspicion& row, const std::string& local_cluster) {
   return part;
 }
 
+void draw_days(const std::vector<CardRun>& runs, Time repaired, Strings& lines) {
+  std::map<std::string, std::string> days;
+  bool is_repair_due = repaired > runs[0].run.start;
+  for (const auto& [slot, run, outcome] : runs) {
+    if (is_repair_due && run.start >= repaired) {
+      days[format_local(repaired, "%F")] += '|';
+      is_repair_due = false;
+    }
+    days[format_local(run.start, "%F")] += "X.-"[static_cast<int>(outcome.result)];
+  }
+  if (is_repair_due) days[format_local(repaired, "%F")] += '|';
+  for (const auto& [date, marks] : days) {
+    for (size_t at = 0; at < marks.size(); at += kMarksInALine) {
+      lines.push_back(
+          fmt::format("  {:<10}  {}", at == 0 ? date : "", marks.substr(at, kMarksInALine)));
+    }
+  }
+}
+
+void list_failures(const std::vector<CardRun>& runs, Strings& lines) {
+  Strings failures;
+  for (const auto& [slot, run, outcome] : runs) {
+    if (outcome.result != suspects::Result::kFailed) continue;
+    failures.push_back(fmt::format("  {:<12} {}  {:>10}  {:<16} {:>2} GPU  {:<10} {}",
+                                   job_label(run), format_local_time(run.start),
+                                   format_duration(run.elapsed()), outcome.ending,
+                                   gpu_count(run.holds()), run.username, run.job_name));
+  }
+  if (!failures.empty()) lines.insert(lines.end(), {"", "Its latest failures:"});
+  lines.insert(lines.end(), failures.end() - std::min(failures.size(), kListedFailures),
+               failures.end());
+}
+
 }  // namespace
 
-Strings explain(const Suspicion& row, const std::string& local_cluster) {
+Strings explain(const Suspicion& row, const std::string& local_cluster, bool draws_runs) {
   Strings lines = {fmt::format("{} in {}, {}: {}.", row.label(), row.cluster,
                                verdict_name(row.verdict), meaning_of(row))};
   const auto add = [&](const char* heading, const Part& part) {
@@ -166,6 +200,13 @@ Strings explain(const Suspicion& row, const std::string& local_cluster) {
   add(calls_for_action(row.verdict) ? "Why it is not the users' code" : "To compare",
       comparison(row));
   add("What to do next", next_steps(row, local_cluster));
+  if (!draws_runs) return lines;
+  for (const auto& [gpu, runs] : row.timelines) {
+    lines.insert(lines.end(), {"", "Runs on " + gpu.label() +
+                                       " (X failed, . passed, - does not count, | repair):"});
+    draw_days(runs, row.repaired, lines);
+    list_failures(runs, lines);
+  }
   return lines;
 }
 

@@ -110,7 +110,7 @@ Strings summarise(const SuspectAnswer& answer) {
         "{} in {}. Compared {} of {} on {}, from {} to {}; {:.0f}% failed.",
         grave == 0 ? "No suspect to show" : counted(grave, "finding") + " to act on", cluster,
         counted(ranking.tally.runs, "run"), counted(ranking.users, "user"), places_of(ranking),
-        format_local_time(examined.span.from), format_local_time(examined.span.to),
+        format_local_time(ranking.span.from), format_local_time(ranking.span.to),
         100. * ranking.tally.failures / ranking.tally.runs));
   }
   for (const Suspicion& row : answer.rows) {
@@ -124,7 +124,7 @@ Strings summarise(const SuspectAnswer& answer) {
 
 Strings shortcomings(const SuspectAnswer& answer) {
   if (answer.clusters.empty()) return {"Too little history to judge: " + shortcoming_of({}) + "."};
-  if (!answer.has_choice())
+  if (!answer.has_choice)
     return {"Nothing to judge: the options choose no GPU that had a run in this window."};
   Strings sentences;
   for (const auto& [cluster, examined] : answer.clusters) {
@@ -133,9 +133,9 @@ Strings shortcomings(const SuspectAnswer& answer) {
     if (!reason.empty() && grave_rows(answer, cluster) == 0) {
       sentences.push_back(fmt::format("Too little history to judge {}: {}.", cluster, reason));
     }
-    if (examined.unindexed_runs == 0) continue;
+    if (examined.ranking.unindexed_runs == 0) continue;
     sentences.push_back(fmt::format("Compared by node alone in {}, for lack of GPU indices: {}.",
-                                    cluster, counted(examined.unindexed_runs, "run")));
+                                    cluster, counted(examined.ranking.unindexed_runs, "run")));
   }
   return sentences;
 }
@@ -163,9 +163,9 @@ std::string deciding_command(const Suspicion& row, const std::string& local_clus
       fmt::join(indices, ","));
 }
 
-void add_suspect_fields(json::Builder& out, const Suspicion& row,
-                        const std::string& local_cluster) {
-  out.text("cluster", row.cluster).text("node", row.node);
+std::string suspect_to_json(const Suspicion& row, const std::string& local_cluster) {
+  json::Builder out;
+  out.object().text("cluster", row.cluster).text("node", row.node);
   if (row.index) out.integer("gpu_index", *row.index).text("gpu_id", row.gpu().id());
   out.text("verdict", verdict_name(row.verdict));
   if (row.tally.runs != 0) out.number("evidence", to_tenths(row.evidence));
@@ -196,6 +196,17 @@ void add_suspect_fields(json::Builder& out, const Suspicion& row,
   }
   out.end().text_if("drain_command", drain_command(row, local_cluster));
   out.text_if("deciding_command", deciding_command(row, local_cluster));
+  if (!row.timelines.empty()) out.array("timeline");
+  for (const auto& [gpu, runs] : row.timelines) {
+    for (const auto& [slot, run, outcome] : runs) {
+      constexpr const char* kResults[] = {"failed", "passed", "ignored"};
+      out.object().text("gpu_id", slot.id()).text("run_id", run.run_id).integer("jobid", run.jobid);
+      out.text_if("username", run.username).time_if("@start", run.start).time_if("@end", run.end);
+      out.text("state", run.state.name()).text_if("exit_code", run.exit_code);
+      out.text("result", kResults[static_cast<int>(outcome.result)]).end();
+    }
+  }
+  return out.finish();
 }
 
 }  // namespace gpuidx::cli

@@ -26,6 +26,9 @@ std::string drain_command(const Suspicion& row, const std::string& local_cluster
 // Likewise: a job that runs one task on each card of the node, where the row has alternatives.
 std::string deciding_command(const Suspicion& row, const std::string& local_cluster);
 
-void add_suspect_fields(json::Builder& out, const Suspicion& row, const std::string& local_cluster);
+// One screen on a row: what happened, what speaks against the users' code, and what to do.
+Strings explain(const Suspicion& row, const std::string& local_cluster, bool draws_runs);
+
+std::string suspect_to_json(const Suspicion& row, const std::string& local_cluster);
 
 }  // namespace gpuidx::cli

@@ -84,9 +84,9 @@ Test(card_health, the_cost_is_of_failed_runs_and_steps_while_the_card_was_there)
   step.failed_gpus = {1};
   counter.add(step);
   const health::Cost cost = counter.finish();
-  require_equal(std::vector<size_t>{cost.runs, cost.failed_runs(), cost.jobs.size()}, {3, 1, 2});
-  require_equal(cost.failed_steps(), 1);
-  require_near(cost.gpu_hours(), 4 * 2 + 2 * 1, 1e-9);
+  require_equal(std::vector<size_t>{cost.runs, cost.failed_runs, cost.jobs.size()}, {3, 1, 2});
+  require_equal(cost.failed_steps, 1);
+  require_near(cost.gpu_seconds / kHour, 4 * 2 + 2 * 1, 1e-9);
 }
 
 }  // namespace gpuidx::test

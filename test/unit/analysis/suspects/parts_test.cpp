@@ -69,7 +69,7 @@ Test(suspects_parts, history_keeps_only_runs_that_say_something) {
   history.add(run);
   require_equal(history.trials.size(), 5);
   require_equal(history.trials.back().gpu_count, 2);  // one on each of its nodes
-  require_equal(history.unindexed_runs, 1);
+  require_equal(history.held.back().index, suspects::kUnknownIndex);
 }
 
 Test(suspects_parts, a_step_fails_its_run_only_if_a_card_could_be_the_cause) {
