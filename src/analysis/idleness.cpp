@@ -40,24 +40,9 @@ void add_part(const UsagePart& part, bool is_shared, GpuFigures& figures) {
   figures.mem_max_bytes = std::max(figures.mem_max_bytes, usage.mem_max_bytes);
   figures.mem_total_bytes = std::max(figures.mem_total_bytes, usage.mem_total_bytes);
   if (!usage.energy_joules) return;
-  figures.energy_joules =
-      figures.energy_joules.value_or(0) + *usage.energy_joules * part.share_of_samples();
-}
-
-// The mean utilisation within the window, and the seconds that it rests on.
-std::pair<double, double> mean_util(const std::vector<UsageSlice>& slices, const Window& window) {
-  double seconds = 0;
-  double sum = 0;
-  const auto is_before = [&](const UsageSlice& slice) { return slice.end <= window.from; };
-  for (auto slice = std::partition_point(slices.begin(), slices.end(), is_before);
-       slice != slices.end() && slice->start < window.to; ++slice) {
-    if (!slice->util_mean && !slice->is_idle) continue;
-    const double inside = window.overlap(slice->start, slice->end);
-    const double sampled = slice->sampled * inside / static_cast<double>(slice->end - slice->start);
-    seconds += sampled;
-    sum += sampled * slice->util_mean.value_or(0);
-  }
-  return {seconds > 0 ? sum / seconds : 0, seconds};
+  const double share =
+      static_cast<double>(part.span.to - part.span.from) / (usage.end - usage.start);
+  figures.energy_joules = figures.energy_joules.value_or(0) + *usage.energy_joules * share;
 }
 
 // A card that stops answering or reports a fault of its own leaves a job no choice but to idle.
@@ -82,14 +67,9 @@ GpuFigures figures_of(const HeldGpu& held) {
   if (held.parts.empty()) figures.unmeasured = "unobserved";
   if (is_shared) figures.unmeasured = "shared";
   const std::vector<UsageSlice> slices = held.slices();
-  std::vector<UsageSlice> with_mean;
-  for (const UsageSlice& slice : slices) {
-    if (slice.util_mean && slice.sampled > 0) with_mean.push_back(slice);
-    figures.has_busy_part |= !slice.is_idle;
-  }
-  if (!with_mean.empty()) {
-    figures.util_mean = std::round(100 * mean_util(with_mean, held.span).first) / 100;
-  }
+  for (const UsageSlice& slice : slices) figures.has_busy_part |= !slice.is_idle;
+  if (const auto mean = held.effort({}).util_mean())
+    figures.util_mean = std::round(100 * *mean) / 100;
   figures.idle_first = idle_spell(slices.begin(), slices.end(), held.span.from).seconds;
   figures.idle_last = idle_spell(slices.rbegin(), slices.rend(), held.span.to).seconds;
   return figures;
@@ -116,14 +96,23 @@ Timeline timeline_of(const HeldGpu& held, size_t steps) {
   if (slices.empty()) return timeline;
   const auto count = static_cast<Time>(steps);
   timeline.step = (held.span.to - held.span.from + count - 1) / count;
+  auto first = slices.begin();
   for (Time from = held.span.from; from < held.span.to; from += timeline.step) {
     const Time to = std::min(from + timeline.step, held.span.to);
-    const auto [mean, seconds] = mean_util(slices, {from, to});
-    const bool is_known = 2 * seconds >= static_cast<double>(to - from);
-    timeline.util.push_back(is_known ? static_cast<int8_t>(std::lround(mean)) : kNoSample);
-    timeline.has_work.push_back(std::any_of(slices.begin(), slices.end(), [&](const auto& slice) {
-      return !slice.is_idle && slice.start < to && slice.end > from;
-    }));
+    Effort effort;
+    bool has_work = false;
+    while (first != slices.end() && first->end <= from) ++first;
+    for (auto slice = first; slice != slices.end() && slice->start < to; ++slice) {
+      const double inside = Window{from, to}.overlap(slice->start, slice->end);
+      const double sampled = slice->sampled * inside / (slice->end - slice->start);
+      if (slice->util_mean || slice->is_idle)
+        effort += {sampled * slice->util_mean.value_or(0), sampled};
+      has_work |= !slice->is_idle;
+    }
+    const bool is_known = 2 * effort.sampled >= static_cast<double>(to - from);
+    const auto mean = static_cast<int8_t>(std::lround(effort.util_mean().value_or(0)));
+    timeline.util.push_back(is_known ? mean : kNoSample);
+    timeline.has_work.push_back(has_work);
   }
   return timeline;
 }

@@ -170,19 +170,6 @@ UsedTime& UsedTime::operator+=(const UsedTime& other) {
   return *this;
 }
 
-double UsagePart::share_of_samples() const {
-  double all = 0;
-  double inside = 0;
-  for (const UsageSlice& slice : slices_of(*usage)) {
-    const double part =
-        span.overlap(slice.start, slice.end) / static_cast<double>(slice.end - slice.start);
-    all += slice.sampled;
-    inside += slice.sampled * part;
-  }
-  return all > 0 ? inside / all
-                 : (span.to - span.from) / static_cast<double>(usage->end - usage->start);
-}
-
 std::vector<UsageSlice> HeldGpu::slices(const Window& window) const {
   if (hold->share) return {};
   if (run->suspended_seconds == 0) return slices_within(parts, window);
@@ -233,16 +220,31 @@ Effort HeldGpu::effort(const Window& window) const {
 void UsageIndex::remove_if(const std::function<bool(const Usage&)>& is_done) {
   for (auto job = by_job_.begin(); job != by_job_.end();) {
     std::vector<Usage>& records = job->second;
-    records.erase(std::remove_if(records.begin(), records.end(), std::cref(is_done)),
-                  records.end());
+    const auto done = std::remove_if(records.begin(), records.end(), std::cref(is_done));
+    size_ -= records.end() - done;
+    records.erase(done, records.end());
     job = records.empty() ? by_job_.erase(job) : std::next(job);
   }
 }
 
-void UsageIndex::add(Usage usage) {
+void UsageIndex::add(const Usage& usage) {
   span_ = {std::min(span_.from, usage.start), std::max(span_.to, usage.end)};
   std::vector<Usage>& records = by_job_[{usage.jobid, usage.cluster}];
-  records.push_back(std::move(usage));
+  for (auto sum = records.rbegin(); usage.form != Usage::kRecord && sum != records.rend(); ++sum) {
+    if (sum->gpu.index == usage.gpu.index && sum->gpu.node == usage.gpu.node &&
+        sum->form != Usage::kRecord)
+      return sum->add(usage);
+  }
+  records.push_back(usage);
+  ++size_;
+}
+
+void UsageIndex::take_from(UsageIndex other) {
+  size_ += other.size_;
+  span_ = {std::min(span_.from, other.span_.from), std::max(span_.to, other.span_.to)};
+  by_job_.merge(other.by_job_);  // which leaves those jobs that both have
+  for (const auto& [job, records] : other.by_job_)
+    by_job_[job].insert(by_job_[job].end(), records.begin(), records.end());
 }
 
 std::map<Gpu, std::vector<UsagePart>> UsageIndex::parts_of(const Run& run) const {

@@ -51,9 +51,6 @@ struct UsageSlice {
 struct UsagePart {
   const Usage* usage = nullptr;
   Window span;
-
-  // How much of the record's samples lie in it, 0 to 1.
-  double share_of_samples() const;
 };
 
 // One GPU of a run, or those of its GPUs whose indices nobody knows. Points into the run and the
@@ -81,9 +78,12 @@ struct HeldGpu {
 // Usage records, joined to runs by cluster, job, GPU and overlap in time.
 class UsageIndex {
  public:
-  // Records may repeat and overlap, as a job's latest usage does: each second counts once.
-  void add(Usage usage);
-  bool empty() const { return by_job_.empty(); }
+  // Records may repeat and overlap, as a job's latest usage does: each second counts once. The sums
+  // of one job and GPU become one.
+  void add(const Usage& usage);
+  // Keeps the other's sums apart from its own.
+  void take_from(UsageIndex other);
+  size_t size() const { return size_; }
   const Window& span() const { return span_; }
   bool has_job(const Run& run) const { return by_job_.count({run.jobid, run.cluster}) != 0; }
 
@@ -102,6 +102,7 @@ class UsageIndex {
   std::map<Gpu, std::vector<UsagePart>> parts_of(const Run& run) const;
 
   std::map<Job, std::vector<Usage>> by_job_;
+  size_t size_ = 0;
   Window span_{kEndOfTime, 0};
 };
 

@@ -23,15 +23,9 @@ IdleSpell common_spell(const Job& job, Time since = 0) {
 }
 
 std::string why_spared(const Run& run, const Policy& policy) {
-  const std::tuple<const char*, const NameSet&, std::string> exemptions[] = {
-      {"user", policy.users, run.username},
-      {"user", policy.users, run.user_id ? std::to_string(*run.user_id) : ""},
-      {"account", policy.accounts, run.account},
-      {"partition", policy.partitions, run.partition},
-      {"QOS", policy.qos, run.qos},
-      {"reservation", policy.reservations, run.reservation_name}};
-  for (const auto& [what, names, name] : exemptions) {
-    if (names.count(name) != 0) return fmt::format("its {} is exempt", what);
+  for (const auto& [noun, field, name] : policy.exemptions) {
+    if (run.*field == name || run.*field == lower(name))
+      return fmt::format("its {} is exempt", noun);
   }
   if (run.state != State::kRunning) return "it is suspended";
   if (!run.incomplete.empty() || !run.gpu_alloc) return "it may hold GPUs that are not known";

@@ -2,22 +2,23 @@
 
 #include "analysis/idleness.h"
 #include "record/action.h"
-#include "record/run_filter.h"
 
 // Which idle jobs to warn or cancel. In doubt, a job is left alone.
 
 namespace gpuidx::watchdog {
+
+struct Exemption {
+  const char* noun;
+  std::string Run::*field;
+  std::string name;
+};
 
 struct Policy {
   Time warn_after = 0;
   std::optional<Time> cancel_after = {};
   size_t cap = 10;         // of warnings, and of cancellations, in one round
   double most_idle = 0.5;  // of the measured jobs
-  NameSet users = {};      // these five exempt
-  NameSet accounts = {};
-  NameSet partitions = {};
-  NameSet qos = {};
-  NameSet reservations = {};
+  std::vector<Exemption> exemptions = {};
   std::optional<uint32_t> only_user_id = {};
 
   // From a warning to the cancellation; 0 if there will be none.

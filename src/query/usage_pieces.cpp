@@ -1,6 +1,5 @@
 #include "query/usage_pieces.h"
 
-#include <deque>
 #include <map>
 #include <set>
 
@@ -37,32 +36,6 @@ bool could_stand_in(const RunFilter& filter, const Usage& usage) {
   run.gpu_alloc = {{usage.gpu.node, "gpu", "", {usage.gpu.index}, 0, std::nullopt, 0}};
   return filter.matches(run);
 }
-
-// One sum for each job and GPU.
-class Sums {
- public:
-  size_t size() const { return sums_.size(); }
-
-  // A job's records mostly follow each other, for the same GPU or for the next.
-  void add(const Usage& sum) {
-    const auto key = std::tie(sum.jobid, sum.gpu.node, sum.gpu.index, sum.cluster);
-    if (sums_.empty() || latest_->first != key) {
-      const size_t before = size();
-      latest_ = sums_.try_emplace(before == 0 ? sums_.end() : std::next(latest_), key, sum);
-      if (size() > before) return;
-    }
-    latest_->second.add(sum);
-  }
-
-  // One by one, so that they are never in memory twice.
-  void move_to(UsageIndex& index) {
-    while (!sums_.empty()) index.add(std::move(sums_.extract(sums_.begin()).mapped()));
-  }
-
- private:
-  std::map<std::tuple<uint32_t, std::string, uint32_t, std::string>, Usage> sums_;
-  decltype(sums_)::iterator latest_;
-};
 
 class UsageReader {
  public:
@@ -161,34 +134,25 @@ class UsageReader {
   std::optional<size_t> read_piece(const Window& starts, Time summed_until, size_t most) {
     RecordFilter filter = records_;
     filter.window = starts;
-    Sums sums;
-    std::deque<Usage> records;
-    const auto check_size = [&] {
-      if (sums.size() + records.size() > most) throw TooLarge();
+    UsageIndex piece;
+    const auto add = [&](const Usage& usage) {
+      piece.add(usage);
+      if (piece.size() > most) throw TooLarge();
     };
     try {
-      store_.usage_sums(
-          filter, starts, summed_until,
-          [&](const Usage& sum) {
-            sums.add(sum);
-            check_size();
-          },
-          [&](const json::Value& record) {
-            records.push_back(usage_from_json(record));
-            check_size();
-          });
+      store_.usage_sums(filter, starts, summed_until, add,
+                        [&](const json::Value& record) { add(usage_from_json(record)); });
     } catch (const TooLarge&) {
       return std::nullopt;
     }
-    const size_t size = sums.size() + records.size();
-    sums.move_to(index_);
-    for (; !records.empty(); records.pop_front()) index_.add(std::move(records.front()));
+    const size_t size = piece.size();
+    index_.take_from(std::move(piece));
     return size;
   }
 
   // Those that ended in the piece, whose usage has now all been read.
   void visit_runs(const Window& piece) {
-    if (index_.empty() && !join_.wants_all) return;
+    if (index_.size() == 0 && !join_.wants_all) return;
     std::map<UsageIndex::Job, bool> goes_on;
     const auto take = [&](const Run& run) {
       if (piece.from != 0 && run.end <= piece.from) return;

@@ -26,7 +26,22 @@ struct IdleRun {
   std::vector<Gpu> idle_now;
   double idle_now_seconds = 0;  // summed over them
   double longest_now_seconds = 0;
-  std::optional<double> time_returned = {};  // by the watchdog's cancelling it
+  std::optional<double> time_returned;  // by the watchdog's cancelling it
+};
+
+// Adds up what came back from the runs that the watchdog cancelled.
+struct ReturnedTime {
+  JobActions actions;
+  size_t jobs = 0;
+  double seconds = 0;
+
+  std::optional<double> add(const Run& run) {
+    const auto found = actions.find(run.run_id);
+    if (found == actions.end() || found->second.back().action != "cancel") return std::nullopt;
+    ++jobs;
+    seconds += found->second.back().returned_gpu_seconds.value_or(0);
+    return found->second.back().returned_gpu_seconds;
+  }
 };
 
 struct IdleGroup {
@@ -63,7 +78,7 @@ Table idle_table(const Arguments& arguments, const IdleKeys& keys) {
 }
 
 IdleRun measure_idle(const Run& run, const std::vector<HeldGpu>& gpus, const RunFilter& filter) {
-  IdleRun idle{run, 0, {}, idleness_of(gpus), {}};
+  IdleRun idle{run, 0, {}, idleness_of(gpus), {}, 0, 0, {}};
   for (const HeldGpu& held : selected_gpus(gpus, filter)) {
     idle.gpus += held.gpu ? 1 : std::llround(held.weight / held.hold->share.value_or(1));
     idle.time += held.used_time(filter.window);
@@ -124,7 +139,7 @@ void add_to_group(IdleGroups& groups, const IdleKeys& keys, const Run& run, cons
 }
 
 // Keeps no run, and lets the store add up.
-IdleGroups sum_idle(RunQuery& query, const IdleKeys& keys) {
+IdleGroups sum_idle(RunQuery& query, const IdleKeys& keys, ReturnedTime& returned) {
   const RunFilter& filter = query.filter();
   IdleGroups groups;
   const auto add = [&](const Run& run, const UsageIndex& usage) {
@@ -132,6 +147,7 @@ IdleGroups sum_idle(RunQuery& query, const IdleKeys& keys) {
     for (const HeldGpu& held : selected_gpus(usage.gpus_of(run), filter))
       time += held.used_time(filter.window);
     add_to_group(groups, keys, run, time);
+    returned.add(run);
   };
   join_usage(query, {filter.window.from, filter.window.to}, {add, true});
   return groups;
@@ -157,7 +173,8 @@ void add_groups(const IdleGroups& groups, const IdleKeys& keys, Table& table, Js
 }
 
 // Worst first. Warns of the unmeasured runs that it leaves out, which would else look busy.
-std::deque<IdleRun> rank_idle(const Arguments& arguments, RunQuery& query, Time least) {
+std::deque<IdleRun> rank_idle(const Arguments& arguments, RunQuery& query, Time least,
+                              ReturnedTime& returned) {
   const bool running = arguments.has("running");
   const bool keeps_all = arguments.has("all") || (!running && arguments.has("jobs"));
   std::deque<IdleRun> runs;
@@ -165,6 +182,7 @@ std::deque<IdleRun> rank_idle(const Arguments& arguments, RunQuery& query, Time 
   const auto take = [&](const Run& run, const UsageIndex& usage) {
     const std::vector<HeldGpu> gpus = usage.gpus_of(run);
     IdleRun idle = measure_idle(run, gpus, query.filter());
+    idle.time_returned = returned.add(run);
     if (idle.time.held() == 0) return;
     if (!keeps_all && (running ? idle.idle_now.empty() : idle.time.idle == 0)) {
       if (running ? !is_observed_now(gpus) : idle.time.measured() == 0) ++unmeasured;
@@ -192,25 +210,6 @@ std::deque<IdleRun> rank_idle(const Arguments& arguments, RunQuery& query, Time 
   return runs;
 }
 
-// Empty unless the watchdog has cancelled some of the query's runs.
-std::string time_returned(RunQuery& query, const JobActions& actions) {
-  RunFilter cancelled = query.filter();
-  for (const auto& [run_id, list] : actions) {
-    if (list.back().action == "cancel") cancelled.run_ids.insert(run_id);
-  }
-  if (cancelled.run_ids.empty()) return "";
-  size_t count = 0;
-  double seconds = 0;
-  query.store().runs(cancelled, Detail::kBrief, [&](const Run& run) {
-    seconds += actions.at(run.run_id).back().returned_gpu_seconds.value_or(0);
-    ++count;
-  });
-  if (count == 0) return "";
-  return fmt::format(
-      "The watchdog cancelled {}, which gave back {:.1f} GPU hours, counted to their time limits.",
-      counted(count, "job"), seconds / kHour);
-}
-
 int run_idle(const Arguments& arguments) {
   const IdleKeys keys = parse_group_keys(arguments.list("by"), KeysOf::kRuns);
   Table table = idle_table(arguments, keys);
@@ -221,17 +220,14 @@ int run_idle(const Arguments& arguments) {
   const RunFilter filter = read_filter(arguments, running ? 0 : now() - kDefaultIdleWindow);
   RunQuery query(read_site(arguments), filter, running ? RunQuery::kRunning : RunQuery::kAll);
   const bool is_summed = !keys.empty() && !running;
-  IdleGroups groups = is_summed ? sum_idle(query, keys) : IdleGroups();
-  std::deque<IdleRun> runs = is_summed ? std::deque<IdleRun>() : rank_idle(arguments, query, least);
-  const JobActions actions =
-      running ? JobActions() : read_job_actions(query.store(), filter.window.from);
-  const std::string returned = time_returned(query, actions);
+  ReturnedTime returned{running ? JobActions()
+                                : read_job_actions(query.store(), filter.window.from)};
+  IdleGroups groups = is_summed ? sum_idle(query, keys, returned) : IdleGroups();
+  const auto runs =
+      is_summed ? std::deque<IdleRun>() : rank_idle(arguments, query, least, returned);
   const bool as_json = arguments.has("json");
   JsonArray array;
-  for (IdleRun& idle : runs) {
-    if (const auto acted = actions.find(idle.run.run_id); acted != actions.end()) {
-      idle.time_returned = acted->second.back().returned_gpu_seconds;
-    }
+  for (const IdleRun& idle : runs) {
     if (!keys.empty()) {
       add_to_group(groups, keys, idle.run, idle.time);
     } else if (as_json) {
@@ -246,8 +242,11 @@ int run_idle(const Arguments& arguments) {
   } else {
     table.print();
   }
-  if (!returned.empty() && !as_json && table.is_for_people() && !arguments.has("noheader")) {
-    fmt::print("\n{}\n", returned);
+  if (returned.jobs > 0 && !as_json && table.is_for_people() && !arguments.has("noheader")) {
+    fmt::print(
+        "\nThe watchdog cancelled {}, which gave back {:.1f} GPU hours, counted to their time "
+        "limits.\n",
+        counted(returned.jobs, "job"), returned.seconds / kHour);
   }
   return arguments.has("for") && !runs.empty() ? kFoundIdle : 0;
 }

@@ -1,3 +1,4 @@
+#include <pwd.h>
 #include <unistd.h>
 
 #include <cmath>
@@ -6,13 +7,15 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "base/local_time.h"
+#include "base/users.h"
 #include "cli/acting.h"
 #include "cli/command.h"
 #include "cli/filters.h"
 #include "cli/output/table.h"
 #include "cli/views/idle_mail.h"
-#include "cli/watchdog/carry_out.h"
-#include "cluster/known_names.h"
+#include "cli/watchdog/round.h"
+#include "cluster/accounting.h"
+#include "cluster/slurm_command.h"
 #include "cluster/viewer.h"
 
 namespace gpuidx::cli {
@@ -22,19 +25,34 @@ using watchdog::Decision;
 
 constexpr size_t kMaxTemplate = 64 << 10;
 
-struct Exemption {
+struct ExemptKind {
   const char* option;
-  const char* noun;
-  Named what;
-  NameSet watchdog::Policy::*names;
+  const char* noun;  // as sacctmgr or scontrol takes it
+  std::string Run::*field;
+  const char* sacctmgr_format;
+  const char* scontrol_key = nullptr;
 };
 
-constexpr Exemption kExemptions[] = {
-    {"exempt-users", "user", Named::kUser, &watchdog::Policy::users},
-    {"exempt-accounts", "account", Named::kAccount, &watchdog::Policy::accounts},
-    {"exempt-partitions", "partition", Named::kPartition, &watchdog::Policy::partitions},
-    {"exempt-qos", "QOS", Named::kQos, &watchdog::Policy::qos},
-    {"exempt-reservations", "reservation", Named::kReservation, &watchdog::Policy::reservations}};
+constexpr ExemptKind kExemptKinds[] = {
+    {"exempt-users", "user", &Run::username, "format=User"},
+    {"exempt-accounts", "account", &Run::account, "format=Account"},
+    {"exempt-qos", "QOS", &Run::qos, "format=Name"},
+    {"exempt-partitions", "partition", &Run::partition, nullptr, "PartitionName="},
+    {"exempt-reservations", "reservation", &Run::reservation_name, nullptr, "ReservationName="}};
+
+bool slurm_knows(const SlurmConf& conf, const ExemptKind& kind, const std::string& name) {
+  if (kind.field == &Run::username && getpwnam(name.c_str()) != nullptr) return true;
+  if (kind.scontrol_key != nullptr) {
+    const std::string shown =
+        run_slurm_command(conf, {"scontrol", "--all", "--oneliner", "show", kind.noun});
+    return shown.find(kind.scontrol_key + name + " ") != std::string::npos;
+  }
+  // Without accounting, Slurm takes any name for an account.
+  if (!has_accounting(conf)) return kind.field == &Run::account;
+  const std::string names =
+      run_slurm_command(conf, {"sacctmgr", "-nP", "show", kind.noun, kind.sacctmgr_format});
+  return contains(split(names, '\n'), name);
+}
 
 watchdog::Policy read_policy(const Arguments& arguments) {
   if (!arguments.has("warn-after")) fail("watchdog needs --warn-after, as in --warn-after 1h");
@@ -52,13 +70,15 @@ watchdog::Policy read_policy(const Arguments& arguments) {
 
 // A mistyped name would leave unprotected those whom it was meant for.
 void read_exemptions(const Arguments& arguments, const SlurmConf& conf, watchdog::Policy& policy) {
-  for (const Exemption& exemption : kExemptions) {
-    for (const std::string& name : arguments.list(exemption.option)) {
-      if (!slurm_knows(conf, exemption.what, name)) {
-        fail("--{}: Slurm knows no {} '{:.80}'; correct the name, or leave it out",
-             exemption.option, exemption.noun, name);
+  for (const ExemptKind& kind : kExemptKinds) {
+    for (std::string name : arguments.list(kind.option)) {
+      if (const auto id = to_uint32(name); id && kind.field == &Run::username)
+        name = name_of_user(*id);
+      if (!slurm_knows(conf, kind, name) && !slurm_knows(conf, kind, lower(name))) {
+        fail("--{}: Slurm knows no {} '{:.80}'; correct the name, or leave it out", kind.option,
+             kind.noun, name);
       }
-      (policy.*exemption.names).insert({name, lower(name)});
+      policy.exemptions.push_back({kind.noun, kind.field, name});
     }
   }
 }

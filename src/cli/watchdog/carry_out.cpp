@@ -1,5 +1,3 @@
-#include "cli/watchdog/carry_out.h"
-
 #include <chrono>
 #include <list>
 #include <thread>
@@ -10,6 +8,7 @@
 #include "base/warnings.h"
 #include "cli/views/idle_mail.h"
 #include "cli/views/usage_text.h"
+#include "cli/watchdog/round.h"
 #include "cluster/slurm_command.h"
 #include "query/job_actions.h"
 

@@ -1,9 +1,8 @@
-#include "cli/watchdog/look.h"
-
 #include "analysis/health/findings.h"
 #include "base/error.h"
 #include "base/file.h"
 #include "base/warnings.h"
+#include "cli/watchdog/round.h"
 #include "query/health_records.h"
 #include "query/job_actions.h"
 

@@ -210,6 +210,8 @@ Test(idle_loop, an_idle_job_is_warned_once_and_cancelled_and_only_its_owner_read
       "../sink ";
   require_equal(cluster.output_of(watchdog + "-nP -o JobID,Action | sort"),
                 idle + "|warn\n" + exempt + "|none");
+  require_lacks(cluster.output_of(watchdog + "--exempt-qos normal -nP -o Action"), "warn");
+  require_contains(cluster.run(watchdog + "--exempt-accounts vpi").err, "knows no account 'vpi'");
   require_contains(cluster.output_of(watchdog + "--me --act"), "No job of yours");
   cluster.append("mail-is-down", "");
   require_equal(cluster.run(watchdog + "--act").status, 1);

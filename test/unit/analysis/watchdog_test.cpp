@@ -142,7 +142,7 @@ Test(watchdog, judges_a_heterogeneous_job_as_one) {
   add_pair(always_idle);
   add_pair([](uint32_t gpu, Time) { return gpu == 1 ? 50 : 0; });
   add_pair(always_idle).partition = "viz";
-  cluster.policy.partitions = {"viz"};
+  cluster.policy.exemptions = {{"partition", &Run::partition, "viz"}};
   require_equal(cluster.decide(), "1 cancel, 5 leave");
 }
 
@@ -226,7 +226,11 @@ Test(watchdog, leaves_a_job_alone_in_any_doubt) {
   due().qos = "demo";
   due().reservation_name = "course";
   due();
-  cluster.policy = {kHour, 2 * kHour, 10, 1, {"bo"}, {"vip"}, {"viz"}, {"demo"}, {"course"}};
+  cluster.policy.exemptions = {{"user", &Run::username, "bo"},
+                               {"account", &Run::account, "VIP"},
+                               {"partition", &Run::partition, "viz"},
+                               {"QOS", &Run::qos, "demo"},
+                               {"reservation", &Run::reservation_name, "course"}};
   require_equal(cluster.decide(),
                 "6 leave, 7 leave, 8 leave, 9 leave, 10 leave, 11 leave, 12 leave, 13 leave, 14 "
                 "leave, 15 leave, 16 cancel");
