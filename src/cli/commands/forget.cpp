@@ -128,13 +128,13 @@ Tally erase_everywhere(Editor& store, const RejectedRecords& rejected, const Era
   Tally tally;
   const auto change = [&](const json::Value& record) { return person.of(record); };
   const auto erase = [&](Kind kind) {
-    tally.add(kind, store.run({kind, change, kEndOfTime, person.names}, acts));
+    tally.add(kind_name(kind), store.run({kind, change, kEndOfTime, person.names}, acts));
   };
   for (const Kind kind : kinds_with(kNamesPeople)) {
     if (kind != Kind::kRun) erase(kind);
   }
   // Runs tell which ids are the person's, so they go last.
-  tally.add("set-aside record", rejected.erase(person, acts));
+  tally.add("set-aside", rejected.erase(person, acts));
   erase(Kind::kRun);
   return tally;
 }

@@ -116,7 +116,7 @@ Tally prune(Editor& store, const std::set<Kind>& chosen, Time before, SavedRecor
       if (saved != nullptr && !acts) saved->add(record);
       return "";
     };
-    tally.add(kind, store.run({kind, remove, before}, acts));
+    tally.add(kind_name(kind), store.run({kind, remove, before}, acts));
   }
   return tally;
 }
