@@ -49,15 +49,6 @@ std::optional<double> Details::median_wait() const {
   return (static_cast<double>(sorted[(sorted.size() - 1) / 2]) + sorted[sorted.size() / 2]) / 2;
 }
 
-void GroupTime::add(const GroupTime& other) {
-  details.add(other.details);
-  gpu_seconds += other.gpu_seconds;
-  shared_seconds += other.shared_seconds;
-  unindexed_seconds += other.unindexed_seconds;
-  used_seconds += other.used_seconds;
-  unused_seconds += other.unused_seconds;
-}
-
 AllocationTime::AllocationTime(RunFilter filter, Grouping grouping, Detailing detailing)
     : filter_(std::move(filter)),
       edges_(std::move(grouping.edges)),
@@ -117,14 +108,14 @@ void AllocationTime::count(const Run& run) {
 void AllocationTime::add_hold(const Run& run, const GpuHold& hold, std::optional<uint32_t> index,
                               double gpus, uint32_t group) {
   if (gpus == 0 || !filter_.selects(hold, index)) return;
-  for_each_overlap(edges_, run.start, run.end, [&](size_t period, double seconds) {
+  for_each_overlap(edges_, run.start, run.end, [&](size_t period, Window span) {
     const uint64_t key = cell_of(group, index, period);
-    Seconds& sum = cells_[key];
-    const double weighted = seconds * gpus * hold.share.value_or(1);
-    sum.all += weighted;
-    if (hold.share) sum.shared += weighted;
-    if (!index) sum.unindexed += weighted;
-    const Window span{std::max(run.start, edges_[period]), std::min(run.end, edges_[period + 1])};
+    GpuSeconds& sum = cells_[key];
+    const double weighted =
+        static_cast<double>(span.to - span.from) * gpus * hold.share.value_or(1);
+    sum.gpu_seconds += weighted;
+    if (hold.share) sum.shared_seconds += weighted;
+    if (!index) sum.unindexed_seconds += weighted;
     const std::vector<Time>& counted = detailing_.run_edges;
     if (!counted.empty() &&
         (span.from == run.start || std::binary_search(counted.begin(), counted.end(), span.from))) {
@@ -159,10 +150,7 @@ void AllocationTime::add(const Run& run) {
 void AllocationTime::add(const GpuTime& sum) {
   if (sum.gpu_index > kMaxGpuIndex) fail("the store names a GPU index above {}", kMaxGpuIndex);
   const uint32_t group = group_named([&](Dimension dimension) { return sum.name(dimension); });
-  Seconds& total = cells_[cell_of(group, sum.gpu_index, sum.period)];
-  total.all += sum.gpu_seconds;
-  total.shared += sum.shared_seconds;
-  total.unindexed += sum.unindexed_seconds;
+  cells_[cell_of(group, sum.gpu_index, sum.period)].add(sum);
 }
 
 void AllocationTime::add_usage(const Run& run, const UsageIndex& usage, Window window) {
@@ -177,34 +165,27 @@ void AllocationTime::add_usage(const Run& run, const UsageIndex& usage, Window w
     if (!filter_.selects(*held.hold, index)) continue;
     const uint32_t group = group_of(run, *held.hold);
     const Window span{std::max(run.start, window.from), std::min(run.end, window.to)};
-    for_each_overlap(edges_, span.from, span.to, [&](size_t period, double /*seconds*/) {
-      const Window part{std::max(span.from, edges_[period]), std::min(span.to, edges_[period + 1])};
+    for_each_overlap(edges_, span.from, span.to, [&](size_t period, Window part) {
       const UsedTime time = held.used_time(part);
       if (time.measured() == 0) return;
       const uint64_t key = cell_of(group, index, period);
-      cells_[key].used += time.used;
-      cells_[key].unused += time.idle;
+      cells_[key].used_seconds += time.used;
+      cells_[key].unused_seconds += time.idle;
       details_[key].effort += held.effort(part);
     });
   }
 }
 
-void AllocationTime::for_each(const std::function<void(const GroupTime&)>& visit) const {
+void AllocationTime::for_each(
+    const std::function<void(const GpuTime&, const Details&)>& visit) const {
   for (const auto& [key, seconds] : cells_) {
-    if (seconds.all <= 0) continue;
-    GroupTime sum;
-    static_cast<GpuGroup&>(sum) = groups_[key >> (kIndexBits + kPeriodBits)];
+    if (seconds.gpu_seconds <= 0) continue;
+    GpuTime sum{groups_[key >> (kIndexBits + kPeriodBits)], seconds};
     const uint32_t index = key >> kPeriodBits & ((1 << kIndexBits) - 1);
     if (index != kNoIndex) sum.gpu_index = index;
     sum.period = key & ((1 << kPeriodBits) - 1);
-    sum.gpu_seconds = seconds.all;
-    sum.shared_seconds = seconds.shared;
-    sum.unindexed_seconds = seconds.unindexed;
-    sum.used_seconds = seconds.used;
-    sum.unused_seconds = seconds.unused;
-    if (const auto details = details_.find(key); details != details_.end())
-      sum.details = details->second;
-    visit(sum);
+    const auto details = details_.find(key);
+    visit(sum, details != details_.end() ? details->second : Details());
   }
 }
 

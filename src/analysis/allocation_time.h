@@ -14,13 +14,13 @@ namespace gpuidx {
 
 constexpr size_t kMaxPeriods = 30000;
 
-// Calls visit(period, seconds) for each period that [start, end) overlaps.
+// Calls visit(period, part) for each period that [start, end) overlaps.
 template <typename Visit>
 void for_each_overlap(const std::vector<Time>& edges, Time start, Time end, const Visit& visit) {
   size_t period = std::upper_bound(edges.begin() + 1, edges.end(), start) - (edges.begin() + 1);
   for (; period + 1 < edges.size() && edges[period] < end; ++period) {
-    const Time seconds = Window{edges[period], edges[period + 1]}.overlap(start, end);
-    if (seconds > 0) visit(period, static_cast<double>(seconds));
+    const Window part{std::max(start, edges[period]), std::min(end, edges[period + 1])};
+    if (part.from < part.to) visit(period, part);
   }
 }
 
@@ -43,18 +43,6 @@ struct Detailing {
   std::map<std::string, std::string> parents = {};  // of accounts, for runs that do not tell
 };
 
-// GPU time, with the parts of it in which the GPUs were measured at work and at rest.
-struct GroupTime : GpuTime {
-  double used_seconds = 0;
-  double unused_seconds = 0;
-  Details details;
-
-  double unmeasured_seconds() const {
-    return std::max(0.0, gpu_seconds - used_seconds - unused_seconds);
-  }
-  void add(const GroupTime& other);
-};
-
 // Adds up GPU time from runs, and from sums that a store made itself.
 class AllocationTime {
  public:
@@ -69,7 +57,7 @@ class AllocationTime {
   void add_usage(const Run& run, const UsageIndex& usage, Window window);
 
   // One sum for each group and period that has any time.
-  void for_each(const std::function<void(const GroupTime&)>& visit) const;
+  void for_each(const std::function<void(const GpuTime&, const Details&)>& visit) const;
 
   // The runs and waits of all groups. A run that is in several counts once.
   const Details& all_runs() const { return all_runs_; }
@@ -81,14 +69,6 @@ class AllocationTime {
   uint64_t unknown_runs() const { return unknown_runs_; }
 
  private:
-  struct Seconds {
-    double all = 0;
-    double shared = 0;
-    double unindexed = 0;
-    double used = 0;
-    double unused = 0;
-  };
-
   bool is_by(Dimension dimension) const { return by_.count(dimension) != 0; }
   template <typename NameOf>
   uint32_t group_named(const NameOf& name_of);
@@ -106,7 +86,7 @@ class AllocationTime {
   std::string key_;  // kept for its buffer
   std::unordered_map<std::string, uint32_t> group_ids_;
   std::vector<GpuGroup> groups_;
-  std::unordered_map<uint64_t, Seconds> cells_;  // by group, index and period, packed
+  std::unordered_map<uint64_t, GpuSeconds> cells_;  // by group, index and period, packed
   std::unordered_map<uint64_t, Details> details_;
   std::vector<uint64_t> cells_of_run_;  // where the run that is being added counts
   Details all_runs_;

@@ -25,12 +25,6 @@ std::string type_named(std::string_view key) {
   return std::string(key == "gpu" ? kDefault : key);
 }
 
-std::string listed_types(const Strings& types) {
-  Strings names;
-  for (const std::string& type : types) names.push_back(type.empty() ? "untyped GPUs" : type);
-  return join(names, ", ");
-}
-
 Money parse_price(const std::string& type, const std::string& text) {
   const size_t point = std::min(text.size(), text.find('.'));
   const std::string decimals = point < text.size() ? text.substr(point + 1) : "";
@@ -80,19 +74,19 @@ void Rates::check(const std::set<std::string>& billed,
                   const std::function<bool(const std::string& type)>& exists) const {
   Strings unnamed;
   for (const std::string& type : billed) {
-    if (prices_.count(type) == 0) unnamed.push_back(type);
+    if (prices_.count(type) == 0) unnamed.push_back(type.empty() ? "untyped GPUs" : type);
   }
   if (unnamed.empty()) return;
   if (prices_.count(kDefault) == 0) {
-    fail("the rates have no price for {:.200}; add a line like {:.80}=2.50", listed_types(unnamed),
-         unnamed[0].empty() ? kDefault : unnamed[0]);
+    fail("the rates have no price for {:.200}; add TYPE=PRICE or default=PRICE",
+         join(unnamed, ", "));
   }
   for (const auto& [type, price] : prices_) {
     if (type == kDefault || billed.count(type) != 0 || exists(type)) continue;
     fail(
         "the rates name {:.80}, a type that neither the store nor the cluster knows, while {:.200} "
         "would get the default; correct that line or remove it",
-        type, listed_types(unnamed));
+        type, join(unnamed, ", "));
   }
 }
 

@@ -48,14 +48,15 @@ class RowMerger {
         filter_(filter),
         capacity_(capacity) {}
 
-  void add_time(const GroupTime& sum) {
+  void add_time(const GpuTime& sum, const Details& details) {
     const Window span{fine_edges_[sum.period], fine_edges_[sum.period + 1]};
     GpuGroup key = sum;
     key.period = std::upper_bound(edges_.begin(), edges_.end(), span.from) - edges_.begin() - 1;
-    Tally& tally = tally_of(std::move(key));
-    tally.row.add(sum);
-    tally.row.lacks_capacity |= !capacity_.knows(sum.cluster);
-    if (capacity_.covered(sum.cluster, span) > 0) tally.allocated_covered += sum.gpu_seconds;
+    ReportRow& row = row_of(std::move(key));
+    row.add(sum);
+    row.details.add(details);
+    row.lacks_capacity |= !capacity_.knows(sum.cluster);
+    if (capacity_.covered(sum.cluster, span) > 0) row.held_covered_seconds += sum.gpu_seconds;
   }
 
   void add_capacity(const Capacity& node, Window span) {
@@ -77,18 +78,17 @@ class RowMerger {
 
   std::vector<ReportRow> finish() {
     std::vector<ReportRow> rows;
-    rows.reserve(tallies_.size());
-    while (!tallies_.empty()) {
-      Tally tally = std::move(tallies_.extract(tallies_.begin()).mapped());
-      ReportRow& row = rows.emplace_back(std::move(tally.row));
+    rows.reserve(rows_.size());
+    while (!rows_.empty()) {
+      ReportRow& row = rows.emplace_back(std::move(rows_.extract(rows_.begin()).mapped()));
       row.type = spellings_.at(row.type);
       // A census sees a node's return a little late, and a job may have started on it by then.
-      const double spare = std::max(0.0, row.covered_seconds - tally.allocated_covered);
+      const double spare = std::max(0.0, row.covered_seconds - row.held_covered_seconds);
       row.down_seconds = std::min(row.down_seconds, spare);
       row.leaked_seconds = std::min(row.leaked_seconds, spare - row.down_seconds);
       row.idle_seconds = spare - row.down_seconds - row.leaked_seconds;
       row.unallocated_seconds = std::max(0.0, row.reported_seconds - row.covered_seconds -
-                                                  (row.gpu_seconds - tally.allocated_covered));
+                                                  (row.gpu_seconds - row.held_covered_seconds));
       round_to_milliseconds(row);
     }
     std::sort(rows.begin(), rows.end(), is_listed_before);
@@ -96,19 +96,14 @@ class RowMerger {
   }
 
  private:
-  struct Tally {
-    ReportRow row;
-    double allocated_covered = 0;
-  };
-
-  Tally& tally_of(GpuGroup key) {
+  ReportRow& row_of(GpuGroup key) {
     // Accounting lowers the name of a type. The site's own spelling sorts before that one.
     std::string& spelling = spellings_.try_emplace(lower(key.type), key.type).first->second;
     spelling = std::min(spelling, key.type);
     key.type = lower(key.type);
     if (by_.count(Dimension::kCluster) == 0) key.cluster.clear();
-    const auto [found, is_new] = tallies_.try_emplace(std::move(key));
-    if (is_new) found->second.row = empty_row(found->first);
+    const auto [found, is_new] = rows_.try_emplace(std::move(key));
+    if (is_new) found->second = empty_row(found->first);
     return found->second;
   }
 
@@ -120,12 +115,11 @@ class RowMerger {
     if (by_.count(Dimension::kType) != 0) key.type = hold.type;
     if (by_.count(Dimension::kNode) != 0) key.node = node.node;
     if (by_.count(Dimension::kGpu) != 0) key.gpu_index = index;
-    for_each_overlap(edges_, span.from, span.to, [&](size_t period, double seconds) {
+    for_each_overlap(edges_, span.from, span.to, [&](size_t period, Window part) {
       key.period = period;
-      const Window part{std::max(span.from, edges_[period]), std::min(span.to, edges_[period + 1])};
       const double covered = count * capacity_.covered(node.cluster, part);
-      ReportRow& row = tally_of(key).row;
-      row.reported_seconds += count * seconds;
+      ReportRow& row = row_of(key);
+      row.reported_seconds += count * static_cast<double>(part.to - part.from);
       row.covered_seconds += covered;
       if (node.is_down) {
         row.down_seconds += covered;
@@ -140,7 +134,7 @@ class RowMerger {
   const std::vector<Time> fine_edges_;
   const RunFilter& filter_;
   const CapacityHistory& capacity_;
-  std::map<GpuGroup, Tally, ByRowKey> tallies_;
+  std::map<GpuGroup, ReportRow, ByRowKey> rows_;
   std::map<std::string, std::string> spellings_;  // of types, by their lower case
 };
 
@@ -173,7 +167,7 @@ Grouping refined(Grouping grouping, const CapacityHistory& capacity) {
 std::vector<ReportRow> report_rows(const AllocationTime& time, const Grouping& grouping,
                                    const RunFilter& filter, const CapacityHistory& capacity) {
   RowMerger merger(grouping, filter, capacity);
-  time.for_each([&](const GroupTime& sum) { merger.add_time(sum); });
+  time.for_each([&](auto& sum, auto& details) { merger.add_time(sum, details); });
   capacity.for_each_span(
       [&](const Capacity& node, Window span) { merger.add_capacity(node, span); });
   return merger.finish();
@@ -182,14 +176,14 @@ std::vector<ReportRow> report_rows(const AllocationTime& time, const Grouping& g
 std::vector<ReportRow> rows_before(std::vector<ReportRow>& rows,
                                    const std::vector<ReportRow>& earlier) {
   std::map<GpuGroup, const ReportRow*, ByRowKey> unpaired;
-  const auto key_of = [](GpuGroup group) {
+  const auto folded = [](GpuGroup group) {
     group.type = lower(group.type);
     return group;
   };
-  for (const ReportRow& row : earlier) unpaired.emplace(key_of(row), &row);
+  for (const ReportRow& row : earlier) unpaired.emplace(folded(row), &row);
   std::vector<ReportRow> before;
   for (const ReportRow& row : rows) {
-    const auto found = unpaired.extract(key_of(row));
+    const auto found = unpaired.extract(folded(row));
     before.push_back(found ? *found.mapped() : empty_row(row));
   }
   for (const auto& [group, row] : unpaired) {
@@ -203,6 +197,7 @@ ReportRow total_of(const std::vector<ReportRow>& rows) {
   ReportRow total;
   for (const ReportRow& row : rows) {
     total.add(row);
+    total.details.add(row.details);
     total.reported_seconds += row.reported_seconds;
     total.covered_seconds += row.covered_seconds;
     total.down_seconds += row.down_seconds;

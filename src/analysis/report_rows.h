@@ -8,15 +8,20 @@
 namespace gpuidx {
 
 // With capacity, reported = allocated + down + leaked + idle + unallocated.
-struct ReportRow : GroupTime {
+struct ReportRow : GpuTime {
+  Details details;
   double reported_seconds = 0;
   double covered_seconds = 0;  // the part of it that a census vouches for
   double down_seconds = 0;     // these three lie within that part
   double leaked_seconds = 0;
   double idle_seconds = 0;
-  double unallocated_seconds = 0;  // down or idle, outside that part
-  bool lacks_capacity = false;     // some of its time was on a cluster of unknown size
+  double unallocated_seconds = 0;   // down or idle, outside that part
+  double held_covered_seconds = 0;  // allocated, within that part
+  bool lacks_capacity = false;      // some of its time was on a cluster of unknown size
 
+  double unmeasured_seconds() const {
+    return std::max(0.0, gpu_seconds - used_seconds - unused_seconds);
+  }
   bool has_capacity() const { return reported_seconds > 0 && !lacks_capacity; }
   bool has_census() const { return has_capacity() && covered_seconds > 0; }
 };

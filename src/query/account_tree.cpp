@@ -1,4 +1,4 @@
-#include "query/account_tree.h"
+#include "query/report.h"
 
 #include "base/error.h"
 #include "base/warnings.h"

@@ -73,35 +73,26 @@ std::set<Gpu> taken_between(RunQuery& query, const std::string& cluster, Time ti
   return taken;
 }
 
-// The free GPUs of one cluster that may have been held.
-class Doubts {
- public:
-  Doubts(RunQuery& query, const std::string& cluster, Time time) {
-    const Time until = known_until(query, cluster, time);
-    needs_proof_ = until != kEndOfTime;
-    if (needs_proof_) proven_ = taken_between(query, cluster, time, until);
-    const std::optional<LiveCluster>& live = query.live();
-    if (!live || live->cluster != cluster) return;
-    if (live->hides_jobs) hidden_ = hidden_gpus(*live);
-    doubts_all_ = live->hides_jobs && live->hides_nodes;
+// Says of each GPU of one cluster whether a run that the answer lacks may have held it.
+std::function<bool(const Gpu&)> doubts_of(RunQuery& query, const std::string& cluster, Time time) {
+  const Time until = known_until(query, cluster, time);
+  bool doubts_all = until != kEndOfTime;
+  const std::set<Gpu> proven =
+      doubts_all ? taken_between(query, cluster, time, until) : std::set<Gpu>();
+  std::set<Gpu> hidden;  // now, by a job that may have held them then
+  NameSet nodes;         // of runs that are on their way
+  if (const auto& live = query.live(); live && live->cluster == cluster) {
+    if (live->hides_jobs) hidden = hidden_gpus(*live);
+    doubts_all |= live->hides_jobs && live->hides_nodes;
     for (const Run& run : query.on_the_way()) {
-      doubts_all_ |= run.nodes.empty();
-      for (std::string& name : expand_hosts(run.nodes)) nodes_.insert(std::move(name));
+      doubts_all |= run.nodes.empty();
+      for (std::string& name : expand_hosts(run.nodes)) nodes.insert(std::move(name));
     }
   }
-
-  bool covers(const Gpu& gpu) const {
-    if (proven_.count(gpu) != 0) return false;
-    return needs_proof_ || doubts_all_ || hidden_.count(gpu) + nodes_.count(gpu.node) != 0;
-  }
-
- private:
-  bool needs_proof_ = false;
-  bool doubts_all_ = false;
-  std::set<Gpu> proven_;
-  std::set<Gpu> hidden_;  // now, by a job that may have held them then
-  NameSet nodes_;         // of runs that are on their way
-};
+  return [=](const Gpu& gpu) {
+    return proven.count(gpu) == 0 && (doubts_all || hidden.count(gpu) + nodes.count(gpu.node) != 0);
+  };
+}
 
 NodesByCluster known_nodes(RunQuery& query, const std::set<Gpu>& named) {
   const std::optional<LiveCluster>& live = query.live();
@@ -130,14 +121,14 @@ HolderMap past_holders(RunQuery& query, const std::set<Gpu>& named) {
   HolderMap map = make_holder_map(time, std::move(runs), known_nodes(query, named));
 
   const NameSet& asked = query.filter().nodes;
-  std::map<std::string, Doubts> by_cluster;
+  std::map<std::string, std::function<bool(const Gpu&)>> by_cluster;
   NameSet doubted;
   for (MapNode& node : map.nodes) {
     if (!asked.empty() && asked.count(node.name) == 0) continue;
-    const Doubts& doubts =
-        by_cluster.try_emplace(node.cluster, query, node.cluster, time).first->second;
+    auto& doubts = by_cluster[node.cluster];
+    if (!doubts) doubts = doubts_of(query, node.cluster, time);
     for (MapGpu& gpu : node.gpus) {
-      if (gpu.state != MapGpu::kFree || !doubts.covers({node.name, gpu.index})) continue;
+      if (gpu.state != MapGpu::kFree || !doubts({node.name, gpu.index})) continue;
       gpu.state = MapGpu::kUnknown;
       doubted.insert(node.name);
     }

@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include "query/account_tree.h"
 #include "query/census_records.h"
 #include "query/holder_map.h"
 #include "query/usage_pieces.h"

@@ -13,6 +13,14 @@ namespace {
 // A step ends on its node a little after slurmctld ends its job, and the clocks differ.
 constexpr Time kStepSlack = 10 * kMinute;
 
+constexpr const char* kNoSuchStep =
+    "no record of step {:.200}; it may still run, or be folded with others. --steps lists them";
+constexpr const char* kNoStepYet =
+    "a step shows once it has ended, so for {:.200} this shows the whole job";
+constexpr const char* kNoSteps =
+    "steps are not recorded for {:.200}: this shows the whole job, whose GPUs, times and state may "
+    "not be the step's";
+
 using JobKey = std::pair<std::string, uint32_t>;
 
 std::vector<Step> read_steps(RunQuery& query, const std::vector<Run>& runs) {
@@ -129,33 +137,18 @@ class NamedSteps {
   }
 
   void warn_of_missing() const {
-    Strings unrecorded;
-    Strings unended;
-    Strings absent;
+    std::map<std::string_view, Strings> by_warning;
     for (const auto& [id, named] : by_id_) {
       if (named.is_found) continue;
-      if (named.has_steps) {
-        absent.push_back(named.text);
-      } else if (named.is_running) {
-        unended.push_back(named.text);
-      } else {
-        unrecorded.push_back(named.text);
-      }
+      by_warning[named.has_steps    ? kNoSuchStep
+                 : named.is_running ? kNoStepYet
+                                    : kNoSteps]
+          .push_back(named.text);
     }
-    if (!unended.empty()) {
-      warn(fmt::format("a step shows once it has ended, so for {:.200} this shows the whole job",
-                       join(unended, ",")));
+    for (const auto& [warning, texts] : by_warning) {
+      const std::string list = join(texts, ",");
+      warn(fmt::vformat(warning, fmt::make_format_args(list)));
     }
-    if (!unrecorded.empty()) {
-      warn(
-          fmt::format("steps are not recorded for {:.200}: this shows the whole job, whose GPUs, "
-                      "times and state may not be the step's",
-                      join(unrecorded, ",")));
-    }
-    if (absent.empty()) return;
-    warn(fmt::format(
-        "no record of step {:.200}; it may still run, or be folded with others. --steps lists them",
-        join(absent, ",")));
   }
 
  private:

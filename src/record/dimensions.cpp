@@ -74,6 +74,14 @@ std::set<Dimension> with_implied(std::set<Dimension> by) {
   return by;
 }
 
+void GpuSeconds::add(const GpuSeconds& other) {
+  gpu_seconds += other.gpu_seconds;
+  shared_seconds += other.shared_seconds;
+  unindexed_seconds += other.unindexed_seconds;
+  used_seconds += other.used_seconds;
+  unused_seconds += other.unused_seconds;
+}
+
 std::string GpuGroup::name(Dimension dimension) const {
   if (dimension == Dimension::kCluster) return cluster;
   if (dimension == Dimension::kType) return type;

@@ -44,11 +44,17 @@ struct GpuGroup {
   void set_name(Dimension dimension, std::string name);  // of any but kGpu
 };
 
-// Several sums for the same group add up.
-struct GpuTime : GpuGroup {
+struct GpuSeconds {
   double gpu_seconds = 0;        // shares are weighted
   double shared_seconds = 0;     // the part of it held through shards or MPS
   double unindexed_seconds = 0;  // the part of it on GPUs whose indices are unknown
+  double used_seconds = 0;       // the parts of it measured at work and at rest
+  double unused_seconds = 0;
+
+  void add(const GpuSeconds& other);
 };
+
+// Several sums for the same group add up.
+struct GpuTime : GpuGroup, GpuSeconds {};
 
 }  // namespace gpuidx

@@ -56,28 +56,11 @@ struct CommonGpu {
   std::string type;
   std::set<std::pair<Job, std::string>> jobs;  // or steps, with their labels
   size_t total = 0;                            // the jobs asked about, on its cluster
+  bool lacks_indices = false;
 
   // It then stands for a node on which some of the jobs' indices are unknown.
   bool is_node() const { return gpu.index == suspects::kUnknownIndex; }
 };
-
-void add_common_nodes(const std::vector<RunOrStep>& runs, const std::vector<Job>& jobs,
-                      const RunFilter& filter,
-                      std::map<std::pair<std::string, Gpu>, CommonGpu>& by_gpu) {
-  for (const Run& run : runs) {
-    suspects::for_each_place(run, [&](const std::string& node, uint32_t index) {
-      const bool is_wanted =
-          filter.gpus.empty() && (filter.nodes.empty() || filter.nodes.count(node) != 0);
-      if (index == suspects::kUnknownIndex && is_wanted) by_gpu[{run.cluster, {node, index}}];
-    });
-  }
-  for (size_t i = 0; i < runs.size(); ++i) {
-    suspects::for_each_place(runs[i], [&](const std::string& node, uint32_t /*index*/) {
-      const auto row = by_gpu.find({runs[i].cluster, {node, suspects::kUnknownIndex}});
-      if (row != by_gpu.end()) row->second.jobs.emplace(jobs[i], runs[i].label());
-    });
-  }
-}
 
 std::vector<CommonGpu> common_gpus(const std::vector<RunOrStep>& runs, const RunFilter& filter) {
   std::map<std::pair<std::string, Gpu>, CommonGpu> by_gpu;
@@ -94,13 +77,19 @@ std::vector<CommonGpu> common_gpus(const std::vector<RunOrStep>& runs, const Run
         common.jobs.emplace(jobs[i], run.label());
       }
     }
+    suspects::for_each_place(run, [&](const std::string& node, uint32_t index) {
+      if (!filter.gpus.empty() || (!filter.nodes.empty() && filter.nodes.count(node) == 0)) return;
+      CommonGpu& whole_node = by_gpu[{run.cluster, {node, suspects::kUnknownIndex}}];
+      whole_node.jobs.emplace(jobs[i], run.label());
+      whole_node.lacks_indices |= index == suspects::kUnknownIndex;
+    });
   }
-  add_common_nodes(runs, jobs, filter, by_gpu);
   std::vector<CommonGpu> shared;
   for (auto& [key, common] : by_gpu) {
     std::tie(common.cluster, common.gpu) = key;
     common.total = jobs_of_cluster[common.cluster].size();
-    if (common.jobs.size() > 1) shared.push_back(std::move(common));
+    if (common.jobs.size() > 1 && common.is_node() == common.lacks_indices)
+      shared.push_back(std::move(common));
   }
   std::stable_sort(shared.begin(), shared.end(), [](const CommonGpu& a, const CommonGpu& b) {
     return a.jobs.size() > b.jobs.size();

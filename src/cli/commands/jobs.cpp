@@ -1,4 +1,5 @@
 #include <cstdlib>
+#include <utility>
 
 #include "analysis/health/card_history.h"
 #include "base/error.h"
@@ -116,51 +117,46 @@ std::string default_jobs_format(const Answer& answer, const health::CardHistory&
                      knows_failed_gpu ? ",FailedIDX" : "", knows_card ? ",UUID,PCI" : "");
 }
 
-class JobsPrinter {
- public:
-  JobsPrinter(Table table, const health::CardHistory& cards)
-      : table_(std::move(table)), cards_(cards), by_card_(shows_cards(table_)) {
-    for (const JobField& field : job_fields()) shown_.push_back(table_.shows(field.column.name));
-  }
-
-  // `shown` is the run with the times to print.
-  void add(const Run& run, const RunOrStep& shown, const GpuAllocation& holds) {
+void print_jobs(Table table, const Answer& answer, const JobsQuestion& question,
+                const health::CardHistory& cards, bool truncates) {
+  const bool by_card = shows_cards(table);
+  std::vector<bool> is_shown;
+  for (const JobField& field : job_fields()) is_shown.push_back(table.shows(field.column.name));
+  const auto add_row = [&](const JobRow& row) {
+    Cells cells(is_shown.size());
+    for (size_t i = 0; i < cells.size(); ++i) {
+      if (is_shown[i]) cells[i] = job_fields()[i].cell(row);
+    }
+    table.add(cells);
+    table.print_early();
+  };
+  size_t incomplete = 0;
+  RunOrStep clipped;
+  answer([&](const RunOrStep& run) {
+    incomplete += run.incomplete.empty() ? 0 : 1;
+    if (truncates) {
+      clipped = run;
+      clipped.start = std::max(run.start, question.filter.window.from);
+      clipped.end = std::min(run.end, question.filter.window.to);
+    }
+    const RunOrStep& shown = truncates ? clipped : run;
+    GpuAllocation holds = question.holds_of(run);
     if (holds.empty()) add_row({shown, nullptr, nullptr});
-    for (const GpuHold& hold : holds) {
-      if (!by_card_ || hold.indices.empty()) {
+    for (GpuHold& hold : holds) {
+      if (!by_card || hold.indices.empty()) {
         add_row({shown, &hold, nullptr});
         continue;
       }
-      GpuHold single = hold;
-      for (const uint32_t index : hold.indices) {
-        single.indices = {index};
-        add_row({shown, &single, card_of(cards_, run, {hold.node, index})});
+      for (const uint32_t index : std::exchange(hold.indices, {})) {
+        hold.indices = {index};
+        add_row({shown, &hold, card_of(cards, run, {hold.node, index})});
       }
     }
+  });
+  table.print();
+  if (incomplete > 0 && !table.shows("Incomplete")) {
+    warn(fmt::format("runs known only in part: {}; -o JobID,Incomplete says why", incomplete));
   }
-
-  void print() { table_.print(); }
-
- private:
-  void add_row(const JobRow& row) {
-    Cells cells(shown_.size());
-    for (size_t i = 0; i < cells.size(); ++i) {
-      if (shown_[i]) cells[i] = job_fields()[i].cell(row);
-    }
-    table_.add(cells);
-    table_.print_early();
-  }
-
-  Table table_;
-  const health::CardHistory& cards_;
-  bool by_card_;
-  std::vector<bool> shown_;
-};
-
-RunOrStep clipped(RunOrStep run, const Window& window) {
-  run.start = std::max(run.start, window.from);
-  run.end = std::min(run.end, window.to);
-  return run;
 }
 
 int run_jobs(const Arguments& arguments) {
@@ -192,21 +188,8 @@ int run_jobs(const Arguments& arguments) {
     records.cards = read_all(query.store(), Kind::kCard, question.filter.clusters, card_from_json);
   }
   const health::CardHistory cards(records);
-  JobsPrinter printer(make_jobs_table(arguments, default_jobs_format(answer, cards, offers_cards)),
-                      cards);
-  size_t incomplete = 0;
-  answer([&](const RunOrStep& run) {
-    incomplete += run.incomplete.empty() ? 0 : 1;
-    if (arguments.has("truncate")) {
-      printer.add(run, clipped(run, question.filter.window), question.holds_of(run));
-    } else {
-      printer.add(run, run, question.holds_of(run));
-    }
-  });
-  printer.print();
-  if (incomplete > 0 && !asked.shows("Incomplete")) {
-    warn(fmt::format("runs known only in part: {}; -o JobID,Incomplete says why", incomplete));
-  }
+  print_jobs(make_jobs_table(arguments, default_jobs_format(answer, cards, offers_cards)), answer,
+             question, cards, arguments.has("truncate"));
   return 0;
 }
 

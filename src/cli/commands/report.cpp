@@ -14,33 +14,24 @@
 #include "cli/output/watch.h"
 #include "cli/report/columns.h"
 #include "cli/report/page.h"
-#include "query/account_tree.h"
-#include "query/runs.h"
 
 namespace gpuidx::cli {
 namespace {
 
-struct ReportOperands {
-  std::optional<Time> start;
-  std::optional<Time> end;
-  std::string page;  // the file of --html
-};
-
-ReportOperands read_report_operands(const Arguments& arguments) {
-  ReportOperands operands;
-  operands.page = arguments.value("html").value_or("");
+// sreport's start= and end= stand for -S and -E, and a bare word for the file of --html.
+Arguments with_operands(Arguments arguments) {
   for (const std::string& word : arguments.operands()) {
-    if (starts_with(lower(word), "start=")) {
-      operands.start = parse_local_time(word.substr(6));
-    } else if (starts_with(lower(word), "end=")) {
-      operands.end = parse_local_time(word.substr(4));
-    } else if (arguments.has("html") && operands.page.empty() && !contains(word, '=')) {
-      operands.page = word;
+    const std::string name = lower(word.substr(0, word.find('=') + 1));
+    if (name == "start=" || name == "end=") {
+      arguments.add(name == "start=" ? "starttime" : "endtime", word.substr(name.size()));
+    } else if (name.empty() && arguments.has("html") &&
+               arguments.value("html").value_or("").empty()) {
+      arguments.add("html", word);
     } else {
       fail("report takes start=TIME, end=TIME and options, but was given '{:.80}'", word);
     }
   }
-  return operands;
+  return arguments;
 }
 
 void read_tres(const Strings& items, RunFilter& filter) {
@@ -50,7 +41,7 @@ void read_tres(const Strings& items, RunFilter& filter) {
   for (const std::string& item : items) {
     const std::string name = (starts_with(lower(item), "gpu") ? "gres/" : "") + lower(item);
     if (starts_with(name, kTyped)) {
-      types.insert({name.substr(kTyped.size()), item.substr(item.find(':') + 1)});
+      types.insert(name.substr(kTyped.size()));
     } else if (name == "gres/gpu" || name == "all") {
       wants_all = true;
     } else {
@@ -89,7 +80,15 @@ ReportParts wanted_parts(const Arguments& arguments, const Table& asked) {
           tells_all && shows_any({"Runs", "MedianWait", "WaitKnown"}), read_rates(arguments)};
 }
 
-RunQuery open_query(const Arguments& arguments, RunFilter filter) {
+RunQuery open_query(const Arguments& arguments) {
+  RunFilter filter = read_filter(arguments, local_midnight(now()));
+  if (const auto period = arguments.value("period")) {
+    if (arguments.has("starttime") || arguments.has("endtime")) {
+      fail("--period takes the place of -S and -E; give one or the other");
+    }
+    filter.window = parse_period(*period, now());
+  }
+  read_tres(arguments.list("tres"), filter);
   if (arguments.has("sub-accounts") && filter.accounts.empty()) fail("--sub-accounts needs -A");
   RunQuery query(read_site(arguments), filter);
   if (!arguments.has("sub-accounts")) return query;
@@ -106,24 +105,6 @@ void explain_empty_account(const Arguments& arguments, RunQuery& query) {
                    join({below.begin(), below.end()}, ", ")));
 }
 
-RunFilter read_report_filter(const Arguments& arguments, const ReportOperands& operands) {
-  RunFilter filter = read_filter(arguments, operands.start ? 0 : local_midnight(now()));
-  filter.window = {operands.start.value_or(filter.window.from),
-                   operands.end.value_or(filter.window.to)};
-  if (const auto period = arguments.value("period")) {
-    if (arguments.has("starttime") || arguments.has("endtime") || operands.start || operands.end) {
-      fail("--period takes the place of -S and -E; give one or the other");
-    }
-    filter.window = parse_period(*period, now());
-  }
-  read_tres(arguments.list("tres"), filter);
-  if (filter.window.from > filter.window.to) {
-    fail("the window starts ({}) after it ends ({}); give start= and end=",
-         format_local_time(filter.window.from), format_local_time(filter.window.to));
-  }
-  return filter;
-}
-
 // Out of the row's capacity where that is known, else against the longest.
 std::string report_bar(const Report& report, const ReportRow& row, double longest) {
   constexpr int kWidth = 20;
@@ -136,30 +117,21 @@ std::string report_bar(const Report& report, const ReportRow& row, double longes
   return bar;
 }
 
-std::vector<Column> columns_with_bar(const ReportColumns& columns) {
-  std::vector<Column> all = columns.columns();
-  all.push_back({"Bar"});
-  return all;
-}
-
 void print_report_table(const Arguments& arguments, const ReportColumns& columns,
                         const Report& report, bool for_people) {
   const bool is_decorated = for_people && !arguments.has("noheader");
   Strings shown = columns.telling_columns(report, is_decorated);
   if (is_decorated && !report.counts_runs && !columns.compares()) shown.emplace_back("Bar");
-  Table table(arguments, columns_with_bar(columns), join(shown, ","));
+  Table table(arguments, columns.columns(), join(shown, ","));
   double longest = 0;
   for (const ReportRow& row : report.rows) longest = std::max(longest, row.gpu_seconds);
   for (size_t row = 0; row < report.rows.size(); ++row) {
     Cells cells = columns.cells(report, row, for_people);
-    cells.emplace_back(table.shows("Bar") ? report_bar(report, report.rows[row], longest) : "");
+    if (table.shows("Bar")) cells.back() = report_bar(report, report.rows[row], longest);
     table.add(cells);
   }
-  if (is_decorated && report.rows.size() > 1 && !arguments.has("format")) {
-    Cells cells = columns.total_cells(report);
-    cells.emplace_back();
-    table.add(cells);
-  }
+  if (is_decorated && report.rows.size() > 1 && !arguments.has("format"))
+    table.add(columns.total_cells(report));
   if (is_decorated) fmt::print("{}\n", columns.title(report));
   table.print();
   if (is_decorated && table.shows("Active")) fmt::print("{}\n", kActiveMeans);
@@ -193,7 +165,8 @@ void write_page(const std::string& name, const std::string& page) {
   });
 }
 
-int run_report(const Arguments& arguments) {
+int run_report(const Arguments& given) {
+  const Arguments arguments = with_operands(given);
   const ReportColumns columns(arguments.list("by"),
                               parse_time_unit(arguments.value("time").value_or(
                                   arguments.has("html") ? "hours" : "minutes")),
@@ -203,34 +176,33 @@ int run_report(const Arguments& arguments) {
         "--compare sets two periods side by side, and so does --by day, week or month; give one of "
         "them");
   }
-  const Table asked(arguments, columns_with_bar(columns));
+  const Table asked(arguments, columns.columns());
   if (asked.listed_fields()) return 0;
   if (arguments.has("html") && (arguments.has("json") || !asked.is_for_people())) {
     fail("--html cannot be combined with --json, --csv or -P");
   }
-  const ReportOperands operands = read_report_operands(arguments);
   const ReportParts parts = wanted_parts(arguments, asked);
-  RunQuery query = open_query(arguments, read_report_filter(arguments, operands));
+  RunQuery query = open_query(arguments);
   // A window without a start would otherwise be cut into every day since 1970.
   if (query.filter().window.from == 0 && (columns.is_by_calendar() || arguments.has("html"))) {
     query.start_at_first_run();
   } else {
     query.refuse_unknown_names();
   }
-  const Grouping grouping = columns.grouping(query.filter().window);
   Reporter reporter(query, parts);
 
   if (arguments.has("html")) {
+    const std::string file = arguments.value("html").value_or("");
     const std::string page = report_page(reporter, columns);
     try {
-      write_page(operands.page, page);
+      write_page(file, page);
     } catch (const Error& error) {
-      fail("{} was not written: {}", operands.page, error.what());
+      fail("{} was not written: {}", file, error.what());
     }
     return 0;
   }
 
-  std::vector<Report> reports = reporter.reports({grouping});
+  std::vector<Report> reports = reporter.reports({columns.grouping(query.filter().window)});
   if (columns.compares()) reporter.compare(reports, 1, period_before(query.filter().window));
   const Report& report = reports[0];
   if (report.rows.empty()) explain_empty_account(arguments, query);

@@ -33,7 +33,6 @@ struct Audit {
   std::vector<Discrepancy> findings;
   std::map<std::string, size_t> counts;  // by problem
   size_t accounted = 0;
-  size_t agreeing = 0;
   size_t before_recording = 0;
   bool may_be_early = false;  // a missing run has only just ended
 
@@ -112,11 +111,7 @@ Audit audit_store(Reader& store, const RunFilter& filter, const std::vector<Run>
     const auto found = unmatched.find(stored.run_id);
     if (found != unmatched.end()) {
       const std::string detail = differences(*found->second, stored);
-      if (detail.empty()) {
-        ++audit.agreeing;
-      } else {
-        audit.add(stored, "differs", detail);
-      }
+      if (!detail.empty()) audit.add(stored, "differs", detail);
       unmatched.erase(found);
     } else if (filter.matches(stored) && !stored.nodes.empty() && stored.end > filter.window.from &&
                stored.end < std::min(filter.window.to, now() - kAccountingLag)) {
@@ -145,9 +140,11 @@ std::string finding_to_json(const Discrepancy& finding) {
 }
 
 std::string audit_summary(Audit& audit) {
+  const size_t agreeing =
+      audit.accounted - audit.before_recording - audit.counts["missing"] - audit.counts["differs"];
   std::string summary =
       fmt::format("sacct has {}: {} agree, {} missing, {} differ", counted(audit.accounted, "run"),
-                  audit.agreeing, audit.counts["missing"], audit.counts["differs"]);
+                  agreeing, audit.counts["missing"], audit.counts["differs"]);
   if (audit.before_recording > 0) {
     summary +=
         fmt::format(", {} are from before the plugin and not imported", audit.before_recording);

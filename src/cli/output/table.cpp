@@ -7,7 +7,6 @@
 #include <cwchar>
 
 #include <unistd.h>
-#include <cmath>
 #include "base/error.h"
 #include "base/local_time.h"
 #include "base/warnings.h"
@@ -49,16 +48,6 @@ std::string csv_cell(std::string text, bool is_number) {
   std::string quoted = "\"";
   for (const char c : text) quoted.append(c == '"' ? 2 : 1, c);
   return quoted + '"';
-}
-
-// 1-02:00:00 in seconds, 9.1G in bytes, and 7% or 4.5Wh without the unit. Other cells stay.
-std::string plain_number(const std::string& cell) {
-  if (cell.empty() || cell[0] < '0' || cell[0] > '9') return cell;
-  if (contains(cell, ':')) return std::to_string(parse_duration(cell));
-  const size_t unit = std::min(cell.size(), cell.find_first_not_of("0123456789."));
-  const size_t power = std::string_view("KMGT").find(cell.back()) + 1;
-  return power == 0 ? cell.substr(0, unit)
-                    : fmt::format("{:.0f}", std::stod(cell) * std::pow(1024, power));
 }
 
 // So that no value can add a column.
@@ -153,11 +142,9 @@ void Table::add(const Cells& cells) {
   row.reserve(fields_.size());
   for (const Field& field : fields_) {
     const Cell& value = cells.at(field.column);
-    std::string& cell = row.emplace_back(printable(value.text));
-    const Column::Content content = columns_[field.column].content;
-    if (content != Column::kNumber && content != Column::kLength) continue;
-    if (wants_numbers_) cell = value.number.empty() ? plain_number(cell) : value.number;
-    has_unsummable_ |= style_ == Style::kCsv && contains(cell, ':');
+    const bool has_number = !value.number.empty();
+    row.push_back(wants_numbers_ && has_number ? value.number : printable(value.text));
+    has_unsummable_ |= style_ == Style::kCsv && has_number && contains(row.back(), ':');
   }
 }
 

@@ -1,11 +1,10 @@
-#include "cli/report/answers.h"
+#include "cli/report/page.h"
 
 #include <fmt/core.h>
 
 #include "analysis/health/advice.h"
 #include "base/local_time.h"
 #include "cli/output/html.h"
-#include "cli/report/columns.h"
 
 namespace gpuidx::cli {
 namespace {

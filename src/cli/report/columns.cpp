@@ -4,7 +4,6 @@
 
 #include "base/error.h"
 #include "base/local_time.h"
-#include "cli/report/measures.h"
 
 namespace gpuidx::cli {
 namespace {
@@ -36,7 +35,7 @@ void add_measures_to(json::Builder& out, const Report& report, const ReportRow& 
   out.time_if("@start", report.period_of(row).from).time_if("@end", report.period_of(row).to);
   for (const Measure& measure : measures_of(report, row)) {
     if (measure.value && (measure.unit == Measure::kCount || measure.unit == Measure::kMoney)) {
-      out.raw(measure.json_key, measure_cell(*measure.value, measure.unit, false).text);
+      out.raw(measure.json_key, measure_cell(measure, false).text);
     } else {
       out.number_if(measure.json_key, measure.value);
     }
@@ -116,6 +115,7 @@ std::vector<Column> ReportColumns::columns() const {
       columns.push_back({prefix + measure.title, Column::kNumber});
     }
   }
+  columns.push_back({"Bar"});
   return columns;
 }
 
@@ -136,37 +136,37 @@ Strings ReportColumns::telling_columns(const Report& report, bool for_people) co
   return names;
 }
 
-void ReportColumns::add_measures(const Report& report, const ReportRow& row, bool for_people,
-                                 Cells& cells) const {
-  std::optional<double> whole;
-  if (row.has_capacity()) whole = row.reported_seconds;
-  if (report.total.reported_seconds == 0) whole = report.total.gpu_seconds;
-  for (const Measure& measure : measures_of(report, row)) {
-    Cell& cell = cells.emplace_back();
-    if (measure.value) {
-      cell = measure.unit == Measure::kGpuTime
-                 ? unit_.format(*measure.value, whole)
-                 : measure_cell(*measure.value, measure.unit, for_people);
+Cells ReportColumns::with_measures(Cells cells, const Report& report, std::optional<size_t> index,
+                                   bool for_people) const {
+  const Report* before = compares_ ? report.previous.get() : nullptr;
+  for (const Report* period : {&report, before}) {
+    if (period == nullptr) break;
+    const ReportRow& row = index ? period->rows[*index] : period->total;
+    std::optional<double> whole;
+    if (row.has_capacity()) whole = row.reported_seconds;
+    if (period->total.reported_seconds == 0) whole = period->total.gpu_seconds;
+    for (const Measure& measure : measures_of(*period, row)) {
+      const Cell cell = measure.value && measure.unit == Measure::kGpuTime
+                            ? unit_.format(*measure.value, whole)
+                            : measure_cell(measure, for_people);
+      cells.push_back(cell.text.empty() && for_people ? "-" : cell);
     }
-    if (cell.text.empty() && for_people) cell = "-";
   }
+  cells.emplace_back();  // the bar
+  return cells;
 }
 
 Cells ReportColumns::cells(const Report& report, size_t row, bool for_people) const {
   Cells cells;
   for (const GroupKey* key : keys_)
     cells.emplace_back(key_cell(*key, report, report.rows[row], for_people));
-  add_measures(report, report.rows[row], for_people, cells);
-  if (compares_) add_measures(*report.previous, report.previous->rows[row], for_people, cells);
-  return cells;
+  return with_measures(std::move(cells), report, row, for_people);
 }
 
 Cells ReportColumns::total_cells(const Report& report) const {
   Cells cells(keys_.size());
   cells[implies_cluster_ ? 1 : 0] = "Total";
-  add_measures(report, report.total, true, cells);
-  if (compares_) add_measures(*report.previous, report.previous->total, true, cells);
-  return cells;
+  return with_measures(std::move(cells), report, std::nullopt, true);
 }
 
 std::string ReportColumns::to_json(const Report& report, size_t row) const {

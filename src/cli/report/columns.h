@@ -47,20 +47,39 @@ class ReportColumns {
   std::vector<Column> columns() const;
   Strings telling_columns(const Report& report, bool for_people) const;
 
-  // One for each of columns(). People get a word where programs get an empty cell.
+  // One for each of columns(); the last, Bar, is left empty. People get a word where programs get
+  // an empty cell.
   Cells cells(const Report& report, size_t row, bool for_people) const;
   Cells total_cells(const Report& report) const;
 
   std::string to_json(const Report& report, size_t row) const;
 
  private:
-  void add_measures(const Report& report, const ReportRow& row, bool for_people,
-                    Cells& cells) const;
+  // Those of a row, or of the total.
+  Cells with_measures(Cells cells, const Report& report, std::optional<size_t> index,
+                      bool for_people) const;
 
   std::vector<const GroupKey*> keys_;
   bool implies_cluster_ = false;  // the first key was not asked for
   TimeUnit unit_;
   bool compares_;
 };
+
+// One figure of a report's row.
+struct Measure {
+  enum Unit { kGpuTime, kCount, kLength, kPercent, kShare, kJoules, kMoney };
+
+  const char* title;
+  const char* json_key;
+  std::optional<double> value;  // absent if unknown
+  bool is_telling;              // in the total: whether the column shows without -o
+  Unit unit = kGpuTime;
+};
+
+// Always the same ones, in the same order.
+std::vector<Measure> measures_of(const Report& report, const ReportRow& row);
+
+// Of any but GPU time. Programs get the unit's plain number, and people a rounded one.
+Cell measure_cell(const Measure& measure, bool for_people);
 
 }  // namespace gpuidx::cli

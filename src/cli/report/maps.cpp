@@ -1,4 +1,4 @@
-#include "cli/report/maps.h"
+#include "cli/report/page.h"
 
 #include <fmt/core.h>
 

@@ -1,4 +1,4 @@
-#include "cli/report/measures.h"
+#include "cli/report/columns.h"
 
 #include <cmath>
 
@@ -64,14 +64,18 @@ std::vector<Measure> measures_of(const Report& report, const ReportRow& row) {
   };
 }
 
-Cell measure_cell(double value, Measure::Unit unit, bool for_people) {
-  if (unit == Measure::kLength && for_people) return Cell::length(std::llround(value));
-  if (unit == Measure::kJoules) return Cell::amount(value / kJoulesInKwh, for_people ? 1 : 3, "");
-  if (unit == Measure::kMoney) {
+Cell measure_cell(const Measure& measure, bool for_people) {
+  if (!measure.value) return {};
+  const double value = *measure.value;
+  if (measure.unit == Measure::kLength && for_people) return Cell::length(std::llround(value));
+  if (measure.unit == Measure::kJoules)
+    return Cell::amount(value / kJoulesInKwh, for_people ? 1 : 3, "");
+  if (measure.unit == Measure::kMoney) {
     return for_people ? Cell::amount(value, 2, "") : exact_amount(std::llround(value * kMillion));
   }
-  if (unit != Measure::kPercent && unit != Measure::kShare) return Cell::amount(value, 0, "");
-  const double percent = unit == Measure::kShare ? 100 * value : value;
+  if (measure.unit != Measure::kPercent && measure.unit != Measure::kShare)
+    return Cell::amount(value, 0, "");
+  const double percent = measure.unit == Measure::kShare ? 100 * value : value;
   return for_people ? Cell::amount(percent, 0, "%") : Cell::amount(percent, 2, "");
 }
 

@@ -5,8 +5,6 @@
 #include "base/local_time.h"
 #include "base/warnings.h"
 #include "cli/output/html.h"
-#include "cli/report/answers.h"
-#include "cli/report/maps.h"
 #include "cli/suspects/words.h"
 #include "record/health.h"
 

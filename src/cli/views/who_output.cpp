@@ -83,59 +83,46 @@ std::string who_row_to_json(const HolderMap& map, const WhoRow& row) {
   return out.finish();
 }
 
-Strings who_cells(const HolderMap& map, const WhoRow& row) {
-  static const Card kNoCard;
-  const Card& card = row.card != nullptr ? *row.card : kNoCard;
+std::string gpus_or_unknown(double gpus) { return gpus > 0 ? fmt::format("{:.7g}", gpus) : "?"; }
+
+// Always the same columns, in the same order.
+std::vector<std::pair<Column, std::string>> who_cells(const HolderMap& map, const WhoRow& row) {
+  const bool is_held = row.holder != nullptr;
+  const Run none;
+  const Run& run = is_held ? map.runs[row.holder->run] : none;
+  const Card card = row.card != nullptr ? *row.card : Card();
   const std::string index = row.gpu != nullptr ? std::to_string(row.gpu->index) : "?";
-  Strings cells = {row.node->name + ":" + index,
-                   row.node->name,
-                   index,
-                   row.gpu != nullptr ? row.gpu->type : "",
-                   std::string(row.status()),
-                   row.node->state,
-                   row.node->cluster,
-                   card.uuid,
-                   card.pci_address,
-                   card.device_file};
-  constexpr size_t kHolderColumns = 9;
-  if (row.holder == nullptr) {
-    cells.resize(cells.size() + kHolderColumns);
-    return cells;
-  }
-  const Run& run = map.runs[row.holder->run];
-  cells.insert(
-      cells.end(),
-      {job_label(run), run.job_name, run.username, run.account, run.partition,
-       format_local_time(run.start), format_local_time(run.is_live() ? 0 : run.end),
-       run.state.name(), row.holder->share > 0 ? fmt::format("{:.7g}", row.holder->share) : "?"});
-  return cells;
+  return {{{"GPU"}, row.node->name + ":" + index},
+          {{"Node"}, row.node->name},
+          {{"IDX", Column::kWhole}, index},
+          {{"Type"}, row.gpu != nullptr ? row.gpu->type : ""},
+          {{"Status"}, std::string(row.status())},
+          {{"NodeState"}, row.node->state},
+          {{"Cluster"}, row.node->cluster},
+          {{"UUID"}, card.uuid},
+          {{"PCI"}, card.pci_address},
+          {{"Device"}, card.device_file},
+          {{"JobID"}, is_held ? job_label(run) : ""},
+          {{"JobName"}, run.job_name},
+          {{"User"}, run.username},
+          {{"Account"}, run.account},
+          {{"Partition"}, run.partition},
+          {{"Start"}, is_held ? format_local_time(run.start) : ""},
+          {{"End"}, is_held ? format_local_time(run.is_live() ? 0 : run.end) : ""},
+          {{"State"}, run.state.name()},
+          {{"GPUs", Column::kNumber}, is_held ? gpus_or_unknown(row.holder->share) : ""},
+          {{"Health"}, row.health()}};
 }
 
 }  // namespace
 
 Table make_who_table(const Arguments& arguments, const std::string& default_format) {
-  return {arguments,
-          {{"GPU"},
-           {"Node"},
-           {"IDX", Column::kWhole},
-           {"Type"},
-           {"Status"},
-           {"NodeState"},
-           {"Cluster"},
-           {"UUID"},
-           {"PCI"},
-           {"Device"},
-           {"JobID"},
-           {"JobName"},
-           {"User"},
-           {"Account"},
-           {"Partition"},
-           {"Start"},
-           {"End"},
-           {"State"},
-           {"GPUs", Column::kNumber},
-           {"Health"}},
-          default_format};
+  const MapNode node;
+  const MapGpu gpu;
+  std::vector<Column> columns;
+  for (const auto& [column, cell] : who_cells({}, {&node, &gpu, nullptr, nullptr}))
+    columns.push_back(column);
+  return {arguments, columns, default_format};
 }
 
 void print_gpu_grid(const HolderMap& map) {
@@ -189,9 +176,8 @@ void print_gpu_holders(const HolderMap& map) {
               spans_clusters(map) ? "all" : "JobID,User,GPUs,Start,JobName");
   for (const auto& [position, gpus] : ordered) {
     const Run& run = map.runs[position];
-    table.add({run.cluster, job_label(run), run.username,
-               gpus > 0 ? fmt::format("{:.7g}", gpus) : "?", format_local_time(run.start),
-               run.job_name});
+    table.add({run.cluster, job_label(run), run.username, gpus_or_unknown(gpus),
+               format_local_time(run.start), run.job_name});
   }
   fmt::print("\n");
   table.print();
@@ -215,8 +201,8 @@ void print_gpu_list(const Arguments& arguments, const HolderMap& map,
                              spans_clusters(map) ? "Cluster," : "", shows_cards ? ",UUID,PCI" : "",
                              shows_health ? ",Health" : ""));
   for (const WhoRow& row : rows) {
-    Strings cells = who_cells(map, row);
-    cells.push_back(row.health());
+    Cells cells;
+    for (const auto& [column, cell] : who_cells(map, row)) cells.emplace_back(cell);
     table.add(cells);
   }
   table.print();

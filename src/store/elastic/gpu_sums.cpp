@@ -5,16 +5,12 @@
 #include "store/elastic/documents.h"
 #include "store/elastic/gpu_sums_period.h"
 #include "store/elastic/run_query.h"
-#include "store/elastic/summable_days.h"
 
 namespace gpuidx::elastic {
 namespace {
 
 // Runs that ended since may still be arriving, while the several requests of one answer are made.
 constexpr Time kSettlingTime = 5 * kMinute;
-
-// Older records may list all the partitions that a job asked for. It ran in the first.
-std::string first_partition(const std::string& list) { return list.substr(0, list.find(',')); }
 
 // The filter as exact clauses, apart from what selects GPUs within a run.
 struct Selection {
@@ -34,10 +30,9 @@ std::optional<Selection> select_exactly(const RunFilter& filter, const Grouping&
   }
   // An owner without a name goes by a number, which GPU documents lack.
   if (grouping.by.count(Dimension::kUser) != 0) both.push_back(exists("username"));
-  NameSet partitions;
-  for (const std::string& list : allowed_partitions(filter, jobs)) {
-    if (filter.partitions.count(first_partition(list)) != 0) partitions.insert(list);
-  }
+  const NameSet partitions =
+      values_naming(filter.partitions, jobs, touching(filter.window), "partition",
+                    [](auto& list) { return Strings{first_partition(list)}; });
   // GPU documents lack the group and the numeric ids; find_summable_days then finds them wanting.
   const std::tuple<const char*, const NameSet&, const char*> named[] = {
       {"cluster", filter.clusters, nullptr},    {"username", filter.users, "user_id"},
@@ -71,21 +66,19 @@ std::optional<GpuAllocation> whole_gpus_in(const std::string& tres) {
 
 Clause is_whole_gpu() { return all_of({text_in("gres", {"gpu"}), number_is("share", 1)}); }
 
-class Summer {
- public:
-  Summer(Client& client, const Search& jobs, const RunFilter& filter, const Grouping& grouping,
-         const SumVisitor& visit)
-      : jobs_(jobs),
-        gpus_(client, std::string(kGpuIndexPrefix) + "*"),
-        filter_(filter),
-        grouping_(grouping),
-        visit_(visit) {}
+struct Summer {
+  const Search& jobs;
+  Search gpus;
+  const RunFilter& filter;
+  const Grouping& grouping;
+  const SumVisitor& visit;
+  std::map<double, double> exact_shares = {};
 
   // Clauses for the job records that were summed.
   Clauses run(const Selection& selection, bool records_are_unique) {
     const Clause indexed = all_of({selection.records, exists("gpu_ids")});
     const bool is_about_places = by(Dimension::kNode) || by(Dimension::kGpu) ||
-                                 !filter_.nodes.empty() || !filter_.gpus.empty();
+                                 !filter.nodes.empty() || !filter.gpus.empty();
     if (is_about_places || !records_are_unique) {
       return {sum_documents(indexed, selection.documents, true)};
     }
@@ -101,14 +94,13 @@ class Summer {
     return summed;
   }
 
- private:
   struct RecordSums {
     Clause summed;
     Clause summed_tres;
     bool leaves_some = false;
   };
 
-  bool by(Dimension dimension) const { return grouping_.by.count(dimension) != 0; }
+  bool by(Dimension dimension) const { return grouping.by.count(dimension) != 0; }
 
   // Runs with the same gpu_tres have the same GPUs by type, so their lengths can be added first.
   RecordSums sum_records(const Clause& query, bool indexed) const {
@@ -117,13 +109,13 @@ class Summer {
     NameSet plain;
     RecordSums result;
     PeriodSums sums{"", kNoExtent, {field}};
-    jobs_.group(query, {field}, fmt::format("{{{}}}", kSurvey), [&](const json::Value& bucket) {
+    jobs.group(query, {field}, fmt::format("{{{}}}", kSurvey), [&](const json::Value& bucket) {
       const std::string tres = json::text(part_of(bucket, "key"), field);
       const auto allocation = whole_gpus_in(tres);
-      const double gpus = metric(bucket, "gpus");
+      const double count = metric(bucket, "gpus");
       const double runs = json::number(bucket, "doc_count").value_or(0);
-      if (!allocation || gpus != runs * gpu_weight(*allocation) ||
-          metric(bucket, "ids") != (indexed ? gpus : 0) || plain.size() == kMaxTerms) {
+      if (!allocation || count != runs * gpu_weight(*allocation) ||
+          metric(bucket, "ids") != (indexed ? count : 0) || plain.size() == kMaxTerms) {
         result.leaves_some = true;
         return;
       }
@@ -133,14 +125,14 @@ class Summer {
     });
     result.summed_tres = text_in("gpu_tres", plain);
     result.summed = sums.query = all_of({query, result.summed_tres});
-    sums.run(jobs_, grouping_, [&](const json::Value& key, const GpuTime& lengths) {
+    sums.run(jobs, grouping, [&](const json::Value& key, const GpuTime& lengths) {
       for (const GpuHold& hold : allocations[json::text(key, field)]) {
-        if (!filter_.selects(hold, std::nullopt)) continue;
+        if (!filter.selects(hold, std::nullopt)) continue;
         GpuTime sum = lengths;
         if (by(Dimension::kType)) sum.type = hold.type;
         sum.gpu_seconds *= hold.count;
         sum.unindexed_seconds = indexed ? 0 : sum.gpu_seconds;
-        visit_(sum);
+        visit(sum);
       }
     });
     return result;
@@ -153,16 +145,16 @@ class Summer {
     for (const std::string_view source : kImportedSources) imported.emplace(source);
     records = all_of({records, none_of({text_in("source", imported)})});
     documents = all_of({documents, none_of({exists("source")})});
-    const NameSet ids = gpu_ids(filter_.gpus);
-    const NameSet types = allowed_types(filter_, jobs_);
+    const NameSet ids = gpu_ids(filter.gpus);
+    const NameSet types = allowed_types(filter, jobs);
     const std::pair<const char*, const NameSet&> places[] = {
-        {"node", filter_.nodes}, {"gpu_id", ids}, {"gpu_type", types}};
+        {"node", filter.nodes}, {"gpu_id", ids}, {"gpu_type", types}};
     Clauses selected{documents};
     for (const auto& [field, names] : places) {
       if (!can_search_for(names)) return any_of({});
       if (!names.empty()) selected.push_back(text_in(field, names));
     }
-    const auto summable = find_summable_days(jobs_, records, gpus_, documents);
+    const auto summable = find_summable_days(jobs, records, gpus, documents);
     if (!summable) return any_of({});
     selected.push_back(summable->days);
 
@@ -173,47 +165,32 @@ class Summer {
     // Each field slows the grouping, so whole GPUs go without the share, unless it is the only one.
     if (with_whole_gpus) {
       PeriodSums whole{all_of({all_of(selected), is_whole_gpu()}), summable->extent, fields};
-      if (fields.empty() && run_keys(grouping_).empty()) whole.other_fields = {"share"};
-      whole.run(gpus_, grouping_, [&](auto& key, auto& sum) { visit_(placed(key, sum)); });
+      if (fields.empty() && run_keys(grouping).empty()) whole.other_fields = {"share"};
+      whole.run(gpus, grouping, [&](auto& /*key*/, auto& sum) { visit(sum); });
     }
     fields.emplace_back("share");
     const PeriodSums shared{all_of({all_of(selected), none_of({is_whole_gpu()})}), summable->extent,
                             fields};
-    shared.run(gpus_, grouping_, [&](const json::Value& key, const GpuTime& lengths) {
-      GpuTime sum = placed(key, lengths);
+    shared.run(gpus, grouping, [&](const json::Value& key, GpuTime sum) {
       sum.gpu_seconds *= exact_share(json::number(key, "share").value_or(1), shared.query);
       sum.shared_seconds = sum.gpu_seconds;
-      visit_(sum);
+      visit(sum);
     });
     return all_of({records, summable->days});
-  }
-
-  static GpuTime placed(const json::Value& key, GpuTime sum) {
-    sum.node = json::text(key, "node.keyword");
-    sum.gpu_index = json::uint32(key, "gpu_index");
-    sum.type = json::text(key, "gpu_type.keyword");
-    return sum;
   }
 
   // Dynamic mapping rounds a third to 24 bits; a document's source has what was written.
   double exact_share(double indexed, const Clause& among) {
     if (static_cast<float>(indexed) != indexed) return indexed;
-    const auto [entry, is_new] = exact_shares_.try_emplace(indexed, indexed);
+    const auto [entry, is_new] = exact_shares.try_emplace(indexed, indexed);
     if (!is_new) return entry->second;
-    const json::Document answer = gpus_.ask(all_of({among, number_is("share", indexed)}),
-                                            fmt::format(R"("size":1,{})", kUnsorted));
+    const json::Document answer = gpus.ask(all_of({among, number_is("share", indexed)}),
+                                           fmt::format(R"("size":1,{})", kUnsorted));
     for (const json::Value& hit : json::array(part_of(answer, "hits"), "hits")) {
       entry->second = json::number(part_of(hit, "_source"), "share").value_or(indexed);
     }
     return entry->second;
   }
-
-  const Search& jobs_;
-  Search gpus_;
-  const RunFilter& filter_;
-  const Grouping& grouping_;
-  const SumVisitor& visit_;
-  std::map<double, double> exact_shares_;
 };
 
 }  // namespace
@@ -229,12 +206,7 @@ Clause sum_on_server(Client& client, const RunFilter& filter, const Grouping& gr
   if (selection) {
     // Behind an alias a run may have two records, but it still has one set of GPU documents.
     const bool records_are_unique = json::text(hits[0], "_index") == jobs.indices();
-    const SumVisitor in_one_partition = [&](GpuTime sum) {
-      const auto partition = sum.of_job.find(Dimension::kPartition);
-      if (partition != sum.of_job.end()) partition->second = first_partition(partition->second);
-      visit(sum);
-    };
-    Summer summer(client, jobs, filter, grouping, in_one_partition);
+    Summer summer{jobs, {client, std::string(kGpuIndexPrefix) + "*"}, filter, grouping, visit};
     done.push_back(any_of(summer.run(*selection, records_are_unique)));
   }
   return any_of(done);

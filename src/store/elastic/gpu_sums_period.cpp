@@ -82,8 +82,13 @@ void PeriodSums::run(const Search& search, const Grouping& grouping, const Visit
       const json::Value& key = part_of(group, "key");
       GpuTime sum;
       for (size_t k = 0; k < grouped.size(); ++k) {
-        sum.set_name(grouped[k]->dimension(), json::text(key, fields[k]));
+        const Dimension dimension = grouped[k]->dimension();
+        const std::string name = json::text(key, fields[k]);
+        sum.set_name(dimension, dimension == Dimension::kPartition ? first_partition(name) : name);
       }
+      sum.node = json::text(key, "node.keyword");
+      sum.gpu_index = json::uint32(key, "gpu_index");
+      sum.type = json::text(key, "gpu_type.keyword");
       sum.period = first;
       for (const Time seconds : seconds_by_period(group, edges, periods)) {
         sum.gpu_seconds = static_cast<double>(seconds);

@@ -8,6 +8,11 @@ namespace gpuidx::elastic {
 // The keys of the grouping that have one value for a whole run.
 std::vector<const GroupKey*> run_keys(const Grouping& grouping);
 
+// Older records may list all the partitions that a job asked for. It ran in the first.
+inline std::string first_partition(const std::string& list) {
+  return list.substr(0, list.find(','));
+}
+
 // The value of a metric aggregation; 0 if no document had one.
 double metric(const json::Value& bucket, std::string_view name);
 
@@ -32,5 +37,18 @@ constexpr std::string_view kSurvey =
 constexpr Window kNoExtent{kEndOfTime, 0};
 
 void widen_extent(Window& extent, const json::Value& bucket);
+
+// Where GPU documents can stand in for job records.
+struct SummableDays {
+  Clause days;  // on @end, for either index
+  Window extent;
+};
+
+// Compares, for each day on which runs ended, the GPUs that the job records name with the GPU
+// documents: how many, and of which jobs. A day differs if documents are missing, outlive their
+// records, or cannot tell all, as for a run with count-only GPUs. Nothing if no day agrees, or the
+// documents cannot be read.
+std::optional<SummableDays> find_summable_days(const Search& jobs, const Clause& job_query,
+                                               const Search& gpus, const Clause& gpu_query);
 
 }  // namespace gpuidx::elastic

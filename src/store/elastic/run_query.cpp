@@ -30,21 +30,6 @@ Clause stock_maybe_among(const NameSet& run_ids) {
   return number_in("jobid", jobids);
 }
 
-// The server cannot look inside a folded host list, so it is asked for the lists first.
-Clause host_maybe_in(const NameSet& nodes, const Clause& among, const Search& jobs) {
-  const auto is_wanted = [&](const std::string& host) { return nodes.count(host) != 0; };
-  NameSet lists = jobs.values_of(among, "nodes", [&](const std::string& list) {
-    try {
-      const Strings hosts = expand_hosts(list);
-      return std::any_of(hosts.begin(), hosts.end(), is_wanted);
-    } catch (const Error&) {
-      return false;
-    }
-  });
-  lists.insert(nodes.begin(), nodes.end());
-  return any_of({text_maybe_in("nodes", lists), text_maybe_in("gpu_nodes", nodes)});
-}
-
 Clause stock_query(const RunFilter& filter, Clauses shared) {
   if (!filter.gpus.empty()) return any_of({});
   NameSet states = filter.states;
@@ -75,24 +60,23 @@ NameSet gpu_ids(const std::set<Gpu>& gpus) {
   return ids;
 }
 
-NameSet allowed_partitions(const RunFilter& filter, const Search& jobs) {
-  if (filter.partitions.empty()) return {};
-  NameSet allowed = jobs.values_of(touching(filter.window), "partition", [&](const auto& list) {
-    const auto names = split(list, ',');
-    return std::any_of(names.begin(), names.end(),
-                       [&](auto name) { return filter.partitions.count(name) != 0; });
-  });
-  allowed.insert(filter.partitions.begin(), filter.partitions.end());
-  return allowed;
+NameSet values_naming(NameSet names, const Search& jobs, const Clause& among, const char* field,
+                      const std::function<Strings(const std::string&)>& names_in) {
+  if (names.empty()) return {};
+  names.merge(jobs.values_of(among, field, [&](const std::string& value) {
+    try {
+      const Strings named = names_in(value);
+      return std::any_of(named.begin(), named.end(), [&](auto& name) { return names.count(name); });
+    } catch (const Error&) {
+      return false;
+    }
+  }));
+  return names;
 }
 
 NameSet allowed_types(const RunFilter& filter, const Search& jobs) {
-  if (filter.gpu_types.empty()) return {};
-  NameSet allowed = jobs.values_of(touching(filter.window), "gpu_types", [&](const auto& type) {
-    return filter.gpu_types.count(lower(type)) != 0;
-  });
-  allowed.insert(filter.gpu_types.begin(), filter.gpu_types.end());
-  return allowed;
+  return values_naming(filter.gpu_types, jobs, touching(filter.window), "gpu_types",
+                       [](auto& type) { return Strings{lower(type)}; });
 }
 
 RunClauses query_for(const RunFilter& filter, const Search& jobs) {
@@ -104,10 +88,14 @@ RunClauses query_for(const RunFilter& filter, const Search& jobs) {
       text_maybe_in("account", filter.accounts),
       text_maybe_in("qos", filter.qos),
       text_maybe_in("job_name", filter.job_names),
-      text_maybe_in("partition", allowed_partitions(filter, jobs)),
+      text_maybe_in("partition", values_naming(filter.partitions, jobs, touching(filter.window),
+                                               "partition", split_list)),
       text_maybe_in("gpu_ids", gpu_ids(filter.gpus)),
   };
-  if (!filter.nodes.empty()) shared.push_back(host_maybe_in(filter.nodes, all_of(shared), jobs));
+  const NameSet host_lists =
+      values_naming(filter.nodes, jobs, all_of(shared), "nodes", expand_hosts);
+  shared.push_back(
+      any_of({text_maybe_in("nodes", host_lists), text_maybe_in("gpu_nodes", filter.nodes)}));
   Clauses own{is_own(), all_of(shared), text_maybe_in("cluster", filter.clusters),
               text_maybe_in("state", filter.states),
               text_maybe_in("gpu_types", allowed_types(filter, jobs))};

@@ -16,8 +16,10 @@ struct RunClauses {
 // May ask `jobs` which host lists and partition lists it has.
 RunClauses query_for(const RunFilter& filter, const Search& jobs);
 
-// The values of "partition" that the filter allows: its names, and lists that have one of them.
-NameSet allowed_partitions(const RunFilter& filter, const Search& jobs);
+// The names, and the stored values that stand for one of them. The server cannot look inside a
+// folded host list or a list of partitions, so it is asked for the values first.
+NameSet values_naming(NameSet names, const Search& jobs, const Clause& among, const char* field,
+                      const std::function<Strings(const std::string&)>& names_in);
 
 // The filter's GPU types, in every spelling that the job records have.
 NameSet allowed_types(const RunFilter& filter, const Search& jobs);

@@ -1,5 +1,3 @@
-#include "store/elastic/summable_days.h"
-
 #include <cmath>
 #include <map>
 

@@ -130,6 +130,7 @@ Test(stored_jobs, bash_completes_from_the_help) {
   require_equal(complete("jobs --state = F,node"), "F,NODE_FAIL");
   require_equal(complete("who --at no"), "noon now-1hour now-1day now-7days now-30days");
   require_equal(complete("import -M lab COPY"), "COPYING");
+  require_equal(complete("report --by user,w"), "user,wckey user,week");
   require_equal(complete("jobs -j ''"), "");
 }
 

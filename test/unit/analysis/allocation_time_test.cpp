@@ -17,9 +17,11 @@ std::string name_of_group(const GpuTime& sum) {
                      sum.gpu_index ? std::to_string(*sum.gpu_index) : "", sum.period);
 }
 
-SecondsByName seconds_of(const AllocationTime& time, double GroupTime::*member) {
+SecondsByName seconds_of(const AllocationTime& time, double GpuTime::*member) {
   SecondsByName sums;
-  time.for_each([&](const GroupTime& sum) { sums[name_of_group(sum)] += sum.*member; });
+  time.for_each([&](const GpuTime& sum, const Details& /*details*/) {
+    sums[name_of_group(sum)] += sum.*member;
+  });
   return sums;
 }
 
@@ -72,7 +74,7 @@ Test(allocation_time, agrees_with_counting_each_second) {
       time.add(run);
       count_each_second(run, grouping, expected);
     }
-    require_equal(seconds_of(time, &GroupTime::gpu_seconds), expected);
+    require_equal(seconds_of(time, &GpuTime::gpu_seconds), expected);
   }
 }
 
@@ -81,7 +83,7 @@ Test(allocation_time, counts_only_the_selected_gpus_of_a_run) {
   filter.gpus = {{"n1", 2}, {"n2", 1}};
   AllocationTime time(filter, {{}, {0, 1000}});
   time.add(make_run(1, 100, 110, "n1:0-3,n2:0-1"));
-  require_equal(seconds_of(time, &GroupTime::gpu_seconds), {{"||||0", 20}});
+  require_equal(seconds_of(time, &GpuTime::gpu_seconds), {{"||||0", 20}});
 }
 
 Test(allocation_time, adds_a_stores_sums_to_runs_and_tells_the_parts) {
@@ -96,9 +98,9 @@ Test(allocation_time, adds_a_stores_sums_to_runs_and_tells_the_parts) {
   sum.gpu_seconds = 1000;
   sum.shared_seconds = 100;
   time.add(sum);
-  require_equal(seconds_of(time, &GroupTime::gpu_seconds), {{"ada||||0", 1035}});
-  require_equal(seconds_of(time, &GroupTime::shared_seconds), {{"ada||||0", 105}});
-  require_equal(seconds_of(time, &GroupTime::unindexed_seconds), {{"ada||||0", 30}});
+  require_equal(seconds_of(time, &GpuTime::gpu_seconds), {{"ada||||0", 1035}});
+  require_equal(seconds_of(time, &GpuTime::shared_seconds), {{"ada||||0", 105}});
+  require_equal(seconds_of(time, &GpuTime::unindexed_seconds), {{"ada||||0", 30}});
 }
 
 Test(allocation_time, counts_runs_with_unknown_gpus_only_if_they_have_time_in_the_window) {
@@ -130,8 +132,8 @@ Test(allocation_time, splits_measured_time_as_it_splits_allocated_time) {
   time.add(run);
   time.add_usage(run, index, {0, 130});
   time.add_usage(run, index, {130, 300});
-  require_equal(seconds_of(time, &GroupTime::used_seconds), {{"||||0", 10}, {"||||1", 40}});
-  require_equal(seconds_of(time, &GroupTime::unused_seconds), {{"||||0", 40}, {"||||1", 0}});
+  require_equal(seconds_of(time, &GpuTime::used_seconds), {{"||||0", 10}, {"||||1", 40}});
+  require_equal(seconds_of(time, &GpuTime::unused_seconds), {{"||||0", 40}, {"||||1", 0}});
 }
 
 }  // namespace gpuidx::test

@@ -41,6 +41,18 @@ Test(table, text_adds_no_column_control_code_or_formula) {
   require_equal(cli::terminal_safe_json("\"\x7f\xc2\x9b\""), "\"\\u007f\\u009b\"");
 }
 
+Test(table, numbers_are_the_values_of_cells_and_never_read_from_their_text) {
+  const std::string printed = in_child("the table", 60, [] {
+    cli::Table table = sample_table({"-nP", "--numbers", "-o", "Name,Count"});
+    table.add({"", "9:30", "", cli::Cell::length(90061)});
+    table.add({"", "4G", "", cli::Cell::amount(4.54, 1, "Wh")});
+    table.add({"", "", "", "12K"});
+    table.print();
+    return "";
+  });
+  require_equal(printed, "9:30|90061\n4G|4.5\n|12K\n");
+}
+
 Test(table, names_a_bad_field) {
   require_error([] { sample_table({"-o", "Name,Nope"}); }, "unknown field 'Nope'");
   require_error([] { sample_table({"-o", "Name%x"}); }, "the width in 'Name%x'");

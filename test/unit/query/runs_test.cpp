@@ -1,7 +1,7 @@
 #include "query/runs.h"
 
 #include "base/warnings.h"
-#include "query/account_tree.h"
+#include "query/report.h"
 #include "query/sorted_runs.h"
 #include "stored_query.h"
 #include "support/check.h"
