@@ -218,6 +218,7 @@ Effort HeldGpu::effort(const Window& window) const {
 }
 
 void UsageIndex::remove_if(const std::function<bool(const Usage&)>& is_done) {
+  latest_ = nullptr;
   for (auto job = by_job_.begin(); job != by_job_.end();) {
     std::vector<Usage>& records = job->second;
     const auto done = std::remove_if(records.begin(), records.end(), std::cref(is_done));
@@ -229,7 +230,10 @@ void UsageIndex::remove_if(const std::function<bool(const Usage&)>& is_done) {
 
 void UsageIndex::add(const Usage& usage) {
   span_ = {std::min(span_.from, usage.start), std::max(span_.to, usage.end)};
-  std::vector<Usage>& records = by_job_[{usage.jobid, usage.cluster}];
+  if (latest_ == nullptr || latest_->first.first != usage.jobid ||
+      latest_->first.second != usage.cluster)
+    latest_ = &*by_job_.try_emplace({usage.jobid, usage.cluster}).first;
+  std::vector<Usage>& records = latest_->second;
   for (auto sum = records.rbegin(); usage.form != Usage::kRecord && sum != records.rend(); ++sum) {
     if (sum->gpu.index == usage.gpu.index && sum->gpu.node == usage.gpu.node &&
         sum->form != Usage::kRecord)

@@ -78,6 +78,10 @@ struct HeldGpu {
 // Usage records, joined to runs by cluster, job, GPU and overlap in time.
 class UsageIndex {
  public:
+  UsageIndex() = default;
+  UsageIndex(UsageIndex&&) = default;
+  UsageIndex& operator=(UsageIndex&&) = default;
+
   // Records may repeat and overlap, as a job's latest usage does: each second counts once. The sums
   // of one job and GPU become one.
   void add(const Usage& usage);
@@ -102,6 +106,7 @@ class UsageIndex {
   std::map<Gpu, std::vector<UsagePart>> parts_of(const Run& run) const;
 
   std::map<Job, std::vector<Usage>> by_job_;
+  decltype(by_job_)::value_type* latest_ = nullptr;  // a job's records mostly follow each other
   size_t size_ = 0;
   Window span_{kEndOfTime, 0};
 };
