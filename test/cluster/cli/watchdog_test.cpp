@@ -1,6 +1,11 @@
 // Tries to make the watchdog mail twice, or cancel a job that it must not.
 
+#include <atomic>
+#include <thread>
+
+#include "query/job_actions.h"
 #include "support/collector_cluster.h"
+#include "support/runs.h"
 
 namespace gpuidx::test {
 namespace {
@@ -60,6 +65,31 @@ void check_full_store(const WatchedCluster& cluster, const std::string& options)
 }
 
 }  // namespace
+
+Test(stored_actions, a_search_server_lets_one_of_several_watchdogs_go_ahead) {
+  StoreOptions store;
+  store.location = new_index_url();
+  const Run run = make_run(7, now() - kHour, now(), "n1:0");
+  store_runs(store.location, {run});
+  Action warning{"lab", 0, "warn"};
+  warning.jobid = run.jobid;
+  warning.run_id = run.run_id;
+  std::vector<ActionLog> logs;
+  logs.reserve(3);
+  for (int i = 0; i < 3; ++i) logs.emplace_back(store);
+  std::atomic<int> mails{0};
+  std::vector<std::thread> watchdogs;
+  watchdogs.reserve(logs.size());
+  for (ActionLog& log : logs) {
+    watchdogs.emplace_back([&, own = &log] {
+      if (!own->begin(warning, run, 0)) return;
+      ++mails;
+      own->finish({warning});
+    });
+  }
+  for (std::thread& watchdog : watchdogs) watchdog.join();
+  require_equal(mails.load(), 1);
+}
 
 Test(watchdog_cluster, cancels_only_an_idle_job_whose_owner_was_told) {
   const WatchedCluster cluster;
