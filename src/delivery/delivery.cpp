@@ -56,7 +56,7 @@ class Delivery::Workers : public std::enable_shared_from_this<Workers> {
     const SignalsBlocked blocked;
     std::vector loops{&Workers::keep_spool, &Workers::send_records,
                       &Workers::send_gpu_documents_and_status};
-    if (!options_.accounting_conf.empty()) loops.push_back(&Workers::keep_store_access);
+    if (!options_.accounting_conf.empty()) loops.push_back(&Workers::keep_access);
     for (const auto loop : loops) {
       threads_.emplace_back([self = shared_from_this(), loop] { self->run(loop); });
     }
@@ -138,11 +138,9 @@ class Delivery::Workers : public std::enable_shared_from_this<Workers> {
     if (options_.keeps_status) publisher_.sign_off(last_grace_);
   }
 
-  void keep_store_access() {
-    StoreAccess access(options_.store, options_.accounting_conf, privacy_failing_);
-    do {
-      access.keep(stopping_);
-    } while (pause(1s));
+  void keep_access() {
+    keep_store_access(options_.store, options_.accounting_conf, privacy_failing_, stopping_,
+                      [this] { return pause(1s); });
   }
 
   // Runs one of the loops above; nothing may escape a thread of the scheduler.

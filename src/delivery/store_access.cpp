@@ -36,25 +36,32 @@ std::string ask_for_private_data(const std::string& slurm_conf,
 
 }  // namespace
 
-void StoreAccess::keep(const std::atomic<bool>& cancelled) {
-  std::optional<bool>& may_be_open = store_.world_readable;
-  if (std::abs(now() - asked_) >= (may_be_open ? kAskingPeriod : kAskingPeriodWhileUnknown)) {
-    try {
-      may_be_open = !closes_store(ask_for_private_data(slurm_conf_, cancelled));
-    } catch (const Error& error) {
-      why_unknown_ = error.what();  // an earlier answer stands
+void keep_store_access(StoreOptions store, const std::string& slurm_conf, FaultLog& fault,
+                       const std::atomic<bool>& cancelled, const std::function<bool()>& pause) {
+  std::optional<bool>& may_be_open = store.world_readable;
+  Time asked = 0;
+  std::string why_unknown;
+  do {
+    if (std::abs(now() - asked) >= (may_be_open ? kAskingPeriod : kAskingPeriodWhileUnknown)) {
+      try {
+        may_be_open = !closes_store(ask_for_private_data(slurm_conf, cancelled));
+      } catch (const Error& error) {
+        why_unknown = error.what();  // an earlier answer stands
+      }
+      asked = now();
     }
-    asked_ = now();
-  }
-  if (cancelled) return;
-  try {
-    directory::StoreRoot root(store_);
-    if (may_be_open) return fault_.clear();
-    root.close_for_now();
-    fault_.raise("it is closed until slurmdbd tells whether jobs are private: " + why_unknown_);
-  } catch (const Error& error) {
-    fault_.raise(error.what());
-  }
+    if (cancelled) return;
+    try {
+      directory::StoreRoot root(store);
+      if (!may_be_open) {
+        root.close_for_now();
+        fail("it is closed until slurmdbd tells whether jobs are private: {}", why_unknown);
+      }
+      fault.clear();
+    } catch (const Error& error) {
+      fault.raise(error.what());
+    }
+  } while (pause());
 }
 
 }  // namespace gpuidx
