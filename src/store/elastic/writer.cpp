@@ -30,7 +30,7 @@ Positions best_copies(const std::vector<Record>& records) {
 }
 
 // An answer that asking again will not change.
-bool is_refusal(const Reply& reply) {
+bool is_final_refusal(const Reply& reply) {
   return reply.status >= 400 && reply.status < 500 && reply.status != 429;
 }
 
@@ -118,7 +118,7 @@ class ElasticWriter : public Writer {
         client_.request("GET", "/" + document.index + "/_doc/" + url_escape(document.id));
     if (reply.is(404, R"("found":false)") || reply.is(404, "index_not_found_exception")) return "";
     may_read_back_ = reply.status != 403;  // asking again would only fill the server's audit log
-    if (is_refusal(reply) && reply.status != 401) return std::nullopt;
+    if (is_final_refusal(reply) && reply.status != 401) return std::nullopt;
     const json::Document answer = reply.parsed();
     const json::Value* stored = json::find(answer, "_source");
     return stored != nullptr ? std::optional(json::serialize(*stored)) : std::nullopt;
@@ -180,7 +180,7 @@ class ElasticWriter : public Writer {
     }
     const Reply reply = client_.request("POST", "/" + url_escape(index) + "/_mget",
                                         json::Builder().object().texts("ids", ids).finish());
-    if (is_refusal(reply)) return {};  // what we may not read stays
+    if (is_final_refusal(reply)) return {};  // what we may not read stays
     const json::Document answer = reply.parsed();
     const auto copies = json::array(answer, "docs");
     if (copies.Size() != ids.size()) {
