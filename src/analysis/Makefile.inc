@@ -36,10 +36,7 @@ libgpuidx_a_SOURCES += \
 	%D%/suspects/history.h \
 	%D%/suspects/logistic.cpp \
 	%D%/suspects/logistic.h \
-	%D%/suspects/neighbours.cpp \
-	%D%/suspects/neighbours.h \
 	%D%/suspects/outages.cpp \
-	%D%/suspects/outages.h \
 	%D%/suspects/outcome.cpp \
 	%D%/suspects/outcome.h \
 	%D%/suspects/parallel.h \

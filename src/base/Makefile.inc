@@ -1,7 +1,6 @@
 libgpuidx_a_SOURCES += \
 	%D%/disk.cpp \
 	%D%/disk.h \
-	%D%/error.cpp \
 	%D%/error.h \
 	%D%/fault_log.cpp \
 	%D%/fault_log.h \
@@ -19,7 +18,6 @@ libgpuidx_a_SOURCES += \
 	%D%/options.cpp \
 	%D%/options.h \
 	%D%/private_data.h \
-	%D%/prometheus.cpp \
 	%D%/prometheus.h \
 	%D%/settings.cpp \
 	%D%/settings.h \
@@ -27,7 +25,6 @@ libgpuidx_a_SOURCES += \
 	%D%/subprocess.h \
 	%D%/text.cpp \
 	%D%/text.h \
-	%D%/users.cpp \
 	%D%/users.h \
 	%D%/utc.cpp \
 	%D%/utc.h \

@@ -26,9 +26,7 @@ gpuidx_SOURCES = \
 	%D%/main.cpp
 
 libgpuidx_a_SOURCES += \
-	%D%/acting.cpp \
 	%D%/acting.h \
-	%D%/command.cpp \
 	%D%/command.h \
 	%D%/filters.cpp \
 	%D%/filters.h \
@@ -39,35 +37,25 @@ libgpuidx_a_SOURCES += \
 	%D%/output/watch.cpp \
 	%D%/output/watch.h \
 	%D%/report/answers.cpp \
-	%D%/report/answers.h \
 	%D%/report/calendar.cpp \
 	%D%/report/calendar.h \
 	%D%/report/columns.cpp \
 	%D%/report/columns.h \
 	%D%/report/maps.cpp \
-	%D%/report/maps.h \
 	%D%/report/measures.cpp \
-	%D%/report/measures.h \
 	%D%/report/page.cpp \
 	%D%/report/page.h \
 	%D%/sender_health.cpp \
 	%D%/sender_health.h \
 	%D%/suspects/explanation.cpp \
-	%D%/suspects/explanation.h \
 	%D%/suspects/repairs.cpp \
 	%D%/suspects/repairs.h \
-	%D%/suspects/timeline.cpp \
-	%D%/suspects/timeline.h \
 	%D%/suspects/words.cpp \
 	%D%/suspects/words.h \
 	%D%/views/advice.cpp \
 	%D%/views/advice.h \
-	%D%/views/card_text.cpp \
-	%D%/views/card_text.h \
 	%D%/views/drain.cpp \
 	%D%/views/drain.h \
-	%D%/views/health_text.cpp \
-	%D%/views/health_text.h \
 	%D%/views/idle_mail.cpp \
 	%D%/views/idle_mail.h \
 	%D%/views/job_fields.cpp \
@@ -77,4 +65,7 @@ libgpuidx_a_SOURCES += \
 	%D%/views/usage_text.cpp \
 	%D%/views/usage_text.h \
 	%D%/views/who_output.cpp \
-	%D%/views/who_output.h
+	%D%/views/who_output.h \
+	%D%/watchdog/carry_out.cpp \
+	%D%/watchdog/look.cpp \
+	%D%/watchdog/round.h

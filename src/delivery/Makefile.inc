@@ -1,8 +1,6 @@
 libgpuidx_a_SOURCES += \
 	%D%/delivery.cpp \
 	%D%/delivery.h \
-	%D%/heartbeat.cpp \
-	%D%/heartbeat.h \
 	%D%/owner_names.cpp \
 	%D%/owner_names.h \
 	%D%/plugin_options.cpp \

@@ -1,10 +1,7 @@
 libgpuidx_a_SOURCES += \
 	%D%/batch_plan.cpp \
-	%D%/batch_plan.h \
 	%D%/copies.cpp \
 	%D%/copies.h \
-	%D%/data_frame.cpp \
-	%D%/data_frame.h \
 	%D%/filetxt_log.cpp \
 	%D%/format_reader.cpp \
 	%D%/format_reader.h \
@@ -15,14 +12,11 @@ libgpuidx_a_SOURCES += \
 	%D%/importer.cpp \
 	%D%/importer.h \
 	%D%/jobstats.cpp \
-	%D%/jobstats.h \
 	%D%/json_reader.cpp \
 	%D%/json_splitter.cpp \
 	%D%/json_splitter.h \
 	%D%/key_values.cpp \
 	%D%/key_values.h \
-	%D%/lines.cpp \
-	%D%/lines.h \
 	%D%/recovered_indices.cpp \
 	%D%/recovered_indices.h \
 	%D%/sacct_aligned.cpp \
@@ -34,7 +28,6 @@ libgpuidx_a_SOURCES += \
 	%D%/sacct_table.cpp \
 	%D%/sacct_table.h \
 	%D%/sacct_times.cpp \
-	%D%/sacct_times.h \
 	%D%/scontrol_dump.cpp \
 	%D%/shown_jobs.cpp \
 	%D%/shown_jobs.h \

@@ -1,9 +1,7 @@
 libgpuidx_a_SOURCES += \
 	%D%/account_tree.cpp \
-	%D%/account_tree.h \
 	%D%/card_page.cpp \
 	%D%/card_page.h \
-	%D%/cards.h \
 	%D%/census_records.cpp \
 	%D%/census_records.h \
 	%D%/coverage.cpp \

@@ -26,6 +26,7 @@ libgpuidx_a_SOURCES += \
 	%D%/record.h \
 	%D%/run.cpp \
 	%D%/run.h \
+	%D%/run_fields.h \
 	%D%/run_filter.cpp \
 	%D%/run_filter.h \
 	%D%/run_json.cpp \

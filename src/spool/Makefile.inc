@@ -1,5 +1,4 @@
 libgpuidx_a_SOURCES += \
-	%D%/environment.cpp \
 	%D%/environment.h \
 	%D%/framing.cpp \
 	%D%/framing.h \

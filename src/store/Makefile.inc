@@ -56,10 +56,7 @@ libgpuidx_a_SOURCES += \
 	%D%/elastic/run_query.h \
 	%D%/elastic/search.cpp \
 	%D%/elastic/search.h \
-	%D%/elastic/stored_copies.cpp \
-	%D%/elastic/stored_copies.h \
 	%D%/elastic/summable_days.cpp \
-	%D%/elastic/summable_days.h \
 	%D%/elastic/usage_sums.cpp \
 	%D%/elastic/usage_sums.h \
 	%D%/elastic/writer.cpp \
@@ -69,14 +66,11 @@ libgpuidx_a_SOURCES += \
 	%D%/reader.h \
 	%D%/record_filter.cpp \
 	%D%/record_filter.h \
-	%D%/room.cpp \
-	%D%/room.h \
 	%D%/served/protocol.cpp \
 	%D%/served/protocol.h \
 	%D%/served/served_reader.cpp \
+	%D%/set_up.cpp \
 	%D%/store_options.cpp \
 	%D%/store_options.h \
-	%D%/stored_mark.cpp \
-	%D%/stored_mark.h \
 	%D%/writer.cpp \
 	%D%/writer.h

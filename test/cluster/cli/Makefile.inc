@@ -13,8 +13,10 @@ cluster_tests_SOURCES += \
 	%D%/stored_month_test.cpp \
 	%D%/stored_steps_test.cpp \
 	%D%/stored_unknown_test.cpp \
+	%D%/stored_versions_test.cpp \
 	%D%/suspects_test.cpp \
-	%D%/usage_test.cpp
+	%D%/usage_test.cpp \
+	%D%/watchdog_test.cpp
 
 if HAVE_LIBSLURM
 cluster_tests_SOURCES += %D%/adoption_test.cpp %D%/idle_loop_test.cpp \

@@ -6,6 +6,7 @@ cluster_tests_SOURCES += \
 	%D%/stored_reader_faults_test.cpp \
 	%D%/stored_reader_test.cpp \
 	%D%/stored_refusals_test.cpp \
+	%D%/stored_releases_test.cpp \
 	%D%/stored_retention_test.cpp \
 	%D%/stored_setup_test.cpp \
 	%D%/tls_test.cpp
