@@ -94,12 +94,11 @@ using namespace gpuidx::slurm;
 
 extern "C" {
 
-extern const char plugin_name[] = "Job completion plugin that keeps GPU indices";
+// `gpuidx check` cannot load the plugin, and finds the release in this text.
+extern const char plugin_name[] =
+    "Job completion plugin that keeps GPU indices; " GPUIDX_BUILT_FOR SLURM_VERSION_STRING;
 extern const char plugin_type[] = "jobcomp/gpuidx";
 extern const uint32_t plugin_version = SLURM_VERSION_NUMBER;
-
-// For `gpuidx check`, which cannot load the plugin.
-__attribute__((used)) static const char kBuiltFor[] = GPUIDX_BUILT_FOR SLURM_VERSION_STRING;
 
 int init() { return SLURM_SUCCESS; }
 
