@@ -30,8 +30,7 @@ IdleSpell idle_spell(Iterator slice, Iterator end, Time edge) {
   return spell;
 }
 
-void add_part(const UsagePart& part, bool is_shared, GpuFigures& figures) {
-  const Usage& usage = *part.usage;
+void add_part(const Usage& usage, bool is_shared, GpuFigures& figures) {
   if (!usage.gpu_uuid.empty()) figures.uuid = usage.gpu_uuid;
   if (!usage.unmeasured.empty()) figures.unmeasured = usage.unmeasured;
   figures.xids.insert(usage.xids.begin(), usage.xids.end());
@@ -39,10 +38,6 @@ void add_part(const UsagePart& part, bool is_shared, GpuFigures& figures) {
   figures.util_max = std::max(figures.util_max, usage.util_max);
   figures.mem_max_bytes = std::max(figures.mem_max_bytes, usage.mem_max_bytes);
   figures.mem_total_bytes = std::max(figures.mem_total_bytes, usage.mem_total_bytes);
-  if (!usage.energy_joules) return;
-  const double share =
-      static_cast<double>(part.span.to - part.span.from) / (usage.end - usage.start);
-  figures.energy_joules = figures.energy_joules.value_or(0) + *usage.energy_joules * share;
 }
 
 // A card that stops answering or reports a fault of its own leaves a job no choice but to idle.
@@ -61,15 +56,16 @@ GpuFigures figures_of(const HeldGpu& held) {
   GpuFigures figures;
   figures.time = held.used_time();
   const bool is_shared = held.hold->share.has_value();
-  for (const UsagePart& part : held.parts) add_part(part, is_shared, figures);
+  for (const UsagePart& part : held.parts) add_part(*part.usage, is_shared, figures);
   if (figures.unmeasured.empty() && held.run->suspended_seconds > 0)
     figures.unmeasured = "suspended";
   if (held.parts.empty()) figures.unmeasured = "unobserved";
   if (is_shared) figures.unmeasured = "shared";
   const std::vector<UsageSlice> slices = held.slices();
   for (const UsageSlice& slice : slices) figures.has_busy_part |= !slice.is_idle;
-  if (const auto mean = held.effort({}).util_mean())
-    figures.util_mean = std::round(100 * *mean) / 100;
+  const Effort effort = held.effort({});
+  if (const auto mean = effort.util_mean()) figures.util_mean = std::round(100 * *mean) / 100;
+  if (effort.metered > 0) figures.energy_joules = std::round(100 * effort.joules) / 100;
   figures.idle_first = idle_spell(slices.begin(), slices.end(), held.span.from).seconds;
   figures.idle_last = idle_spell(slices.rbegin(), slices.rend(), held.span.to).seconds;
   return figures;
