@@ -12,6 +12,7 @@ manual_DATA = \
 	%D%/install.md \
 	%D%/kibana.md \
 	%D%/operate.md \
+	%D%/privacy.md \
 	%D%/report.md \
 	%D%/researchers.md \
 	%D%/runbook.md \

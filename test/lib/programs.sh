@@ -1,4 +1,4 @@
-# shellcheck shell=bash disable=SC2154
+# shellcheck shell=bash disable=SC2034,SC2154
 # The servers and compilers that the tests and the demo run, kept in the cache. Sourced after
 # contrib/lib/setup.sh.
 
