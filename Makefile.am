@@ -4,7 +4,7 @@ ARFLAGS = cr
 AM_CPPFLAGS = -I$(srcdir)/src -I$(srcdir)/test $(DEPS_CFLAGS) $(TEST_DEPS_CFLAGS) $(LIBSLURM_CPPFLAGS) \
 	-DGPUIDX_SYSCONFDIR='"$(sysconfdir)"' -DGPUIDX_PLUGINDIR='"$(slurmplugindir)"'
 # The scheduler's hook runs with cold caches, where the jumps of the PLT are a twentieth of its time.
-AM_CXXFLAGS = -std=c++17 -Wall -Wextra -fPIC -fno-plt -pthread
+AM_CXXFLAGS = -std=c++17 -Wall -Wextra -fPIC -fno-plt -pthread -ffunction-sections -fdata-sections
 AM_DISTCHECK_CONFIGURE_FLAGS = $(SLURM_CONFIGURE_FLAGS)
 LDADD = libgpuidx.a $(DEPS_LIBS)
 EXTRA_DIST = .ci .clang-format .clang-tidy CONTRIBUTING.md NEWS.md README.md contrib debian doc \

@@ -4,7 +4,6 @@ libgpuidx_a_SOURCES += \
 	%D%/capacity_history.cpp \
 	%D%/capacity_history.h \
 	%D%/census_changes.cpp \
-	%D%/census_changes.h \
 	%D%/health/advice.cpp \
 	%D%/health/advice.h \
 	%D%/health/card_history.cpp \

@@ -1,4 +1,4 @@
-#include "analysis/census_changes.h"
+#include "analysis/capacity_history.h"
 
 #include <tuple>
 
@@ -6,22 +6,18 @@ namespace gpuidx {
 
 std::vector<Capacity> capacity_changes(const std::vector<Capacity>& stored,
                                        const std::vector<Capacity>& seen, Time time) {
-  std::map<std::string, const Capacity*> latest;
-  for (const Capacity& record : stored) {
-    const Capacity*& known = latest[record.node];
-    if (known == nullptr || known->since < record.since) known = &record;
-  }
+  auto latest = latest_capacities(stored);
   std::vector<Capacity> changes;
   for (const Capacity& node : seen) {
-    const Capacity* known = latest[node.node];
+    const Capacity* known = latest[{node.cluster, node.node}];
     if (known == nullptr || known->is_down != node.is_down || known->gpus != node.gpus ||
         known->leaked != node.leaked || utc_month(known->since, '-') != utc_month(time, '-')) {
       changes.push_back(node);
     }
-    latest.erase(node.node);
+    latest.erase({node.cluster, node.node});
   }
   for (const auto& [node, gone] : latest) {
-    if (!gone->gpus.empty()) changes.push_back({gone->cluster, node, time, false, {}});
+    if (!gone->gpus.empty()) changes.push_back({gone->cluster, gone->node, time, false, {}});
   }
   return changes;
 }

@@ -19,12 +19,12 @@ constexpr double kFewestSamples = kMinute;
 // The slices run away from `edge`, forwards or backwards.
 template <typename Iterator>
 IdleSpell idle_spell(Iterator slice, Iterator end, Time edge) {
-  IdleSpell spell{{kEndOfTime, 0}};
+  IdleSpell spell{kNoTime};
   for (; slice != end && slice->is_idle; ++slice) {
     const bool forwards = slice->start >= edge;
     if ((forwards ? slice->start - edge : edge - slice->end) > kLongestGap) break;
     spell.seconds += slice->idle.value_or(0);
-    spell.span = {std::min(spell.span.from, slice->start), std::max(spell.span.to, slice->end)};
+    spell.span.widen(slice->start, slice->end);
     edge = forwards ? slice->end : slice->start;
   }
   return spell;

@@ -141,7 +141,7 @@ std::vector<UsageSlice> totals_within(const HeldGpu& held, const Window& window)
   if (held.hold->share || held.run->suspended_seconds > 0) return held.slices(window);
   std::vector<UsageSlice> totals;
   std::vector<UsagePart> cut;
-  Window extent{kEndOfTime, 0};
+  Window extent = kNoTime;
   double sampled = 0;
   for (const UsagePart& part : held.parts) {
     if (part.span.from < window.from || part.span.to > window.to || !held.takes_whole(part)) {
@@ -229,7 +229,7 @@ void UsageIndex::remove_if(const std::function<bool(const Usage&)>& is_done) {
 }
 
 void UsageIndex::add(const Usage& usage) {
-  span_ = {std::min(span_.from, usage.start), std::max(span_.to, usage.end)};
+  span_.widen(usage.start, usage.end);
   if (latest_ == nullptr || latest_->first.first != usage.jobid ||
       latest_->first.second != usage.cluster)
     latest_ = &*by_job_.try_emplace({usage.jobid, usage.cluster}).first;
@@ -245,7 +245,7 @@ void UsageIndex::add(const Usage& usage) {
 
 void UsageIndex::take_from(UsageIndex other) {
   size_ += other.size_;
-  span_ = {std::min(span_.from, other.span_.from), std::max(span_.to, other.span_.to)};
+  span_.widen(other.span_.from, other.span_.to);
   by_job_.merge(other.by_job_);  // which leaves those jobs that both have
   for (const auto& [job, records] : other.by_job_)
     by_job_[job].insert(by_job_[job].end(), records.begin(), records.end());
@@ -316,12 +316,8 @@ std::map<UsageIndex::Job, Run> UsageIndex::stand_ins() const {
       gpus.insert(usage.gpu);
     }
     std::tie(run.jobid, run.cluster) = job;
-    GpuAllocation& holds = run.gpu_alloc.emplace();
-    for (const Gpu& gpu : gpus) {
-      if (holds.empty() || holds.back().node != gpu.node) holds.emplace_back().node = gpu.node;
-      holds.back().indices.push_back(gpu.index);
-    }
-    run.nodes = join(gpu_nodes(holds), ",");
+    run.gpu_alloc = holds_of(gpus);
+    run.nodes = join(gpu_nodes(run.holds()), ",");
   }
   return runs;
 }

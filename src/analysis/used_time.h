@@ -108,7 +108,7 @@ class UsageIndex {
   std::map<Job, std::vector<Usage>> by_job_;
   decltype(by_job_)::value_type* latest_ = nullptr;  // a job's records mostly follow each other
   size_t size_ = 0;
-  Window span_{kEndOfTime, 0};
+  Window span_ = kNoTime;
 };
 
 }  // namespace gpuidx

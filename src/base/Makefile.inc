@@ -1,6 +1,4 @@
 libgpuidx_a_SOURCES += \
-	%D%/disk.cpp \
-	%D%/disk.h \
 	%D%/error.h \
 	%D%/fault_log.cpp \
 	%D%/fault_log.h \
@@ -25,7 +23,6 @@ libgpuidx_a_SOURCES += \
 	%D%/subprocess.h \
 	%D%/text.cpp \
 	%D%/text.h \
-	%D%/users.h \
 	%D%/utc.cpp \
 	%D%/utc.h \
 	%D%/warnings.cpp \

@@ -2,9 +2,9 @@
 
 #include <dirent.h>
 #include <fcntl.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
+#include <sys/statvfs.h>
 #include <cerrno>
 #include <chrono>
 #include <cstdio>
@@ -131,6 +131,14 @@ void make_directories(const std::string& path, mode_t mode) {
   }
 }
 
+std::string find_in_directories(std::string_view directories, std::string_view name, int mode) {
+  for (const std::string_view directory : split(directories, ':')) {
+    std::string path = fmt::format("{}/{}", directory, name);
+    if (access(path.c_str(), mode) == 0) return path;
+  }
+  return "";
+}
+
 void sync_directory(const std::string& path) {
   // Some network file systems refuse this, and need none.
   fsync(File(path, O_RDONLY | O_DIRECTORY).descriptor());
@@ -159,6 +167,29 @@ Strings list_drafts(const std::string& directory) {
   });
   for (std::string& path : paths) path.insert(0, directory + "/");
   return paths;
+}
+
+DiskRoom disk_room(const std::string& path, std::optional<uint64_t> keep_free) {
+  constexpr uint64_t kUsualMargin = uint64_t{256} << 20;
+  struct statvfs space {};
+  if (statvfs(path.c_str(), &space) != 0) fail_errno("measure the free space of", path);
+  const uint64_t disk = uint64_t{space.f_blocks} * space.f_frsize;
+  const uint64_t available = uint64_t{space.f_bavail} * space.f_frsize;
+  const uint64_t margin = keep_free.value_or(std::min(kUsualMargin, disk / 10));
+  return {available - std::min(available, margin), disk};
+}
+
+uint64_t spool_share(uint64_t bound, const DiskRoom& space) {
+  return std::min(bound, space.disk / 10);
+}
+
+uint64_t bytes_in(const std::string& directory) {
+  uint64_t bytes = 0;
+  for (const std::string& name : list_directory(directory)) {
+    struct stat status {};
+    if (stat((directory + "/" + name).c_str(), &status) == 0) bytes += status.st_size;
+  }
+  return bytes;
 }
 
 std::string unique_name() {

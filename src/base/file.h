@@ -59,6 +59,9 @@ void remove_file(const std::string& path);
 // Creates missing parents too.
 void make_directories(const std::string& path, mode_t mode = 0700);
 
+// The first such file in "a:b:c" that allows the `mode` of access(2); empty if none does.
+std::string find_in_directories(std::string_view directories, std::string_view name, int mode);
+
 // Makes new names in the directory survive a power cut.
 void sync_directory(const std::string& path);
 
@@ -69,5 +72,21 @@ Strings list_drafts(const std::string& directory);
 
 // A name that no other call gives, on any host. Names sort by the time of the call.
 std::string unique_name();
+
+// What may still be written to a file system, in bytes.
+struct DiskRoom {
+  uint64_t room = 0;
+  uint64_t disk = 0;  // its size; 0 if it was not measured
+};
+
+// The room under `path` before its file system has only `keep_free` left. The default is 256 MiB,
+// or a tenth of the file system if that is less. Throws Error.
+DiskRoom disk_room(const std::string& path, std::optional<uint64_t> keep_free);
+
+// How much of a file system a directory store leaves to a spool with that bound.
+uint64_t spool_share(uint64_t bound, const DiskRoom& space);
+
+// The size of the files in a directory. Throws Error.
+uint64_t bytes_in(const std::string& directory);
 
 }  // namespace gpuidx

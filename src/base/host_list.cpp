@@ -60,7 +60,7 @@ Strings expand_pattern(std::string_view pattern, size_t room) {
 }
 
 struct NumberedHost {
-  std::string_view prefix;
+  std::string prefix;
   std::string_view digits;
 
   explicit NumberedHost(std::string_view name) {

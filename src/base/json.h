@@ -46,6 +46,7 @@ std::string text(const Value& object, std::string_view key);
 Strings texts(const Value& object, std::string_view key);
 std::optional<int64_t> integer(const Value& object, std::string_view key);
 std::optional<uint32_t> uint32(const Value& object, std::string_view key);
+std::vector<uint32_t> uint32s(const Value& object, std::string_view key);
 std::optional<double> number(const Value& object, std::string_view key);
 std::optional<bool> boolean(const Value& object, std::string_view key);
 Time time(const Value& object, std::string_view key);
@@ -67,6 +68,12 @@ class Builder {
   Builder& text(std::string_view key, std::string_view value);
   Builder& texts(std::string_view key, const Strings& values);
   Builder& integer(std::string_view key, int64_t value);
+  template <typename Numbers>
+  Builder& integers(std::string_view key, const Numbers& values) {
+    array(key);
+    for (const auto value : values) integer(kItem, value);
+    return end();
+  }
   // Always with a decimal point: dynamic mapping takes a field's type from its first value.
   Builder& number(std::string_view key, double value);
   Builder& boolean(std::string_view key, bool value);

@@ -111,6 +111,15 @@ std::optional<uint32_t> uint32(const Value& object, std::string_view key) {
   return value != nullptr ? std::optional(value->GetUint()) : std::nullopt;
 }
 
+std::vector<uint32_t> uint32s(const Value& object, std::string_view key) {
+  std::vector<uint32_t> numbers;
+  for (const Value& item : array(object, key)) {
+    if (!item.IsUint()) fail("\"{}\" must be a list of whole numbers", key);
+    numbers.push_back(item.GetUint());
+  }
+  return numbers;
+}
+
 std::optional<double> number(const Value& object, std::string_view key) {
   const Value* value = find_as(object, key, &Value::IsNumber, "a number");
   return value != nullptr ? std::optional(value->GetDouble()) : std::nullopt;

@@ -125,11 +125,6 @@ std::string serialize(const Value& value) {
   return finished(buffer);
 }
 
-std::string quote(std::string_view bytes) {
-  Buffer buffer;
-  TextWriter writer(buffer);
-  write_text(writer, bytes);
-  return finished(buffer);
-}
+std::string quote(std::string_view bytes) { return Builder().text(Builder::kItem, bytes).finish(); }
 
 }  // namespace gpuidx::json

@@ -39,11 +39,8 @@ std::tm local_parts(Time time) {
 Time from_local_parts(std::tm& parts) {
   tzset();
   const Time shown = timegm(&parts);
-  const auto offset_at = [](Time time) { return local_parts(time).tm_gmtoff; };
-  const Time before = offset_at(shown - kDay);
-  const Time after = offset_at(shown + kDay);
-  const bool is_after = offset_at(shown - before) != before && offset_at(shown - after) == after;
-  return shown - (is_after ? after : before);
+  const std::vector<Time> moments = local_moments(shown);
+  return moments.empty() ? shown - local_parts(shown - kDay).tm_gmtoff : moments[0];
 }
 
 // If the text starts with the form, takes that off and sets the parts that the form has.
@@ -143,6 +140,16 @@ const char* relative_form(Time time, Time current) {
 }
 
 }  // namespace
+
+std::vector<Time> local_moments(Time shown) {
+  std::vector<Time> moments;
+  for (const Time nearby : {shown - kDay, shown + kDay}) {
+    const Time moment = shown - local_parts(nearby).tm_gmtoff;
+    if (moment + local_parts(moment).tm_gmtoff == shown && !contains(moments, moment))
+      moments.push_back(moment);
+  }
+  return moments;
+}
 
 Time parse_local_time(std::string_view text, Time current) {
   const std::string word = lower(trim(text));

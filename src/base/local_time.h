@@ -2,6 +2,7 @@
 
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "base/utc.h"
 
@@ -10,6 +11,9 @@ namespace gpuidx {
 // Reads a time as sacct does, in the local zone. Unlike sacct, it refuses days that do not exist.
 // Throws Error.
 Time parse_local_time(std::string_view text, Time current = now());
+
+// Those at which the local clock shows this time, which counts as if the zone were UTC. Ascending.
+std::vector<Time> local_moments(Time shown);
 
 // strftime, in the local zone.
 std::string format_local(Time time, const char* form);

@@ -12,12 +12,11 @@
 #include <chrono>
 #include <csignal>
 #include <cstdio>
-#include <cstdlib>
 #include <memory>
 #include <utility>
 
 #include "base/error.h"
-#include "base/text.h"
+#include "base/file.h"
 
 namespace gpuidx {
 namespace {
@@ -125,11 +124,9 @@ std::string find_program(const std::string& name, const Strings& environment) {
   for (const std::string_view variable : environment) {
     if (starts_with(variable, "PATH=")) path = variable.substr(5);
   }
-  for (const std::string_view directory : split(path, ':')) {
-    std::string file = fmt::format("{}/{}", directory, name);
-    if (access(file.c_str(), X_OK) == 0) return file;
-  }
-  fail("cannot run {}: it is not on PATH", name);
+  std::string file = find_in_directories(path, name, X_OK);
+  if (file.empty()) fail("cannot run {}: it is not on PATH", name);
+  return file;
 }
 
 std::vector<char*> pointers_to(Strings& texts) {

@@ -6,6 +6,7 @@
 
 #include <cctype>
 #include <charconv>
+#include <cstring>
 
 namespace gpuidx {
 namespace {
@@ -24,16 +25,6 @@ std::optional<Number> to_number(std::string_view text) {
   if (result.ec != std::errc() || result.ptr != end) return std::nullopt;
   return value;
 }
-
-// Takes the leading digits off `text`, and returns them without leading zeros.
-std::string_view take_number(std::string_view& text) {
-  std::string_view digits = text.substr(0, text.find_first_not_of("0123456789"));
-  text.remove_prefix(digits.size());
-  digits.remove_prefix(std::min(digits.size(), digits.find_first_not_of('0')));
-  return digits;
-}
-
-bool is_digit(char c) { return c >= '0' && c <= '9'; }
 
 }  // namespace
 
@@ -132,20 +123,17 @@ std::optional<int64_t> to_integer(std::string_view text) { return to_number<int6
 
 std::optional<uint32_t> to_uint32(std::string_view text) { return to_number<uint32_t>(text); }
 
-bool natural_less(std::string_view a, std::string_view b) {
-  const bool tie_break = a < b;  // n01 and n1 are different nodes
-  while (!a.empty() && !b.empty()) {
-    if (is_digit(a[0]) && is_digit(b[0])) {
-      const std::string_view x = take_number(a);
-      const std::string_view y = take_number(b);
-      if (x != y) return x.size() != y.size() ? x.size() < y.size() : x < y;
-    } else {
-      if (a[0] != b[0]) return a.substr(0, 1) < b.substr(0, 1);
-      a.remove_prefix(1);
-      b.remove_prefix(1);
-    }
-  }
-  return a.empty() && b.empty() ? tie_break : a.empty();
+bool natural_less(const std::string& a, const std::string& b) {
+  const int order = strverscmp(a.c_str(), b.c_str());
+  return order != 0 ? order < 0 : a < b;
+}
+
+bool is_plain(const std::string& name) {
+  const auto is_plain_byte = [](unsigned char c) {
+    return std::isalnum(c) != 0 || c == '-' || c == '_' || c == '.';
+  };
+  return !name.empty() && name[0] != '-' && upper(name) != "ALL" &&
+         std::all_of(name.begin(), name.end(), is_plain_byte);
 }
 
 uint64_t stable_hash(std::string_view text) {

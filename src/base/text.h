@@ -40,7 +40,10 @@ std::optional<int64_t> to_integer(std::string_view text);
 std::optional<uint32_t> to_uint32(std::string_view text);
 
 // Orders runs of digits by value, so n2 comes before n10.
-bool natural_less(std::string_view a, std::string_view b);
+bool natural_less(const std::string& a, const std::string& b);
+
+// Neither the shell nor Slurm's host lists can make anything else of the name.
+bool is_plain(const std::string& name);
 
 // FNV-1a. Stored in files, so it must never change.
 uint64_t stable_hash(std::string_view text);
@@ -48,6 +51,17 @@ uint64_t stable_hash(std::string_view text);
 template <typename Container, typename Value>
 bool contains(const Container& container, const Value& value) {
   return std::find(std::begin(container), std::end(container), value) != std::end(container);
+}
+
+// An empty set allows everything.
+template <typename Set, typename Value>
+bool allows(const Set& wanted, const Value& value) {
+  return wanted.empty() || wanted.count(value) != 0;
+}
+
+template <typename Item, typename Predicate>
+void drop_if(std::vector<Item>& items, const Predicate& is_dropped) {
+  items.erase(std::remove_if(items.begin(), items.end(), is_dropped), items.end());
 }
 
 }  // namespace gpuidx

@@ -27,7 +27,11 @@ struct Window {
   Time overlap(Time start, Time end) const {
     return std::max<Time>(0, std::min(end, to) - std::max(start, from));
   }
+  void widen(Time start, Time end) { *this = {std::min(from, start), std::max(to, end)}; }
 };
+
+// Backwards, so that it is empty until it is widened.
+constexpr Window kNoTime{kEndOfTime, 0};
 
 Time now();
 

@@ -38,7 +38,6 @@ libgpuidx_a_SOURCES += \
 	%D%/output/watch.h \
 	%D%/report/answers.cpp \
 	%D%/report/calendar.cpp \
-	%D%/report/calendar.h \
 	%D%/report/columns.cpp \
 	%D%/report/columns.h \
 	%D%/report/maps.cpp \
@@ -53,7 +52,6 @@ libgpuidx_a_SOURCES += \
 	%D%/suspects/words.cpp \
 	%D%/suspects/words.h \
 	%D%/views/advice.cpp \
-	%D%/views/advice.h \
 	%D%/views/drain.cpp \
 	%D%/views/drain.h \
 	%D%/views/idle_mail.cpp \

@@ -4,9 +4,9 @@
 #include "base/error.h"
 #include "base/host_list.h"
 #include "base/local_time.h"
-#include "base/users.h"
 #include "base/warnings.h"
 #include "cluster/live.h"
+#include "cluster/viewer.h"
 
 namespace gpuidx::cli {
 namespace {
@@ -123,9 +123,7 @@ StepSelection read_steps(const Arguments& arguments) {
 }
 
 RunFilter read_filter(const Arguments& arguments, Time default_start, bool answers_by_step) {
-  RunFilter filter;
-  filter.window = read_window(arguments, default_start);
-  filter.clusters = read_clusters(arguments);
+  RunFilter filter{read_window(arguments, default_start), read_clusters(arguments)};
   filter.users = name_set(arguments.list("user"));
   if (arguments.has("me")) filter.users.insert({name_of_user(getuid()), std::to_string(getuid())});
   filter.groups = name_set(arguments.list("group"));

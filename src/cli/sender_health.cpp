@@ -1,5 +1,6 @@
 #include "cli/sender_health.h"
 
+#include <unistd.h>
 #include "base/error.h"
 #include "base/warnings.h"
 #include "query/coverage.h"
@@ -8,6 +9,13 @@ namespace gpuidx::cli {
 
 // A monitoring check must come back sooner than a query has to.
 constexpr int kStatusTimeout = 5;
+
+std::optional<spool::Spool> visible_spool(const Arguments& arguments, const SiteConfig& site) {
+  const std::string directory = arguments.value("spool").value_or(site.spool);
+  if (access(directory.c_str(), R_OK | X_OK) == 0) return spool::Spool(directory);
+  if (arguments.has("spool")) fail_errno("read", directory);
+  return std::nullopt;
+}
 
 std::vector<Health> gather_health(SiteConfig site, const std::optional<spool::Spool>& spool,
                                   const NameSet& wanted) {

@@ -7,6 +7,9 @@
 
 namespace gpuidx::cli {
 
+// That of --spool or else the plugin's, if this machine and this user can see it.
+std::optional<spool::Spool> visible_spool(const Arguments& arguments, const SiteConfig& site);
+
 // Of the wanted clusters, or all: from the spool where that is at hand, and else from the store.
 // They are yet to be judged.
 std::vector<Health> gather_health(SiteConfig site, const std::optional<spool::Spool>& spool,

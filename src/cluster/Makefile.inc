@@ -11,7 +11,6 @@ libgpuidx_a_SOURCES += \
 	%D%/site_config.cpp \
 	%D%/site_config.h \
 	%D%/site_privacy.cpp \
-	%D%/slurm_command.h \
 	%D%/slurm_conf.cpp \
 	%D%/slurm_conf.h \
 	%D%/viewer.cpp \

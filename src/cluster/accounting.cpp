@@ -8,7 +8,6 @@
 #include "base/local_time.h"
 #include "base/subprocess.h"
 #include "cluster/libslurm/libslurm.h"
-#include "cluster/slurm_command.h"
 #include "record/run_json.h"
 
 namespace gpuidx {

@@ -74,7 +74,7 @@ std::optional<SlurmConf> find_cluster_settings() {
     return conf;
   }
   const bool names_server = std::getenv("SLURM_CONF_SERVER") != nullptr;
-  if (std::getenv("SLURM_CONF") != nullptr || (!names_server && slurm_commands_directory().empty()))
+  if (std::getenv("SLURM_CONF") != nullptr || (!names_server && find_scontrol().empty()))
     return std::nullopt;
   try {
     const Settings settings = parse_settings_file(

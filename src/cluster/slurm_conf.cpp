@@ -93,13 +93,8 @@ int slurm_timeout_seconds() {
   return static_cast<int>(seconds);
 }
 
-std::string slurm_commands_directory() {
-  const std::string path = from_environment("PATH");
-  for (const std::string_view directory : split(path, ':')) {
-    if (access(fmt::format("{}/scontrol", directory).c_str(), X_OK) == 0)
-      return std::string(directory);
-  }
-  return "";
+std::string find_scontrol() {
+  return find_in_directories(from_environment("PATH"), "scontrol", X_OK);
 }
 
 std::string run_slurm_command(const SlurmConf& conf, Strings words) {
@@ -124,7 +119,8 @@ std::optional<SlurmConf> find_slurm_conf(const std::string& slurm_program) {
   if (const size_t slash = slurm_program.rfind('/'); slash != std::string::npos) {
     paths.insert(paths.begin(), slurm_program.substr(0, slash) + "/../etc/slurm.conf");
   }
-  paths.push_back(slurm_commands_directory() + "/../etc/slurm.conf");
+  const std::string scontrol = find_scontrol();
+  paths.push_back(scontrol.substr(0, scontrol.rfind('/')) + "/../etc/slurm.conf");
   for (const std::string& path : paths) {
     if (access(path.c_str(), R_OK) == 0) return read_slurm_conf(path);
   }

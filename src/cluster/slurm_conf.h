@@ -30,8 +30,8 @@ SlurmConf read_slurm_conf(const std::string& path);
 // has none. The prefix of `slurm_program`, if that is a path, comes before the usual places.
 std::optional<SlurmConf> find_slurm_conf(const std::string& slurm_program = "");
 
-// The directory on PATH that has Slurm's commands; empty if none has.
-std::string slurm_commands_directory();
+// On PATH; empty if Slurm's commands are not there.
+std::string find_scontrol();
 
 // Runs one of Slurm's commands on this cluster, and returns what it prints. Throws Error.
 std::string run_slurm_command(const SlurmConf& conf, Strings words);

@@ -3,7 +3,6 @@
 #include <unistd.h>
 
 #include "base/private_data.h"
-#include "base/users.h"
 #include "cluster/accounting.h"
 
 namespace gpuidx {

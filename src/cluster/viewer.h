@@ -1,9 +1,18 @@
 #pragma once
 
+#include <pwd.h>
+#include <cstdint>
+#include <string>
 #include "cluster/slurm_conf.h"
 #include "record/run_filter.h"
 
 namespace gpuidx {
+
+// The user's name, or the number where it has none. Not for use beside other threads.
+inline std::string name_of_user(uint32_t uid) {
+  const passwd* user = getpwuid(uid);
+  return user != nullptr ? user->pw_name : std::to_string(uid);
+}
 
 // Someone who asks, and what Slurm lets them see under PrivateData.
 struct Viewer {

@@ -24,20 +24,6 @@ constexpr auto kStopLimit = 900ms;
 // For side matters, which fail too in an outage that is being logged already.
 constexpr Time kGrace = 10;
 
-// Signals are the host's to handle, so our threads start with all of them blocked.
-class SignalsBlocked {
- public:
-  SignalsBlocked() {
-    sigset_t all;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before_);
-  }
-  ~SignalsBlocked() { pthread_sigmask(SIG_SETMASK, &before_, nullptr); }
-
- private:
-  sigset_t before_{};
-};
-
 }  // namespace
 
 // What the threads share. Each holds it alive, in case it is left behind.
@@ -53,7 +39,13 @@ class Delivery::Workers : public std::enable_shared_from_this<Workers> {
 
   void start() {
     stop_at_exit();
-    const SignalsBlocked blocked;
+    // Signals are the host's to handle, so our threads start with all of them blocked.
+    sigset_t all;
+    sigset_t before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    const auto unblock = [&](void* /*nothing*/) { pthread_sigmask(SIG_SETMASK, &before, nullptr); };
+    const std::shared_ptr<void> guard(nullptr, unblock);
     std::vector loops{&Workers::keep_spool, &Workers::send_records,
                       &Workers::send_gpu_documents_and_status};
     if (!options_.accounting_conf.empty()) loops.push_back(&Workers::keep_access);

@@ -52,9 +52,7 @@ void read_stock_backlog(const std::string& path, const std::string& cluster, boo
       if (!line.empty()) visit(line);
       return;
     }
-    const auto is_unwanted = [&](auto& field) { return !keep_scripts && field.key == "script"; };
-    run.carried.erase(std::remove_if(run.carried.begin(), run.carried.end(), is_unwanted),
-                      run.carried.end());
+    if (!keep_scripts) run.drop_carried("script");
     if (run.state != State::kResizing) return visit(run_to_json(run));
     resizes.push_back(std::move(run));
   };

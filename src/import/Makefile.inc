@@ -18,7 +18,6 @@ libgpuidx_a_SOURCES += \
 	%D%/key_values.cpp \
 	%D%/key_values.h \
 	%D%/recovered_indices.cpp \
-	%D%/recovered_indices.h \
 	%D%/sacct_aligned.cpp \
 	%D%/sacct_columns.cpp \
 	%D%/sacct_columns.h \
@@ -32,6 +31,5 @@ libgpuidx_a_SOURCES += \
 	%D%/shown_jobs.cpp \
 	%D%/shown_jobs.h \
 	%D%/slurm_json.cpp \
-	%D%/slurm_json.h \
 	%D%/store_lookup.cpp \
 	%D%/store_lookup.h

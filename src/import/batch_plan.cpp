@@ -2,9 +2,8 @@
 #include <unordered_map>
 
 #include "import/copies.h"
-#include "import/recovered_indices.h"
 #include "import/store_lookup.h"
-#include "record/allocation.h"
+#include "record/record.h"
 #include "record/run_json.h"
 
 namespace gpuidx {
@@ -15,9 +14,8 @@ class Planner {
   Planner(StoredPart stored, StoreLookup& store)
       : store_(store), record_ids_(std::move(stored.record_ids)), usage_(std::move(stored.usage)) {
     for (Run& run : stored.runs) {
-      Known& known = known_.emplace_back();
-      known.best.record.run = std::move(run);
-      enter(known);
+      known_.emplace_back().best.record.run = std::move(run);
+      enter(known_.back());
     }
   }
 
@@ -53,7 +51,7 @@ class Planner {
     if (known == nullptr) return false;
     if (known->run().is_first_hand()) return true;
     improve(*known, with_allocation(known->run(), seen), "job " + job_label(seen));
-    return has_indices(known->run());
+    return known->run().has_indices();
   }
 
   void add_other(Incoming incoming) {
@@ -68,7 +66,7 @@ class Planner {
     for (Known& known : known_) {
       if (known.is_due) {
         plan_.to_write.push_back(std::move(known.best));
-      } else if (known.was_offered && has_indices(known.run())) {
+      } else if (known.was_offered && known.run().has_indices()) {
         plan_.stored_with_indices.push_back(std::move(known.best.record));
       }
     }

@@ -26,7 +26,7 @@ ptrdiff_t exactness(const Run& run) {
 auto worth_of_gpus(const Run& run) {
   uint64_t typed = 0;
   for (const GpuHold& hold : run.holds()) typed += hold.type.empty() ? 0 : hold.gpus();
-  return std::tuple(run.gpu_alloc.has_value(), has_indices(run), !has_note(run, kGpusAsRequested),
+  return std::tuple(run.gpu_alloc.has_value(), run.has_indices(), !has_note(run, kGpusAsRequested),
                     gpu_count(run.holds()), typed);
 }
 
@@ -80,11 +80,6 @@ bool lacks_own_jobid(const Run& run) { return has_note(run, kNoOwnJobid); }
 std::string task_key(Run run) {
   run.jobid = run.array_job_id.value_or(run.jobid);
   return fmt::format("{}t{}", make_run_id(run), run.array_task_id.value_or(0));
-}
-
-bool has_indices(const Run& run) {
-  const GpuAllocation& holds = run.holds();
-  return std::any_of(holds.begin(), holds.end(), [](auto& hold) { return !hold.indices.empty(); });
 }
 
 Run merge_copies(const Run& stored, const Run& incoming) {

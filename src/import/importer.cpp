@@ -4,7 +4,6 @@
 
 #include "base/error.h"
 #include "import/copies.h"
-#include "import/recovered_indices.h"
 #include "record/run_json.h"
 
 namespace gpuidx {
@@ -76,10 +75,7 @@ bool Importer::read_admin_comment(Run& run, const std::string& origin) {
   const std::string comment = run.is_first_hand() ? "" : run.carried_text("admin_comment");
   if (comment.empty()) return false;
   // Comments are stored only where a site has asked for that, as it did of the stock plugin.
-  if (run.source != "stock") {
-    const auto is_comment = [](const CarriedField& field) { return field.key == "admin_comment"; };
-    run.carried.erase(std::find_if(run.carried.begin(), run.carried.end(), is_comment));
-  }
+  if (run.source != "stock") run.drop_carried("admin_comment");
   try {
     const std::string measured = read_jobstats(comment);
     if (!measured.empty() && run.find_carried("jobstats") == nullptr) {
@@ -134,9 +130,7 @@ void Importer::learn_tracking_from_store() {
     start = std::min(start, run.start);
   }
   for (const auto& [cluster, start] : earliest) {
-    RunFilter before;
-    before.clusters = {cluster};
-    before.window = {std::max<Time>(0, start - kTrackingLookBack), start};
+    const RunFilter before{{std::max<Time>(0, start - kTrackingLookBack), start}, {cluster}};
     lookup_.reader().runs(before, Detail::kWhole,
                           [&](const Run& run) { tracking_.learn_from(run); });
   }
@@ -154,7 +148,8 @@ void Importer::flush() {
   BatchPlan plan = plan_batch(std::exchange(batch_, {}), lookup_);
   counts_.already_stored += plan.already_stored;
   counts_.after_mark += plan.after_mark;
-  restore_gpu_documents(plan.stored_with_indices);
+  // An import that was interrupted may have stored a run without them.
+  add_gpu_documents(*writer_, plan.stored_with_indices, gpu_documents_problem_);
   std::vector<Incoming>& due = plan.to_write;
   for (Incoming& incoming : due) incoming.record = lookup_.erased(std::move(incoming.record));
   for (unsigned pause = 1; !due.empty(); pause *= 2) {
@@ -167,16 +162,6 @@ void Importer::flush() {
     if (pause > kLongestPause) fail("the store keeps refusing {}: {}", due[0].origin, reason);
     if (pause == 1) warn_(fmt::format("the store puts off {}: {}; waiting", due[0].origin, reason));
     sleep(pause);
-  }
-}
-
-// An import that was interrupted may have stored a run without them.
-void Importer::restore_gpu_documents(const std::vector<Record>& records) {
-  try {
-    if (records.empty()) return;
-    require_stored(writer_->write_gpu_documents(records), "GPU documents were");
-  } catch (const Error& error) {
-    gpu_documents_problem_ = error.what();
   }
 }
 
@@ -200,7 +185,7 @@ std::string Importer::write(std::vector<Incoming>& due) {
       ++counts_.other_records;
     } else {
       ++counts_.runs;
-      counts_.without_indices += run->is_first_hand() || has_indices(*run) ? 0 : 1;
+      counts_.without_indices += run->is_first_hand() || run->has_indices() ? 0 : 1;
       without_own_jobid_ += lacks_own_jobid(*run) ? 1 : 0;
       for (const std::string& name : uncounted_gres(*run)) ++runs_by_uncounted_gres_[name];
     }

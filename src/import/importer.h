@@ -43,7 +43,6 @@ class Importer {
   void learn_tracking_from_store();
   void enqueue(Incoming incoming);
   void flush();
-  void restore_gpu_documents(const std::vector<Record>& records);
   std::string write(std::vector<Incoming>& due);
 
   StoreOptions store_;

@@ -5,7 +5,7 @@
 
 #include "base/error.h"
 #include "base/json.h"
-#include "import/recovered_indices.h"
+#include "import/copies.h"
 
 namespace gpuidx {
 namespace {

@@ -4,7 +4,7 @@
 #include <type_traits>
 
 #include "import/json_splitter.h"
-#include "import/slurm_json.h"
+#include "import/shown_jobs.h"
 #include "record/run_fields.h"
 
 namespace gpuidx {
@@ -12,28 +12,14 @@ namespace {
 
 // These lists name what the table of a run's fields does not. Other numbers keep their decimal
 // point, since a search server takes a field's type from its first value.
-constexpr std::string_view kWholeNumbers[] = {"gpuidx_format",
-                                              "pack_job_id",
-                                              "pack_job_offset",
-                                              "time_limit",
-                                              "ntasks",
-                                              "ntasks_per_node",
-                                              "ntasks_per_tres",
-                                              "cpus_per_task",
-                                              "gpu_index",
-                                              "gpu_count",
-                                              "count",
-                                              "units",
-                                              "mem_max_bytes",
-                                              "mem_total_bytes",
-                                              "timeline_step",
-                                              "util_timeline",
-                                              "xids",
-                                              "max_gap",
-                                              "xid",
-                                              "pid",
-                                              "failed_task",
-                                              "step_count"};
+constexpr std::string_view kWholeNumbers[] = {
+    "gpuidx_format", "pack_job_id", "pack_job_offset", "time_limit",  "cpus_per_task",
+    "count",         "units",       "gpu_index",       "gpu_count",   "xid",
+    "xids",          "pid",         "max_gap",         "failed_task", "step_count"};
+bool is_whole_number(std::string_view key) {
+  return contains(kWholeNumbers, key) || starts_with(key, "ntasks") || ends_with(key, "_bytes") ||
+         key.find("timeline") != key.npos;
+}
 
 // A column of texts that are all digits becomes one of numbers.
 constexpr std::string_view kTextsOfDigits[] = {"step_id",  "last_step_id", "wc_key", "node",
@@ -82,7 +68,7 @@ void restore_type(std::string_view key, json::Value& value,
   if (!value.IsNumber() && !value.IsArray()) return;
   bool is_text = contains(kTextsOfDigits, key);
   bool is_flag = contains(kFlags, key);
-  bool is_whole = is_text || is_flag || contains(kWholeNumbers, key);
+  bool is_whole = is_text || is_flag || is_whole_number(key);
   for_each_run_field([&](RunField field, auto member) {
     if (field.key != key) return;
     is_whole = true;

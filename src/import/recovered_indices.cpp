@@ -1,4 +1,3 @@
-#include "import/recovered_indices.h"
 
 #include <set>
 
@@ -19,16 +18,9 @@ Run with_indices(const Run& run, const std::set<Gpu>& gpus) {
   const std::set<std::string_view> nodes(hosts.begin(), hosts.end());
   Run seen;
   seen.nodes = run.nodes;
-  GpuAllocation& holds = seen.gpu_alloc.emplace();
-  for (const Gpu& gpu : gpus) {
-    if (nodes.count(gpu.node) == 0) return run;
-    if (holds.empty() || holds.back().node != gpu.node) {
-      holds.emplace_back().node = gpu.node;
-      holds.back().type = totals[0].type;
-    }
-    holds.back().indices.push_back(gpu.index);
-  }
-  return with_allocation(run, seen);
+  seen.gpu_alloc = holds_of(gpus, totals[0].type);
+  const auto is_its_own = [&](const Gpu& gpu) { return nodes.count(gpu.node) != 0; };
+  return std::all_of(gpus.begin(), gpus.end(), is_its_own) ? with_allocation(run, seen) : run;
 }
 
 }  // namespace

@@ -83,7 +83,7 @@ void read_sacct_times(const SacctCells& cells, const std::vector<Time>& starts,
   if (fitting.empty()) fail("End is before Start");
   const auto misfits = [&](const Window& span) { return span.to - span.from != length; };
   if (!std::all_of(fitting.begin(), fitting.end(), misfits)) {
-    fitting.erase(std::remove_if(fitting.begin(), fitting.end(), misfits), fitting.end());
+    drop_if(fitting, misfits);
   }
   if (fitting.size() > 1) {
     fail("{} to {} is unclear, since clocks were set back; run sacct with SLURM_TIME_FORMAT=%s",

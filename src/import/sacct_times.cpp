@@ -14,21 +14,6 @@ constexpr const char* kSacctDateForms[] = {"%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "
                                            "%d %b %Y"};
 constexpr std::string_view kBeforeTimeOfDay = "T -_";
 
-// Those that the local clock shows as `wall`, which counts as if the zone were UTC.
-std::vector<Time> local_moments(Time wall) {
-  const auto offset_at = [](std::time_t time) {
-    std::tm parts{};
-    localtime_r(&time, &parts);
-    return parts.tm_gmtoff;
-  };
-  std::vector<Time> moments;
-  for (const Time nearby : {wall - kDay, wall + kDay}) {
-    const Time moment = wall - offset_at(nearby);
-    if (moment + offset_at(moment) == wall && !contains(moments, moment)) moments.push_back(moment);
-  }
-  return moments;
-}
-
 std::optional<std::vector<Time>> moments_in_form(const std::string& text, const char* form) {
   std::tm parts{};
   const char* end = strptime(text.c_str(), form, &parts);

@@ -4,7 +4,7 @@
 
 #include "base/host_list.h"
 #include "cluster/gres_text.h"
-#include "record/allocation.h"
+#include "record/record.h"
 
 namespace gpuidx {
 namespace {

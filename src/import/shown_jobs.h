@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "base/json.h"
 #include "import/format_reader.h"
 
 namespace gpuidx {
@@ -34,5 +35,10 @@ class ShownJobs {
   HistoryOutput& out_;
   std::map<std::pair<std::string, uint32_t>, LastShown> jobs_;  // by cluster and id
 };
+
+SacctRow read_sacct_job(const json::Value& job);
+
+// Of squeue, and of scontrol show job.
+ShownJob read_squeue_job(const json::Value& job);
 
 }  // namespace gpuidx

@@ -1,4 +1,4 @@
-#include "import/slurm_json.h"
+#include "import/shown_jobs.h"
 
 #include <cmath>
 

@@ -2,19 +2,10 @@
 
 #include "base/error.h"
 #include "import/copies.h"
-#include "record/allocation.h"
 #include "record/census.h"
+#include "record/record.h"
 
 namespace gpuidx {
-namespace {
-
-constexpr Window kNoTime{kEndOfTime, 0};
-
-void widen(Window& window, Time start, Time end) {
-  window = {std::min(window.from, start), std::max(window.to, end)};
-}
-
-}  // namespace
 
 StoredPart StoreLookup::part_of(const std::vector<Incoming>& batch,
                                 const std::vector<Run>& allocations) {
@@ -48,13 +39,12 @@ StoredPart StoreLookup::part_of(const std::vector<Incoming>& batch,
 
 void StoreLookup::find_runs(const std::vector<const Run*>& runs, bool may_merge,
                             StoredPart& stored) {
-  RunFilter by_id;
+  RunFilter by_id{kNoTime};
   std::set<uint32_t> arrays;
   NameSet tasks;
-  by_id.window = kNoTime;
   for (const Run* run : runs) {
     by_id.run_ids.insert(run->run_id);
-    widen(by_id.window, run->start, run->end);
+    by_id.window.widen(run->start, run->end);
     if (!run->array_job_id || !run->array_task_id || (run->is_first_hand() && !run->is_live()))
       continue;
     by_id.run_ids.insert(task_key(*run));
@@ -65,8 +55,7 @@ void StoreLookup::find_runs(const std::vector<const Run*>& runs, bool may_merge,
   const Detail detail = may_merge ? Detail::kWhole : Detail::kBrief;
   reader().runs(by_id, detail, [&](const Run& run) { stored.runs.push_back(run); });
   if (arrays.empty()) return;
-  RunFilter by_array;
-  by_array.window = by_id.window;
+  RunFilter by_array{by_id.window};
   for (const uint32_t id : arrays) by_array.jobs.push_back({id, {}, std::nullopt});
   reader().runs(by_array, detail, [&](const Run& run) {
     if (run.array_task_id && by_id.run_ids.count(run.run_id) == 0 &&
@@ -80,7 +69,7 @@ void StoreLookup::find_allocations(const std::vector<const Run*>& runs, StoredPa
   RecordFilter filter{kNoTime};
   bool knows_jobids = true;
   for (const Run* run : runs) {
-    widen(filter.window, run->start, run->start);
+    filter.window.widen(run->start, run->start);
     filter.jobids.insert(run->jobid);
     knows_jobids &= !lacks_own_jobid(*run);
   }
@@ -94,8 +83,8 @@ void StoreLookup::find_allocations(const std::vector<const Run*>& runs, StoredPa
 void StoreLookup::find_usage(const std::vector<const Run*>& runs, StoredPart& stored) {
   RecordFilter filter{kNoTime};
   for (const Run* run : runs) {
-    if (run->holds().empty() || has_indices(*run)) continue;
-    widen(filter.window, run->start, run->end);
+    if (run->holds().empty() || run->has_indices()) continue;
+    filter.window.widen(run->start, run->end);
     filter.jobids.insert(run->jobid);
   }
   if (filter.jobids.empty()) return;
@@ -118,7 +107,7 @@ void StoreLookup::find_records(const std::vector<Incoming>& batch, StoredPart& s
     if (const json::Value* jobid = json::find(value, "jobid");
         jobid != nullptr && jobid->IsUint()) {
       RecordFilter& filter = of_jobs.try_emplace(record.kind, RecordFilter{kNoTime}).first->second;
-      widen(filter.window, record.time, record.time);
+      filter.window.widen(record.time, record.time);
       filter.jobids.insert(jobid->GetUint());
       continue;
     }
@@ -168,9 +157,7 @@ Reader& StoreLookup::reader() {
   if (coverage_) return *reader_;
   const auto open_anew = [&] {
     reader_ = open_reader(store_, warn_);
-    RunFilter nothing;
-    nothing.window = {0, 0};
-    reader_->runs(nothing, Detail::kBrief, [](const Run& /*run*/) {});
+    reader_->runs({{0, 0}}, Detail::kBrief, [](const Run& /*run*/) {});
     coverage_.emplace(*reader_, NameSet());
   };
   try {

@@ -4,7 +4,7 @@
 
 #include "query/coverage.h"
 #include "record/usage.h"
-#include "store/forgotten.h"
+#include "store/editor.h"
 #include "store/writer.h"
 
 namespace gpuidx {

@@ -8,7 +8,6 @@ libgpuidx_a_SOURCES += \
 	%D%/card_mapping.cpp \
 	%D%/card_mapping.h \
 	%D%/card_search.cpp \
-	%D%/card_search.h \
 	%D%/collector.cpp \
 	%D%/collector.h \
 	%D%/device.h \
@@ -16,7 +15,6 @@ libgpuidx_a_SOURCES += \
 	%D%/health_watch.h \
 	%D%/holds.cpp \
 	%D%/holds.h \
-	%D%/log.h \
 	%D%/nvml.cpp \
 	%D%/nvml_abi.h \
 	%D%/outbox.cpp \
@@ -26,17 +24,14 @@ libgpuidx_a_SOURCES += \
 	%D%/processes.cpp \
 	%D%/processes.h \
 	%D%/report_files.cpp \
-	%D%/report_files.h \
 	%D%/settings.cpp \
 	%D%/settings.h \
 	%D%/slurmd_listing.cpp \
 	%D%/slurmd_listing.h \
 	%D%/step_files.h \
 	%D%/step_folder.cpp \
-	%D%/step_folder.h \
 	%D%/step_relay.cpp \
 	%D%/step_relay.h \
 	%D%/tracker.cpp \
 	%D%/tracker.h \
-	%D%/usage_accumulator.cpp \
-	%D%/usage_accumulator.h
+	%D%/usage_accumulator.cpp

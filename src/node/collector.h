@@ -3,13 +3,12 @@
 #include <map>
 #include <string>
 
-#include "node/card_search.h"
+#include "node/best_effort.h"
+#include "node/device.h"
 #include "node/health_watch.h"
 #include "node/holds.h"
-#include "node/log.h"
 #include "node/outbox.h"
 #include "node/poller.h"
-#include "node/report_files.h"
 #include "node/settings.h"
 #include "node/slurmd_listing.h"
 #include "node/step_relay.h"

@@ -9,6 +9,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "base/utc.h"
 
 namespace gpuidx::node {
 
@@ -76,5 +77,29 @@ Devices find_amd_cards(const std::string& sysfs, Strings& known);
 
 // The render nodes of compute partitions. A card's first partition has the card's own instead.
 Strings find_amd_partitions(const std::string& sysfs);
+
+// Finds the cards, also those whose driver comes up after us, as it can at boot.
+class CardSearch {
+ public:
+  explicit CardSearch(std::string sysfs) : sysfs_(std::move(sysfs)) {}
+
+  // Those not found before. It looks ever more seldom, down to once a minute.
+  Devices find_new(Time time);
+
+  // These are as of the last look.
+  bool awaits_driver() const { return awaits_nvidia_ || awaits_amd_; }
+  std::string absences() const { return join(absences_, "; "); }
+  const Strings& partitions() const { return partitions_; }
+
+ private:
+  std::string sysfs_;
+  Time looked_at_ = 0;
+  Time pause_ = 0;
+  bool awaits_nvidia_ = true;
+  bool awaits_amd_ = true;
+  Strings amd_cards_;
+  Strings partitions_;
+  Strings absences_;
+};
 
 }  // namespace gpuidx::node

@@ -37,8 +37,6 @@ bool HealthWatch::Allowance::take(Time time) {
   return true;
 }
 
-HealthWatch::HealthWatch(CollectorReport report) : report_(std::move(report)) {}
-
 HealthEvent HealthWatch::event_of(const WatchedGpu& gpu, const std::string& event) const {
   return {report_.cluster, {report_.node, gpu.index}, gpu.uuid, report_.seen, event};
 }

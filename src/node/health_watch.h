@@ -11,7 +11,7 @@ namespace gpuidx::node {
 class HealthWatch {
  public:
   // The report's `gpus` and `open` are what an earlier collector left.
-  explicit HealthWatch(CollectorReport report);
+  explicit HealthWatch(CollectorReport report) : report_(std::move(report)) {}
 
   std::vector<HealthEvent> advance(const Round& round);
   // The repeats that were held back.

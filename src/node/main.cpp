@@ -7,8 +7,8 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "base/warnings.h"
+#include "node/best_effort.h"
 #include "node/collector.h"
-#include "node/log.h"
 
 namespace gpuidx::node {
 namespace {

@@ -2,7 +2,6 @@
 
 #include <utility>
 
-#include "node/best_effort.h"
 #include "store/writer.h"
 
 namespace gpuidx::node {
@@ -10,34 +9,14 @@ namespace {
 
 constexpr std::chrono::seconds kLastWriteLimit{3};
 
-// A node does not ask slurmdbd, so a store that it has to create is left for the plugin to open.
-StoreOptions store_of(const NodeSettings& settings) {
-  StoreOptions store = settings.site.store;
-  store.awaits_privacy = true;
-  return store;
-}
-
 DeliveryOptions delivery_options(const NodeSettings& settings) {
   DeliveryOptions options;
   options.spool = settings.state_directory + "/spool";
   options.cluster = settings.site.cluster;
-  options.store = store_of(settings);
+  options.store = settings.site.store;
   options.spool_max = uint64_t{256} << 20;
-  options.look_period =
-      std::chrono::seconds(1);  // looking often would be much of a collector's cost
+  options.look_period = std::chrono::seconds(1);  // looking is much of a collector's cost
   return options;
-}
-
-template <typename Visit>
-void read_saved(const std::string& path, Visit visit) {
-  try {
-    const std::string text = read_file(path).value_or("");
-    for (const std::string_view line : split(text, '\n')) {
-      if (!line.empty()) visit(json::parse(line));
-    }
-  } catch (const Error& error) {
-    log(fmt::format("ignoring the rest of {}: {}", path, error.what()));
-  }
 }
 
 }  // namespace
@@ -51,7 +30,7 @@ struct Outbox::DirectLine {
 Outbox::Outbox(const NodeSettings& settings)
     : open_path_(settings.state_directory + "/open.ndjson"),
       cards_path_(settings.state_directory + "/cards.ndjson"),
-      store_(store_of(settings)),
+      store_(settings.site.store),
       delivery_(delivery_options(settings), log_any),
       direct_(std::make_shared<DirectLine>()) {
   // One that was closed after all has the same id, and is ahead in the spool.
@@ -68,11 +47,10 @@ Outbox::Outbox(const NodeSettings& settings)
 
 void Outbox::note(const Card& card) {
   Card& known = cards_[card.gpu.index];
-  const auto facts = [](const Card& each) {
-    return std::tie(each.uuid, each.pci_address, each.device_file, each.serial, each.part_number,
-                    each.vbios, each.driver, each.model, each.checks);
-  };
-  if (facts(known) == facts(card)) return;
+  const auto is_same = [&](auto& detail) { return known.*detail.second == card.*detail.second; };
+  if (known.checks == card.checks &&
+      std::all_of(std::begin(kCardDetails), std::end(kCardDetails), is_same))
+    return;
   known = card;
   send(to_record(card));
   std::string lines;

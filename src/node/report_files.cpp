@@ -1,8 +1,6 @@
-#include "node/report_files.h"
+#include "node/outbox.h"
 
 #include <unistd.h>
-
-#include "node/best_effort.h"
 
 namespace gpuidx::node {
 namespace {
@@ -28,16 +26,12 @@ CollectorReport ReportFiles::resume(const NodeSettings& settings) const {
   CollectorReport report{
       settings.site.cluster,          settings.node, 0, max_gap, boot_time(settings.sysfs),
       static_cast<uint32_t>(getpid())};
-  try {
-    const std::optional<std::string> text = read_file(lasting_path_);
-    if (!text) return report;
-    CollectorReport saved = collector_report_from_json(json::parse(*text));
-    if (saved.cluster != report.cluster || saved.node != report.node) return report;
+  read_saved(lasting_path_, [&](const json::Value& record) {
+    CollectorReport saved = collector_report_from_json(record);
+    if (saved.cluster != report.cluster || saved.node != report.node) return;
     report.gpus = std::move(saved.gpus);
     report.open = std::move(saved.open);
-  } catch (const Error& error) {
-    log(fmt::format("ignoring {}: {}", lasting_path_, error.what()));
-  }
+  });
   return report;
 }
 

@@ -54,15 +54,6 @@ std::string short_host_name() {
   return {name, std::strcspn(name, ".")};
 }
 
-// It goes into paths and a command line.
-bool is_node_name(const std::string& name) {
-  const auto is_allowed = [](unsigned char c) {
-    return std::isalnum(c) != 0 || c == '-' || c == '_' || c == '.';
-  };
-  return std::isalnum(static_cast<unsigned char>(name[0])) != 0 &&
-         std::all_of(name.begin(), name.end(), is_allowed);
-}
-
 }  // namespace
 
 std::string NodeSettings::slurmd_path(const std::string& lower_key,
@@ -83,7 +74,9 @@ std::optional<NodeSettings> read_settings(const Strings& words) {
   if (!arguments.operands().empty()) fail("only options are taken; --help lists them");
   NodeSettings settings;
   settings.node = arguments.value("node").value_or(short_host_name());
-  if (!is_node_name(settings.node)) fail("'{:.80}' is not the name of a node", settings.node);
+  // It goes into paths and a command line.
+  if (!is_plain(settings.node) || settings.node[0] == '.')
+    fail("'{:.80}' is not the name of a node", settings.node);
   settings.state_directory = arguments.value("state-dir").value_or("");
   settings.jobs_directory = arguments.value("jobs-dir").value_or("") + "/" + settings.node;
   settings.sysfs = arguments.value("sysfs").value_or("");
@@ -101,6 +94,8 @@ void find_site(NodeSettings& settings) {
   if (settings.site.cluster.empty()) {
     fail("found no slurm.conf with a ClusterName; set SLURM_CONF to its path");
   }
+  // A node does not ask slurmdbd, so a store that it has to create is left for the plugin to open.
+  settings.site.store.awaits_privacy = true;
   // The controller makes it. Made here, it would be a local directory that nobody reads.
   const StoreOptions& store = settings.site.store;
   if (store.is_directory() && !can_write_directory_store(store.location)) {

@@ -1,4 +1,4 @@
-#include "node/step_folder.h"
+#include "node/step_relay.h"
 
 #include <algorithm>
 #include <cstdlib>

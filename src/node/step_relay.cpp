@@ -9,7 +9,6 @@
 #include <cstdio>
 #include <fstream>
 
-#include "node/best_effort.h"
 #include "node/step_files.h"
 
 namespace gpuidx::node {
@@ -62,15 +61,8 @@ StepRelay::StepRelay(const NodeSettings& settings, Send send)
       directory_(settings.jobs_directory + "/"),
       folds_path_(settings.state_directory + "/steps.ndjson"),
       send_(std::move(send)) {
-  const std::string saved = read_or_empty(folds_path_);
-  try {
-    for (const std::string_view line : split(trim(saved), '\n')) {
-      send_(to_record(step_from_json(json::parse(line))));
-    }
-  } catch (const Error& error) {
-    log(fmt::format("ignoring the rest of {}: {}", folds_path_, error.what()));
-  }
-  if (!saved.empty()) save_folds();
+  read_saved(folds_path_, [&](const auto& record) { send_(to_record(step_from_json(record))); });
+  save_folds();
 }
 
 void StepRelay::advance(const Round& round) {

@@ -1,4 +1,4 @@
-#include "node/usage_accumulator.h"
+#include "node/tracker.h"
 
 #include <cmath>
 

@@ -3,7 +3,6 @@ libgpuidx_a_SOURCES += \
 	%D%/card_page.cpp \
 	%D%/card_page.h \
 	%D%/census_records.cpp \
-	%D%/census_records.h \
 	%D%/coverage.cpp \
 	%D%/coverage.h \
 	%D%/delivery_health.cpp \
@@ -15,7 +14,6 @@ libgpuidx_a_SOURCES += \
 	%D%/job_actions.cpp \
 	%D%/job_actions.h \
 	%D%/past_holders.cpp \
-	%D%/past_holders.h \
 	%D%/private_view.cpp \
 	%D%/private_view.h \
 	%D%/report.cpp \
@@ -29,6 +27,5 @@ libgpuidx_a_SOURCES += \
 	%D%/suspect_search.cpp \
 	%D%/suspect_search.h \
 	%D%/usage_pieces.cpp \
-	%D%/usage_pieces.h \
 	%D%/usage_records.cpp \
 	%D%/usage_records.h

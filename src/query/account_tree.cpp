@@ -3,7 +3,6 @@
 #include "base/error.h"
 #include "base/warnings.h"
 #include "cluster/accounting.h"
-#include "cluster/slurm_command.h"
 
 namespace gpuidx {
 

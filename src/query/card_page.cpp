@@ -25,8 +25,7 @@ Gpu the_one_gpu(const std::string& name) {
 
 // Without a collector, all that is known of a GPU is its runs.
 std::vector<Card> cards_from_runs(Reader& store, const NameSet& clusters, const Gpu& gpu) {
-  RunFilter filter;
-  filter.clusters = clusters;
+  RunFilter filter{{}, clusters};
   filter.gpus = {gpu};
   NameSet found;
   store.runs(filter, Detail::kBrief, [&](const Run& run) { found.insert(run.cluster); });
@@ -65,23 +64,21 @@ void add_reported_damage(const std::vector<HealthEvent>& problems,
 health::Cost count_cost(const SiteConfig& site, const health::CardHistory& history,
                         const Life& life) {
   RunFilter runs;
-  RecordFilter steps;
+  NameSet nodes;
   const Time left = health::latest_stay(*life.stays.back()).until;
   runs.window = {life.stays.front()->card.since, left != 0 ? left : now()};
   for (const Stay* stay : life.stays) {
     runs.clusters.insert(stay->card.cluster);
     runs.gpus.insert(stay->card.gpu);
-    steps.nodes.insert(stay->card.gpu.node);
+    nodes.insert(stay->card.gpu.node);
   }
-  steps.window = runs.window;
-  steps.clusters = runs.clusters;
   RunQuery query(site, runs, RunQuery::kStored);
   health::CostCounter counter(history, life);
   // Not for_each, which would take a card that no job has held for a slip of the hand.
   query.store().runs(query.stored_filter(), Detail::kBrief,
                      [&](const Run& run) { counter.add(run); });
   for (const Kind kind : {Kind::kStep, Kind::kHealth}) query.warn_if_pruned(kind);
-  query.store().records(Kind::kStep, steps,
+  query.store().records(Kind::kStep, {runs.window, runs.clusters, nodes},
                         [&](const json::Value& record) { counter.add(step_from_json(record)); });
   return counter.finish();
 }

@@ -1,4 +1,3 @@
-#include "query/census_records.h"
 
 #include "query/holder_map.h"
 
@@ -18,18 +17,21 @@ std::vector<Capacity> capacity_of(const LiveCluster& live) {
   return nodes;
 }
 
+std::vector<Capacity> known_capacities(RunQuery& query) {
+  auto nodes = read_all(query.store(), Kind::kCapacity, {}, capacity_from_json);
+  if (const std::optional<LiveCluster>& live = query.live()) {
+    for (Capacity& node : capacity_of(*live)) nodes.push_back(std::move(node));
+  }
+  return nodes;
+}
+
 std::vector<Holder> holders_of(const LiveCluster& live) {
   const HolderMap map = make_holder_map(live);
   std::vector<Holder> holders;
   for (const MapNode& node : map.nodes) {
     for (const MapGpu& gpu : node.gpus) {
-      Holder holder{live.cluster,
-                    {node.name, gpu.index},
-                    live.time,
-                    std::string(state_name(gpu.state)),
-                    gpu.type,
-                    {},
-                    {}};
+      const std::string status(state_name(gpu.state));
+      Holder holder{live.cluster, {node.name, gpu.index}, live.time, status, gpu.type, {}, {}};
       for (const MapHolder& each : gpu.holders) {
         holder.jobids.push_back(map.runs[each.run].jobid);
         holder.usernames.push_back(map.runs[each.run].username);

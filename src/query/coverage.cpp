@@ -29,10 +29,6 @@ void add_pauses(const DeliveryStatus& sender, const Window& window, Strings& gap
                   sender.cluster, join(periods, " and ")));
 }
 
-bool is_behind(const DeliveryStatus& sender) {
-  return sender.backlog > 0 && (sender.failing || now() - sender.oldest_waiting > kMinute);
-}
-
 bool reaches_undelivered(const DeliveryStatus& sender, const Window& window) {
   return window.to + kLongRun > sender.delivered_through;
 }
@@ -44,7 +40,7 @@ int64_t set_aside_or_lost(const DeliveryStatus& sender, const Window& window) {
 void add_gaps(const DeliveryStatus& sender, const Window& window, bool has_counts, Strings& gaps) {
   const auto number = [&](int64_t count) { return has_counts ? std::to_string(count) : "some"; };
   const bool is_stale = now() - sender.seen > kStatusMaxAge;
-  if ((is_stale || is_behind(sender)) && reaches_undelivered(sender, window)) {
+  if ((is_stale || sender.is_behind(now())) && reaches_undelivered(sender, window)) {
     gaps.push_back(
         fmt::format("the store is behind: runs of {} that ended after {} may be missing ({})",
                     sender.cluster, format_local_time(sender.delivered_through),
@@ -68,7 +64,7 @@ void add_gaps(const DeliveryStatus& sender, const Window& window, bool has_count
 }  // namespace
 
 std::vector<DeliveryStatus> read_delivery_statuses(Reader& store, const NameSet& clusters) {
-  auto senders = read_all(store, Kind::kMark, clusters, delivery_status_from_json);
+  auto senders = read_all(store, Kind::kMark, {{}, clusters}, delivery_status_from_json);
   std::sort(senders.begin(), senders.end(), [](auto& a, auto& b) { return a.cluster < b.cluster; });
   return senders;
 }
@@ -76,10 +72,7 @@ std::vector<DeliveryStatus> read_delivery_statuses(Reader& store, const NameSet&
 Coverage::Coverage(Reader& store, const NameSet& clusters)
     : shows_everyone_(store.shows_everyone()) {
   for (const auto& each : read_delivery_statuses(store, clusters)) senders_[each.cluster] = each;
-  RecordFilter prunings;
-  prunings.having = "@before";
-  store.records(Kind::kAction, prunings,
-                [&](const json::Value& record) { prunings_.push_back(action_from_json(record)); });
+  prunings_ = read_all(store, Kind::kAction, records_with("@before"), action_from_json);
 }
 
 Time Coverage::pruned_before(Kind kind) const {
@@ -115,8 +108,8 @@ Coverage::Fate Coverage::fate_of(const std::string& cluster, Time end) const {
 }
 
 std::optional<Time> Coverage::delivered_through(const std::string& cluster) const {
-  const auto found = senders_.find(cluster);
-  return found != senders_.end() ? std::optional(found->second.delivered_through) : std::nullopt;
+  const DeliveryStatus* sender = sender_of(cluster);
+  return sender != nullptr ? std::optional(sender->delivered_through) : std::nullopt;
 }
 
 Time Coverage::first_hole(const std::string& cluster, Time time) const {
@@ -134,7 +127,7 @@ Time Coverage::first_hole(const std::string& cluster, Time time) const {
 bool Coverage::lacks_runs(const Window& window) const {
   return std::any_of(senders_.begin(), senders_.end(), [&](const auto& entry) {
     const DeliveryStatus& sender = entry.second;
-    return (is_behind(sender) && reaches_undelivered(sender, window)) ||
+    return (sender.is_behind(now()) && reaches_undelivered(sender, window)) ||
            set_aside_or_lost(sender, window) > 0;
   });
 }

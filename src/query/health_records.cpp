@@ -9,9 +9,8 @@
 namespace gpuidx {
 
 health::Records read_health_records(Reader& store, const RecordFilter& filter) {
-  health::Records records;
-  store.records(Kind::kCard, {filter.window, filter.clusters},
-                [&](const json::Value& each) { records.cards.push_back(card_from_json(each)); });
+  health::Records records{
+      read_all(store, Kind::kCard, {filter.window, filter.clusters}, card_from_json)};
   NameSet uuids;
   for (const Card& card : records.cards) {
     if (filter.nodes.count(card.gpu.node) != 0 && !card.uuid.empty()) uuids.insert(card.uuid);
@@ -20,12 +19,8 @@ health::Records read_health_records(Reader& store, const RecordFilter& filter) {
   for (const Card& card : records.cards) {
     if (uuids.count(card.uuid) != 0) wider.nodes.insert(card.gpu.node);
   }
-  store.records(Kind::kCollector, wider, [&](const json::Value& each) {
-    records.collectors.push_back(collector_report_from_json(each));
-  });
-  store.records(Kind::kHealth, wider, [&](const json::Value& each) {
-    records.events.push_back(health_event_from_json(each));
-  });
+  records.collectors = read_all(store, Kind::kCollector, wider, collector_report_from_json);
+  records.events = read_all(store, Kind::kHealth, wider, health_event_from_json);
   return records;
 }
 

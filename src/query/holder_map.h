@@ -1,10 +1,11 @@
 #pragma once
 
-#include <optional>
 #include <string>
 #include <vector>
 
 #include "cluster/live.h"
+#include "query/runs.h"
+#include "record/census.h"
 #include "store/reader.h"
 
 namespace gpuidx {
@@ -72,5 +73,17 @@ using NodesByCluster = std::map<std::string, std::vector<LiveNode>>;
 
 // A past moment, from the runs that were under way. `nodes` give the free GPUs.
 HolderMap make_holder_map(Time time, std::vector<Run> runs, const NodesByCluster& nodes = {});
+
+// Who held each GPU at the moment that is the query's window. A GPU is free only where no run that
+// the answer lacks can have held it; a warning tells of those that are in doubt. `named` are GPUs
+// that should be on the map even if no run ever held them.
+HolderMap past_holders(RunQuery& query, const std::set<Gpu>& named);
+
+// What `census` would write of the present, were nothing stored.
+std::vector<Capacity> capacity_of(const LiveCluster& live);
+std::vector<Holder> holders_of(const LiveCluster& live);
+
+// The store's capacity records, of all clusters, and those of the present.
+std::vector<Capacity> known_capacities(RunQuery& query);
 
 }  // namespace gpuidx

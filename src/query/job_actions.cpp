@@ -26,16 +26,15 @@ Attempts attempts_on(Reader& store, const Run& run) {
   Attempts attempts;
   Strings ended;
   const RecordFilter filter{{run.start, kEndOfTime}, {run.cluster}, {}, {run.jobid}};
-  store.records(Kind::kAction, filter, [&](const json::Value& record) {
-    const Action action = action_from_json(record);
-    if (action.run_id != run.run_id) return;
+  for (const Action& action : read_all(store, Kind::kAction, filter, action_from_json)) {
+    if (action.run_id != run.run_id) continue;
     if (was_taken(action)) ++attempts.taken;
     if (action.action != "attempt") {
       ended.push_back(action.attempt);
     } else if (action.time > now() - kLongestAttempt) {
       attempts.open.insert(action.attempt);
     }
-  });
+  }
   for (const std::string& attempt : ended) attempts.open.erase(attempt);
   return attempts;
 }
@@ -50,13 +49,10 @@ JobActions read_job_actions(Reader& store, const std::vector<Run>& runs) {
 
 JobActions read_job_actions(Reader& store, Time since) {
   JobActions actions;
-  const RecordFilter filter{{since, kEndOfTime}, {}, {}, {}, "run_id"};
-  store.records(Kind::kAction, filter, [&](const json::Value& record) {
-    const Action action = action_from_json(record);
+  auto all = read_all(store, Kind::kAction, records_with("run_id", {since}), action_from_json);
+  std::sort(all.begin(), all.end(), [](auto& a, auto& b) { return a.time < b.time; });
+  for (const Action& action : all) {
     if (was_taken(action)) actions[action.run_id].push_back(action);
-  });
-  for (auto& [run_id, list] : actions) {
-    std::sort(list.begin(), list.end(), [](auto& a, auto& b) { return a.time < b.time; });
   }
   return actions;
 }
@@ -88,14 +84,12 @@ bool ActionLog::begin(const Action& action, const Run& run, size_t known) {
   return false;
 }
 
-void ActionLog::finish(const std::vector<Action>& taken) {
-  std::vector<Record> records;
-  for (Action action : taken) {
+void ActionLog::finish(std::vector<Action> taken) {
+  for (Action& action : taken) {
     action.time = now();
     action.attempt = attempt_.attempt;
-    records.push_back(to_record(action));
   }
-  require_stored(writer_->write(records), "the record of this action was");
+  write_all(*writer_, taken, "the record of this action was");
   writer_->make_searchable();
 }
 

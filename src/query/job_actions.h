@@ -24,7 +24,7 @@ class ActionLog {
   // False if another is at it, or the run now has more than the `known` actions. Otherwise take the
   // action, and then call finish or abandon.
   bool begin(const Action& action, const Run& run, size_t known);
-  void finish(const std::vector<Action>& taken);
+  void finish(std::vector<Action> taken);
   void abandon(const std::string& reason);
 
  private:

@@ -1,4 +1,4 @@
-#include "query/past_holders.h"
+#include "query/holder_map.h"
 
 #include <fmt/format.h>
 
@@ -15,8 +15,7 @@ constexpr Time kLookAhead = 7 * kDay;
 NodesByCluster nodes_from_history(Reader& store, const NameSet& clusters, const NameSet& names,
                                   const std::set<Gpu>& named) {
   std::map<std::string, std::map<std::string, uint32_t>> counts;
-  RunFilter ever;
-  ever.clusters = clusters;
+  RunFilter ever{{}, clusters};
   ever.nodes = names;
   store.runs(ever, Detail::kBrief, [&](const Run& run) {
     for (const GpuHold& hold : run.holds()) {

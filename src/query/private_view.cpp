@@ -3,7 +3,6 @@
 #include <map>
 
 #include "record/delivery_status.h"
-#include "store/record_filter.h"
 
 namespace gpuidx {
 namespace {
@@ -15,8 +14,7 @@ DeliveryStatus without_details(const DeliveryStatus& status) {
   told.recording_since = status.recording_since;
   told.not_recording = status.not_recording;
   told.seen = status.seen;
-  const bool is_behind =
-      status.backlog > 0 && (status.failing || status.seen - status.oldest_waiting > kMinute);
+  const bool is_behind = status.is_behind(status.seen);
   told.backlog = is_behind ? 1 : 0;
   // To the second, it would be when someone's job ended.
   told.delivered_through =
@@ -25,14 +23,6 @@ DeliveryStatus without_details(const DeliveryStatus& status) {
   told.dropped = status.dropped > 0 ? 1 : 0;
   told.last_dropped = status.dropped > 0 ? (status.last_dropped / kDay + 1) * kDay : 0;
   return told;
-}
-
-// slurmctld gives a batch script to its owner and to operators, but not to a coordinator.
-Run without_script(Run run) {
-  const auto is_script = [](const auto& field) { return field.key == "script"; };
-  run.carried.erase(std::remove_if(run.carried.begin(), run.carried.end(), is_script),
-                    run.carried.end());
-  return run;
 }
 
 }  // namespace
@@ -44,7 +34,10 @@ void PrivateView::runs(const RunFilter& filter, Detail detail, const RunVisitor&
   store_.runs(narrowed, detail, [&](const Run& run) {
     if (!viewer_.may_see(run) || !filter.matches(run)) return;
     if (viewer_.sees_all || viewer_.owns(run) || run.carried.empty()) return visit(run);
-    visit(without_script(run));
+    // slurmctld gives a batch script to its owner and to operators, but not to a coordinator.
+    Run shown = run;
+    shown.drop_carried("script");
+    visit(shown);
   });
 }
 
@@ -77,9 +70,8 @@ void PrivateView::job_records(Kind kind, RecordFilter filter, const RecordVisito
   };
   if (!running_) running_ = ask_running_();
   for (const Run& run : *running_) note(run);
-  RunFilter of_records;
-  of_records.window = {std::max<Time>(0, filter.window.from - kMinute), filter.window.to};
-  of_records.clusters = filter.clusters;
+  RunFilter of_records{filter.window, filter.clusters};
+  of_records.window.from = std::max<Time>(0, filter.window.from - kMinute);
   for (const uint32_t id : filter.jobids) of_records.jobs.push_back({id, {}, std::nullopt});
   runs(of_records, Detail::kBrief, note);
   if (visible.empty()) return;

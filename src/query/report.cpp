@@ -2,9 +2,8 @@
 
 #include <fmt/core.h>
 
-#include "query/census_records.h"
 #include "query/holder_map.h"
-#include "query/usage_pieces.h"
+#include "query/usage_records.h"
 
 namespace gpuidx {
 namespace {
@@ -18,11 +17,7 @@ std::string part_of(double part, double whole) {
 }
 
 bool is_known_type(RunQuery& query, const std::string& type) {
-  auto nodes = read_all(query.store(), Kind::kCapacity, {}, capacity_from_json);
-  if (const std::optional<LiveCluster>& live = query.live()) {
-    for (Capacity& node : capacity_of(*live)) nodes.push_back(std::move(node));
-  }
-  for (const Capacity& node : nodes) {
+  for (const Capacity& node : known_capacities(query)) {
     for (const auto& [name, count] : node.gpus) {
       if (lower(name) == type) return true;
     }
@@ -61,7 +56,8 @@ const CapacityHistory& Reporter::capacity_for(const Grouping& grouping) {
   if (!divides_capacity(grouping.by, filter) || !query_.store().shows_everyone()) return kNone;
   if (capacity_) return *capacity_;
   const std::optional<LiveCluster>& live = query_.live();
-  auto records = read_all(query_.store(), Kind::kCapacity, filter.clusters, capacity_from_json);
+  auto records =
+      read_all(query_.store(), Kind::kCapacity, {{}, filter.clusters}, capacity_from_json);
   const auto is_live = [&](const Capacity& record) { return record.cluster == live->cluster; };
   if (live && std::none_of(records.begin(), records.end(), is_live)) {
     for (Capacity& node : capacity_of(*live)) records.push_back(std::move(node));
@@ -69,7 +65,7 @@ const CapacityHistory& Reporter::capacity_for(const Grouping& grouping) {
   // Running jobs are known up to slurmctld's answer; later time would look idle.
   return capacity_.emplace(
       std::move(records),
-      read_all(query_.store(), Kind::kCensus, filter.clusters, census_series_from_json),
+      read_all(query_.store(), Kind::kCensus, {{}, filter.clusters}, census_series_from_json),
       live ? live->time : now());
 }
 

@@ -5,7 +5,6 @@
 #include <cerrno>
 #include <cstring>
 #include <map>
-#include <tuple>
 
 #include "base/error.h"
 #include "base/warnings.h"
@@ -59,9 +58,7 @@ void check_gpus(Reader& store, const std::optional<LiveCluster>& live, const std
 bool is_own_store(const SiteConfig& site, Reader& store) {
   if (!site.slurm || site.cluster.empty()) return false;
   if (!site.spool.empty() || !site.store.socket.empty()) return true;
-  RunFilter own_runs;
-  own_runs.clusters = {site.cluster};
-  own_runs.window.from = now() - kRecent;
+  const RunFilter own_runs{{now() - kRecent}, {site.cluster}};
   return has_any_record(store, Kind::kMark, {{}, {site.cluster}}) || has_any_run(store, own_runs);
 }
 
@@ -117,9 +114,7 @@ void RunQuery::find_running() {
   }
   if (matching.empty()) return;
 
-  RunFilter just_ended;
-  just_ended.clusters = {cluster->cluster};
-  just_ended.window.from = cluster->time - kClockSkew;
+  const RunFilter just_ended{{cluster->time - kClockSkew}, {cluster->cluster}};
   store_->runs(just_ended, Detail::kBrief, [&](const Run& stored) {
     const auto found = matching.find(stored.jobid);
     if (found == matching.end()) return;
@@ -150,9 +145,7 @@ void RunQuery::find_on_the_way() {
 
   // A job can be requeued for as long after its end as slurmctld remembers it.
   const Time memory = live_->time - live_->remembers_since;
-  RunFilter recent;
-  recent.clusters = {live_->cluster};
-  recent.window.from = live_->remembers_since - memory;
+  const RunFilter recent{{live_->remembers_since - memory}, {live_->cluster}};
   store_->runs(recent, Detail::kBrief, [&](const Run& stored) {
     for (auto [next, last] = awaited.equal_range(stored.jobid); next != last;) {
       const Run& run = *next->second;

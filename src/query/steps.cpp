@@ -31,12 +31,8 @@ std::vector<Step> read_steps(RunQuery& query, const std::vector<Run>& runs) {
     for (const Run& run : runs) records.jobids.insert(run.jobid);
     if (records.jobids.empty()) return {};
   }
-  std::vector<Step> steps;
   query.warn_if_pruned(Kind::kStep);
-  query.store().records(Kind::kStep, records, [&](const json::Value& record) {
-    steps.push_back(step_from_json(record));
-  });
-  return steps;
+  return read_all(query.store(), Kind::kStep, records, step_from_json);
 }
 
 // The run during which the step started; a stand-in if the store lacks it.

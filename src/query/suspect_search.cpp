@@ -12,6 +12,12 @@ namespace {
 using suspects::CardId;
 using suspects::kUnknownIndex;
 
+// A finding on a node is about each of its cards.
+bool is_about(const suspects::Finding& finding, const CardId& card) {
+  return finding.node == card.gpu.node &&
+         (!finding.index || (finding.index == card.gpu.index && finding.life == card.life));
+}
+
 // One cluster, from its runs to its rows.
 struct ClusterCase {
   suspects::History history;
@@ -43,9 +49,7 @@ struct ClusterCase {
     for (const auto& seen : xids) {
       const CardId& card = seen.first;
       const auto covers = [&](const suspects::Finding& finding) {
-        if (finding.node != card.gpu.node) return false;
-        if (!finding.index) return calls_for_action(finding.verdict);
-        return finding.index == card.gpu.index && finding.life == card.life;
+        return is_about(finding, card) && (finding.index || calls_for_action(finding.verdict));
       };
       if (has_hardware_errors(card) && std::none_of(findings.begin(), findings.end(), covers))
         findings.push_back({card.gpu.node, card.gpu.index, card.life});
@@ -53,18 +57,12 @@ struct ClusterCase {
   }
 
   Suspicion describe(Suspicion row) const {
-    const auto is_its = [&](const CardId& card) {
-      return card.gpu.node == row.node &&
-             (!row.index || (row.index == card.gpu.index && row.life == card.life));
-    };
-    for (auto seen = xids.lower_bound({{row.node, 0}});
-         seen != xids.end() && seen->first.gpu.node == row.node; ++seen) {
-      for (const auto& [xid, last] : seen->second) {
-        if (is_its(seen->first)) row.xids.push_back({seen->first.gpu.index, xid, last});
-      }
+    for (const auto& [card, seen] : xids) {
+      if (!is_about(row, card)) continue;
+      for (const auto& [xid, last] : seen) row.xids.push_back({card.gpu.index, xid, last});
     }
     for (const auto& [card, runs] : timelines) {
-      if (!is_its(card)) continue;
+      if (!is_about(row, card)) continue;
       std::vector<CardRun>& own = row.timelines[card.gpu] = runs;
       std::sort(own.begin(), own.end(), [](const CardRun& a, const CardRun& b) {
         return std::tie(a.run.start, a.run.end, a.run.run_id) <
@@ -72,12 +70,12 @@ struct ClusterCase {
       });
     }
     // A whole node counts as repaired once each of its cards is.
-    Window renewals = {kEndOfTime, 0};
+    Window renewals = kNoTime;
     for (auto gpu = examined.gpus.lower_bound({row.node, 0});
          gpu != examined.gpus.end() && gpu->node == row.node; ++gpu) {
       if (gpu->index != kUnknownIndex) row.node_gpus = gpu->index + 1;
       const Time renewed = tenancy.renewed(*gpu, kEndOfTime);
-      renewals = {std::min(renewals.from, renewed), std::max(renewals.to, renewed)};
+      renewals.widen(renewed, renewed);
     }
     if (renewals.from > tenancy.window.to) row.repaired_later = renewals.to;
     if (!row.index) return row;
@@ -95,8 +93,7 @@ class SuspectSearch {
  public:
   SuspectSearch(Reader& store, const SuspectQuery& query)
       : store_(store), query_(query), by_run_(query.filter) {
-    compared_.window = query.filter.window;
-    compared_.clusters = query.filter.clusters;
+    compared_ = {query.filter.window, query.filter.clusters};
     by_run_.window = {};
     by_run_.nodes.clear();
     by_run_.gpus.clear();
@@ -108,7 +105,8 @@ class SuspectSearch {
     for (const HealthEvent& event : records.events) {
       if (is_in_window(event)) case_of(event.cluster).reports.add(event);
     }
-    store_.records(Kind::kStep, records_having("failed_at"), [&](const json::Value& record) {
+    const RecordFilter failed = records_with("failed_at", compared_.window, compared_.clusters);
+    store_.records(Kind::kStep, failed, [&](const json::Value& record) {
       const Step step = step_from_json(record);
       case_of(step.cluster).reports.add(step);
     });
@@ -146,12 +144,6 @@ class SuspectSearch {
     return compared_.window.touches(event.time, event.time);
   }
 
-  RecordFilter records_having(const char* member) const {
-    RecordFilter filter{compared_.window, compared_.clusters};
-    filter.having = member;
-    return filter;
-  }
-
   void choose_window() {
     RunFilter last_week = compared_;
     last_week.window.from = std::max<Time>(1, last_week.window.to - 7 * kDay);
@@ -185,7 +177,8 @@ class SuspectSearch {
   }
 
   void read_xids(const std::vector<HealthEvent>& events) {
-    store_.records(Kind::kUsage, records_having("xids"), [&](const json::Value& record) {
+    const RecordFilter with_xids = records_with("xids", compared_.window, compared_.clusters);
+    store_.records(Kind::kUsage, with_xids, [&](const json::Value& record) {
       const Usage usage = usage_from_json(record);
       for (const uint32_t xid : usage.xids)
         case_of(usage.cluster).note_xid(usage.gpu, {usage.start, usage.end}, xid);
@@ -201,8 +194,7 @@ class SuspectSearch {
     RunFilter filter = by_run_;
     filter.window = compared_.window;
     if (!by_run_.jobs.empty()) {
-      filter = {};
-      filter.clusters = by_run_.clusters;
+      filter = {{}, by_run_.clusters};
       filter.jobs = by_run_.jobs;
     }
     std::set<uint32_t> ids;

@@ -55,8 +55,6 @@ struct Suspicion : suspects::Finding {
   std::map<Gpu, std::vector<CardRun>> timelines = {};  // each by start
 
   bool needs_action() const { return calls_for_action(verdict) && repaired_later == 0; }
-  Gpu gpu() const { return {node, index.value_or(0)}; }
-  std::string label() const { return index ? gpu().label() : node; }
 };
 
 struct Examined {

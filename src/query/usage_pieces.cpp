@@ -1,7 +1,6 @@
-#include "query/usage_pieces.h"
+#include "query/usage_records.h"
 
 #include <map>
-#include <set>
 
 namespace gpuidx {
 namespace {
@@ -33,7 +32,7 @@ bool could_stand_in(const RunFilter& filter, const Usage& usage) {
   run.username = usage.username;
   run.start = usage.start;
   run.end = usage.end;
-  run.gpu_alloc = {{usage.gpu.node, "gpu", "", {usage.gpu.index}, 0, std::nullopt, 0}};
+  run.gpu_alloc = holds_of({usage.gpu});
   return filter.matches(run);
 }
 
@@ -71,12 +70,12 @@ class UsageReader {
       if (join_.wants_all) query_.refuse_unknown_names();
       return true;
     }
-    Window span{kEndOfTime, 0};
+    Window span = kNoTime;
     if (!sums()) listed_.emplace();
     query_.for_each(join_.detail, [&](const Run& run) {
       if (listed_) listed_->push_back(run);
       if (listed_ || records_.jobids.size() <= kMaxNamedJobs) records_.jobids.insert(run.jobid);
-      if (run.start != 0) span = {std::min(span.from, run.start), std::max(span.to, run.end)};
+      if (run.start != 0) span.widen(run.start, run.end);
     });
     for (const JobSelector& job : filter_.jobs) records_.jobids.insert(job.id);
     if (needs_search) name_jobs_with_usage();
@@ -242,13 +241,12 @@ void join_usage(RunQuery& query, const std::vector<Time>& edges, const UsageJoin
 }
 
 UsageIndex read_usage(Reader& store, const std::vector<Run>& runs) {
-  RecordFilter filter{{kEndOfTime, 0}};
+  RecordFilter filter{kNoTime};
   for (const Run& run : runs) {
     if (run.gpu_alloc && run.gpu_alloc->empty()) continue;
     filter.clusters.insert(run.cluster);
     filter.jobids.insert(run.jobid);
-    filter.window = {std::min(filter.window.from, run.start),
-                     std::max(filter.window.to, run.is_live() ? kEndOfTime : run.end)};
+    filter.window.widen(run.start, run.is_live() ? kEndOfTime : run.end);
   }
   UsageIndex index;
   if (!filter.jobids.empty()) read_into(index, store, filter);

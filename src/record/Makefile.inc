@@ -2,7 +2,6 @@ libgpuidx_a_SOURCES += \
 	%D%/action.cpp \
 	%D%/action.h \
 	%D%/allocation.cpp \
-	%D%/allocation.h \
 	%D%/card.cpp \
 	%D%/card.h \
 	%D%/census.cpp \
@@ -15,11 +14,9 @@ libgpuidx_a_SOURCES += \
 	%D%/erasure.h \
 	%D%/gpu.cpp \
 	%D%/gpu.h \
-	%D%/gpu_time.h \
 	%D%/health.cpp \
 	%D%/health.h \
 	%D%/jobstats.cpp \
-	%D%/jobstats.h \
 	%D%/kind.cpp \
 	%D%/kind.h \
 	%D%/record.cpp \

@@ -1,4 +1,4 @@
-#include "record/allocation.h"
+#include "record/record.h"
 
 #include "base/error.h"
 #include "base/host_list.h"

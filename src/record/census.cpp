@@ -10,6 +10,16 @@ uint32_t Capacity::gpu_count() const {
   return total;
 }
 
+std::map<std::pair<std::string, std::string>, const Capacity*> latest_capacities(
+    const std::vector<Capacity>& records) {
+  std::map<std::pair<std::string, std::string>, const Capacity*> latest;
+  for (const Capacity& record : records) {
+    const Capacity*& known = latest[{record.cluster, record.node}];
+    if (known == nullptr || known->since < record.since) known = &record;
+  }
+  return latest;
+}
+
 Record to_record(const Capacity& capacity) {
   RecordBuilder out(Kind::kCapacity, capacity.cluster,
                     fmt::format("{}:{}", capacity.node, capacity.since), capacity.since);
@@ -37,8 +47,7 @@ Record to_record(const Holder& holder) {
   out.time_if("@seen", holder.seen).text("node", holder.gpu.node);
   out.integer("gpu_index", holder.gpu.index).text("gpu_id", holder.gpu.id());
   out.text_if("gpu_type", holder.type).text("status", holder.status);
-  out.texts("usernames", holder.usernames).array("jobids");
-  for (const uint32_t jobid : holder.jobids) out.integer(json::Builder::kItem, jobid);
+  out.texts("usernames", holder.usernames).integers("jobids", holder.jobids);
   return out.finish_record();
 }
 
@@ -76,10 +85,7 @@ Holder holder_from_json(const json::Value& record) {
   holder.status = json::text(record, "status");
   holder.type = json::text(record, "gpu_type");
   holder.usernames = json::texts(record, "usernames");
-  for (const json::Value& jobid : json::array(record, "jobids")) {
-    if (!jobid.IsUint()) fail("\"jobids\" must be a list of job ids");
-    holder.jobids.push_back(jobid.GetUint());
-  }
+  holder.jobids = json::uint32s(record, "jobids");
   return holder;
 }
 

@@ -3,7 +3,6 @@
 // The records that `gpuidx census` writes.
 
 #include <map>
-#include <optional>
 #include <string>
 
 #include "record/gpu.h"
@@ -23,6 +22,10 @@ struct Capacity {
 
   uint32_t gpu_count() const;
 };
+
+// By cluster and node. They point into the records.
+std::map<std::pair<std::string, std::string>, const Capacity*> latest_capacities(
+    const std::vector<Capacity>& records);
 
 // An unbroken series of censuses. Capacity records are vouched for only within one.
 struct CensusSeries {

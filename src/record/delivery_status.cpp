@@ -43,9 +43,7 @@ Supply supply_of(const DiskRoom& space) {
 
 void DeliveryStatus::begin_at(Time time) {
   recording_since = std::max(recording_since, time);
-  const auto is_earlier = [&](const Window& period) { return period.to <= time; };
-  not_recording.erase(std::remove_if(not_recording.begin(), not_recording.end(), is_earlier),
-                      not_recording.end());
+  drop_if(not_recording, [&](const Window& period) { return period.to <= time; });
 }
 
 void DeliveryStatus::add_not_recording(Window window) {

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "base/disk.h"
+#include "base/file.h"
 #include "record/record.h"
 
 namespace gpuidx {
@@ -46,6 +46,9 @@ struct DeliveryStatus {
   static constexpr size_t kMaxWindows = 64;
   void add_not_recording(Window window);
 
+  bool is_behind(Time time) const {
+    return backlog > 0 && (failing || time - oldest_waiting > kMinute);
+  }
   bool gpu_documents_complete() const { return gpu_backlog == 0 && gpu_dropped == 0; }
 };
 

@@ -66,6 +66,16 @@ std::vector<Gpu> distinct_gpus(const GpuAllocation& allocation) {
   return gpus;
 }
 
+GpuAllocation holds_of(const std::set<Gpu>& gpus, const std::string& type) {
+  GpuAllocation holds;
+  for (const Gpu& gpu : gpus) {
+    if (holds.empty() || holds.back().node != gpu.node) holds.emplace_back().node = gpu.node;
+    holds.back().type = type;
+    holds.back().indices.push_back(gpu.index);
+  }
+  return holds;
+}
+
 uint64_t gpu_count(const GpuAllocation& allocation) {
   uint64_t count = distinct_gpus(allocation).size();
   for (const GpuHold& hold : allocation) count += hold.indices.empty() ? hold.count : 0;

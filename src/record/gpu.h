@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -51,6 +52,9 @@ constexpr size_t kMaxGpusPerRun = 1 << 20;
 
 // The distinct GPUs whose indices are known, sorted.
 std::vector<Gpu> distinct_gpus(const GpuAllocation& allocation);
+
+// The reverse, for whole GPUs of one type.
+GpuAllocation holds_of(const std::set<Gpu>& gpus, const std::string& type = "");
 
 // Distinct GPUs touched, with or without indices.
 uint64_t gpu_count(const GpuAllocation& allocation);

@@ -1,4 +1,4 @@
-#include "record/jobstats.h"
+#include "record/run_json.h"
 
 #include "base/json.h"
 

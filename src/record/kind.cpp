@@ -4,11 +4,11 @@
 
 #include "base/error.h"
 #include "record/action.h"
-#include "record/allocation.h"
 #include "record/card.h"
 #include "record/census.h"
 #include "record/delivery_status.h"
 #include "record/health.h"
+#include "record/record.h"
 #include "record/step.h"
 #include "record/usage.h"
 

@@ -16,6 +16,15 @@ const GpuAllocation& Run::holds() const {
   return gpu_alloc ? *gpu_alloc : *kNone;
 }
 
+bool Run::has_indices() const {
+  return std::any_of(holds().begin(), holds().end(),
+                     [](auto& each) { return !each.indices.empty(); });
+}
+
+void Run::drop_carried(std::string_view key) {
+  drop_if(carried, [&](const CarriedField& field) { return field.key == key; });
+}
+
 void Run::note_incomplete(const std::string& reason) {
   if (incomplete.find(reason) != std::string::npos) return;
   incomplete += incomplete.empty() ? reason : "; " + reason;

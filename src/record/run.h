@@ -78,11 +78,15 @@ struct Run {
   // What is known of its GPUs; empty also when nothing is.
   const GpuAllocation& holds() const;
 
+  // Whether the indices of any of its GPUs are known.
+  bool has_indices() const;
+
   // Adds a reason to `incomplete`, once.
   void note_incomplete(const std::string& reason);
 
   // The carried field's JSON, or null.
   const std::string* find_carried(std::string_view key) const;
+  void drop_carried(std::string_view key);
   // Its value; empty unless it is a text.
   std::string carried_text(std::string_view key) const;
   // Whether `gpuidx forget` has taken its owner out.

@@ -8,10 +8,6 @@
 namespace gpuidx {
 namespace {
 
-bool allows(const NameSet& names, std::string_view name) {
-  return names.empty() || names.count(name) != 0;
-}
-
 bool allows_owner(const NameSet& names, std::string_view name, std::optional<uint32_t> id) {
   return allows(names, name) || (id && names.count(std::to_string(*id)) != 0);
 }

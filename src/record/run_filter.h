@@ -4,7 +4,6 @@
 #include <set>
 #include <string>
 #include <string_view>
-#include <vector>
 
 #include "record/run.h"
 
@@ -48,21 +47,21 @@ using NameSet = std::set<std::string, std::less<>>;
 
 // Which runs a question is about. All members must match; an empty one matches everything.
 struct RunFilter {
-  Window window;
-  NameSet clusters;
-  NameSet users;  // names or numeric ids
-  NameSet groups;
-  NameSet accounts;
-  NameSet partitions;
-  NameSet qos;
-  NameSet job_names;
-  NameSet states;
-  NameSet nodes;  // any node of the run, with or without GPUs
-  NameSet gpu_types;
-  std::set<Gpu> gpus;
-  JobSelectors jobs;
-  NameSet run_ids;
-  NameSet except_run_ids;
+  Window window = {};
+  NameSet clusters = {};
+  NameSet users = {};  // names or numeric ids
+  NameSet groups = {};
+  NameSet accounts = {};
+  NameSet partitions = {};
+  NameSet qos = {};
+  NameSet job_names = {};
+  NameSet states = {};
+  NameSet nodes = {};  // any node of the run, with or without GPUs
+  NameSet gpu_types = {};
+  std::set<Gpu> gpus = {};
+  JobSelectors jobs = {};
+  NameSet run_ids = {};
+  NameSet except_run_ids = {};
 
   // The definition: a store may narrow its search as it likes, but this has the last word.
   bool matches(const Run& run) const;

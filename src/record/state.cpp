@@ -51,9 +51,7 @@ State parse_state(std::string_view text) {
 
 RunState::RunState(std::string_view name) : name_(name) {
   for (const StateRow& row : kStates) {
-    if (row.name != name) continue;
-    value_ = row.state;
-    return;
+    if (row.name == name) value_ = row.state;
   }
 }
 

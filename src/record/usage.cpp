@@ -7,22 +7,6 @@ namespace {
 
 constexpr double kLargestAmount = 1e18;
 
-void add_numbers(json::Builder& out, std::string_view key, const std::vector<uint32_t>& numbers) {
-  if (numbers.empty()) return;
-  out.array(key);
-  for (const uint32_t number : numbers) out.integer(json::Builder::kItem, number);
-  out.end();
-}
-
-std::vector<uint32_t> read_numbers(const json::Value& record, std::string_view key) {
-  std::vector<uint32_t> numbers;
-  for (const json::Value& number : json::array(record, key)) {
-    if (!number.IsUint()) fail("\"{}\" must be a list of whole numbers", key);
-    numbers.push_back(number.GetUint());
-  }
-  return numbers;
-}
-
 void add_usage_fields(json::Builder& out, const Usage& usage) {
   out.time_if("@end", usage.end).integer("jobid", usage.jobid).text_if("username", usage.username);
   out.text("node", usage.gpu.node).integer("gpu_index", usage.gpu.index);
@@ -34,8 +18,8 @@ void add_usage_fields(json::Builder& out, const Usage& usage) {
   out.integer_if("mem_total_bytes", usage.mem_total_bytes);
   out.number_if("energy_joules", usage.energy_joules).text_if("unmeasured", usage.unmeasured);
   add_timeline(out, usage.timeline_step, usage.util_timeline);
-  add_numbers(out, "busy_timeline", usage.busy_timeline);
-  add_numbers(out, "xids", usage.xids);
+  if (!usage.busy_timeline.empty()) out.integers("busy_timeline", usage.busy_timeline);
+  if (!usage.xids.empty()) out.integers("xids", usage.xids);
 }
 
 std::optional<double> read_amount(const json::Value& record, std::string_view key,
@@ -129,10 +113,10 @@ Usage usage_from_json(const json::Value& record) {
   usage.mem_max_bytes = read_amount(record, "mem_max_bytes");
   usage.mem_total_bytes = read_amount(record, "mem_total_bytes");
   usage.energy_joules = read_amount(record, "energy_joules");
-  usage.xids = read_numbers(record, "xids");
+  usage.xids = json::uint32s(record, "xids");
   usage.unmeasured = json::text(record, "unmeasured");
   read_usage_timeline(record, usage);
-  usage.busy_timeline = read_numbers(record, "busy_timeline");
+  usage.busy_timeline = json::uint32s(record, "busy_timeline");
   if (!usage.busy_timeline.empty() && usage.busy_timeline.size() != usage.util_timeline.size()) {
     fail(R"("busy_timeline" must have as many steps as "util_timeline")");
   }

@@ -57,8 +57,7 @@ std::string new_segment_name() {
 
 Strings list_segments(const std::string& queue) {
   Strings names = list_directory(queue);
-  const auto is_other = [](const std::string& name) { return !ends_with(name, kSegmentSuffix); };
-  names.erase(std::remove_if(names.begin(), names.end(), is_other), names.end());
+  drop_if(names, [](const std::string& name) { return !ends_with(name, kSegmentSuffix); });
   return names;
 }
 

@@ -2,7 +2,6 @@
 
 // One file of a queue, with the small file beside it that says how far it has been delivered.
 
-#include <optional>
 #include <string>
 
 #include "spool/environment.h"

@@ -2,8 +2,8 @@
 
 #include <atomic>
 
-#include "base/disk.h"
 #include "base/fault_log.h"
+#include "base/file.h"
 #include "spool/queue_writer.h"
 #include "spool/spool.h"
 

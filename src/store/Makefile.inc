@@ -13,11 +13,9 @@ libgpuidx_a_SOURCES += \
 	%D%/directory/directory_reader.cpp \
 	%D%/directory/directory_writer.cpp \
 	%D%/directory/duplicates.cpp \
-	%D%/directory/duplicates.h \
 	%D%/directory/index_row.cpp \
 	%D%/directory/index_row.h \
 	%D%/directory/rewrite.cpp \
-	%D%/directory/rewrite.h \
 	%D%/directory/row_finder.cpp \
 	%D%/directory/row_finder.h \
 	%D%/directory/run_codec.cpp \
@@ -31,41 +29,33 @@ libgpuidx_a_SOURCES += \
 	%D%/elastic/bulk.cpp \
 	%D%/elastic/bulk.h \
 	%D%/elastic/bulk_reply.cpp \
-	%D%/elastic/bulk_reply.h \
 	%D%/elastic/client.cpp \
 	%D%/elastic/client.h \
 	%D%/elastic/credentials.cpp \
-	%D%/elastic/credentials.h \
 	%D%/elastic/documents.cpp \
 	%D%/elastic/documents.h \
 	%D%/elastic/editor.cpp \
 	%D%/elastic/exposure.cpp \
-	%D%/elastic/exposure.h \
 	%D%/elastic/gpu_sums.cpp \
 	%D%/elastic/gpu_sums.h \
 	%D%/elastic/gpu_sums_period.cpp \
-	%D%/elastic/gpu_sums_period.h \
 	%D%/elastic/mappings.cpp \
 	%D%/elastic/mappings.h \
 	%D%/elastic/query.cpp \
 	%D%/elastic/query.h \
 	%D%/elastic/reader.cpp \
 	%D%/elastic/reader_runs.cpp \
-	%D%/elastic/reader_runs.h \
 	%D%/elastic/run_query.cpp \
 	%D%/elastic/run_query.h \
 	%D%/elastic/search.cpp \
 	%D%/elastic/search.h \
 	%D%/elastic/summable_days.cpp \
 	%D%/elastic/usage_sums.cpp \
-	%D%/elastic/usage_sums.h \
 	%D%/elastic/writer.cpp \
 	%D%/forgotten.cpp \
-	%D%/forgotten.h \
 	%D%/reader.cpp \
 	%D%/reader.h \
 	%D%/record_filter.cpp \
-	%D%/record_filter.h \
 	%D%/served/protocol.cpp \
 	%D%/served/protocol.h \
 	%D%/served/served_reader.cpp \

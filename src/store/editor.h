@@ -1,5 +1,7 @@
 #pragma once
 
+#include <vector>
+#include "record/action.h"
 #include "store/reader.h"
 
 // Changes to what is stored, for retention and erasure. Nothing else changes a stored record.
@@ -42,5 +44,19 @@ inline bool is_gpu_document(const json::Value& record) {
 }
 
 std::unique_ptr<Editor> open_editor(const StoreOptions& options, WarningSink warn);
+
+// The people whom `gpuidx forget` has taken out of a store, for those who add history to it.
+class ForgottenPeople {
+ public:
+  // Throws Error.
+  explicit ForgottenPeople(Reader& store)
+      : erasures_(read_all(store, Kind::kAction, records_with("digests"), action_from_json)) {}
+
+  // The record as forget would have left it, had it been in the store then.
+  Record erased(Record record) const;
+
+ private:
+  std::vector<Action> erasures_;
+};
 
 }  // namespace gpuidx

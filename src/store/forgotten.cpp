@@ -1,15 +1,8 @@
-#include "store/forgotten.h"
+#include "store/editor.h"
 
 #include "record/erasure.h"
 
 namespace gpuidx {
-
-ForgottenPeople::ForgottenPeople(Reader& store) {
-  RecordFilter filter;
-  filter.having = "digests";
-  store.records(Kind::kAction, filter,
-                [&](const json::Value& record) { erasures_.push_back(action_from_json(record)); });
-}
 
 Record ForgottenPeople::erased(Record record) const {
   if (erasures_.empty() || !rules_of(record.kind).has(kNamesPeople)) return record;

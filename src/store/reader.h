@@ -5,7 +5,7 @@
 #include <set>
 #include <string>
 
-#include "record/gpu_time.h"
+#include "record/dimensions.h"
 #include "record/record.h"
 #include "record/run_filter.h"
 #include "record/usage.h"
@@ -26,6 +26,10 @@ struct RecordFilter {
   std::set<uint32_t> jobids = {};
   std::string having = {};  // a member that must be present and not an empty list, such as "xids"
 };
+
+inline RecordFilter records_with(const char* member, Window window = {}, NameSet clusters = {}) {
+  return {window, std::move(clusters), {}, {}, member};
+}
 
 // What a visitor is given is valid only during the call.
 using RunVisitor = std::function<void(const Run&)>;
@@ -73,13 +77,22 @@ std::unique_ptr<Reader> open_reader(const StoreOptions& options, WarningSink war
 bool has_any_run(Reader& store, const RunFilter& filter);
 bool has_any_record(Reader& store, Kind kind, const RecordFilter& filter);
 
-// Every record of a kind; of all clusters if none is named.
 template <typename Value>
-std::vector<Value> read_all(Reader& store, Kind kind, const NameSet& clusters,
+std::vector<Value> read_all(Reader& store, Kind kind, const RecordFilter& filter,
                             Value (*from_json)(const json::Value&)) {
   std::vector<Value> values;
-  store.records(kind, {{}, clusters}, [&](const auto& each) { values.push_back(from_json(each)); });
+  store.records(kind, filter, [&](const auto& each) { values.push_back(from_json(each)); });
   return values;
 }
+
+// From @start to @end, or for ever. Throws Error if either is no time.
+Window span_of(const json::Value& record);
+
+// Whether a member counts as present for RecordFilter::having.
+bool is_filled(const json::Value& member);
+
+// The definition of a RecordFilter, which has the last word in every store.
+bool matches(const RecordFilter& filter, const json::Value& record);
+bool matches(const RecordFilter& filter, const Usage& sum);
 
 }  // namespace gpuidx

@@ -1,14 +1,6 @@
-#include "store/record_filter.h"
+#include "store/reader.h"
 
 namespace gpuidx {
-namespace {
-
-template <typename Set, typename Value>
-bool allows(const Set& wanted, const Value& value) {
-  return wanted.empty() || wanted.count(value) != 0;
-}
-
-}  // namespace
 
 Window span_of(const json::Value& record) {
   const Time end = json::time(record, "@end");

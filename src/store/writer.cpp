@@ -3,7 +3,6 @@
 #include <fcntl.h>
 
 #include "base/error.h"
-#include "base/file.h"
 #include "store/backends.h"
 #include "store/directory/as_owner.h"
 
@@ -32,6 +31,14 @@ void require_stored(const std::vector<Receipt>& receipts, const std::string& wha
   }
 }
 
+void add_gpu_documents(Writer& writer, const std::vector<Record>& records, std::string& fault) {
+  try {
+    if (!records.empty()) require_stored(writer.write_gpu_documents(records), "GPU documents were");
+  } catch (const Error& error) {
+    fault = error.what();
+  }
+}
+
 std::vector<Receipt> write_with_gpu_documents(Writer& writer, const std::vector<Record>& records,
                                               std::string& gpu_fault) {
   std::vector<Receipt> receipts = writer.write(records);
@@ -40,18 +47,8 @@ std::vector<Receipt> write_with_gpu_documents(Writer& writer, const std::vector<
     if (receipts[i].verdict != Receipt::kStored || receipts[i].is_outranked) continue;
     if (needs_gpu_documents(writer, records[i])) stored.emplace_back().run = records[i].run;
   }
-  try {
-    if (!stored.empty()) require_stored(writer.write_gpu_documents(stored), "GPU documents were");
-  } catch (const Error& error) {
-    gpu_fault = error.what();
-  }
+  add_gpu_documents(writer, stored, gpu_fault);
   return receipts;
-}
-
-bool needs_gpu_documents(const Writer& writer, const Record& record) {
-  if (!writer.keeps_gpu_documents() || !record.run) return false;
-  const GpuAllocation& holds = record.run->holds();
-  return std::any_of(holds.begin(), holds.end(), [](auto& hold) { return !hold.indices.empty(); });
 }
 
 }  // namespace gpuidx

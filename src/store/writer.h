@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "base/disk.h"
+#include "base/file.h"
 #include "record/record.h"
 #include "store/store_options.h"
 
@@ -73,10 +73,21 @@ bool can_write_directory_store(const std::string& location);
 // Throws Error, "<what> not stored: <the first reason>", unless all were.
 void require_stored(const std::vector<Receipt>& receipts, const std::string& what);
 
-bool needs_gpu_documents(const Writer& writer, const Record& record);
+template <typename Value>
+void write_all(Writer& writer, const std::vector<Value>& values, const std::string& what) {
+  std::vector<Record> records;
+  records.reserve(values.size());
+  for (const Value& value : values) records.push_back(to_record(value));
+  require_stored(writer.write(records), what);
+}
 
-// Writes the records, and then the GPU documents of those that were stored. If any of the
-// documents fails, `gpu_fault` is set to why.
+inline bool needs_gpu_documents(const Writer& writer, const Record& record) {
+  return writer.keeps_gpu_documents() && record.run && record.run->has_indices();
+}
+
+// If any of them fails, `fault` is set to why.
+void add_gpu_documents(Writer& writer, const std::vector<Record>& records, std::string& fault);
+// Writes the records, and then the GPU documents of those that were stored.
 std::vector<Receipt> write_with_gpu_documents(Writer& writer, const std::vector<Record>& records,
                                               std::string& gpu_fault);
 

@@ -8,7 +8,7 @@
 
 #include "base/error.h"
 #include "base/file.h"
-#include "node/usage_accumulator.h"
+#include "node/tracker.h"
 #include "support/cluster.h"
 
 namespace gpuidx::test {

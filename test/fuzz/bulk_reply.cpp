@@ -1,4 +1,4 @@
-#include "store/elastic/bulk_reply.h"
+#include "store/elastic/bulk.h"
 #include "store/elastic/client.h"
 
 namespace gpuidx::test {

@@ -1,8 +1,7 @@
 #include "import/copies.h"
 #include "import/gpu_tracking.h"
 #include "import/history_parser.h"
-#include "import/recovered_indices.h"
-#include "record/jobstats.h"
+#include "record/run_json.h"
 
 namespace gpuidx::test {
 namespace {

@@ -7,7 +7,7 @@ void fuzz_usage(std::string_view input) {
   to_record(usage);
   UsageIndex index;
   index.add(usage);
-  for (const Run& run : index.runs_missing_from({})) {
+  for (const auto& [job, run] : index.stand_ins()) {
     const std::vector<HeldGpu> gpus = index.gpus_of(run);
     idleness_of(gpus);
     timeline_of(gpus.at(0), 40);

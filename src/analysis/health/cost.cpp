@@ -1,7 +1,7 @@
 #include "analysis/health/cost.h"
 
 #include "analysis/health/advice.h"
-#include "analysis/suspects/history.h"
+#include "analysis/suspects/outcome.h"
 
 namespace gpuidx::health {
 namespace {

@@ -8,14 +8,9 @@ namespace {
 using NodeKey = std::pair<std::string, std::string>;  // cluster and name
 using Events = std::vector<HealthEvent>;
 
-template <typename Predicate>
-void drop_events(Events& events, Predicate is_over) {
-  events.erase(std::remove_if(events.begin(), events.end(), is_over), events.end());
-}
-
 void follow(Events& open, const HealthEvent& event) {
   const bool is_recovery = event.event == "recovered";
-  drop_events(open, [&](const HealthEvent& old) {
+  drop_if(open, [&](const HealthEvent& old) {
     return is_recovery ? is_ended_by(old, event.ends) : is_same_trouble(old, event);
   });
   if (meaning_of(event).action != Action::kNone) open.push_back(event);
@@ -47,7 +42,7 @@ Events problems_of(const Stay& stay, const CollectorReport* report, Time current
   // A node without a disk forgets at boot what there was to recover from.
   const Time booted = watched != nullptr && watched->trouble.empty() ? report->booted : 0;
   const Time fresh = std::max(booted, settled_since(stay));
-  drop_events(open, [&](const HealthEvent& event) {
+  drop_if(open, [&](const HealthEvent& event) {
     return event.time < repaired || (event.time < fresh && !is_lasting(event));
   });
   // The collector's word may be ahead of its spool. It sees a state again after a repair, but
@@ -59,7 +54,7 @@ Events problems_of(const Stay& stay, const CollectorReport* report, Time current
         event.gpu == stay.card.gpu && (stay.card.uuid.empty() || event.gpu_uuid == stay.card.uuid);
     if (is_its_own && !is_mended) follow(open, event);
   }
-  drop_events(open, [&](const HealthEvent& event) { return has_lapsed(event, current); });
+  drop_if(open, [&](const HealthEvent& event) { return has_lapsed(event, current); });
   std::stable_sort(open.begin(), open.end(), [](const HealthEvent& a, const HealthEvent& b) {
     return meaning_of(a).action > meaning_of(b).action;
   });
@@ -100,20 +95,16 @@ Standing judge_card(const Card& card, Events problems, const std::string& silenc
 
 }  // namespace
 
-Standing unheard_node(const std::string& cluster, const std::string& node) {
-  return {{cluster, {node}}, true, Action::kUnknown, silence_of(nullptr, 0)};
+Standing unheard_node(const std::string& node) {
+  return {{"", {node}}, true, Action::kUnknown, silence_of(nullptr, 0)};
 }
 
 std::vector<Standing> assess(const Records& records, Time current) {
   std::map<NodeKey, const CollectorReport*> nodes;
   for (const CollectorReport& report : records.collectors)
     nodes[{report.cluster, report.node}] = &report;
-  std::map<NodeKey, const Capacity*> latest;
-  for (const Capacity& capacity : records.capacities) {
-    const Capacity*& known = latest[{capacity.cluster, capacity.node}];
-    if (known == nullptr || known->since < capacity.since) known = &capacity;
-    nodes.try_emplace({capacity.cluster, capacity.node});
-  }
+  const auto latest = latest_capacities(records.capacities);
+  for (const auto& [node, capacity] : latest) nodes.try_emplace(node);
   const auto is_retired = [&](const NodeKey& node) {
     return latest.count(node) != 0 && latest.at(node)->gpu_count() == 0;
   };
@@ -135,11 +126,8 @@ std::vector<Standing> assess(const Records& records, Time current) {
   for (const auto& [node, report] : nodes) {
     const std::string silence = silence_of(report, current);
     if (silence.empty() || is_retired(node)) continue;
-    findings.push_back({{node.first, {node.second}},
-                        true,
-                        Action::kUnknown,
-                        silence,
-                        report != nullptr ? report->seen : 0});
+    const Time heard = report != nullptr ? report->seen : 0;
+    findings.push_back({{node.first, {node.second}}, true, Action::kUnknown, silence, heard});
   }
   std::sort(findings.begin(), findings.end(), [](const Standing& a, const Standing& b) {
     return std::tie(b.action, a.card.cluster, b.is_node, a.card.gpu) <

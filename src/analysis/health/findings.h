@@ -19,7 +19,8 @@ struct Standing {
   std::string label() const { return is_node ? card.gpu.node : card.gpu.label(); }
 };
 
-Standing unheard_node(const std::string& cluster, const std::string& node);
+// Of a node that the records do not name.
+Standing unheard_node(const std::string& node);
 
 // One for each card that is in place and each silent node, the most pressing first.
 std::vector<Standing> assess(const Records& records, Time current);

@@ -88,11 +88,11 @@ Background::Background(const Topology& topology, const std::vector<float>& chanc
   std::vector<Ending> endings;
   endings.reserve(history.trials.size());
   for (uint32_t number = 0; number < history.trials.size(); ++number) {
-    if (!topology.is_present[number]) continue;
+    if (topology.is_removed[number]) continue;
     const Trial& trial = history.trials[number];
     Ending ending{trial.end, number, 0, trial.failed ? 1 / chances[number] : 0, 0};
-    for (uint32_t i = 0; i < trial.gpu_count; ++i) {
-      ending.node = topology.node_of(history.held[trial.first_gpu + i]);
+    for (const Slot& slot : history.slots_of(trial)) {
+      ending.node = topology.node_of(slot);
       ending.folds |= 1 << ending.node % kFolds;
     }
     endings.push_back(ending);

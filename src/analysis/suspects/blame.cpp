@@ -35,7 +35,7 @@ Blame::Blame(const Topology& topology) : topology_(topology) {
   Share all_alarms = {0, 1};
   for (size_t i = 0; i < history.trials.size(); ++i) {
     const Trial& trial = history.trials[i];
-    if (!trial.failed || !topology.is_present[i]) continue;
+    if (!trial.failed || topology.is_removed[i]) continue;
     for (const Slot& slot : history.slots_of(trial)) {
       for (Share* share : {&alarms[topology.node_of(slot)], &all_alarms}) {
         *share = {share->part + slot.is_alarmed, share->whole + 1};

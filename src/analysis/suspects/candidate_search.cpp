@@ -25,11 +25,10 @@ class CandidateSearch {
  public:
   CandidateSearch(const Topology& topology, const Evidence& evidence, double bar)
       : topology_(topology),
-        trials_(topology.history.trials),
         evidence_(evidence),
         listed_from_(std::max(cost_of_search(topology), kLeastListed)),
         bar_(bar),
-        explained_(trials_.size()),
+        explained_(topology.history.trials.size()),
         scores_(topology.units.size()),
         attribution_(topology, evidence, explained_) {}
 
@@ -107,10 +106,9 @@ class CandidateSearch {
   // The user whose runs matter most, and the evidence that is left without them. One user may
   // point at a card; the others must confirm it.
   std::pair<uint32_t, double> without_main_user(const Lead& lead, const Payoffs& payoffs) const {
-    const std::vector<uint32_t>& trials = topology_.units[lead.unit].trials;
     std::map<uint32_t, double> surprise;
     for (size_t i = lead.episode.first; i < lead.episode.last; ++i) {
-      if (payoffs[i] > 1) surprise[trials_[trials[i]].user] += std::log(payoffs[i]);
+      if (payoffs[i] > 1) surprise[topology_.trial_at(lead.unit, i).user] += std::log(payoffs[i]);
     }
     std::vector<std::pair<double, uint32_t>> users;
     users.reserve(surprise.size());
@@ -121,7 +119,7 @@ class CandidateSearch {
     for (const auto& candidate : users) {
       Payoffs others;
       for (size_t i = lead.episode.first; i < lead.episode.last; ++i) {
-        if (trials_[trials[i]].user != candidate.second) others.push_back(payoffs[i]);
+        if (topology_.trial_at(lead.unit, i).user != candidate.second) others.push_back(payoffs[i]);
       }
       const double left = evidence_throughout(others, is_rare(lead.score.pattern));
       if (left < weakest.second) weakest = {candidate.second, left};
@@ -132,13 +130,12 @@ class CandidateSearch {
   // Hints may lean to a healthy card, and sessions that are killed gather on healthy nodes. So
   // the excess must stand without either.
   bool has_real_excess(const Lead& lead) const {
-    const std::vector<uint32_t>& trials = topology_.units[lead.unit].trials;
     const std::vector<Clue> clues = evidence_.clues(lead.unit);
     const Payoffs all =
         evidence_.bare_payoffs(lead.unit, lead.score.pattern, explained_, Together::kEach);
     Payoffs rest;
     for (size_t i = lead.episode.first; i < lead.episode.last; ++i) {
-      if (trials_[trials[i]].was_killed) continue;
+      if (topology_.trial_at(lead.unit, i).was_killed) continue;
       rest.push_back(clues[i].is_alarmed ? with_clue(all[i], clues[i]) : all[i]);
     }
     return evidence_throughout(rest, is_rare(lead.score.pattern)) >= kConfirmation;
@@ -160,7 +157,7 @@ class CandidateSearch {
     const auto stands_apart = [&](const Lead& rival) {
       return rival.episode.last == 0 || score(rival.unit).evidence >= bar_;
     };
-    rivals.erase(std::remove_if(rivals.begin(), rivals.end(), stands_apart), rivals.end());
+    drop_if(rivals, stands_apart);
 
     double odds = 0;
     for (const Lead& rival : rivals) {
@@ -202,8 +199,8 @@ class CandidateSearch {
     const Unit& unit = topology_.units[lead.unit];
     const size_t last = lead.episode.has_ended ? lead.episode.last : unit.trials.size();
     for (size_t i = 0; i < unit.trials.size(); ++i) {
-      const Trial& trial = trials_[unit.trials[i]];
-      const bool is_within = (i >= lead.episode.first && i < last) || falls_in(trial, lead.failing);
+      const Trial& trial = topology_.trial_at(lead.unit, i);
+      const bool is_within = (i >= lead.episode.first && i < last) || trial.falls_in(lead.failing);
       if (!is_within || only_user.value_or(trial.user) != trial.user) continue;
       explained_[unit.trials[i]] = true;
       topology_.units_of(unit.trials[i], touched_);
@@ -212,7 +209,6 @@ class CandidateSearch {
   }
 
   const Topology& topology_;
-  const std::vector<Trial>& trials_;
   const Evidence& evidence_;
 
   const double listed_from_;

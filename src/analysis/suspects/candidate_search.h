@@ -44,10 +44,4 @@ Leads follow_leads(const Topology& topology, const Evidence& evidence, double ba
 void recognise_outages(const Topology& topology, const Evidence& evidence,
                        std::vector<Lead>& leads);
 
-// Whether something happened to the trial within the window: a failure's end, or a pass's start.
-inline bool falls_in(const Trial& trial, const Window& window) {
-  const Time moment = trial.failed ? trial.end : trial.start;
-  return window.touches(moment, moment);
-}
-
 }  // namespace gpuidx::suspects

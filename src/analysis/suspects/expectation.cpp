@@ -35,8 +35,7 @@ size_t band_of(float chance) {
 Expectation::Expectation(const Topology& topology)
     : topology_(topology),
       trials_(topology.history.trials),
-      shared_groups_(std::make_shared<Groups>(trials_.size())),
-      groups_(*shared_groups_),
+      groups_(new Groups[trials_.size()]),
       first_of_user_(topology.history.users.texts().size() + 1),
       bursts_(topology.history.users.texts().size()) {
   group_trials();
@@ -47,7 +46,7 @@ Expectation::Expectation(const Topology& topology)
     first_of_user_[trial.user + 1] = briefs_.size();
   }
   for (uint32_t trial = 0; trial < trials_.size(); ++trial) {
-    if (topology.is_present[trial]) tally(trial, 1);
+    if (!topology.is_removed[trial]) tally(trial, 1);
   }
   learn();
 }
@@ -118,9 +117,7 @@ void Expectation::walk(const Unit& unit, bool remembers, const Step& step) {
     step(position, number, burst);
     if (!remembers) continue;
     tally(number, 1);
-    burst = {{burst.count.runs + 1, burst.count.failures + trial.failed},
-             trial.failed ? burst.streak + 1 : 0,
-             std::max(burst.end, trial.end),
+    burst = {!trial.failed, trial.failed ? burst.streak + 1 : 0, std::max(burst.end, trial.end),
              trial.batch};
   }
   if (remembers) return;
@@ -198,7 +195,7 @@ Features Expectation::features_of(uint32_t trial, const Burst& burst) const {
                        static_cast<float>(is_in_batch),
                        static_cast<float>(burst.streak > 0),
                        static_cast<float>(burst.streak > 1),
-                       static_cast<float>(burst.count.runs > 0 && burst.streak == 0)};
+                       static_cast<float>(burst.last_passed)};
   add_neighbours(trial, user, &features[14]);
   return features;
 }

@@ -43,7 +43,7 @@ class Expectation {
 
   // A user's runs on one unit that follow each other closely: an array, or resubmissions.
   struct Burst {
-    Count count;
+    bool last_passed = false;
     int streak = 0;  // failures since the last pass
     Time end = 0;
     uint32_t batch = 0;
@@ -57,7 +57,7 @@ class Expectation {
     bool is_known;
   };
 
-  using Groups = std::vector<std::array<uint32_t, kLikenesses>>;
+  using Groups = std::array<uint32_t, kLikenesses>;
   using Step = std::function<void(size_t position, uint32_t trial, const Burst& burst)>;
 
   void group_trials();
@@ -72,9 +72,8 @@ class Expectation {
 
   const Topology& topology_;
   const std::vector<Trial>& trials_;
-  std::shared_ptr<Groups> shared_groups_;
-  Groups& groups_;             // by trial
-  std::vector<Count> counts_;  // by group, of the known trials
+  std::shared_ptr<Groups[]> groups_;  // by trial; copies share them
+  std::vector<Count> counts_;         // by group, of the known trials
   Count total_;
   std::vector<Brief> briefs_;            // by trial
   std::vector<uint32_t> first_of_user_;  // with one more, for the end

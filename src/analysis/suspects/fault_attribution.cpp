@@ -23,7 +23,7 @@ Lead FaultAttribution::open(uint32_t unit) const {
   lead.episode = worst_episode(payoffs, is_rare(pattern));
   std::vector<Time> ends;
   for (size_t i = lead.episode.first; i < lead.episode.last; ++i) {
-    if (payoffs[i] > 1) ends.push_back(trials_[topology_.units[unit].trials[i]].end);
+    if (payoffs[i] > 1) ends.push_back(topology_.trial_at(unit, i).end);
   }
   if (ends.empty()) return lead;
   const size_t middle = (lead.episode.first + lead.episode.last) / 2;
@@ -37,9 +37,8 @@ Lead FaultAttribution::open(uint32_t unit) const {
 }
 
 uint32_t FaultAttribution::whole_node_of(const Lead& lead) const {
-  const Unit& unit = topology_.units[lead.unit];
   const Node& node = topology_.nodes[lead.node];
-  return node.whole + (trials_[unit.trials[lead.episode.first]].start < node.repaired);
+  return node.whole + (topology_.trial_at(lead.unit, lead.episode.first).start < node.repaired);
 }
 
 void FaultAttribution::place(Lead& lead) const {
@@ -52,7 +51,7 @@ void FaultAttribution::place(Lead& lead) const {
       evidence_.bare_payoffs(whole, lead.score.pattern, explained_, Together::kEach);
   std::map<uint32_t, float> at_the_time;
   for (size_t i = 0; i < trials.size(); ++i) {
-    if (falls_in(trials_[trials[i]], lead.core)) at_the_time[trials[i]] = all[i];
+    if (topology_.trial_at(whole, i).falls_in(lead.core)) at_the_time[trials[i]] = all[i];
   }
   const auto evidence_on = [&](uint32_t part) {
     const std::vector<uint32_t>& own = topology_.units[part].trials;
@@ -74,7 +73,7 @@ void FaultAttribution::place(Lead& lead) const {
       unit.index ? std::pair(evidence_on(lead.unit), lead.unit) : worst_card();
   // Where every run took the whole node, clues must speak for one card to set it apart.
   const auto is_wide = [&](const auto& run) {
-    return trials_[run.first].gpu_count >= node.gpu_count;
+    return topology_.history.trials[run.first].gpu_count >= node.gpu_count;
   };
   const bool has_only_clues =
       single != joint && std::all_of(at_the_time.begin(), at_the_time.end(), is_wide);
@@ -107,7 +106,7 @@ std::vector<uint32_t> FaultAttribution::companions(const Lead& lead) const {
   std::map<uint32_t, size_t> shared;
   std::vector<uint32_t> touched;
   for (size_t i = lead.episode.first; i < lead.episode.last; ++i) {
-    if (!trials_[unit.trials[i]].failed || explained_[unit.trials[i]]) continue;
+    if (!topology_.trial_at(lead.unit, i).failed || explained_[unit.trials[i]]) continue;
     topology_.units_of(unit.trials[i], touched);
     for (const uint32_t other : touched) ++shared[other];
   }
@@ -128,7 +127,7 @@ double FaultAttribution::lag_of(uint32_t other, const Lead& lead) const {
     const std::vector<Clue> clues = evidence_.clues(unit);
     Payoffs within;
     for (size_t i = 0; i < trials.size(); ++i) {
-      if (!falls_in(trials_[trials[i]], window)) continue;
+      if (!topology_.trial_at(unit, i).falls_in(window)) continue;
       within.push_back(with_clue(known.try_emplace(trials[i], all[i]).first->second, clues[i]));
     }
     return evidence_throughout(within, is_rare(lead.score.pattern));

@@ -12,10 +12,7 @@ class FaultAttribution {
   // `explained` may change between calls: those trials are left out.
   FaultAttribution(const Topology& topology, const Evidence& evidence,
                    const std::vector<bool>& explained)
-      : topology_(topology),
-        trials_(topology.history.trials),
-        evidence_(evidence),
-        explained_(explained) {}
+      : topology_(topology), evidence_(evidence), explained_(explained) {}
 
   // Its episode is empty if nothing speaks against the unit.
   Lead open(uint32_t unit) const;
@@ -40,7 +37,6 @@ class FaultAttribution {
 
  private:
   const Topology& topology_;
-  const std::vector<Trial>& trials_;
   const Evidence& evidence_;
   const std::vector<bool>& explained_;
 };

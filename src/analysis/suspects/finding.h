@@ -61,6 +61,9 @@ struct Finding {
   std::vector<Sibling> siblings = {};
   Strings alternatives = {};  // cards or nodes that could explain the same failures
   Strings fellow_nodes = {};  // of an outage
+
+  Gpu gpu() const { return {node, index.value_or(0)}; }
+  std::string label() const { return index ? gpu().label() : node; }
 };
 
 }  // namespace gpuidx::suspects

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <tuple>
+#include <utility>
+
 #include "base/host_list.h"
 
 namespace gpuidx::suspects {
@@ -111,19 +113,12 @@ void History::note_clues(const Outcome& outcome, Trial& trial) {
   }
 }
 
-std::string History::partition_of(const Trial& trial) const {
-  const std::string& pool = pools.texts()[trial.pool];
-  return pool.substr(0, pool.find('/'));
-}
-
 void History::sort() {
-  Strings names = users.texts();
-  std::sort(names.begin(), names.end());
-  Dictionary sorted;
-  for (const std::string& name : names) sorted.number(name);
+  const Strings names = std::exchange(users, {}).texts();
+  for (const std::string& name : std::set(names.begin(), names.end())) users.number(name);
   std::vector<uint32_t> rank;
-  for (const std::string& name : users.texts()) rank.push_back(sorted.number(name));
-  users = std::move(sorted);
+  rank.reserve(names.size());
+  for (const std::string& name : names) rank.push_back(users.number(name));
   for (Trial& trial : trials) trial.user = rank[trial.user];
   std::sort(trials.begin(), trials.end(), [](const Trial& a, const Trial& b) {
     return std::tie(a.user, a.start, a.job, a.part, a.end) <

@@ -44,6 +44,9 @@ struct Trial {
   uint8_t hints = 0;
   uint8_t rank_zero_hints = 0;
 
+  // When its fate was decided.
+  Time moment() const { return failed ? end : start; }
+  bool falls_in(const Window& window) const { return window.touches(moment(), moment()); }
   std::string label() const;
 };
 
@@ -78,7 +81,6 @@ class History {
   Slots slots_of(const Trial& trial) const {
     return {&held[trial.first_gpu], &held[trial.first_gpu] + trial.gpu_count};
   }
-  std::string partition_of(const Trial& trial) const;
 
   // Orders trials by user and then by start, whatever order they came in.
   void sort();

@@ -50,7 +50,7 @@ Outcomes outcomes_beside(const Topology& topology, const Lead& lead, int side) {
     for (const uint32_t number : topology.units[topology.nodes[node].whole].trials) {
       if (std::binary_search(own.begin(), own.end(), number)) continue;
       const Trial& trial = topology.history.trials[number];
-      outcomes.emplace_back(trial.failed ? trial.end : trial.start, trial.failed);
+      outcomes.emplace_back(trial.moment(), trial.failed);
     }
   }
   std::sort(outcomes.begin(), outcomes.end());
@@ -116,14 +116,12 @@ class OutageCheck {
         outages.push_back(with_margin(other.core));
       }
     }
-    const std::vector<uint32_t>& trials = topology_.units[lead.unit].trials;
     const Payoffs all = evidence_.payoffs(lead.unit, lead.score.pattern, left_out_);
     Payoffs rest = all;
-    for (size_t i = 0; i < trials.size(); ++i) {
-      const auto has_it = [&](const Window& outage) {
-        return falls_in(trials_[trials[i]], outage);
-      };
-      if (std::any_of(outages.begin(), outages.end(), has_it)) rest[i] = 1;
+    for (size_t i = 0; i < rest.size(); ++i) {
+      for (const Window& outage : outages) {
+        if (topology_.trial_at(lead.unit, i).falls_in(outage)) rest[i] = 1;
+      }
     }
     return is_too_little(rest, all, lead.score.pattern);
   }
@@ -137,7 +135,7 @@ class OutageCheck {
     for (const int side : {-1, 0, 1}) {
       const Outcomes outcomes = outcomes_beside(topology_, lead, side);
       for (size_t i = 0; i < rest.size(); ++i) {
-        const Time end = trials_[topology_.units[lead.unit].trials[i]].end;
+        const Time end = topology_.trial_at(lead.unit, i).end;
         if (rest[i] > 1 && mostly_failed_around(end, outcomes)) rest[i] = 1;
       }
     }
@@ -168,18 +166,17 @@ class OutageCheck {
   // Runs that started elsewhere meanwhile, and passed. In an outage that stops jobs from starting,
   // the one free card takes the whole queue.
   size_t controls(uint32_t unit, const Window& window) const {
-    const auto [first, last] =
-        std::pair(std::lower_bound(passing_starts_.begin(), passing_starts_.end(), window.from),
-                  std::upper_bound(passing_starts_.begin(), passing_starts_.end(), window.to));
+    const auto first =
+        std::lower_bound(passing_starts_.begin(), passing_starts_.end(), window.from);
+    const auto last = std::upper_bound(passing_starts_.begin(), passing_starts_.end(), window.to);
     return last - first - topology_.passes(unit, window);
   }
 
   void add_payoffs(uint32_t node, const Probe& probe, Payoffs& result) const {
     for (const uint32_t unit : {topology_.nodes[node].whole, topology_.nodes[node].whole + 1}) {
-      const std::vector<uint32_t>& trials = topology_.units[unit].trials;
       const Payoffs all = evidence_.payoffs(unit, probe.pattern, left_out_, Together::kEach);
-      for (size_t i = 0; i < trials.size(); ++i) {
-        if (falls_in(trials_[trials[i]], probe.window)) result.push_back(all[i]);
+      for (size_t i = 0; i < all.size(); ++i) {
+        if (topology_.trial_at(unit, i).falls_in(probe.window)) result.push_back(all[i]);
       }
     }
   }
@@ -246,7 +243,7 @@ class OutageCheck {
   std::vector<bool> left_out_;
   std::vector<std::vector<Window>> own_trouble_;  // by node
   std::vector<Time> passing_starts_;
-  Window history_ = {kEndOfTime, 0};
+  Window history_ = kNoTime;
 };
 
 }  // namespace

@@ -31,7 +31,7 @@ Patterns::Patterns(const Topology& topology, const std::vector<float>& chances)
   rank_endings();
   const std::vector<Trial>& trials = topology.history.trials;
   for (size_t i = 0; i < trials.size(); ++i) {
-    if (!topology.is_present[i] || !trials[i].failed) continue;
+    if (topology.is_removed[i] || !trials[i].failed) continue;
     Shares& usual = usual_[band_of(chances[i])];
     ++usual[span_of(trials[i])];
     ++usual[kSpans + ending_of(trials[i])];
@@ -41,7 +41,7 @@ Patterns::Patterns(const Topology& topology, const std::vector<float>& chances)
     for (float& share : usual) share = (share + 1) / (failures + 1);
   }
   for (size_t i = 0; i < trials.size(); ++i) {
-    if (!topology.is_present[i]) continue;
+    if (topology.is_removed[i]) continue;
     const Trial& trial = trials[i];
     for (Habit* habit : {&pools_[trial.pool], &users_[trial.user]}) {
       if (!trial.failed) {

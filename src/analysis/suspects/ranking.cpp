@@ -66,7 +66,7 @@ class Round {
     finding.pattern = evidence_.patterns().describe(lead.score.pattern);
     for (const uint32_t trial : lead.telling) finding.jobs.push_back(trials_[trial].label());
     for (const uint32_t rival : std::set(lead.rivals.begin(), lead.rivals.end())) {
-      finding.alternatives.push_back(topology_.label(topology_.units[rival]));
+      finding.alternatives.push_back(name(topology_.units[rival]).label());
     }
     for (const uint32_t node : std::set(lead.fellows.begin(), lead.fellows.end())) {
       finding.fellow_nodes.push_back(topology_.nodes[node].name);
@@ -105,11 +105,12 @@ class Round {
     leads_ = std::move(joined);
   }
 
+  Finding name(const Unit& unit) const {
+    return {topology_.nodes[unit.node].name, unit.is_card() ? unit.index : std::nullopt, unit.life};
+  }
+
   Finding count(const Unit& unit, size_t first, size_t last) {
-    Finding finding;
-    finding.node = topology_.nodes[unit.node].name;
-    if (unit.is_card()) finding.index = unit.index;
-    finding.life = unit.life;
+    Finding finding = name(unit);
     if (first == last) return finding;
     std::map<uint32_t, int> failures_by_user;
     for (size_t i = first; i < last; ++i) {
@@ -136,14 +137,15 @@ class Round {
     const std::vector<Clue> clues = evidence_.clues(lead.unit);
     const auto [first, last] = extent(lead);
     for (size_t i = first; i < last; ++i) {
-      const Trial& trial = trials_[topology_.units[lead.unit].trials[i]];
+      const Trial& trial = topology_.trial_at(lead.unit, i);
       if (!trial.failed) continue;
       finding.in_steps += trial.in_step;
       finding.killed += trial.was_killed;
       finding.alarmed += clues[i].is_alarmed;
       finding.first_to_fail.runs += trial.hints != 0;
       finding.first_to_fail.failures += clues[i].is_hinted_at;
-      finding.partition = topology_.history.partition_of(trial);
+      const std::string& pool = topology_.history.pools.texts()[trial.pool];
+      finding.partition = pool.substr(0, pool.find('/'));
     }
   }
 
@@ -152,13 +154,13 @@ class Round {
     for (size_t i = first; i < last; ++i) {
       if (trials_[unit.trials[i]].failed) is_victim[trials_[unit.trials[i]].user] = true;
     }
-    std::vector<bool> counts = topology_.is_present;
-    for (const uint32_t trial : unit.trials) counts[trial] = false;
+    std::vector<bool> left_out = topology_.is_removed;
+    for (const uint32_t trial : unit.trials) left_out[trial] = true;
     const Window starts = window_of(unit, first, last);
     Tally tally;
     for (size_t i = 0; i < trials_.size(); ++i) {
       const Trial& trial = trials_[i];
-      if (!is_victim[trial.user] || !counts[i] || !starts.touches(trial.start, trial.start))
+      if (!is_victim[trial.user] || left_out[i] || !starts.touches(trial.start, trial.start))
         continue;
       ++tally.runs;
       tally.failures += trial.failed;
@@ -241,8 +243,7 @@ class Ranker {
     ranking_.tally.runs = history.trials.size();
     for (const Trial& trial : history.trials) {
       ranking_.tally.failures += trial.failed;
-      ranking_.span = {std::min(ranking_.span.from, trial.start),
-                       std::max(ranking_.span.to, trial.end)};
+      ranking_.span.widen(trial.start, trial.end);
       ranking_.unindexed_runs += (history.slots_of(trial).end() - 1)->index == kUnknownIndex;
     }
     for (const Unit& unit : topology_.units) {

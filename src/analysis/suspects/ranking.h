@@ -19,8 +19,8 @@ struct Question {
 struct Ranking {
   std::vector<Finding> findings;  // worst first
   Tally tally;
-  Window span = {kEndOfTime, 0};  // of the runs
-  size_t unindexed_runs = 0;      // these count for their nodes alone
+  Window span = kNoTime;      // of the runs
+  size_t unindexed_runs = 0;  // these count for their nodes alone
   size_t gpus = 0;
   size_t unindexed_nodes = 0;   // with runs whose GPUs are not known by index
   size_t thinly_used_gpus = 0;  // or such nodes, with fewer than kEnoughRuns

@@ -18,7 +18,7 @@ struct Topology::Place {
 };
 
 Topology::Topology(const History& history, const Tenancy& tenancy)
-    : history(history), is_present(history.trials.size(), true), card_units_(history.held.size()) {
+    : history(history), is_removed(history.trials.size()), card_units_(history.held.size()) {
   const std::vector<std::vector<Place>> places = lay_out(tenancy);
   std::vector<std::pair<Time, uint32_t>> by_start;
   by_start.reserve(history.trials.size());
@@ -107,24 +107,16 @@ uint32_t Topology::node_under(const Unit& unit, uint32_t trial) const {
 size_t Topology::passes(uint32_t unit, const Window& starts) const {
   return std::count_if(units[unit].trials.begin(), units[unit].trials.end(), [&](uint32_t number) {
     const Trial& trial = history.trials[number];
-    return !trial.failed && starts.touches(trial.start, trial.start);
+    return !trial.failed && trial.falls_in(starts);
   });
 }
 
 void Topology::remove_trials(const std::vector<bool>& removed) {
+  is_removed = removed;
+  const auto is_gone = [&](uint32_t trial) { return removed[trial]; };
   for (Unit& unit : units) {
-    const auto is_removed = [&](uint32_t trial) { return removed[trial]; };
-    unit.trials.erase(std::remove_if(unit.trials.begin(), unit.trials.end(), is_removed),
-                      unit.trials.end());
+    drop_if(unit.trials, is_gone);
   }
-  for (size_t trial = 0; trial < removed.size(); ++trial) {
-    if (removed[trial]) is_present[trial] = false;
-  }
-}
-
-std::string Topology::label(const Unit& unit) const {
-  const std::string& node = nodes[unit.node].name;
-  return unit.is_card() ? Gpu{node, *unit.index}.label() : node;
 }
 
 }  // namespace gpuidx::suspects

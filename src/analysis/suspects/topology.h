@@ -39,6 +39,11 @@ class Topology {
   // The units that the trial ran on, each once, ascending.
   void units_of(uint32_t trial, std::vector<uint32_t>& result) const;
 
+  const Trial& trial_at(uint32_t unit, size_t position) const {
+    return history.trials[units[unit].trials[position]];
+  }
+
+  // These must include any that were removed before.
   void remove_trials(const std::vector<bool>& removed);
 
   // Whether it is a hypothesis of its own. A node with one GPU is the same as that GPU.
@@ -55,12 +60,11 @@ class Topology {
   uint32_t node_under(const Unit& unit, uint32_t trial) const;
   // The runs that started on the unit within the window, and passed.
   size_t passes(uint32_t unit, const Window& starts) const;
-  std::string label(const Unit& unit) const;
 
   const History& history;
   std::vector<Node> nodes;
   std::vector<Unit> units;
-  std::vector<bool> is_present;  // by trial: not removed
+  std::vector<bool> is_removed;  // by trial
 
  private:
   struct Place;

@@ -110,6 +110,20 @@ void print_card_events(const CardPage& page, size_t most_rows) {
   print_left_out(page.events.size() - shown.size(), "event");
 }
 
+Fields hurt_job_fields(const health::HurtJob& job) {
+  const bool is_vague = !job.has_failed && job.failed_steps == 0;
+  const std::string steps = job.failed_steps > 0 ? std::to_string(job.failed_steps) : "";
+  return {{{"Time"}, format_local_time(job.time)},
+          {{"JobID"}, job.label},
+          {{"User"}, job.username},
+          {{"State"}, job.state},
+          {{"FailedSteps", Column::kNumber}, is_vague ? "some" : steps},
+          {{"ExitCode"}, job.exit_code},
+          {{"GPUHours", Column::kNumber},
+           is_vague ? "?" : Cell::amount(job.gpu_seconds / kHour, 2, "")},
+          {{"AfterError"}, job.follows_error ? "yes" : ""}};
+}
+
 void print_cost(const health::Cost& cost, size_t most_rows) {
   if (cost.jobs.empty())
     return fmt::print("\nNo job failed on it, of {} recorded.\n", counted(cost.runs, "run"));
@@ -118,25 +132,9 @@ void print_cost(const health::Cost& cost, size_t most_rows) {
       counted(cost.jobs.size(), "job"), counted(cost.users.size(), "user"),
       cost.gpu_seconds / kHour, cost.failed_runs, counted(cost.runs, "run"),
       counted(cost.failed_steps, "step"));
-  Table table({{"Time"},
-               {"JobID"},
-               {"User"},
-               {"State"},
-               {"FailedSteps", Column::kNumber},
-               {"ExitCode"},
-               {"GPUHours", Column::kNumber},
-               {"AfterError"}},
-              "all");
+  Table table(headings_of(hurt_job_fields({})), "all");
   const size_t first = cost.jobs.size() - std::min(cost.jobs.size(), most_rows);
-  for (size_t i = first; i < cost.jobs.size(); ++i) {
-    const health::HurtJob& job = cost.jobs[i];
-    const bool is_vague = !job.has_failed && job.failed_steps == 0;
-    const std::string steps = job.failed_steps > 0 ? std::to_string(job.failed_steps) : "";
-    table.add({format_local_time(job.time), job.label, job.username, job.state,
-               is_vague ? "some" : steps, job.exit_code,
-               is_vague ? "?" : fmt::format("{:.2f}", job.gpu_seconds / kHour),
-               job.follows_error ? "yes" : ""});
-  }
+  for (size_t i = first; i < cost.jobs.size(); ++i) table.add_fields(hurt_job_fields(cost.jobs[i]));
   table.print();
   print_left_out(first, "job");
   fmt::print(
@@ -213,14 +211,16 @@ int run_card(const Arguments& arguments) {
     fail("name one card: by its GPU, as in n1:2, by its UUID or by its serial number");
   const std::vector<CardPage> pages =
       find_card_pages(read_site(arguments), read_clusters(arguments), std::string(trim(names[0])));
-  if (arguments.has("json")) {
-    print_json_array(pages, card_page_to_json);
-    return 0;
-  }
+  Strings objects;
   for (const CardPage& page : pages) {
+    if (arguments.has("json")) {
+      objects.push_back(card_page_to_json(page));
+      continue;
+    }
     if (&page != &pages.front()) fmt::print("\n");
     print_card_page(page, arguments.has("all") ? SIZE_MAX : kRowsOnAPage);
   }
+  if (arguments.has("json")) print_json_array(objects);
   return 0;
 }
 

@@ -1,42 +1,29 @@
-#include "analysis/census_changes.h"
+#include "analysis/capacity_history.h"
 #include "base/error.h"
 #include "base/local_time.h"
 #include "cli/command.h"
 #include "cli/filters.h"
 #include "cli/output/table.h"
-#include "query/census_records.h"
+#include "query/holder_map.h"
 #include "store/reader.h"
 #include "store/writer.h"
 
 namespace gpuidx::cli {
 namespace {
 
-struct EarlierCensus {
-  std::vector<Capacity> capacity;
-  std::vector<Holder> holders;
-  std::vector<CensusSeries> series;
-};
-
 // A store that does not exist yet cannot be read. Starting anew claims no coverage that is not
 // true.
-EarlierCensus read_earlier_census(const SiteConfig& site, const std::string& cluster) {
+std::tuple<std::vector<Capacity>, std::vector<Holder>, std::vector<CensusSeries>>
+read_earlier_census(const SiteConfig& site, const std::string& cluster) {
   try {
     const auto store = open_reader(site.store, warn);
-    return {read_all(*store, Kind::kCapacity, {cluster}, capacity_from_json),
-            read_all(*store, Kind::kHolder, {cluster}, holder_from_json),
-            read_all(*store, Kind::kCensus, {cluster}, census_series_from_json)};
+    return {read_all(*store, Kind::kCapacity, {{}, {cluster}}, capacity_from_json),
+            read_all(*store, Kind::kHolder, {{}, {cluster}}, holder_from_json),
+            read_all(*store, Kind::kCensus, {{}, {cluster}}, census_series_from_json)};
   } catch (const Error& error) {
     warn(fmt::format("starting anew, as no earlier census can be read: {}", error.what()));
     return {};
   }
-}
-
-template <typename Value>
-void write_census_records(Writer& writer, const std::vector<Value>& values) {
-  std::vector<Record> records;
-  records.reserve(values.size());
-  for (const Value& value : values) records.push_back(to_record(value));
-  require_stored(writer.write(records), "the census was");
 }
 
 int run_census(const Arguments& arguments) {
@@ -46,25 +33,23 @@ int run_census(const Arguments& arguments) {
   const LiveCluster live = ask_controller(*site.slurm);
   if (live.hides_nodes) fail("PrivateData hides the nodes; run census as SlurmUser or an operator");
 
-  const EarlierCensus earlier = read_earlier_census(site, live.cluster);
+  const auto [old_nodes, old_holders, old_series] = read_earlier_census(site, live.cluster);
   const std::vector<Holder> gpus = holders_of(live);
-  const auto nodes = capacity_changes(earlier.capacity, capacity_of(live), live.time);
-  const auto holders = holder_changes(earlier.holders, gpus, live.time);
-  const CensusSeries series = continued_series(earlier.series, live.cluster, live.time, max_gap);
+  const auto nodes = capacity_changes(old_nodes, capacity_of(live), live.time);
+  const auto holders = holder_changes(old_holders, gpus, live.time);
+  const CensusSeries series = continued_series(old_series, live.cluster, live.time, max_gap);
   const auto writer = open_writer(site.store);
   // The series vouches for the capacity records, so it must not be stored without them.
-  write_census_records(*writer, nodes);
-  write_census_records(*writer, std::vector{series});
-  write_census_records(*writer, holders);
+  write_all(*writer, nodes, "the census was");
+  write_all(*writer, std::vector{series}, "the census was");
+  write_all(*writer, holders, "the census was");
 
   if (arguments.has("json")) {
     json::Builder out;
     out.object().text("cluster", live.cluster).time_if("@start", series.since);
     out.time_if("@seen", series.seen).integer("node_count", live.nodes.size());
     out.integer("gpu_count", gpus.size()).integer("capacity_records", nodes.size());
-    JsonArray array;
-    array.add(out.integer("holder_records", holders.size()).finish());
-    array.finish();
+    print_json_array({out.integer("holder_records", holders.size()).finish()});
   } else if (!arguments.has("quiet")) {
     fmt::print(
         "{}: {} GPUs on {} nodes, covered since {}; wrote {} capacity and {} holder records\n",

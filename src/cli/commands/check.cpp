@@ -11,8 +11,8 @@
 #include "cluster/slurm_conf.h"
 #include "cluster/viewer.h"
 #include "delivery/plugin_options.h"
-#include "store/elastic/credentials.h"
-#include "store/elastic/exposure.h"
+#include "store/elastic/address.h"
+#include "store/elastic/client.h"
 
 namespace gpuidx::cli {
 namespace {
@@ -42,11 +42,7 @@ std::string release_of_slurmctld(const std::string& program) {
 // The file of a type like jobcomp/filetxt; empty if there is none.
 std::string find_plugin(const std::string& directories, std::string type) {
   std::replace(type.begin(), type.end(), '/', '_');
-  for (const std::string_view directory : split(directories, ':')) {
-    std::string path = fmt::format("{}/{}.so", directory, type);
-    if (access(path.c_str(), F_OK) == 0) return path;
-  }
-  return "";
+  return find_in_directories(directories, type + ".so", F_OK);
 }
 
 std::string release_of_plugin(const std::string& path) {

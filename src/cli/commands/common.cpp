@@ -3,7 +3,6 @@
 #include <fmt/ranges.h>
 
 #include "analysis/suspects/history.h"
-#include "base/error.h"
 #include "base/local_time.h"
 #include "cli/command.h"
 #include "cli/filters.h"
@@ -140,42 +139,32 @@ std::string common_to_json(const CommonGpu& common) {
   return out.finish();
 }
 
-Table make_common_table(const Arguments& arguments, bool with_cluster) {
-  return {arguments,
-          {{"GPU"},
-           {"Type"},
-           {"Jobs", Column::kNumber},
-           {"Of", Column::kNumber},
-           {"JobIDs"},
-           {"Cluster"},
-           {"Node"},
-           {"IDX", Column::kNumber}},
-          fmt::format("{}GPU,Type,Jobs,Of,JobIDs", with_cluster ? "Cluster," : "")};
+Fields common_fields(const CommonGpu& common) {
+  Strings labels;
+  for (const auto& [job, label] : common.jobs) labels.push_back(label);
+  return {{{"GPU"}, common.is_node() ? common.gpu.node + ":?" : common.gpu.label()},
+          {{"Type"}, common.type},
+          {{"Jobs", Column::kNumber}, std::to_string(labels.size())},
+          {{"Of", Column::kNumber}, std::to_string(common.total)},
+          {{"JobIDs"}, join(labels, ",")},
+          {{"Cluster"}, common.cluster},
+          {{"Node"}, common.gpu.node},
+          {{"IDX", Column::kNumber}, common.is_node() ? "" : std::to_string(common.gpu.index)}};
 }
 
 int run_common(const Arguments& arguments) {
-  if (make_common_table(arguments, false).listed_fields()) return 0;
+  const std::vector<Column> columns = headings_of(common_fields({}));
+  if (Table(arguments, columns).listed_fields()) return 0;
   const RunFilter filter = read_filter(arguments, local_midnight(now()), true);
   const StepSelection steps = read_steps(arguments);
   RunQuery query(read_site(arguments), filter_for_jobs(filter, steps));
   const std::vector<RunOrStep> runs = find_runs_and_steps(query, filter, steps, Detail::kBrief);
   warn_of_uncompared(arguments, runs);
   const std::vector<CommonGpu> shared = common_gpus(runs, filter);
-  if (arguments.has("json")) {
-    print_json_array(shared, common_to_json);
-    return 0;
-  }
-  Table table =
-      make_common_table(arguments, !runs.empty() && runs[0].cluster != runs.back().cluster);
-  for (const CommonGpu& common : shared) {
-    Strings labels;
-    for (const auto& [job, label] : common.jobs) labels.push_back(label);
-    table.add({common.is_node() ? common.gpu.node + ":?" : common.gpu.label(), common.type,
-               std::to_string(labels.size()), std::to_string(common.total), join(labels, ","),
-               common.cluster, common.gpu.node,
-               common.is_node() ? "" : std::to_string(common.gpu.index)});
-  }
-  table.print();
+  const bool spans_clusters = !runs.empty() && runs[0].cluster != runs.back().cluster;
+  Table table(arguments, columns,
+              std::string(spans_clusters ? "Cluster," : "") + "GPU,Type,Jobs,Of,JobIDs");
+  table.print(shared, common_fields, common_to_json);
   if (shared.empty() && table.is_for_people()) {
     warn(runs.empty() ? "no run matches" : "no two of these jobs are known to share a GPU");
   }

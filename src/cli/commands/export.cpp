@@ -6,7 +6,7 @@
 #include "cli/output/table.h"
 #include "query/runs.h"
 #include "record/run_json.h"
-#include "store/record_filter.h"
+#include "store/reader.h"
 
 namespace gpuidx::cli {
 namespace {

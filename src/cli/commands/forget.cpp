@@ -1,16 +1,14 @@
-#include <unistd.h>
 
-#include <cerrno>
 #include <random>
 
 #include "base/error.h"
 #include "cli/acting.h"
 #include "cli/command.h"
 #include "cli/filters.h"
+#include "cli/sender_health.h"
 #include "query/coverage.h"
 #include "record/erasure.h"
 #include "record/run_json.h"
-#include "spool/spool.h"
 #include "store/directory/as_owner.h"
 #include "store/editor.h"
 
@@ -21,13 +19,8 @@ namespace {
 class RejectedRecords {
  public:
   RejectedRecords(const Arguments& arguments, const SiteConfig& site) {
-    const std::string directory = arguments.value("spool").value_or(site.spool);
-    if (access(directory.c_str(), R_OK | X_OK) == 0) {
-      files_.emplace(spool::Spool(directory).set_aside());
-      rejections_ = files_->list();
-    } else if (arguments.has("spool")) {
-      fail_errno("read", directory);
-    }
+    if (const auto spool = visible_spool(arguments, site))
+      rejections_ = files_.emplace(spool->set_aside()).list();
   }
 
   bool are_in_reach() const { return files_.has_value(); }

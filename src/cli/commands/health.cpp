@@ -1,4 +1,3 @@
-#include <cstdlib>
 #include <map>
 
 #include "analysis/health/findings.h"
@@ -31,12 +30,9 @@ NameSet hosts_in(const Strings& lists) {
 }
 
 health::Records ask_this_node(const Arguments& arguments, NameSet& nodes) {
-  const char* from_hook = std::getenv("GPUIDX_JOBS_DIR");
-  const std::string directory =
-      arguments.value("jobs-dir")
-          .value_or(from_hook != nullptr ? from_hook : kDefaultJobsDirectory);
-  const char* own_name = std::getenv("SLURMD_NODENAME");
-  if (nodes.empty() && own_name != nullptr) nodes = {own_name};
+  std::string directory = arguments.value("jobs-dir").value_or(from_environment("GPUIDX_JOBS_DIR"));
+  if (directory.empty()) directory = kDefaultJobsDirectory;
+  if (nodes.empty()) nodes = hosts_in({from_environment("SLURMD_NODENAME")});
   health::Records records = read_local_reports(directory);
   if (records.collectors.empty()) fail("no collector has left a report in {}", directory);
   return records;
@@ -64,7 +60,7 @@ HealthAnswer ask_health(const Arguments& arguments) {
     if (!store->shows_everyone()) fail("only operators may see the cards' health");
     const NameSet clusters = read_clusters(arguments);
     records = read_health_records(*store, {{}, clusters, nodes});
-    records.capacities = read_all(*store, Kind::kCapacity, clusters, capacity_from_json);
+    records.capacities = read_all(*store, Kind::kCapacity, {{}, clusters}, capacity_from_json);
   }
   const NameSet excluded = hosts_in(arguments.list("exclude"));
   NameSet unseen = nodes;
@@ -75,7 +71,7 @@ HealthAnswer ask_health(const Arguments& arguments) {
       answer.findings.push_back(std::move(finding));
   }
   for (const std::string& node : unseen) {
-    if (excluded.count(node) == 0) answer.findings.push_back(health::unheard_node("", node));
+    if (excluded.count(node) == 0) answer.findings.push_back(health::unheard_node(node));
   }
   if (answer.findings.empty()) fail("no collector has reported; gpuidx-node records cards' health");
   std::stable_sort(answer.findings.begin(), answer.findings.end(),
@@ -142,45 +138,43 @@ std::string health_summary(const HealthAnswer& answer) {
   return join(parts, ", ");
 }
 
-void print_health_advice(const std::vector<const Standing*>& shown, const HealthAnswer& answer) {
+void print_health_advice(const std::vector<Standing>& shown, const HealthAnswer& answer) {
   health::Action last = health::Action::kNone;
-  for (const Standing* finding : shown) {
-    if (finding->action == health::Action::kNone) break;
-    if (finding->action != last)
-      fmt::print("\n{}: {}\n", action_name(finding->action), action_advice(finding->action));
-    last = finding->action;
-    const std::string drain = drain_line(*finding, answer);
+  for (const Standing& finding : shown) {
+    if (finding.action == health::Action::kNone) break;
+    if (finding.action != last)
+      fmt::print("\n{}: {}\n", action_name(finding.action), action_advice(finding.action));
+    last = finding.action;
+    const std::string drain = drain_line(finding, answer);
     if (!drain.empty()) fmt::print("  {}\n", drain);
   }
 }
 
-Table make_health_table(const Arguments& arguments, const std::string& default_format = "") {
-  return {arguments,
-          {{"Cluster"}, {"GPU"}, {"Action"}, {"Time"}, {"Cause"}, {"UUID"}, {"Serial"}, {"Reason"}},
-          default_format};
+Fields standing_fields(const Standing& each) {
+  return {{{"Cluster"}, each.card.cluster},
+          {{"GPU"}, each.label()},
+          {{"Action"}, std::string(action_name(each.action))},
+          {{"Time"}, each.time != 0 ? format_local_time(each.time) : ""},
+          {{"Cause"}, each.cause},
+          {{"UUID"}, each.card.uuid},
+          {{"Serial"}, each.card.serial},
+          {{"Reason"}, drain_reason(each)}};
 }
 
 void print_health(const Arguments& arguments, const HealthAnswer& answer) {
-  std::vector<const Standing*> shown;
+  std::vector<Standing> shown;
   NameSet clusters = {""};
   for (const Standing& finding : answer.findings) {
     // A node's own row speaks for its cards.
     const bool is_news =
         finding.is_sick() || (finding.action != health::Action::kNone && !finding.is_unheard);
-    if (is_news || arguments.has("all")) shown.push_back(&finding);
+    if (is_news || arguments.has("all")) shown.push_back(finding);
     clusters.insert(finding.card.cluster);
   }
-  if (arguments.has("json"))
-    return print_json_array(shown,
-                            [&](const Standing* each) { return standing_to_json(*each, answer); });
-  Table table = make_health_table(
-      arguments, fmt::format("{}GPU,Action,Time,Cause", clusters.size() > 2 ? "Cluster," : ""));
-  for (const Standing* each : shown) {
-    table.add({each->card.cluster, each->label(), std::string(action_name(each->action)),
-               each->time != 0 ? format_local_time(each->time) : "", each->cause, each->card.uuid,
-               each->card.serial, drain_reason(*each)});
-  }
-  if (!table.is_for_people() || arguments.has("noheader")) return table.print();
+  Table table(arguments, headings_of(standing_fields({})),
+              fmt::format("{}GPU,Action,Time,Cause", clusters.size() > 2 ? "Cluster," : ""));
+  const auto to_json = [&](const Standing& each) { return standing_to_json(each, answer); };
+  if (!table.tells_story()) return table.print(shown, standing_fields, to_json);
   const Standing& first = answer.findings.at(0);
   const std::string level = upper(level_name(level_of(first.action)));
   const std::string summary = health_summary(answer);
@@ -188,12 +182,12 @@ void print_health(const Arguments& arguments, const HealthAnswer& answer) {
   fmt::print("{}: {}\n", level, summary);
   if (shown.empty()) return;
   fmt::print("\n");
-  table.print();
+  table.print(shown, standing_fields, to_json);
   print_health_advice(shown, answer);
 }
 
 int run_health(const Arguments& arguments) {
-  if (make_health_table(arguments).listed_fields()) return 0;
+  if (Table(arguments, headings_of(standing_fields({}))).listed_fields()) return 0;
   HealthAnswer answer;
   try {
     answer = ask_health(arguments);

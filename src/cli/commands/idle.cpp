@@ -51,32 +51,6 @@ struct IdleGroup {
 
 using IdleKeys = std::vector<const GroupKey*>;
 
-Table idle_table(const Arguments& arguments, const IdleKeys& keys) {
-  std::vector<Column> columns;
-  columns.reserve(keys.size());
-  for (const GroupKey* key : keys) columns.push_back({key->title});
-  if (keys.empty()) {
-    columns = {{"JobID"},
-               {"Cluster"},
-               {"User"},
-               {"Account"},
-               {"JobName"},
-               {"State"},
-               {"Start"},
-               {"IdleNow", Column::kWhole},
-               {"IdleFor", Column::kNumber},
-               {"Pattern"}};
-  }
-  for (const char* name :
-       {keys.empty() ? "GPUs" : "Runs", "Held", "Idle", "IdlePart", "Unmeasured"}) {
-    columns.push_back({name, Column::kNumber});
-  }
-  const char* by_run = arguments.has("running")
-                           ? "JobID,User,GPUs,IdleNow,IdleFor,Idle,Unmeasured,Pattern"
-                           : "JobID,User,State,Start,GPUs,Held,Idle,IdlePart,Unmeasured,Pattern";
-  return {arguments, columns, keys.empty() ? by_run : ""};
-}
-
 IdleRun measure_idle(const Run& run, const std::vector<HeldGpu>& gpus, const RunFilter& filter) {
   IdleRun idle{run, 0, {}, idleness_of(gpus), {}, 0, 0, {}};
   for (const HeldGpu& held : selected_gpus(gpus, filter)) {
@@ -91,26 +65,35 @@ IdleRun measure_idle(const Run& run, const std::vector<HeldGpu>& gpus, const Run
   return idle;
 }
 
-Cells with_time_cells(Cells cells, size_t count, const UsedTime& time) {
+Fields with_time_fields(Fields row, const char* noun, size_t count, const UsedTime& time) {
   const bool is_measured = time.measured() > 0;
-  cells.insert(cells.end(),
-               {std::to_string(count), Cell::length(std::llround(time.held())),
-                is_measured ? Cell::length(std::llround(time.idle)) : Cell(),
-                is_measured ? Cell::amount(100 * time.idle / time.measured(), 0, "%") : Cell(),
-                Cell::length(std::llround(time.unmeasured))});
-  return cells;
+  const Cell part = is_measured ? Cell::amount(100 * time.idle / time.measured(), 0, "%") : "";
+  row.insert(row.end(),
+             {{{noun, Column::kNumber}, std::to_string(count)},
+              {{"Held", Column::kNumber}, Cell::length(std::llround(time.held()))},
+              {{"Idle", Column::kNumber}, is_measured ? Cell::length(std::llround(time.idle)) : ""},
+              {{"IdlePart", Column::kNumber}, part},
+              {{"Unmeasured", Column::kNumber}, Cell::length(std::llround(time.unmeasured))}});
+  return row;
 }
 
-Cells idle_row(const IdleRun& idle) {
+Fields idle_fields(const IdleRun& idle) {
   const Run& run = idle.run;
   Strings labels;
   for (const Gpu& gpu : idle.idle_now) labels.push_back(gpu.label());
   const Cell spell =
       labels.empty() ? Cell() : Cell::length(std::llround(idle.idle_now_seconds / labels.size()));
-  return with_time_cells(
-      {job_label(run), run.cluster, run.username, run.account, run.job_name, run.state.name(),
-       format_local_time(run.start), join(labels, ","), spell, describe_patterns(idle.idleness)},
-      idle.gpus, idle.time);
+  const Fields row = {{{"JobID"}, job_label(run)},
+                      {{"Cluster"}, run.cluster},
+                      {{"User"}, run.username},
+                      {{"Account"}, run.account},
+                      {{"JobName"}, run.job_name},
+                      {{"State"}, run.state.name()},
+                      {{"Start"}, format_local_time(run.start)},
+                      {{"IdleNow", Column::kWhole}, join(labels, ",")},
+                      {{"IdleFor", Column::kNumber}, spell},
+                      {{"Pattern"}, describe_patterns(idle.idleness)}};
+  return with_time_fields(row, "GPUs", idle.gpus, idle.time);
 }
 
 std::string idle_object(const IdleRun& idle) {
@@ -153,23 +136,27 @@ IdleGroups sum_idle(RunQuery& query, const IdleKeys& keys, ReturnedTime& returne
   return groups;
 }
 
+Fields group_fields(const IdleKeys& keys, const Strings& values, const IdleGroup& group) {
+  Fields row;
+  for (size_t i = 0; i < keys.size(); ++i) row.emplace_back(Column{keys[i]->title}, values[i]);
+  return with_time_fields(row, "Runs", group.runs, group.time);
+}
+
 // Worst first.
-void add_groups(const IdleGroups& groups, const IdleKeys& keys, Table& table, JsonArray* array) {
+void print_groups(const IdleGroups& groups, const IdleKeys& keys, Table& table) {
   std::vector<std::pair<Strings, IdleGroup>> sorted(groups.begin(), groups.end());
   std::stable_sort(sorted.begin(), sorted.end(), [](const auto& a, const auto& b) {
     return std::llround(a.second.time.idle * 1000) > std::llround(b.second.time.idle * 1000);
   });
-  for (const auto& [values, group] : sorted) {
-    if (array == nullptr) {
-      table.add(with_time_cells({values.begin(), values.end()}, group.runs, group.time));
-      continue;
-    }
+  const auto to_json = [&](const auto& group) {
     json::Builder out;
     out.object();
-    for (size_t i = 0; i < keys.size(); ++i) out.text_if(keys[i]->json_key, values[i]);
-    add_used_time(out.integer("runs", group.runs), group.time);
-    array->add(out.finish());
-  }
+    for (size_t i = 0; i < keys.size(); ++i) out.text_if(keys[i]->json_key, group.first[i]);
+    add_used_time(out.integer("runs", group.second.runs), group.second.time);
+    return out.finish();
+  };
+  const auto to_fields = [&](auto& group) { return group_fields(keys, group.first, group.second); };
+  table.print(sorted, to_fields, to_json);
 }
 
 // Worst first. Warns of the unmeasured runs that it leaves out, which would else look busy.
@@ -212,9 +199,14 @@ std::deque<IdleRun> rank_idle(const Arguments& arguments, RunQuery& query, Time 
 
 int run_idle(const Arguments& arguments) {
   const IdleKeys keys = parse_group_keys(arguments.list("by"), KeysOf::kRuns);
-  Table table = idle_table(arguments, keys);
-  if (table.listed_fields()) return 0;
   const bool running = arguments.has("running");
+  const char* by_run = running
+                           ? "JobID,User,GPUs,IdleNow,IdleFor,Idle,Unmeasured,Pattern"
+                           : "JobID,User,State,Start,GPUs,Held,Idle,IdlePart,Unmeasured,Pattern";
+  const Fields blank =
+      keys.empty() ? idle_fields({}) : group_fields(keys, Strings(keys.size()), {});
+  Table table(arguments, headings_of(blank), keys.empty() ? by_run : "");
+  if (table.listed_fields()) return 0;
   if (arguments.has("for") && !running) fail("--for needs --running");
   const Time least = arguments.has("for") ? parse_duration(arguments.value("for").value_or("")) : 0;
   const RunFilter filter = read_filter(arguments, running ? 0 : now() - kDefaultIdleWindow);
@@ -225,24 +217,13 @@ int run_idle(const Arguments& arguments) {
   IdleGroups groups = is_summed ? sum_idle(query, keys, returned) : IdleGroups();
   const auto runs =
       is_summed ? std::deque<IdleRun>() : rank_idle(arguments, query, least, returned);
-  const bool as_json = arguments.has("json");
-  JsonArray array;
-  for (const IdleRun& idle : runs) {
-    if (!keys.empty()) {
-      add_to_group(groups, keys, idle.run, idle.time);
-    } else if (as_json) {
-      array.add(idle_object(idle));
-    } else {
-      table.add(idle_row(idle));
-    }
-  }
-  add_groups(groups, keys, table, as_json ? &array : nullptr);
-  if (as_json) {
-    array.finish();
+  if (keys.empty()) {
+    table.print(runs, idle_fields, idle_object);
   } else {
-    table.print();
+    for (const IdleRun& idle : runs) add_to_group(groups, keys, idle.run, idle.time);
+    print_groups(groups, keys, table);
   }
-  if (returned.jobs > 0 && !as_json && table.is_for_people() && !arguments.has("noheader")) {
+  if (returned.jobs > 0 && table.tells_story()) {
     fmt::print(
         "\nThe watchdog cancelled {}, which gave back {:.1f} GPU hours, counted to their time "
         "limits.\n",

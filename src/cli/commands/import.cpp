@@ -130,10 +130,7 @@ void print_import_counts(const ImportCounts& counts, bool as_json) {
       fmt::print("{}: {}\n", meaning, counts.*member);
     }
   }
-  if (!as_json) return;
-  JsonArray array;
-  array.add(out.finish());
-  array.finish();
+  if (as_json) print_json_array({out.finish()});
 }
 
 int run_import(const Arguments& arguments) {

@@ -2,7 +2,6 @@
 #include <utility>
 
 #include "analysis/health/card_history.h"
-#include "base/error.h"
 #include "base/local_time.h"
 #include "cli/command.h"
 #include "cli/filters.h"
@@ -160,7 +159,7 @@ void print_jobs(Table table, const Answer& answer, const JobsQuestion& question,
 }
 
 int run_jobs(const Arguments& arguments) {
-  const Table asked = make_jobs_table(arguments, kJobsFormat);
+  Table asked = make_jobs_table(arguments, kJobsFormat);
   if (asked.listed_fields()) return 0;
   const JobsQuestion question(arguments);
   const StepSelection steps = read_steps(arguments);
@@ -172,11 +171,10 @@ int run_jobs(const Arguments& arguments) {
   const Answer answer =
       find_answer(query, question, steps, whole ? Detail::kWhole : Detail::kBrief);
   if (arguments.has("json")) {
-    JsonArray array;
-    answer([&](const RunOrStep& run) {
-      array.add(run.step ? to_record(*run.step).json : run_to_json(run));
+    answer([&](auto& run) {
+      asked.add_json(run.step ? to_record(*run.step).json : run_to_json(run));
     });
-    array.finish();
+    asked.print();
     return 0;
   }
 
@@ -185,7 +183,8 @@ int run_jobs(const Arguments& arguments) {
                             (question.is_about_gpus() || arguments.has("jobs"));
   health::Records records;
   if (offers_cards || shows_cards(asked)) {
-    records.cards = read_all(query.store(), Kind::kCard, question.filter.clusters, card_from_json);
+    records.cards =
+        read_all(query.store(), Kind::kCard, {{}, question.filter.clusters}, card_from_json);
   }
   const health::CardHistory cards(records);
   print_jobs(make_jobs_table(arguments, default_jobs_format(answer, cards, offers_cards)), answer,

@@ -1,4 +1,3 @@
-#include <unistd.h>
 
 #include "analysis/health/findings.h"
 #include "analysis/idleness.h"
@@ -81,12 +80,8 @@ class Metrics {
     std::map<std::string, Sums> by_type;
     for (const MapNode& node : make_holder_map(live).nodes) {
       for (const MapGpu& gpu : node.gpus) {
-        Sums& states =
-            by_type
-                .try_emplace(
-                    gpu.type,
-                    Sums{{"held", 0}, {"free", 0}, {"down", 0}, {"leaked", 0}, {"unknown", 0}})
-                .first->second;
+        Sums& states = by_type[gpu.type];
+        states.insert({{"held", 0}, {"free", 0}, {"down", 0}, {"leaked", 0}, {"unknown", 0}});
         ++states[std::string(state_name(gpu.state == MapGpu::kInUse ? MapGpu::kHeld : gpu.state))];
         types_[{node.name, gpu.index}] = gpu.type;
         zero_by_type_[gpu.type] = 0;
@@ -140,7 +135,8 @@ class Metrics {
   void add_health(Gauges& out) {
     const auto store = whole_store();
     health::Records records = read_health_records(*store, {{}, {site_.cluster}});
-    records.capacities = read_all(*store, Kind::kCapacity, {site_.cluster}, capacity_from_json);
+    records.capacities =
+        read_all(*store, Kind::kCapacity, {{}, {site_.cluster}}, capacity_from_json);
     Sums sick = zero_by_type_;
     double silent = 0;
     out.begin("gpu_needs_action", "1 for each sick GPU, with what it needs");
@@ -160,8 +156,7 @@ class Metrics {
 
   void add_suspects(Gauges& out) {
     SuspectQuery query;
-    query.filter.window = {now() - kUsualSuspectWindow, now()};
-    query.filter.clusters = {site_.cluster};
+    query.filter = {{now() - kUsualSuspectWindow, now()}, {site_.cluster}};
     Sums named;
     for (const Suspicion& row : search_for_suspects(*whole_store(), query).rows) {
       if (row.needs_action()) named[row.label()] = 1;
@@ -172,9 +167,7 @@ class Metrics {
   }
 
   std::string delivery() const {
-    std::optional<spool::Spool> spool;
-    if (access(site_.spool.c_str(), R_OK | X_OK) == 0) spool.emplace(site_.spool);
-    std::vector<Health> senders = gather_health(site_, spool, {site_.cluster});
+    auto senders = gather_health(site_, visible_spool({{}, {}}, site_), {site_.cluster});
     for (Health& health : senders) {
       health.sender.cluster = site_.cluster;
       if (health.has_status) judge(health, {}, now());

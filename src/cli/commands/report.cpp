@@ -176,9 +176,9 @@ int run_report(const Arguments& given) {
         "--compare sets two periods side by side, and so does --by day, week or month; give one of "
         "them");
   }
-  const Table asked(arguments, columns.columns());
+  Table asked(arguments, columns.columns());
   if (asked.listed_fields()) return 0;
-  if (arguments.has("html") && (arguments.has("json") || !asked.is_for_people())) {
+  if (arguments.has("html") && !asked.is_for_people()) {
     fail("--html cannot be combined with --json, --csv or -P");
   }
   const ReportParts parts = wanted_parts(arguments, asked);
@@ -207,9 +207,8 @@ int run_report(const Arguments& given) {
   const Report& report = reports[0];
   if (report.rows.empty()) explain_empty_account(arguments, query);
   if (arguments.has("json")) {
-    JsonArray array;
-    for (size_t row = 0; row < report.rows.size(); ++row) array.add(columns.to_json(report, row));
-    array.finish();
+    for (size_t i = 0; i < report.rows.size(); ++i) asked.add_json(columns.to_json(report, i));
+    asked.print();
   } else {
     print_report_table(arguments, columns, report, asked.is_for_people());
   }

@@ -1,4 +1,3 @@
-#include <unistd.h>
 
 #include "base/error.h"
 #include "base/local_time.h"
@@ -8,18 +7,10 @@
 #include "cli/sender_health.h"
 #include "delivery/queue_sender.h"
 #include "query/delivery_health.h"
-#include "store/forgotten.h"
+#include "store/editor.h"
 
 namespace gpuidx::cli {
 namespace {
-
-// The spool, if this machine and this user can see it.
-std::optional<spool::Spool> visible_spool(const Arguments& arguments, const SiteConfig& site) {
-  const std::string directory = arguments.value("spool").value_or(site.spool);
-  if (access(directory.c_str(), R_OK | X_OK) == 0) return spool::Spool(directory);
-  if (arguments.has("spool")) fail_errno("read", directory);
-  return std::nullopt;
-}
 
 std::vector<spool::Rejection> rejections_of(const Arguments& arguments, const SiteConfig& site) {
   if (const auto spool = visible_spool(arguments, site)) return spool->set_aside().list();
@@ -43,12 +34,15 @@ int show_health(const Arguments& arguments) {
     if (health.has_status) judge(health, limits, current);
     overall.add_problem(health.level, "");
   }
+  Strings texts;
+  const auto spell = arguments.has("json") ? health_to_json : health_to_text;
+  for (const Health& health : clusters) texts.push_back(spell(health, current));
   if (arguments.has("prometheus")) {
     fmt::print("{}", health_to_prometheus(clusters, current));
   } else if (arguments.has("json")) {
-    print_json_array(clusters, [&](const Health& each) { return health_to_json(each, current); });
+    print_json_array(texts);
   } else {
-    for (const Health& health : clusters) fmt::print("{}", health_to_text(health, current));
+    fmt::print("{}", join(texts, ""));
   }
   return static_cast<int>(overall.level);
 }
@@ -68,20 +62,12 @@ std::string rejection_to_json(const spool::Rejection& rejection) {
   return out.text("record", rejection.record).finish();
 }
 
-int list_set_aside(const Arguments& arguments) {
-  const auto rejections = rejections_of(arguments, read_site(arguments));
-  if (arguments.has("json")) {
-    print_json_array(rejections, rejection_to_json);
-    return 0;
-  }
-  Table table(arguments, {{"JobID"}, {"Time"}, {"File"}, {"Reason"}});
-  for (const spool::Rejection& each : rejections) {
-    const auto job = job_of(each);
-    table.add(
-        {job ? std::to_string(*job) : "", format_local_time(each.time), each.path, each.reason});
-  }
-  table.print();
-  return 0;
+Fields rejection_fields(const spool::Rejection& each) {
+  const auto job = job_of(each);
+  return {{{"JobID"}, job ? std::to_string(*job) : ""},
+          {{"Time"}, format_local_time(each.time)},
+          {{"File"}, each.path},
+          {{"Reason"}, each.reason}};
 }
 
 Receipt send_again(const spool::Rejection& rejection, Writer& writer, OwnerNames& names,
@@ -128,7 +114,10 @@ int replay(const Arguments& arguments) {
 
 int run_status(const Arguments& arguments) {
   if (arguments.has("replay")) return replay(arguments);
-  return arguments.has("set-aside") ? list_set_aside(arguments) : show_health(arguments);
+  if (!arguments.has("set-aside")) return show_health(arguments);
+  Table table(arguments, headings_of(rejection_fields({})));
+  table.print(rejections_of(arguments, read_site(arguments)), rejection_fields, rejection_to_json);
+  return 0;
 }
 
 const Registration kStatusCommand({

@@ -57,10 +57,7 @@ SuspectQuery read_suspect_query(const Arguments& arguments) {
 }
 
 void record_repairs(const StoreOptions& store, const std::vector<Card>& cards) {
-  std::vector<Record> records;
-  records.reserve(cards.size());
-  for (const Card& card : cards) records.push_back(to_record(card));
-  require_stored(open_writer(store)->write(records), "the repair was");
+  write_all(*open_writer(store), cards, "the repair was");
   for (const Card& card : cards) {
     warn(fmt::format("recorded that {} in {} starts clean at {}", card.gpu.label(), card.cluster,
                      format_local_time(card.since)));
@@ -87,18 +84,15 @@ void print_paragraph(const Strings& lines) {
   for (const std::string& line : lines) fmt::print("{}\n", printable(line));
 }
 
-void print_suspect_rows(Table table, const SuspectAnswer& answer) {
-  for (const Suspicion& row : answer.rows) table.add(suspect_cells(row));
-  table.print();
-}
-
 void tell_of_suspects(const Arguments& arguments, const SuspectAnswer& answer,
                       const std::string& local_cluster) {
   print_paragraph(summarise(answer));
   print_paragraph(shortcomings(answer));
   if (answer.rows.empty()) return;
   fmt::print("\n");
-  print_suspect_rows({arguments, suspect_columns(), usual_suspect_format(answer)}, answer);
+  Table table(arguments, headings_of(suspect_fields({})), usual_suspect_format(answer));
+  for (const Suspicion& row : answer.rows) table.add_fields(suspect_fields(row));
+  table.print();
   for (size_t i = 0; i < answer.rows.size(); ++i) {
     const Suspicion& row = answer.rows[i];
     const bool is_grave = row.verdict <= suspects::Verdict::kHardwareErrors;
@@ -112,8 +106,8 @@ void tell_of_suspects(const Arguments& arguments, const SuspectAnswer& answer,
 }
 
 int run_suspects(const Arguments& arguments) {
-  const Table fixed(arguments, suspect_columns(),
-                    "Cluster,GPU,Verdict,Since,Until,Runs,Failed,Expected,Users,Evidence");
+  Table fixed(arguments, headings_of(suspect_fields({})),
+              "Cluster,GPU,Verdict,Since,Until,Runs,Failed,Expected,Users,Evidence");
   if (fixed.listed_fields()) return 0;
   const SuspectQuery query = read_suspect_query(arguments);
   const SiteConfig site = read_site(arguments);
@@ -129,16 +123,12 @@ int run_suspects(const Arguments& arguments) {
 
   // Among several clusters, a command must say which it means.
   const std::string local = site.cluster.empty() && answer.clusters.size() > 1 ? "?" : site.cluster;
-  const bool is_for_people =
-      fixed.is_for_people() && !arguments.has("json") && !arguments.has("noheader");
-  for (const std::string& text : is_for_people ? Strings() : shortcomings(answer)) warn(text);
-  if (is_for_people) {
+  if (fixed.tells_story()) {
     tell_of_suspects(arguments, answer, local);
-  } else if (arguments.has("json")) {
-    print_json_array(answer.rows,
-                     [&](const Suspicion& row) { return suspect_to_json(row, local); });
   } else {
-    print_suspect_rows(fixed, answer);
+    for (const std::string& text : shortcomings(answer)) warn(text);
+    fixed.print(answer.rows, suspect_fields,
+                [&](auto& row) { return suspect_to_json(row, local); });
   }
   const bool is_grave = std::any_of(answer.rows.begin(), answer.rows.end(),
                                     [](const Suspicion& row) { return row.needs_action(); });

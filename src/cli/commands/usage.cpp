@@ -8,13 +8,13 @@
 #include "cli/filters.h"
 #include "cli/output/table.h"
 #include "cli/output/watch.h"
-#include "cli/views/advice.h"
 #include "cli/views/usage_text.h"
+#include "query/holder_map.h"
 #include "query/job_actions.h"
 #include "query/runs.h"
 #include "query/usage_records.h"
 #include "record/census.h"
-#include "record/jobstats.h"
+#include "record/run_json.h"
 
 namespace gpuidx::cli {
 namespace {
@@ -32,31 +32,6 @@ struct RunUsage {
   Strings advice = {};
 };
 
-Table usage_table(const Arguments& arguments, bool names_job) {
-  const std::string figures = "GPU,Mean,Peak,MemPeak,Energy,Idle,Unmeasured,Timeline";
-  return {arguments,
-          {{"JobID"},
-           {"Cluster"},
-           {"User"},
-           {"Start"},
-           {"GPU", Column::kWhole},
-           {"Type"},
-           {"UUID"},
-           {"Mean", Column::kNumber},
-           {"Peak", Column::kNumber},
-           {"MemPeak", Column::kNumber},
-           {"MemTotal", Column::kNumber},
-           {"Energy", Column::kNumber},
-           {"Idle", Column::kNumber},
-           {"IdleFirst", Column::kNumber},
-           {"IdleLast", Column::kNumber},
-           {"Unmeasured", Column::kNumber},
-           {"Reason"},
-           {"Xids"},
-           {"Timeline"}},
-          names_job ? "JobID," + figures : figures};
-}
-
 std::string held_name(const HeldGpu& held) {
   if (held.gpu) return held.gpu->label();
   return fmt::format("{}{}?", held.hold->node, held.hold->node.empty() ? "" : ":");
@@ -66,7 +41,8 @@ std::string xid_list(const GpuFigures& figures) {
   return fmt::format("{}", fmt::join(figures.xids, ","));
 }
 
-Cells usage_row(const Run& run, const HeldGpu& held) {
+Fields usage_fields(const HeldGpu& held) {
+  const Run& run = *held.run;
   const GpuFigures figures = figures_of(held);
   const auto percent = [](auto value) { return value ? Cell::amount(*value, 0, "%") : Cell(); };
   const auto memory = [](auto bytes) {
@@ -76,25 +52,32 @@ Cells usage_row(const Run& run, const HeldGpu& held) {
     return figures.is_measured() ? Cell::length(std::llround(time)) : Cell();
   };
   const auto joules = figures.energy_joules;
-  return {job_label(run),
-          run.cluster,
-          run.username,
-          format_local_time(run.start),
-          held_name(held),
-          held.hold->type,
-          figures.uuid,
-          percent(figures.util_mean),
-          percent(figures.util_max),
-          memory(figures.mem_max_bytes),
-          memory(figures.mem_total_bytes),
-          joules ? Cell::amount(*joules / kHour, 1, "Wh") : Cell(),
-          measured(figures.time.idle),
-          measured(figures.idle_first),
-          measured(figures.idle_last),
-          Cell::length(std::llround(figures.time.unmeasured)),
-          figures.unmeasured,
-          xid_list(figures),
-          draw_timeline(timeline_of(held, kDrawnSteps))};
+  return {{{"JobID"}, job_label(run)},
+          {{"Cluster"}, run.cluster},
+          {{"User"}, run.username},
+          {{"Start"}, format_local_time(run.start)},
+          {{"GPU", Column::kWhole}, held_name(held)},
+          {{"Type"}, held.hold->type},
+          {{"UUID"}, figures.uuid},
+          {{"Mean", Column::kNumber}, percent(figures.util_mean)},
+          {{"Peak", Column::kNumber}, percent(figures.util_max)},
+          {{"MemPeak", Column::kNumber}, memory(figures.mem_max_bytes)},
+          {{"MemTotal", Column::kNumber}, memory(figures.mem_total_bytes)},
+          {{"Energy", Column::kNumber}, joules ? Cell::amount(*joules / kHour, 1, "Wh") : Cell()},
+          {{"Idle", Column::kNumber}, measured(figures.time.idle)},
+          {{"IdleFirst", Column::kNumber}, measured(figures.idle_first)},
+          {{"IdleLast", Column::kNumber}, measured(figures.idle_last)},
+          {{"Unmeasured", Column::kNumber}, Cell::length(std::llround(figures.time.unmeasured))},
+          {{"Reason"}, figures.unmeasured},
+          {{"Xids"}, xid_list(figures)},
+          {{"Timeline"}, draw_timeline(timeline_of(held, kDrawnSteps))}};
+}
+
+Table usage_table(const Arguments& arguments, const std::string& first_column) {
+  const Run run;
+  const GpuHold hold;
+  return {arguments, headings_of(usage_fields({&hold, {}, 1, {0, 0}, {}, &run})),
+          first_column + "GPU,Mean,Peak,MemPeak,Energy,Idle,Unmeasured,Timeline"};
 }
 
 void add_gpu_figures(json::Builder& out, const HeldGpu& held) {
@@ -112,7 +95,7 @@ void add_gpu_figures(json::Builder& out, const HeldGpu& held) {
   out.integer_if("mem_max_bytes", figures.mem_max_bytes);
   out.integer_if("mem_total_bytes", figures.mem_total_bytes);
   out.number_if("energy_joules", figures.energy_joules);
-  if (!figures.xids.empty()) out.raw("xids", "[" + xid_list(figures) + "]");
+  if (!figures.xids.empty()) out.integers("xids", figures.xids);
   const Timeline timeline = timeline_of(held, kJsonSteps);
   add_timeline(out, timeline.step, timeline.util);
 }
@@ -187,8 +170,8 @@ void print_story(const Arguments& arguments, const RunUsage& usage) {
         action.action == "cancel" ? "Cancelled by the idle watchdog" : "Its owner was warned",
         format_local_time(action.time), printable(action.reason));
   }
-  Table table = usage_table(arguments, false);
-  for (const HeldGpu& held : usage.gpus) table.add(usage_row(run, held));
+  Table table = usage_table(arguments, "");
+  for (const HeldGpu& held : usage.gpus) table.add_fields(usage_fields(held));
   if (usage.gpus.empty()) {
     fmt::print("{}\n", run.gpu_alloc ? "It held no GPUs." : "Its GPUs are unknown.");
   } else {
@@ -220,20 +203,10 @@ void ask_for_resources(const SiteConfig& site, Reader& store, std::vector<RunUsa
 }
 
 void add_advice(RunQuery& query, std::vector<RunUsage>& usages) {
-  std::map<std::pair<std::string, std::string>, Capacity> latest;
-  for (Capacity& node :
-       read_all(query.store(), Kind::kCapacity, query.filter().clusters, capacity_from_json)) {
-    Capacity& known = latest[{node.cluster, node.node}];
-    if (node.since >= known.since) known = std::move(node);
-  }
+  const std::vector<Capacity> records = known_capacities(query);
   std::map<std::string, NameSet> types;  // by cluster
-  for (const auto& [name, node] : latest) {
-    for (const auto& [type, count] : node.gpus) types[node.cluster].insert(type);
-  }
-  if (const std::optional<LiveCluster>& live = query.live()) {
-    for (const LiveNode& node : live->nodes) {
-      for (const NodeGpus& gpus : node.gpus) types[live->cluster].insert(gpus.type);
-    }
+  for (const auto& [name, node] : latest_capacities(records)) {
+    for (const auto& [type, count] : node->gpus) types[node->cluster].insert(type);
   }
   for (RunUsage& usage : usages) {
     const NameSet& own = types[usage.run.cluster];
@@ -241,19 +214,10 @@ void add_advice(RunQuery& query, std::vector<RunUsage>& usages) {
   }
 }
 
-void print_usage_json(const std::vector<RunUsage>& usages) {
-  JsonArray array;
-  for (const RunUsage& usage : usages) {
-    if (usage.gpus.empty()) array.add(usage_object(usage, nullptr));
-    for (const HeldGpu& held : usage.gpus) array.add(usage_object(usage, &held));
-  }
-  array.finish();
-}
-
 int run_usage(const Arguments& given) {
   Arguments arguments = given;
   for (const std::string& job : given.operands()) arguments.add("jobs", job);
-  Table table = usage_table(arguments, true);
+  Table table = usage_table(arguments, "JobID,");
   if (table.listed_fields()) return 0;
   const RunFilter filter = read_filter(arguments, local_midnight(now()));
   RunQuery query(read_site(arguments), filter);
@@ -266,24 +230,22 @@ int run_usage(const Arguments& given) {
     usages.push_back(
         {run, selected_gpus(gpus, filter), idleness_of(gpus), {}, actions[run.run_id]});
   }
-  const bool tells_story = table.is_for_people() && !arguments.has("noheader");
-  if (tells_story || arguments.has("json")) {
+  if (table.tells_story() || table.is_json()) {
     ask_for_resources(query.site(), query.store(), usages);
     add_advice(query, usages);
   }
-  if (arguments.has("json")) {
-    print_usage_json(usages);
-  } else if (tells_story) {
-    for (const RunUsage& usage : usages) {
+  for (const RunUsage& usage : usages) {
+    if (table.tells_story()) {
       if (&usage != usages.data()) fmt::print("\n");
       print_story(arguments, usage);
+    } else if (table.is_json()) {
+      if (usage.gpus.empty()) table.add_json(usage_object(usage, nullptr));
+      for (const HeldGpu& held : usage.gpus) table.add_json(usage_object(usage, &held));
+    } else {
+      for (const HeldGpu& held : usage.gpus) table.add_fields(usage_fields(held));
     }
-  } else {
-    for (const RunUsage& usage : usages) {
-      for (const HeldGpu& held : usage.gpus) table.add(usage_row(usage.run, held));
-    }
-    table.print();
   }
+  if (!table.tells_story()) table.print();
   return 0;
 }
 

@@ -10,6 +10,7 @@
 #include "cli/output/table.h"
 #include "cluster/accounting.h"
 #include "query/coverage.h"
+#include "query/usage_records.h"
 
 namespace gpuidx::cli {
 namespace {
@@ -133,10 +134,8 @@ Audit audit_store(Reader& store, const RunFilter& filter, const std::vector<Run>
 std::string finding_to_json(const Discrepancy& finding) {
   const auto& [run, problem, detail] = finding;
   json::Builder out;
-  out.object().text("problem", problem).text_if("detail", detail).text("run_id", run.run_id);
-  out.text("cluster", run.cluster).integer("jobid", run.jobid).text("state", run.state.name());
-  out.text_if("username", run.username).time_if("@start", run.start).time_if("@end", run.end);
-  return out.finish();
+  add_run_heading(out.object(), run);
+  return out.text("problem", problem).text_if("detail", detail).finish();
 }
 
 std::string audit_summary(Audit& audit) {
@@ -182,16 +181,12 @@ int run_verify(const Arguments& arguments) {
   }
 
   for (const auto& [run, problem, detail] : audit.findings) {
+    if (table.is_json()) table.add_json(finding_to_json({run, problem, detail}));
     table.add({job_label(run), run.username, format_local_time(run.start),
                format_local_time(run.end), run.state.name(), problem, detail, run.run_id});
   }
-  const bool is_for_people = table.is_for_people() && !arguments.has("json");
-  if (arguments.has("json")) {
-    print_json_array(audit.findings, finding_to_json);
-  } else if (!is_for_people || !audit.findings.empty()) {
-    table.print();
-  }
-  if (is_for_people) {
+  if (!table.is_for_people() || !audit.findings.empty()) table.print();
+  if (table.is_for_people()) {
     fmt::print("{}\n", audit_summary(audit));
   } else {
     warn(audit_summary(audit));

@@ -7,7 +7,6 @@
 #include "base/error.h"
 #include "base/file.h"
 #include "base/local_time.h"
-#include "base/users.h"
 #include "cli/acting.h"
 #include "cli/command.h"
 #include "cli/filters.h"
@@ -15,7 +14,6 @@
 #include "cli/views/idle_mail.h"
 #include "cli/watchdog/round.h"
 #include "cluster/accounting.h"
-#include "cluster/slurm_command.h"
 #include "cluster/viewer.h"
 
 namespace gpuidx::cli {
@@ -86,14 +84,13 @@ void read_exemptions(const Arguments& arguments, const SlurmConf& conf, watchdog
 std::string read_template(const Arguments& arguments, const watchdog::Policy& policy) {
   const auto path = arguments.value("template");
   if (!path) return kIdleMail;
-  const auto file = File::open_if_exists(*path);
-  if (!file) fail("{} does not exist", *path);
-  if (file->size() > kMaxTemplate) fail("{} is larger than {} KiB", *path, kMaxTemplate >> 10);
-  std::string text = file->read_at(0, kMaxTemplate);
+  const std::optional<std::string> text = read_file(*path);
+  if (!text) fail("{} does not exist", *path);
+  if (text->size() > kMaxTemplate) fail("{} is larger than {} KiB", *path, kMaxTemplate >> 10);
   const Run anyone;
   const watchdog::Job job{{&anyone}};
-  idle_mail(text, {&job}, policy);  // so that a mistake shows before a job is idle
-  return text;
+  idle_mail(*text, {&job}, policy);  // so that a mistake shows before a job is idle
+  return *text;
 }
 
 StoreOptions trial_store() {
@@ -150,14 +147,11 @@ int run_watchdog(const Arguments& arguments) {
   WatchdogLook look(setup);
   const bool acts = arguments.has("act");
   const int status = acts && !carry_out(setup, look) ? 1 : 0;
-  if (arguments.has("json")) {
-    print_json_array(look.decisions, [&](const auto& each) { return decision_object(each, acts); });
-    return status;
-  }
   bool has_plan = false;
   for (const Decision& decision : look.decisions) {
     const watchdog::Job& job = *decision.job;
     has_plan |= decision.step != Decision::kLeave;
+    if (table.is_json()) table.add_json(decision_object(decision, acts));
     table.add(Cells{job.label(), job.run().username, std::to_string(job.gpu_count()),
                     Cell::length(std::llround(decision.spell.seconds)), step_name(decision),
                     decision.why_left});

@@ -3,13 +3,13 @@
 #include "base/error.h"
 #include "base/host_list.h"
 #include "base/local_time.h"
-#include "base/users.h"
 #include "cli/command.h"
 #include "cli/filters.h"
 #include "cli/output/watch.h"
 #include "cli/views/who_output.h"
+#include "cluster/viewer.h"
 #include "query/health_records.h"
-#include "query/past_holders.h"
+#include "query/holder_map.h"
 #include "query/runs.h"
 
 namespace gpuidx::cli {
@@ -106,9 +106,7 @@ WhoAnswer who_now(const Arguments& arguments, const WhoScope& scope) {
 
 WhoAnswer who_then(const Arguments& arguments, const WhoScope& scope, Time time) {
   if (time > now()) fail("--at {} is in the future", format_local_time(time));
-  RunFilter filter;
-  filter.window = {time, time};
-  filter.clusters = scope.clusters;
+  RunFilter filter{{time, time}, scope.clusters};
   filter.nodes = scope.all_nodes();
   RunQuery query(read_site(arguments), filter);
   const health::Records records =
@@ -146,13 +144,11 @@ void keep_own_gpus(HolderMap& map) {
   const auto is_others = [&](const MapHolder& holder) {
     return map.runs[holder.run].username != me;
   };
-  const auto drop_others = [&](std::vector<MapHolder>& holders) {
-    holders.erase(std::remove_if(holders.begin(), holders.end(), is_others), holders.end());
-  };
+
   for (MapNode& node : map.nodes) {
-    drop_others(node.unplaced);
+    drop_if(node.unplaced, is_others);
     for (MapGpu& gpu : std::exchange(node.gpus, {})) {
-      drop_others(gpu.holders);
+      drop_if(gpu.holders, is_others);
       if (!gpu.holders.empty()) node.gpus.push_back(std::move(gpu));
     }
   }
@@ -172,10 +168,9 @@ int run_who(const Arguments& arguments) {
       at ? who_then(arguments, scope, parse_local_time(*at)) : who_now(arguments, scope);
   narrow(answer.map, scope);
   if (arguments.has("me")) keep_own_gpus(answer.map);
-  const bool wants_list = arguments.has("json") || arguments.has("me") || arguments.has("format") ||
-                          arguments.has("noheader") || arguments.has("list") ||
-                          !scope.gpus.empty() || is_too_wide(answer.map) ||
-                          !make_who_table(arguments).is_for_people();
+  const bool wants_list = !make_who_table(arguments).tells_story() || arguments.has("me") ||
+                          arguments.has("format") || arguments.has("list") || !scope.gpus.empty() ||
+                          is_too_wide(answer.map);
   if (wants_list) {
     print_gpu_list(arguments, answer.map, answer.cards);
   } else if (scope.is_everything()) {

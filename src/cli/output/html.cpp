@@ -131,13 +131,12 @@ std::string section(std::string_view id, std::string_view title, std::string_vie
 }
 
 std::string table(const Table& content) {
-  const std::vector<Column> columns = content.shown_columns();
   const auto row_of = [&](const char* tag, const Strings& cells) {
-    constexpr const char* kClasses[] = {"", "number", "",
-                                        "whole"};  // in the order of Column::Content
+    // In the order of Column::Content.
+    constexpr const char* kClasses[] = {"", "number", "", "whole"};
     std::string row;
-    for (size_t i = 0; i < columns.size(); ++i) {
-      row += element(tag, kClasses[columns[i].content], escape(cells.at(i)));
+    for (size_t i = 0; i < cells.size(); ++i) {
+      row += element(tag, kClasses[content.content_of(i)], escape(cells.at(i)));
     }
     return element("tr", "", row) + "\n";
   };

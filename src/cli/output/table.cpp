@@ -93,7 +93,9 @@ Table::Table(const Arguments& arguments, std::vector<Column> columns,
       lists_fields_(arguments.has("helpformat")),
       wants_numbers_(arguments.has("numbers")) {
   if (delimiter_.empty()) fail("--delimiter is empty");
-  if (arguments.has("csv")) {
+  if (arguments.has("json")) {
+    style_ = Style::kJson;
+  } else if (arguments.has("csv")) {
     style_ = Style::kCsv;
   } else if (trailing_delimiter_ || arguments.has("parsable2") || arguments.has("delimiter")) {
     style_ = Style::kDelimited;
@@ -148,12 +150,6 @@ void Table::add(const Cells& cells) {
   }
 }
 
-std::vector<Column> Table::shown_columns() const {
-  std::vector<Column> shown;
-  for (const Field& field : fields_) shown.push_back(columns_[field.column]);
-  return shown;
-}
-
 Strings Table::header() const {
   Strings names;
   for (const Field& field : fields_) names.push_back(columns_[field.column].name);
@@ -161,6 +157,7 @@ Strings Table::header() const {
 }
 
 void Table::print() {
+  if (is_json()) return fmt::print("{}]\n", has_json_ ? "\n" : "[");
   print_early();
   if (has_unsummable_ && isatty(STDERR_FILENO) != 0)
     warn("a spreadsheet cannot add these lengths; --numbers gives seconds");
@@ -190,7 +187,7 @@ void Table::print_aligned() const {
   const auto print_row = [&](const Strings& row) {
     std::string line;
     for (size_t i = 0; i < row.size(); ++i) {
-      const Column::Content content = columns_[fields_[i].column].content;
+      const Column::Content content = content_of(i);
       const bool stays_whole = content == Column::kWhole && &row != &header;
       const std::string cell = stays_whole ? row[i] : cut_to(row[i], widths[i]);
       const bool right =
@@ -210,23 +207,34 @@ void Table::print_aligned() const {
 void Table::print_separated(const Strings& row) const {
   Strings cells;
   for (size_t i = 0; i < row.size(); ++i) {
-    const Column::Content content = columns_[fields_[i].column].content;
-    if (style_ == Style::kCsv) {
-      cells.push_back(csv_cell(row[i], content == Column::kNumber));
-    } else {
-      cells.push_back(without_delimiter(row[i], delimiter_));
-    }
+    cells.push_back(style_ == Style::kCsv ? csv_cell(row[i], content_of(i) == Column::kNumber)
+                                          : without_delimiter(row[i], delimiter_));
   }
   if (style_ == Style::kDelimited && trailing_delimiter_) cells.emplace_back();
   fmt::print("{}\n", join(cells, style_ == Style::kCsv ? "," : delimiter_));
 }
 
-void JsonArray::add(const std::string& object) {
-  fmt::print("{}\n{}", empty_ ? "[" : ",", terminal_safe_json(object));
-  empty_ = false;
+void Table::add_json(const std::string& object) {
+  fmt::print("{}\n{}", std::exchange(has_json_, true) ? "," : "[", terminal_safe_json(object));
 }
 
-void JsonArray::finish() const { fmt::print("{}]\n", empty_ ? "[" : "\n"); }
+void Table::add_fields(const Fields& row) {
+  Cells cells;
+  for (const auto& [column, cell] : row) cells.push_back(cell);
+  add(cells);
+}
+
+std::vector<Column> headings_of(const Fields& row) {
+  std::vector<Column> columns;
+  for (const auto& [column, cell] : row) columns.push_back(column);
+  return columns;
+}
+
+void print_json_array(const Strings& objects) {
+  for (const std::string& object : objects)
+    fmt::print("{}\n{}", &object == objects.data() ? "[" : ",", terminal_safe_json(object));
+  fmt::print("{}]\n", objects.empty() ? "[" : "\n");
+}
 
 std::string terminal_safe_json(std::string_view json) { return printable(json, "\\u00"); }
 

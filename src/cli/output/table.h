@@ -34,8 +34,11 @@ struct Cell {
 
 using Cells = std::vector<Cell>;
 
-// -o, -e, -n, -P, -p, --delimiter, --csv, --numbers and --json. With --json the command prints
-// JsonArray.
+// A row that names its columns. Those of an empty row serve to make the table.
+using Fields = std::vector<std::pair<Column, Cell>>;
+std::vector<Column> headings_of(const Fields& row);
+
+// -o, -e, -n, -P, -p, --delimiter, --csv, --numbers and --json.
 Options table_options();
 
 // Rows in sacct's layouts. Cells are made safe for the terminal or the spreadsheet here.
@@ -58,24 +61,36 @@ class Table {
 
   // Whether people rather than programs read it, so that bars and sentences are welcome.
   bool is_for_people() const { return style_ == Style::kAligned; }
+  // The same, and they have not asked for the bare rows.
+  bool tells_story() const { return is_for_people() && has_header_; }
+  bool is_json() const { return style_ == Style::kJson; }
 
   // One cell for each of the columns given to the constructor.
   void add(const Cells& cells);
-  template <typename Text>
-  void add(const std::vector<Text>& texts) {
-    add(Cells(texts.begin(), texts.end()));
-  }
+  void add_fields(const Fields& row);
+  // With --json, in place of a row. It is printed at once, with no byte that a terminal would act
+  // on.
+  void add_json(const std::string& object);
+
   void print();
+  template <typename Items, typename ToFields, typename ToJson>
+  void print(const Items& items, const ToFields& to_fields, const ToJson& to_json) {
+    for (const auto& item : items) {
+      if (is_json()) add_json(to_json(item));
+      if (!is_json()) add_fields(to_fields(item));
+    }
+    print();
+  }
   // Prints the rows so far and forgets them, unless they are to be aligned.
   void print_early();
 
   // What is shown, for a page.
-  std::vector<Column> shown_columns() const;
   Strings header() const;
+  Column::Content content_of(size_t field) const { return columns_[fields_[field].column].content; }
   const std::vector<Strings>& rows() const { return rows_; }
 
  private:
-  enum class Style { kAligned, kDelimited, kCsv };
+  enum class Style { kAligned, kDelimited, kCsv, kJson };
   struct Field {
     size_t column;
     int width;  // 0 fits the content; negative aligns to the left
@@ -95,25 +110,11 @@ class Table {
   bool lists_fields_;
   bool wants_numbers_;
   bool has_unsummable_ = false;
+  bool has_json_ = false;
 };
 
-// Prints one array, an object a line, with no byte that a terminal would act on. Nothing is
-// printed before the first add or finish, so an error never leaves what looks like an answer.
-class JsonArray {
- public:
-  void add(const std::string& object);
-  void finish() const;
-
- private:
-  bool empty_ = true;
-};
-
-template <typename Items, typename ToJson>
-void print_json_array(const Items& items, const ToJson& to_json) {
-  JsonArray array;
-  for (const auto& item : items) array.add(to_json(item));
-  array.finish();
-}
+// For an answer that has no table.
+void print_json_array(const Strings& objects);
 
 // JSON with DEL, C1 controls and text-direction codes escaped; its value is unchanged.
 std::string terminal_safe_json(std::string_view json);

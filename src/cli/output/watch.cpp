@@ -8,7 +8,6 @@
 
 #include "base/error.h"
 #include "base/local_time.h"
-#include "cli/command.h"
 
 namespace gpuidx::cli {
 

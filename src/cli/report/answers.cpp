@@ -122,10 +122,10 @@ std::string what_broke(const Findings& found) {
     sentences.push_back("Downtime took " + compared(found.by_type, down) + " GPU hours.");
   const Figure failed = [](const Report& each) {
     double seconds = 0;
-    for (const ReportRow& row : each.rows)
-      seconds += suspects::kDefaultFailureStates.count(RunState(row.name(Dimension::kState))) != 0
-                     ? row.gpu_seconds
-                     : 0;
+    for (const ReportRow& row : each.rows) {
+      const RunState state(row.name(Dimension::kState));
+      if (suspects::kDefaultFailureStates.count(state) != 0) seconds += row.gpu_seconds;
+    }
     return in_percent(seconds, each.total.gpu_seconds);
   };
   sentences.push_back(compared(found.by_state, failed) +

@@ -1,4 +1,4 @@
-#include "cli/report/calendar.h"
+#include "cli/report/columns.h"
 
 #include "analysis/allocation_time.h"
 #include "base/error.h"

@@ -1,7 +1,5 @@
 #include "cli/report/columns.h"
 
-#include <cmath>
-
 #include "base/error.h"
 #include "base/local_time.h"
 

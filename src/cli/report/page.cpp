@@ -179,8 +179,8 @@ std::string suspect_ranking(const SuspectAnswer& answer) {
   std::string text;
   for (const std::string& sentence : summarise(answer)) text += html::paragraph(sentence);
   for (const std::string& sentence : shortcomings(answer)) text += html::paragraph(sentence);
-  Table table(suspect_columns(), usual_suspect_format(answer) + ",Jobs");
-  for (const Suspicion& row : answer.rows) table.add(suspect_cells(row));
+  Table table(headings_of(suspect_fields({})), usual_suspect_format(answer) + ",Jobs");
+  for (const Suspicion& row : answer.rows) table.add_fields(suspect_fields(row));
   return answer.rows.empty() ? text : text + html::table(table);
 }
 
@@ -192,7 +192,7 @@ std::string holders_now(const Reporter& reporter, const Outlined& suspects) {
   const auto is_other = [&](const MapNode& node) {
     return !wanted.empty() && wanted.count(node.name) == 0;
   };
-  map.nodes.erase(std::remove_if(map.nodes.begin(), map.nodes.end(), is_other), map.nodes.end());
+  drop_if(map.nodes, is_other);
   return html::section("holders", "Who held each GPU at " + format_local_time(map.time),
                        html::paragraph("Numbers are Slurm's IDX. Point at one for its job.") +
                            holder_map_html(map, suspects));
@@ -250,12 +250,9 @@ std::string report_page(Reporter& reporter, const ReportColumns& columns) {
   body += page_tiles(reports[kByType].total, with_time(reports[kByUser]).size(), suspects.size());
   if (reports[kByType].total.gpu_seconds > 0) {
     const RunFilter& filter = reporter.query().filter();
-    std::vector<HealthEvent> events;
-    reporter.query().store().records(Kind::kHealth, {window, filter.clusters, filter.nodes},
-                                     [&](const json::Value& record) {
-                                       if (json::time(record, "@start") >= window.from)
-                                         events.push_back(health_event_from_json(record));
-                                     });
+    auto events = read_all(reporter.query().store(), Kind::kHealth,
+                           {window, filter.clusters, filter.nodes}, health_event_from_json);
+    drop_if(events, [&](const HealthEvent& event) { return event.time < window.from; });
     body += answer_list(
         {reports[kByType], reports[kByUser], reports[kByState], ranking, std::move(events)});
   }

@@ -1,5 +1,7 @@
 #include <fmt/core.h>
 
+#include <utility>
+
 #include "base/host_list.h"
 #include "base/local_time.h"
 #include "cli/suspects/words.h"
@@ -73,17 +75,20 @@ std::string earlier_slots(const Suspicion& row) {
   return join(pieces, ", ");
 }
 
-// Its lines are left out where they have no text.
+// Adds the lines that have a text, and its heading before the first of them.
 struct Part {
-  Strings lines;
+  Strings& lines;
+  const char* heading;
 
   void add(const char* label, const std::string& text, bool is_wanted = true) {
-    if (is_wanted && !text.empty()) lines.push_back(fmt::format("  {:<13}{}", label, text));
+    if (!is_wanted || text.empty()) return;
+    if (heading != nullptr) lines.emplace_back(std::exchange(heading, nullptr));
+    lines.push_back(fmt::format("  {:<13}{}", label, text));
   }
 };
 
-Part what_happened(const Suspicion& row) {
-  Part part;
+void tell_what_happened(const Suspicion& row, Strings& lines) {
+  Part part{lines, "What happened"};
   part.add("Failures",
            fmt::format("{} of {} failed, where {:.1f} were expected", row.tally.failures,
                        counted(row.tally.runs, "run"), row.expected),
@@ -106,11 +111,10 @@ Part what_happened(const Suspicion& row) {
   part.add("Was in", earlier_slots(row));
   part.add("Repaired", format_local_time(row.repaired) + "; earlier runs do not count",
            row.repaired != 0);
-  return part;
 }
 
-Part comparison(const Suspicion& row) {
-  Part part;
+void compare(const Suspicion& row, Strings& lines) {
+  Part part{lines, calls_for_action(row.verdict) ? "Why it is not the users' code" : "To compare"};
   part.add("Users hit", some_of(row.users, kNamedUsers));
   part.add("Elsewhere",
            fmt::format("{} of their {} failed in that time", row.elsewhere.failures,
@@ -125,11 +129,10 @@ Part comparison(const Suspicion& row) {
            fmt::format("it reported an error just before {} of the failures", row.alarmed),
            row.alarmed != 0);
   part.add("Or else", some_of(row.alternatives, kNamedAlternatives));
-  return part;
 }
 
-Part next_steps(const Suspicion& row, const std::string& local_cluster) {
-  Part part;
+void tell_next_steps(const Suspicion& row, const std::string& local_cluster, Strings& lines) {
+  Part part{lines, "What to do next"};
   const std::string option = cluster_option(row.cluster, local_cluster);
   const bool can_name_it = option.empty() || is_plain(row.cluster);
   const std::string deciding = deciding_command(row, local_cluster);
@@ -150,20 +153,15 @@ Part next_steps(const Suspicion& row, const std::string& local_cluster) {
                        row.in_steps + row.first_to_fail.runs == 0 ? "" : "--steps ",
                        join(row.jobs, ",")),
            can_name_it && !row.jobs.empty());
-  return part;
 }
 
 void draw_days(const std::vector<CardRun>& runs, Time repaired, Strings& lines) {
+  std::multimap<Time, char> by_time;
+  if (repaired > runs[0].run.start) by_time.emplace(repaired, '|');
+  for (const auto& [slot, run, outcome] : runs)
+    by_time.emplace(run.start, "X.-"[static_cast<int>(outcome.result)]);
   std::map<std::string, std::string> days;
-  bool is_repair_due = repaired > runs[0].run.start;
-  for (const auto& [slot, run, outcome] : runs) {
-    if (is_repair_due && run.start >= repaired) {
-      days[format_local(repaired, "%F")] += '|';
-      is_repair_due = false;
-    }
-    days[format_local(run.start, "%F")] += "X.-"[static_cast<int>(outcome.result)];
-  }
-  if (is_repair_due) days[format_local(repaired, "%F")] += '|';
+  for (const auto& [time, mark] : by_time) days[format_local(time, "%F")] += mark;
   for (const auto& [date, marks] : days) {
     for (size_t at = 0; at < marks.size(); at += kMarksInALine) {
       lines.push_back(
@@ -191,15 +189,9 @@ void list_failures(const std::vector<CardRun>& runs, Strings& lines) {
 Strings explain(const Suspicion& row, const std::string& local_cluster, bool draws_runs) {
   Strings lines = {fmt::format("{} in {}, {}: {}.", row.label(), row.cluster,
                                verdict_name(row.verdict), meaning_of(row))};
-  const auto add = [&](const char* heading, const Part& part) {
-    if (part.lines.empty()) return;
-    lines.emplace_back(heading);
-    lines.insert(lines.end(), part.lines.begin(), part.lines.end());
-  };
-  add("What happened", what_happened(row));
-  add(calls_for_action(row.verdict) ? "Why it is not the users' code" : "To compare",
-      comparison(row));
-  add("What to do next", next_steps(row, local_cluster));
+  tell_what_happened(row, lines);
+  compare(row, lines);
+  tell_next_steps(row, local_cluster, lines);
   if (!draws_runs) return lines;
   for (const auto& [gpu, runs] : row.timelines) {
     lines.insert(lines.end(), {"", "Runs on " + gpu.label() +

@@ -52,42 +52,24 @@ std::string xid_list(const Suspicion& row) {
 
 }  // namespace
 
-std::vector<Column> suspect_columns() {
-  return {{"Cluster"},
-          {"GPU", Column::kWhole},
-          {"Verdict"},
-          {"Since"},
-          {"Until"},
-          {"Runs", Column::kNumber},
-          {"Failed", Column::kNumber},
-          {"Expected", Column::kNumber},
-          {"Users", Column::kNumber},
-          {"Evidence", Column::kNumber},
-          {"Xids"},
-          {"Jobs"},
-          {"Node"},
-          {"UUID"},
-          {"PCI"},
-          {"Repaired"}};
-}
-
-Strings suspect_cells(const Suspicion& row) {
-  return {row.cluster,
-          row.label(),
-          std::string(verdict_name(row.verdict)),
-          time_or_nothing(row.since),
-          time_or_nothing(row.until),
-          std::to_string(row.tally.runs),
-          std::to_string(row.tally.failures),
-          fmt::format("{:.1f}", row.expected),
-          std::to_string(row.users.size()),
-          row.tally.runs == 0 ? "" : fmt::format("{:.1f}", row.evidence),
-          xid_list(row),
-          join(row.jobs, ","),
-          row.node,
-          row.card.uuid,
-          row.card.pci_address,
-          time_or_nothing(row.repaired)};
+Fields suspect_fields(const Suspicion& row) {
+  return {{{"Cluster"}, row.cluster},
+          {{"GPU", Column::kWhole}, row.label()},
+          {{"Verdict"}, std::string(verdict_name(row.verdict))},
+          {{"Since"}, time_or_nothing(row.since)},
+          {{"Until"}, time_or_nothing(row.until)},
+          {{"Runs", Column::kNumber}, std::to_string(row.tally.runs)},
+          {{"Failed", Column::kNumber}, std::to_string(row.tally.failures)},
+          {{"Expected", Column::kNumber}, fmt::format("{:.1f}", row.expected)},
+          {{"Users", Column::kNumber}, std::to_string(row.users.size())},
+          {{"Evidence", Column::kNumber},
+           row.tally.runs == 0 ? "" : fmt::format("{:.1f}", row.evidence)},
+          {{"Xids"}, xid_list(row)},
+          {{"Jobs"}, join(row.jobs, ",")},
+          {{"Node"}, row.node},
+          {{"UUID"}, row.card.uuid},
+          {{"PCI"}, row.card.pci_address},
+          {{"Repaired"}, time_or_nothing(row.repaired)}};
 }
 
 std::string usual_suspect_format(const SuspectAnswer& answer) {

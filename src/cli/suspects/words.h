@@ -7,8 +7,7 @@
 
 namespace gpuidx::cli {
 
-std::vector<Column> suspect_columns();
-Strings suspect_cells(const Suspicion& row);
+Fields suspect_fields(const Suspicion& row);
 
 // The columns that are worth showing for this answer, as -o names them.
 std::string usual_suspect_format(const SuspectAnswer& answer);

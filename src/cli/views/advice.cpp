@@ -1,10 +1,8 @@
-#include "cli/views/advice.h"
 
 #include <fmt/core.h>
 
 #include <cmath>
 
-#include "cli/views/drain.h"
 #include "cli/views/usage_text.h"
 
 namespace gpuidx::cli {

@@ -3,19 +3,10 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cctype>
 
 #include "base/text.h"
 
 namespace gpuidx::cli {
-
-bool is_plain(const std::string& name) {
-  const auto is_plain_byte = [](unsigned char c) {
-    return std::isalnum(c) != 0 || c == '-' || c == '_' || c == '.';
-  };
-  return !name.empty() && name[0] != '-' && upper(name) != "ALL" &&
-         std::all_of(name.begin(), name.end(), is_plain_byte);
-}
 
 std::string cluster_option(const std::string& cluster, const std::string& local_cluster) {
   return local_cluster.empty() || cluster == local_cluster ? "" : "-M " + cluster + " ";

@@ -4,9 +4,6 @@
 
 namespace gpuidx::cli {
 
-// Neither the shell nor Slurm's host lists can make anything else of the name.
-bool is_plain(const std::string& name);
-
 // "-M CLUSTER " where Slurm's commands would reach another cluster without it. `local_cluster` is
 // the one that they reach, or empty if that is not known.
 std::string cluster_option(const std::string& cluster, const std::string& local_cluster);

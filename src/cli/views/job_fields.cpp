@@ -52,20 +52,10 @@ std::string index_cell(const JobRow& row) {
   return row.hold->indices.empty() ? kUnknownCell : format_indices(row.hold->indices);
 }
 
-// A share of 0 stands for one that slurmctld does not show.
-bool knows_amount(const JobRow& row) {
-  return row.run.gpu_alloc && (row.hold == nullptr || row.hold->share != 0.0);
-}
-
-std::string gpus_cell(const JobRow& row) {
-  if (!knows_amount(row)) return kUnknownCell;
-  return fmt::format("{:.7g}", row.hold != nullptr ? row.hold->weight() : 0);
-}
-
-std::string gpu_seconds_cell(const JobRow& row) {
-  if (!knows_amount(row)) return kUnknownCell;
-  const double weight = row.hold != nullptr ? row.hold->weight() : 0;
-  return fmt::format("{:.14g}", weight * static_cast<double>(row.run.elapsed()));
+// The row's GPUs, `times` over. A share of 0 stands for one that slurmctld does not show.
+std::string amount_cell(const JobRow& row, double times, int digits) {
+  if (!row.run.gpu_alloc || (row.hold != nullptr && row.hold->share == 0.0)) return kUnknownCell;
+  return fmt::format("{:.{}g}", row.hold != nullptr ? times * row.hold->weight() : 0, digits);
 }
 
 std::string total_gpus_cell(const JobRow& row) {
@@ -98,10 +88,11 @@ std::vector<JobField> computed_fields() {
       {{"JobID"}, [](Row row) { return row.run.label(); }},
       {{"Node"}, node_cell},
       {{"IDX", Column::kWhole}, index_cell},
-      {{"GPUs", Column::kNumber}, gpus_cell},
+      {{"GPUs", Column::kNumber}, [](Row row) { return amount_cell(row, 1, 7); }},
       {{"Type"}, [](Row row) { return row.hold != nullptr ? row.hold->type : ""; }},
       {{"GRES"}, [](Row row) { return row.hold != nullptr ? row.hold->gres : ""; }},
-      {{"GPUSeconds", Column::kNumber}, gpu_seconds_cell},
+      {{"GPUSeconds", Column::kNumber},
+       [](Row row) { return amount_cell(row, row.run.elapsed(), 14); }},
       {{"TotalGPUs", Column::kNumber}, total_gpus_cell},
       {{"GPUTRES"}, gpu_tres_cell},
       card_field("UUID", &Card::uuid),

@@ -37,4 +37,9 @@ Strings describe_resources(const Run& run, const Idleness& idleness, const RunRe
 // On average, if Slurm has measured it.
 std::optional<double> busy_cpus(const Run& run, const RunResources& resources);
 
+// A sentence for each thing that was wasted, with the sbatch options for next time. None unless
+// the measurements are conclusive. `gpu_types` are those of the run's cluster, as far as known.
+Strings advise(const Run& run, const Idleness& idleness, const RunResources& resources,
+               const Strings& gpu_types);
+
 }  // namespace gpuidx::cli

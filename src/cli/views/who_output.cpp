@@ -5,6 +5,7 @@
 #include <map>
 
 #include "base/local_time.h"
+#include "query/usage_records.h"
 
 namespace gpuidx::cli {
 namespace {
@@ -60,8 +61,8 @@ std::vector<WhoRow> who_rows(const HolderMap& map, const health::CardHistory& ca
 
 std::string who_row_to_json(const HolderMap& map, const WhoRow& row) {
   json::Builder out;
-  out.object().text("cluster", row.node->cluster).text("node", row.node->name);
-  out.text_if("node_state", row.node->state).text("status", row.status());
+  out.object().text("node", row.node->name).text_if("node_state", row.node->state);
+  out.text("status", row.status());
   if (row.gpu != nullptr) {
     out.integer("gpu_index", row.gpu->index).text_if("gpu_type", row.gpu->type);
     out.text("gpu_id", Gpu{row.node->name, row.gpu->index}.id()).text_if("health", row.gpu->health);
@@ -70,14 +71,8 @@ std::string who_row_to_json(const HolderMap& map, const WhoRow& row) {
     out.text_if("gpu_uuid", row.card->uuid).text_if("pci_address", row.card->pci_address);
     out.text_if("device_file", row.card->device_file);
   }
-  if (row.holder == nullptr) return out.finish();
-  const Run& run = map.runs[row.holder->run];
-  out.text("run_id", run.run_id).integer("jobid", run.jobid).text_if("job_name", run.job_name);
-  out.integer_if("array_job_id", run.array_job_id).integer_if("array_task_id", run.array_task_id);
-  out.text_if("username", run.username)
-      .text_if("account", run.account)
-      .text("state", run.state.name());
-  out.time_if("@start", run.start).time_if("@end", run.is_live() ? 0 : run.end);
+  if (row.holder == nullptr) return out.text("cluster", row.node->cluster).finish();
+  add_run_heading(out, map.runs[row.holder->run]);
   out.text("gres", row.holder->gres);
   if (row.holder->share > 0) out.number(row.gpu != nullptr ? "share" : "gpus", row.holder->share);
   return out.finish();
@@ -85,8 +80,7 @@ std::string who_row_to_json(const HolderMap& map, const WhoRow& row) {
 
 std::string gpus_or_unknown(double gpus) { return gpus > 0 ? fmt::format("{:.7g}", gpus) : "?"; }
 
-// Always the same columns, in the same order.
-std::vector<std::pair<Column, std::string>> who_cells(const HolderMap& map, const WhoRow& row) {
+Fields who_fields(const HolderMap& map, const WhoRow& row) {
   const bool is_held = row.holder != nullptr;
   const Run none;
   const Run& run = is_held ? map.runs[row.holder->run] : none;
@@ -119,10 +113,7 @@ std::vector<std::pair<Column, std::string>> who_cells(const HolderMap& map, cons
 Table make_who_table(const Arguments& arguments, const std::string& default_format) {
   const MapNode node;
   const MapGpu gpu;
-  std::vector<Column> columns;
-  for (const auto& [column, cell] : who_cells({}, {&node, &gpu, nullptr, nullptr}))
-    columns.push_back(column);
-  return {arguments, columns, default_format};
+  return {arguments, headings_of(who_fields({}, {&node, &gpu, nullptr, nullptr})), default_format};
 }
 
 void print_gpu_grid(const HolderMap& map) {
@@ -141,7 +132,7 @@ void print_gpu_grid(const HolderMap& map) {
   std::map<MapGpu::State, size_t> counts;
   size_t sick = 0;
   for (const MapNode& node : map.nodes) {
-    Strings cells = {node.cluster, node.name, node.state, types_of(node)};
+    Cells cells = {node.cluster, node.name, node.state, types_of(node)};
     cells.resize(columns.size());
     for (const MapGpu& gpu : node.gpus) {
       cells[first + gpu.index] = grid_cell(map, gpu);
@@ -186,9 +177,6 @@ void print_gpu_holders(const HolderMap& map) {
 void print_gpu_list(const Arguments& arguments, const HolderMap& map,
                     const health::CardHistory& cards) {
   const std::vector<WhoRow> rows = who_rows(map, cards);
-  if (arguments.has("json")) {
-    return print_json_array(rows, [&](const WhoRow& row) { return who_row_to_json(map, row); });
-  }
   const bool knows_cards =
       std::any_of(rows.begin(), rows.end(), [](const WhoRow& row) { return row.card != nullptr; });
   const bool is_for_people = make_who_table(arguments).is_for_people();
@@ -200,12 +188,9 @@ void print_gpu_list(const Arguments& arguments, const HolderMap& map,
       arguments, fmt::format("{}GPU,Type,Status,JobID,User,GPUs,Start,End{}{}",
                              spans_clusters(map) ? "Cluster," : "", shows_cards ? ",UUID,PCI" : "",
                              shows_health ? ",Health" : ""));
-  for (const WhoRow& row : rows) {
-    Cells cells;
-    for (const auto& [column, cell] : who_cells(map, row)) cells.emplace_back(cell);
-    table.add(cells);
-  }
-  table.print();
+  const auto to_json = [&](const WhoRow& row) { return who_row_to_json(map, row); };
+  table.print(
+      rows, [&](const WhoRow& row) { return who_fields(map, row); }, to_json);
 }
 
 }  // namespace gpuidx::cli

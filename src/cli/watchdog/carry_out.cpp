@@ -9,7 +9,6 @@
 #include "cli/views/idle_mail.h"
 #include "cli/views/usage_text.h"
 #include "cli/watchdog/round.h"
-#include "cluster/slurm_command.h"
 #include "query/job_actions.h"
 
 namespace gpuidx::cli {

@@ -27,19 +27,17 @@ State job_state(uint32_t state) {
   return found != kStates.end() ? found->second : State::kOther;
 }
 
-const std::string& user_name(uint32_t uid) {
+template <typename Entry>
+static const std::string& name_of(uint32_t id, Entry* (*look_up)(uint32_t), char* Entry::*name) {
   static std::map<uint32_t, std::string> names;
-  const auto [entry, is_new] = names.try_emplace(uid);
-  if (const passwd* user = is_new ? getpwuid(uid) : nullptr) entry->second = user->pw_name;
+  const auto [entry, is_new] = names.try_emplace(id);
+  if (const Entry* found = is_new ? look_up(id) : nullptr) entry->second = found->*name;
   return entry->second;
 }
 
-const std::string& group_name(uint32_t gid) {
-  static std::map<uint32_t, std::string> names;
-  const auto [entry, is_new] = names.try_emplace(gid);
-  if (const group* found = is_new ? getgrgid(gid) : nullptr) entry->second = found->gr_name;
-  return entry->second;
-}
+const std::string& user_name(uint32_t uid) { return name_of(uid, getpwuid, &passwd::pw_name); }
+
+const std::string& group_name(uint32_t gid) { return name_of(gid, getgrgid, &group::gr_name); }
 
 void carry_text(Run& run, const char* key, const std::string& text) {
   if (!text.empty()) run.carried.push_back({key, json::quote(text)});

@@ -12,8 +12,6 @@
 
 namespace gpuidx::directory {
 
-// An index of another version counts as missing. Raise it with any change to the layout, or to
-// which lines count as records.
 // An index of another version counts as missing. Raise the number for any change in what an index
 // holds, other than to the table of a run's fields.
 inline const uint32_t kIndexVersion = 2 + row_layout();

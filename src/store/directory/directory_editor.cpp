@@ -4,12 +4,11 @@
 #include <cerrno>
 #include <utility>
 
-#include "base/disk.h"
 #include "base/error.h"
+#include "base/file.h"
 #include "record/erasure.h"
 #include "store/backends.h"
 #include "store/directory/data_file.h"
-#include "store/directory/rewrite.h"
 #include "store/directory/store_root.h"
 
 namespace gpuidx::directory {

@@ -3,10 +3,10 @@
 
 #include "record/run_json.h"
 #include "store/backends.h"
-#include "store/directory/duplicates.h"
-#include "store/directory/rewrite.h"
+#include "store/directory/data_file.h"
+#include "store/directory/row_finder.h"
 #include "store/directory/store_root.h"
-#include "store/record_filter.h"
+#include "store/reader.h"
 
 namespace gpuidx::directory {
 namespace {
@@ -60,7 +60,7 @@ class DirectoryReader : public Reader {
     std::optional<AsOwner> as_owner;
     const std::string directory = open_kind(Kind::kUsage, as_owner);
     const Strings months = list_months(directory);
-    if (months.empty()) return {kEndOfTime, 0};
+    if (months.empty()) return kNoTime;
     return {parse_utc(months[0] + "-01T00:00:00").value_or(0), kEndOfTime};
   }
 

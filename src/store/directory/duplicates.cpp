@@ -1,4 +1,4 @@
-#include "store/directory/duplicates.h"
+#include "store/directory/row_finder.h"
 
 namespace gpuidx::directory {
 namespace {
@@ -146,7 +146,7 @@ void drop_duplicates(std::vector<DataFile>& month, std::vector<Found>& found) {
       return std::binary_search(losers.begin(), losers.end(), first_places[i] + row);
     };
     Rows& rows = found[i].rows;
-    rows.erase(std::remove_if(rows.begin(), rows.end(), has_lost), rows.end());
+    drop_if(rows, has_lost);
   }
 }
 

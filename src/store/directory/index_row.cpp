@@ -3,7 +3,7 @@
 #include "base/host_list.h"
 #include "record/run_json.h"
 #include "store/directory/bytes.h"
-#include "store/record_filter.h"
+#include "store/reader.h"
 
 namespace gpuidx::directory {
 namespace {

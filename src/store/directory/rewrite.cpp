@@ -1,4 +1,4 @@
-#include "store/directory/rewrite.h"
+#include "store/directory/data_file.h"
 
 #include <fcntl.h>
 #include <unistd.h>
@@ -7,7 +7,6 @@
 #include <chrono>
 #include <vector>
 
-#include "base/disk.h"
 #include "base/error.h"
 #include "base/file.h"
 #include "store/directory/store_root.h"

@@ -6,7 +6,6 @@
 
 #include "base/error.h"
 #include "base/text.h"
-#include "store/store_options.h"
 
 namespace gpuidx::elastic {
 namespace {

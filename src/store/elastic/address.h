@@ -3,6 +3,7 @@
 #include <string>
 #include <string_view>
 #include <vector>
+#include "store/store_options.h"
 
 namespace gpuidx::elastic {
 
@@ -25,5 +26,18 @@ Address parse_address(std::string_view location);
 
 // Escapes text for one part of a URL.
 std::string url_escape(std::string_view text);
+
+struct Credentials {
+  std::string user;
+  std::string password;
+  std::string api_key;
+
+  bool operator==(const Credentials& other) const {
+    return user == other.user && password == other.password && api_key == other.api_key;
+  }
+};
+
+// Reads user= and password=, or api_key=, from the options' file. No Error repeats its content.
+Credentials read_credentials(const StoreOptions& options);
 
 }  // namespace gpuidx::elastic

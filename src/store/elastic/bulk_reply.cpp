@@ -1,4 +1,4 @@
-#include "store/elastic/bulk_reply.h"
+#include "store/elastic/bulk.h"
 
 #include "base/error.h"
 #include "store/elastic/client.h"

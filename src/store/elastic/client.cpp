@@ -5,7 +5,6 @@
 #include <array>
 
 #include "base/error.h"
-#include "store/elastic/credentials.h"
 
 namespace gpuidx::elastic {
 namespace {

@@ -1,4 +1,4 @@
-#include "store/elastic/credentials.h"
+#include "store/elastic/address.h"
 
 #include <sys/stat.h>
 

@@ -1,4 +1,3 @@
-#include "store/elastic/exposure.h"
 
 #include "base/error.h"
 #include "store/elastic/client.h"

@@ -3,7 +3,6 @@
 #include <map>
 
 #include "store/elastic/documents.h"
-#include "store/elastic/gpu_sums_period.h"
 #include "store/elastic/run_query.h"
 
 namespace gpuidx::elastic {
@@ -108,7 +107,7 @@ struct Summer {
     std::map<std::string, GpuAllocation> allocations;
     NameSet plain;
     RecordSums result;
-    PeriodSums sums{"", kNoExtent, {field}};
+    PeriodSums sums{"", kNoTime, {field}};
     jobs.group(query, {field}, fmt::format("{{{}}}", kSurvey), [&](const json::Value& bucket) {
       const std::string tres = json::text(part_of(bucket, "key"), field);
       const auto allocation = whole_gpus_in(tres);

@@ -1,4 +1,4 @@
-#include "store/elastic/gpu_sums_period.h"
+#include "store/elastic/gpu_sums.h"
 
 #include <cmath>
 
@@ -64,8 +64,7 @@ double metric(const json::Value& bucket, std::string_view name) {
 }
 
 void widen_extent(Window& extent, const json::Value& bucket) {
-  extent.from = std::min(extent.from, seconds_in(bucket, "first"));
-  extent.to = std::max(extent.to, seconds_in(bucket, "last"));
+  extent.widen(seconds_in(bucket, "first"), seconds_in(bucket, "last"));
 }
 
 void PeriodSums::run(const Search& search, const Grouping& grouping, const Visitor& visit) const {

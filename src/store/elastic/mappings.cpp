@@ -2,7 +2,6 @@
 
 #include <type_traits>
 
-#include "base/error.h"
 #include "record/run_fields.h"
 #include "store/elastic/documents.h"
 
@@ -14,23 +13,20 @@ constexpr std::string_view kKeyword =
     R"({"type":"keyword","ignore_above":8191,)"
     R"("fields":{"keyword":{"type":"keyword","ignore_above":8191}}})";
 
-void add_typed(json::Builder& out, const char* type, std::initializer_list<const char*> fields) {
-  for (const char* field : fields) out.object(field).text("type", type).end();
+void add_typed(json::Builder& out, const char* type,
+               std::initializer_list<std::string_view> fields) {
+  for (const std::string_view field : fields) out.object(field).text("type", type).end();
 }
 
 void add_own_job_fields(json::Builder& out) {
   for_each_run_field([&](RunField field, auto member) {
     if (!field.has(kNotStock)) return;
+    const bool is_flag = std::is_same_v<decltype(member), std::optional<bool> Run::*>;
     if (std::is_same_v<decltype(member), std::string Run::*>) {
       out.raw(field.key, kKeyword);
-      return;
+    } else {
+      add_typed(out, field.is_moment() ? "date" : is_flag ? "boolean" : "long", {field.key});
     }
-    const bool is_flag = std::is_same_v<decltype(member), std::optional<bool> Run::*>;
-    out.object(field.key)
-        .text("type", field.is_moment() ? "date"
-                      : is_flag         ? "boolean"
-                                        : "long")
-        .end();
   });
   for (const char* field : {"gpu_ids", "gpu_nodes", "gpu_types", "gpu_tres"})
     out.raw(field, kKeyword);

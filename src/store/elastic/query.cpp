@@ -41,10 +41,7 @@ Clause text_in(std::string_view field, const NameSet& names) {
 }
 
 Clause number_in(std::string_view field, const std::set<uint32_t>& numbers) {
-  json::Builder out;
-  out.object().object("terms").array(field);
-  for (const uint32_t number : numbers) out.integer(json::Builder::kItem, number);
-  return out.finish();
+  return json::Builder().object().object("terms").integers(field, numbers).finish();
 }
 
 Clause number_is(std::string_view field, double number) {

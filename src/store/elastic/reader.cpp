@@ -1,9 +1,8 @@
+#include "store/reader.h"
 #include "store/backends.h"
 #include "store/elastic/documents.h"
 #include "store/elastic/gpu_sums.h"
-#include "store/elastic/reader_runs.h"
-#include "store/elastic/usage_sums.h"
-#include "store/record_filter.h"
+#include "store/elastic/run_query.h"
 
 namespace gpuidx::elastic {
 namespace {
@@ -46,7 +45,7 @@ class ElasticReader : public Reader {
                        record_query(Kind::kUsage, {}, jobs_.indices()));
     } catch (const Refusal& refusal) {
       own_up(Kind::kUsage, refusal);
-      return {kEndOfTime, 0};
+      return kNoTime;
     }
   }
 

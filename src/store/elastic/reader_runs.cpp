@@ -1,4 +1,4 @@
-#include "store/elastic/reader_runs.h"
+#include "store/elastic/run_query.h"
 
 #include <map>
 

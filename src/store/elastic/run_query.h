@@ -1,6 +1,7 @@
 #pragma once
 
 #include "store/elastic/search.h"
+#include "store/reader.h"
 
 namespace gpuidx::elastic {
 
@@ -28,5 +29,20 @@ NameSet allowed_types(const RunFilter& filter, const Search& jobs);
 std::set<uint32_t> numeric_ids(const NameSet& names);
 
 NameSet gpu_ids(const std::set<Gpu>& gpus);
+
+// The warning for a hit that cannot be read.
+std::string left_out(const json::Value& hit, const Error& error);
+
+// One question's pass over the job index, which visits each matching run once.
+struct RunScan {
+  const Search& jobs;
+  const RunFilter& filter;
+  Detail detail;
+  const RunVisitor& visit;
+  const WarningSink& warn;
+  std::function<std::string()> unnamed_cluster;  // of stock documents that name none
+
+  void run(const RunClauses& query) const;
+};
 
 }  // namespace gpuidx::elastic

@@ -1,5 +1,6 @@
 #include "store/elastic/search.h"
 
+#include <memory>
 #include <thread>
 
 namespace gpuidx::elastic {
@@ -17,28 +18,15 @@ bool lacks_shards(const Reply& reply) {
   return reply.is(503, "search_phase_execution_exception") && !reply.is(503, "too_many_buckets");
 }
 
-// A server keeps only 500 scrolls open, so each is given back, also after an error.
-class ScrollGuard {
- public:
-  explicit ScrollGuard(Client& client) : client_(client) {}
-  ScrollGuard(const ScrollGuard&) = delete;
-  ScrollGuard& operator=(const ScrollGuard&) = delete;
-
-  ~ScrollGuard() {
-    if (id.empty()) return;
-    try {
-      client_.request("DELETE", kScrollPath,
-                      json::Builder().object().text("scroll_id", id).finish());
-    } catch (const Error&) {
-      // It expires by itself.
-    }
+void give_back(Client& client, const std::string& scroll_id) {
+  if (scroll_id.empty()) return;
+  try {
+    client.request("DELETE", kScrollPath,
+                   json::Builder().object().text("scroll_id", scroll_id).finish());
+  } catch (const Error&) {
+    // It expires by itself.
   }
-
-  std::string id;
-
- private:
-  Client& client_;
-};
+}
 
 void require_whole(const json::Value& answer, const std::string& server) {
   const json::Value& shards = part_of(answer, "_shards");
@@ -90,19 +78,21 @@ json::Document Search::ask(const Clause& query, std::string_view members) const 
 }
 
 void Search::scroll(const Clause& query, std::string_view members, const PageVisitor& visit) const {
-  ScrollGuard scroll(client_);
+  // A server keeps only 500 scrolls open, so each is given back, also after an error.
+  std::string id;
+  const std::shared_ptr<void> guard(nullptr, [&](void* /*nothing*/) { give_back(client_, id); });
   json::Document page =
       post(fmt::format("{}&scroll={}", search_path(), kScrollLife),
            fmt::format(R"({{"size":{},"query":{},{}}})", kHitsPerPage, query, members));
-  scroll.id = json::text(page, "_scroll_id");
+  id = json::text(page, "_scroll_id");
   const auto total = json::integer(part_of(part_of(page, "hits"), "total"), "value");
   if (!total) fail("the search server's answer lacks the number of hits");
   for (int64_t received = 0; received < *total;) {
     if (received > 0) {
       json::Builder next;
-      next.object().text("scroll", kScrollLife).text("scroll_id", scroll.id);
+      next.object().text("scroll", kScrollLife).text("scroll_id", id);
       page = post(kScrollPath, next.finish());
-      if (json::find(page, "_scroll_id") != nullptr) scroll.id = json::text(page, "_scroll_id");
+      if (json::find(page, "_scroll_id") != nullptr) id = json::text(page, "_scroll_id");
     }
     const size_t count = json::array(part_of(page, "hits"), "hits").Size();
     if (count == 0) fail("the search of {} ended after {} of {} hits", indices_, received, *total);

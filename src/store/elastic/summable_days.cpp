@@ -1,25 +1,17 @@
 #include <cmath>
 #include <map>
 
-#include "store/elastic/gpu_sums_period.h"
+#include "store/elastic/gpu_sums.h"
 
 namespace gpuidx::elastic {
 namespace {
 
 constexpr size_t kMaxStretches = 100;  // a query may have 1,024 clauses
 
-struct DayTotals {
+// What the job records name, less what the GPU documents do.
+struct Day {
   double gpus = 0;
   double jobid_sum = 0;
-
-  bool agrees_with(const DayTotals& other) const {
-    return gpus == other.gpus && std::abs(jobid_sum - other.jobid_sum) < 0.5;
-  }
-};
-
-struct Day {
-  DayTotals of_records;
-  DayTotals of_documents;
   bool all_indexed = false;
 };
 
@@ -40,7 +32,7 @@ std::vector<Window> agreeing_stretches(const std::map<Time, Day>& days) {
   std::vector<Window> stretches;
   bool continues = false;
   for (const auto& [start, day] : days) {
-    const bool agrees = day.all_indexed && day.of_records.agrees_with(day.of_documents);
+    const bool agrees = day.all_indexed && day.gpus == 0 && std::abs(day.jobid_sum) < 0.5;
     if (agrees && !continues) stretches.push_back({start, start});
     if (agrees) stretches.back().to = start + kDay;
     continues = agrees;
@@ -55,23 +47,24 @@ std::optional<SummableDays> find_summable_days(const Search& jobs, const Clause&
                                                const Search& gpus, const Clause& gpu_query) {
   std::map<Time, Day> days;
   try {
-    for_each_day(gpus, gpu_query, R"("jobids":{"sum":{"field":"jobid"}})",
-                 [&](Time start, const json::Value& bucket) {
-                   days[start].of_documents = {json::number(bucket, "doc_count").value_or(0),
-                                               metric(bucket, "jobids")};
-                 });
+    for_each_day(
+        gpus, gpu_query, R"("jobids":{"sum":{"field":"jobid"}})",
+        [&](Time start, const json::Value& bucket) {
+          days[start] = {-json::number(bucket, "doc_count").value_or(0), -metric(bucket, "jobids")};
+        });
   } catch (const Error&) {
     return std::nullopt;  // the job records say the same, more slowly
   }
   if (days.empty()) return std::nullopt;
 
-  Window extent = kNoExtent;
+  Window extent = kNoTime;
   const std::string aggregations =
       R"("jobid":{"weighted_avg":{"value":{"field":"jobid"},"weight":{"field":"gpu_count"}}},)" +
       std::string(kSurvey);
   for_each_day(jobs, job_query, aggregations, [&](Time start, const json::Value& bucket) {
     const double count = metric(bucket, "gpus");
-    days[start].of_records = {count, count * metric(bucket, "jobid")};
+    days[start].gpus += count;
+    days[start].jobid_sum += count * metric(bucket, "jobid");
     days[start].all_indexed = metric(bucket, "ids") == count;
     widen_extent(extent, bucket);
   });

@@ -1,6 +1,5 @@
-#include "store/elastic/usage_sums.h"
 
-#include "store/elastic/gpu_sums_period.h"
+#include "store/elastic/gpu_sums.h"
 
 namespace gpuidx::elastic {
 namespace {
@@ -29,7 +28,7 @@ Clause can_be_summed() {
 void sum_usage(const Search& usage, const Clause& query, const UsageVisitor& visit) {
   const auto take = [&](const json::Value& bucket) {
     const json::Value& key = part_of(bucket, "key");
-    Window span{kEndOfTime, 0};
+    Window span = kNoTime;
     widen_extent(span, bucket);
     Usage sum;
     sum.form = Usage::kSum;
@@ -54,7 +53,7 @@ void sum_usage(const Search& usage, const Clause& query, const UsageVisitor& vis
 }
 
 Window extent_of(const Search& usage, const Clause& query) {
-  Window extent{kEndOfTime, 0};
+  Window extent = kNoTime;
   const json::Document answer = usage.ask(query, fmt::format(R"("size":0,"aggs":{{{}}})", kTimes));
   const json::Value* times = json::find(answer, "aggregations");
   if (times != nullptr && json::number(part_of(*times, "first"), "value"))

@@ -6,7 +6,7 @@
 #include "base/error.h"
 #include "record/run_json.h"
 #include "store/backends.h"
-#include "store/record_filter.h"
+#include "store/reader.h"
 #include "store/served/protocol.h"
 
 namespace gpuidx::served {

@@ -1,9 +1,9 @@
 // Files as sites have them, into both kinds of store. test/data/history has invented jobs in the
 // shapes that Slurm gives them.
 
-#include "record/allocation.h"
 #include "record/card.h"
 #include "record/census.h"
+#include "record/record.h"
 #include "record/run_json.h"
 #include "record/usage.h"
 #include "support/check.h"

@@ -1,4 +1,4 @@
-#include "analysis/census_changes.h"
+#include "analysis/capacity_history.h"
 
 #include "support/check.h"
 #include "support/runs.h"

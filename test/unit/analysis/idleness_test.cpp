@@ -2,7 +2,6 @@
 
 #include <random>
 
-#include "cli/views/advice.h"
 #include "cli/views/usage_text.h"
 #include "support/check.h"
 #include "support/runs.h"

@@ -1,8 +1,8 @@
 #include "analysis/watchdog.h"
 
-#include "cli/views/advice.h"
 #include "cli/views/idle_mail.h"
-#include "node/usage_accumulator.h"
+#include "cli/views/usage_text.h"
+#include "node/tracker.h"
 #include "support/check.h"
 #include "support/runs.h"
 

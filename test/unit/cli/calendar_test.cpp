@@ -1,4 +1,4 @@
-#include "cli/report/calendar.h"
+#include "cli/report/columns.h"
 
 #include <cstdlib>
 #include <ctime>

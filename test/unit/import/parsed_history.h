@@ -3,7 +3,7 @@
 #include <cstdlib>
 
 #include "import/history_parser.h"
-#include "record/allocation.h"
+#include "record/record.h"
 #include "support/check.h"
 
 namespace gpuidx::test {

@@ -1,4 +1,4 @@
-#include "node/card_search.h"
+#include "node/device.h"
 #include "support/check.h"
 #include "support/shell.h"
 

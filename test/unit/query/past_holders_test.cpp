@@ -1,4 +1,4 @@
-#include "query/past_holders.h"
+#include "query/holder_map.h"
 
 #include "stored_query.h"
 #include "support/check.h"

@@ -1,7 +1,7 @@
 #include "query/report.h"
 
-#include "analysis/census_changes.h"
-#include "query/census_records.h"
+#include "analysis/capacity_history.h"
+#include "query/holder_map.h"
 #include "stored_query.h"
 #include "support/check.h"
 #include "support/live.h"

@@ -1,4 +1,3 @@
-#include "query/usage_pieces.h"
 
 #include <random>
 

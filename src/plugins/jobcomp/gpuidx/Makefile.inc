@@ -22,5 +22,5 @@ jobcomp_gpuidx_so_SOURCES = \
 	%D%/slurm_api.h
 jobcomp_gpuidx_so_CPPFLAGS = -I$(srcdir)/src $(SLURM_SOURCE_CPPFLAGS) $(DEPS_CFLAGS)
 # No libslurm: the host resolves Slurm's symbols. nodelete keeps the code of a thread that was left
-# behind in a stuck lookup from being unmapped under it.
-jobcomp_gpuidx_so_LDFLAGS = -shared -Wl,-z,nodelete -Wl,--version-script=$(srcdir)/%D%/exports.map
+# behind in a stuck lookup from being unmapped under it. gc-sections leaves out what never runs there.
+jobcomp_gpuidx_so_LDFLAGS = -shared -Wl,-z,nodelete,--gc-sections -Wl,--version-script=$(srcdir)/%D%/exports.map

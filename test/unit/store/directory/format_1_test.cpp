@@ -59,7 +59,7 @@ std::string listed(const Values&... values) {
 
 template <typename Value>
 Value only(Reader& store, Kind kind, Value (*from_json)(const json::Value&)) {
-  const std::vector<Value> values = read_all(store, kind, {"lab"}, from_json);
+  const std::vector<Value> values = read_all(store, kind, {{}, {"lab"}}, from_json);
   require_equal(values.size(), 1);
   return values[0];
 }

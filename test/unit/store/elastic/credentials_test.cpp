@@ -1,4 +1,4 @@
-#include "store/elastic/credentials.h"
+#include "store/elastic/address.h"
 
 #include "support/check.h"
 #include "support/shell.h"

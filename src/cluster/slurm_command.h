@@ -1,3 +1,0 @@
-#pragma once
-
-#include "cluster/slurm_conf.h"
