@@ -77,7 +77,7 @@ void restore_type(std::string_view key, json::Value& value,
   });
   if (is_whole) make_whole(value);
   if (is_text && value.IsNumber()) value.SetString(json::serialize(value).c_str(), allocator);
-  if (is_flag && (value == 0 || value == 1)) value.SetBool(value == 1);
+  if (is_flag && value.IsUint() && value.GetUint() <= 1) value.SetBool(value == 1);
 }
 
 // Takes back what a trip through pandas does to a record: null for the members of other records,

@@ -101,7 +101,7 @@ void mark_busy_gpus(MapNode& node, const LiveNode& live) {
   for (MapGpu& gpu : node.gpus) {
     const bool is_whole =
         gpu.holders.empty() ? gpu.state == MapGpu::kInUse : gpu.holders[0].gres == "gpu";
-    unexplained -= is_whole ? 1 : 0;
+    unexplained -= is_whole;
     if (const auto shared = live.shared.find(gpu.index); shared != live.shared.end()) {
       double seen = 0;
       for (const MapHolder& holder : gpu.holders) seen += holder.share;
@@ -109,7 +109,7 @@ void mark_busy_gpus(MapNode& node, const LiveNode& live) {
         gpu.state = MapGpu::kInUse;
       }
     }
-    free += gpu.state == MapGpu::kFree ? 1 : 0;
+    free += gpu.state == MapGpu::kFree;
   }
   if (unexplained > 0 || live.has_unplaced_shares) {
     mark_free_gpus(node, unexplained >= free ? MapGpu::kInUse : MapGpu::kUnknown);

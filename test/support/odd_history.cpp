@@ -1,6 +1,7 @@
 #include "support/odd_history.h"
 
 #include <fmt/core.h>
+#include <utility>
 
 #include "base/host_list.h"
 #include "support/runs.h"

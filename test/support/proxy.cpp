@@ -1,6 +1,7 @@
 #include "support/proxy.h"
 
 #include <httplib.h>
+#include <thread>
 
 #include "base/error.h"
 #include "support/cluster.h"

@@ -8,6 +8,7 @@
 
 #include "base/error.h"
 #include "base/local_time.h"
+#include "base/warnings.h"
 
 namespace gpuidx::cli {
 

@@ -2,6 +2,7 @@
 
 #include <type_traits>
 
+#include "base/error.h"
 #include "record/run_fields.h"
 #include "store/elastic/documents.h"
 

@@ -10,6 +10,7 @@
 #include <cstdlib>
 #include <map>
 #include <set>
+#include <thread>
 
 #include "base/file.h"
 #include "delivery/plugin_options.h"

@@ -177,8 +177,8 @@ Test(import_formats, every_format_gives_the_worst_exit_of_the_steps_and_one_part
            logged, shown_job("COMPLETED", "Partition=p,q DerivedExitCode=0:11"),
            "JobID|State|Start|End|Partition|DerivedExitCode\n7|CD|1772323200|1772323260|p,q|0:11",
            sacct_json + R"({"status":"SIGNALED","signal":{"signal_id":11}}})",
-           R"({"job_id":7,"job_state":"COMPLETED","nodes":"n1","partition":"p,q",)"
-           R"("start_time":1772323200,"end_time":1772323260,"derived_exit_code":139})"}) {
+           (R"({"job_id":7,"job_state":"COMPLETED","nodes":"n1","partition":"p,q",)"
+            R"("start_time":1772323200,"end_time":1772323260,"derived_exit_code":139})")}) {
     const Run run = ParsedHistory(text).runs.at(0);
     require_equal(run.carried_text("derived_ec") + " " + run.partition, "0:11 p");
   }
