@@ -14,6 +14,8 @@ std::string release_path(const std::string& relative) {
 }
 
 // Each line of the file has a command, and the objects that it printed. Those may have gained keys.
+// They lack what depended on the moment of asking, and one answer that was wrong: the first release
+// told the owner of a card with Xid 48 that the job never used it.
 void require_earlier_answers(const std::string& answers, const std::string& store) {
   const Strings commands = lines_of(output_of("jq -r .command " + answers));
   require(commands.size() >= 5, answers + " has too few questions");

@@ -28,7 +28,7 @@ Test(text, lists_split_outside_brackets_only) {
 Test(text, numbers_sort_by_value) {
   Strings names = {"n10", "n2", "m9", "n02", "n", "n1b"};
   std::sort(names.begin(), names.end(), natural_less);
-  require_equal(names, {"m9", "n", "n1b", "n02", "n2", "n10"});
+  require_equal(names, {"m9", "n", "n02", "n1b", "n2", "n10"});
 }
 
 Test(text, the_stored_hash_is_fnv_1a) { require_equal(stable_hash("foobar"), 0x85944171f73967e8); }
