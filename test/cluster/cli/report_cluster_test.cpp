@@ -159,7 +159,7 @@ Test(report_cluster, follows_a_live_cluster) {
   require_equal(json::serialize(page["user_bars"]), "[10,5,5,5,0]");
   require(json::integer(page, "tallest_column") > 50, "the chart over time has columns");
   require_contains(json::texts(page, "holders").at(0), job + " " + hostile_job);
-  require_equal(json::texts(page, "holders").at(5), "n2:1\ndown");
+  require_equal(json::texts(page, "holders").at(5), "n2:1\ndown or drained");
   require_equal(json::texts(page, "outlined"), {"n1:1 (suspect)"});
   require_contains(join(json::texts(page, "first_suspect"), " "), "n1:1");
   require_contains(join(json::texts(page, "caveats"), " "), "No census covers");

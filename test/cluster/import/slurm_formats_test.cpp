@@ -44,7 +44,7 @@ Test(slurm_formats, sacct_and_scontrol_agree_with_the_plugin_whatever_a_job_is_c
   cluster.release(wide);
   cluster.submit("--array=4-5", "exit 3");
   cluster.wait_until_no_jobs();
-  cluster.output_of("scontrol -d show job >ended; squeue --json >ended.json");
+  cluster.output_of("scontrol -d show job >ended; squeue -t all --json >ended.json");
   const std::string forger = cluster.submit("-G1 -J " + shell_quote(forging_name()));
   cluster.wait_until_no_jobs();
   cluster.wait_until_delivered();

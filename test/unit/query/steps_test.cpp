@@ -13,7 +13,7 @@ Record step_of_job_7(const char* id, const char* node, Time start, const char* e
 
 Strings steps_shown(const Scratch& store, const StepSelection& selection, uint32_t jobid) {
   RunFilter filter;
-  filter.jobs = {{jobid, {}, {}}};
+  filter.jobs.push_back({jobid, {}, {}});
   RunQuery query = query_of(store, filter);
   Strings rows;
   for (const RunOrStep& part : find_runs_and_steps(query, filter, selection, Detail::kBrief)) {
@@ -41,7 +41,7 @@ void store_requeued_job(const Scratch& store) {
 Test(step_query, a_step_belongs_to_the_nearest_run_and_fails_with_any_of_its_nodes) {
   const Scratch store;
   store_requeued_job(store);
-  require_equal(steps_shown(store, {true, {}, {{7, {}, {}}}}, 7),
+  require_equal(steps_shown(store, {true, {}, JobSelectors{JobSelector{7, {}, {}}}}, 7),
                 {"7.0 n1 FAILED first", "7.0 n2 FAILED first", "7.0 n1 COMPLETED second"});
 }
 

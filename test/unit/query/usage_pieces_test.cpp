@@ -124,7 +124,7 @@ Test(join_usage, only_a_job_without_any_run_gets_a_stand_in) {
     RunFilter filter = within(kThreeWeeks);
     require_equal(history.visits(filter, sums), stand_in);
     require_equal(history.visits(filter, sums, false), {});
-    filter.jobs = {{1, {}, {}}, {2, {}, {}}};
+    for (const uint32_t id : {1, 2}) filter.jobs.push_back({id, {}, {}});
     require_equal(history.visits(filter, sums), stand_in);
     filter.accounts = {"vision"};
     require_equal(history.visits(filter, sums), {});
