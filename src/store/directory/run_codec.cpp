@@ -16,6 +16,11 @@ void put_amount(std::string& row, const std::optional<double>& amount) {
   put_text(row, amount ? bytes_of(*amount) : "");
 }
 
+// For words this short, a call of memcmp costs more than the comparison.
+inline bool is_same(std::string_view a, std::string_view b) {
+  return std::equal(a.begin(), a.end(), b.begin(), b.end(), [](char x, char y) { return x == y; });
+}
+
 inline std::optional<double> read_amount(Cursor& in) {
   const std::string_view bytes = in.text();
   return bytes.empty() ? std::nullopt : std::optional(item_at<double>(bytes));
@@ -84,14 +89,14 @@ RunDecoder::RunDecoder(std::string_view dictionary, std::string_view rows) {
   for (Cursor in(rows); !in.at_end();) rows_.push_back(in.text());
 }
 
-std::string_view RunDecoder::next_word(Cursor& in) const {
+inline std::string_view RunDecoder::next_word(Cursor& in) const {
   const uint64_t number = in.number();
   if (number >= words_.size()) fail("the index lacks a word");
   return words_[number];
 }
 
-void RunDecoder::read_word(Cursor& in, std::string& word) const {
-  if (const std::string_view text = next_word(in); word != text) word = text;
+inline void RunDecoder::read_word(Cursor& in, std::string& word) const {
+  if (const std::string_view text = next_word(in); !is_same(word, text)) word = text;
 }
 
 bool RunDecoder::read(size_t row, Usage& sum) const {
@@ -107,7 +112,7 @@ bool RunDecoder::read(size_t row, Usage& sum) const {
   return true;
 }
 
-bool RunDecoder::read(size_t row, Run& run) const {
+[[gnu::flatten]] bool RunDecoder::read(size_t row, Run& run) const {
   if (row >= rows_.size()) fail("the index lacks a row");
   Cursor in(rows_[row]);
   for_each_run_field([&](RunField /*field*/, auto member) {
@@ -117,7 +122,8 @@ bool RunDecoder::read(size_t row, Run& run) const {
       if (member != &Run::run_id) return read_word(in, value);
       value = in.text();
     } else if constexpr (std::is_same_v<Value, RunState>) {
-      if (const std::string_view name = next_word(in); name != value.name()) value = RunState(name);
+      if (const std::string_view name = next_word(in); !is_same(value.name(), name))
+        value = RunState(name);
     } else if constexpr (std::is_integral_v<Value>) {
       value = static_cast<Value>(in.number());
     } else {
