@@ -79,7 +79,7 @@ bool mentions(std::string_view text, const NameSet& names) {
 }
 
 std::string name_digest(const std::string& label, const std::string& name) {
-  return fmt::format("{:016x}", stable_hash(name + " " + label));
+  return fmt::format("{:016X}", stable_hash(name + " " + label));
 }
 
 bool has_erased(const Action& action, const std::string& name) {
