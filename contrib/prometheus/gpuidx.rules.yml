@@ -39,3 +39,7 @@ groups:
         expr: gpuidx_longest_idle_seconds > 7200
         labels: {severity: warning}
         annotations: {summary: "A held GPU has been idle for hours; see gpuidx idle --running --for 2h"}
+      - alert: GpuJobHangs
+        expr: gpuidx_longest_hang_seconds > 900
+        labels: {severity: warning}
+        annotations: {summary: "A job hangs while its GPUs look busy; see gpuidx idle --running"}

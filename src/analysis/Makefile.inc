@@ -4,6 +4,10 @@ libgpuidx_a_SOURCES += \
 	%D%/capacity_history.cpp \
 	%D%/capacity_history.h \
 	%D%/census_changes.cpp \
+	%D%/diagnosis.cpp \
+	%D%/diagnosis.h \
+	%D%/hangs.cpp \
+	%D%/hangs.h \
 	%D%/health/advice.cpp \
 	%D%/health/advice.h \
 	%D%/health/card_history.cpp \
@@ -18,6 +22,8 @@ libgpuidx_a_SOURCES += \
 	%D%/rates.h \
 	%D%/report_rows.cpp \
 	%D%/report_rows.h \
+	%D%/slow_cards.cpp \
+	%D%/slow_cards.h \
 	%D%/suspects/background.cpp \
 	%D%/suspects/background.h \
 	%D%/suspects/blame.cpp \

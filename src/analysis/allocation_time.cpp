@@ -36,6 +36,7 @@ std::optional<Run> with_certain_nodes(const Run& run) {
 
 void Details::add(const Details& other) {
   effort += other.effort;
+  hung_seconds += other.hung_seconds;
   runs += other.runs;
   started += other.started;
   waits.insert(waits.end(), other.waits.begin(), other.waits.end());
@@ -153,10 +154,13 @@ void AllocationTime::add(const GpuTime& sum) {
   cells_[cell_of(group, sum.gpu_index, sum.period)].add(sum);
 }
 
-void AllocationTime::add_usage(const Run& run, const UsageIndex& usage, Window window) {
+// Calls visit(held, part, cell) for each of the run's measured GPUs in each period.
+template <typename Visit>
+void AllocationTime::for_each_cell(const Run& run, const UsageIndex& usage, Window window,
+                                   const Visit& visit) {
   if (!run.gpu_alloc) return;
   if (const auto placed = is_by(Dimension::kNode) ? with_certain_nodes(run) : std::nullopt) {
-    return add_usage(*placed, usage, window);
+    return for_each_cell(*placed, usage, window, visit);
   }
   for (const HeldGpu& held : usage.gpus_of(run)) {
     if (held.parts.empty()) continue;
@@ -166,14 +170,26 @@ void AllocationTime::add_usage(const Run& run, const UsageIndex& usage, Window w
     const uint32_t group = group_of(run, *held.hold);
     const Window span{std::max(run.start, window.from), std::min(run.end, window.to)};
     for_each_overlap(edges_, span.from, span.to, [&](size_t period, Window part) {
-      const UsedTime time = held.used_time(part);
-      if (time.measured() == 0) return;
-      const uint64_t key = cell_of(group, index, period);
-      cells_[key].used_seconds += time.used;
-      cells_[key].unused_seconds += time.idle;
-      details_[key].effort += held.effort(part);
+      visit(held, part, cell_of(group, index, period));
     });
   }
+}
+
+void AllocationTime::add_usage(const Run& run, const UsageIndex& usage, Window window) {
+  for_each_cell(run, usage, window, [&](const HeldGpu& held, Window part, uint64_t key) {
+    const UsedTime time = held.used_time(part);
+    if (time.measured() == 0) return;
+    cells_[key].used_seconds += time.used;
+    cells_[key].unused_seconds += time.idle;
+    details_[key].effort += held.effort(part);
+  });
+}
+
+void AllocationTime::add_hangs(const Run& run, const UsageIndex& usage, Window window,
+                               const std::vector<Hang>& hangs) {
+  for_each_cell(run, usage, window, [&](const HeldGpu& held, Window part, uint64_t key) {
+    details_[key].hung_seconds += hung_seconds(held, hangs, part);
+  });
 }
 
 void AllocationTime::for_each(

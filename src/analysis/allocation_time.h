@@ -5,6 +5,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "analysis/hangs.h"
 #include "analysis/rates.h"
 #include "analysis/used_time.h"
 #include "record/dimensions.h"
@@ -27,6 +28,7 @@ void for_each_overlap(const std::vector<Time>& edges, Time start, Time end, cons
 // What a report can tell of a group beside its time.
 struct Details {
   Effort effort;
+  double hung_seconds = 0;
   uint64_t runs = 0;
   uint64_t started = 0;         // of them, within the period
   std::vector<uint32_t> waits;  // of those, where known
@@ -55,6 +57,8 @@ class AllocationTime {
 
   // What was measured of a run within `window`. Its GPU time is added apart, in either way.
   void add_usage(const Run& run, const UsageIndex& usage, Window window);
+  void add_hangs(const Run& run, const UsageIndex& usage, Window window,
+                 const std::vector<Hang>& hangs);
 
   // One sum for each group and period that has any time.
   void for_each(const std::function<void(const GpuTime&, const Details&)>& visit) const;
@@ -74,6 +78,8 @@ class AllocationTime {
   uint32_t group_named(const NameOf& name_of);
   uint32_t group_of(const Run& run, const GpuHold& hold);
   uint64_t cell_of(uint32_t group, std::optional<uint32_t> index, size_t period) const;
+  template <typename Visit>
+  void for_each_cell(const Run& run, const UsageIndex& usage, Window window, const Visit& visit);
   void count(const Run& run);
   void add_hold(const Run& run, const GpuHold& hold, std::optional<uint32_t> index, double gpus,
                 uint32_t group);

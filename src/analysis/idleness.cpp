@@ -113,6 +113,14 @@ Timeline timeline_of(const HeldGpu& held, size_t steps) {
   return timeline;
 }
 
+size_t Idleness::few_that_worked() const {
+  const auto is_light = [&](double util) { return util <= utils[0] / 3; };
+  const auto light = std::find_if(utils.begin(), utils.end(), is_light);
+  const size_t busy = light - utils.begin();
+  // One card that lags, as after its task has died, is no reason to ask for fewer.
+  return light != utils.end() && utils[0] >= kHardWorkFrom && 2 * busy <= utils.size() ? busy : 0;
+}
+
 Idleness idleness_of(const std::vector<HeldGpu>& gpus) {
   Idleness idleness;
   if (gpus.empty()) return idleness;
@@ -140,6 +148,7 @@ Idleness idleness_of(const std::vector<HeldGpu>& gpus) {
     ++idleness.gpus_used;
     idle_on_used += figures.time.idle;
     if (figures.util_mean) {
+      idleness.utils.push_back(*figures.util_mean);
       util_seconds += *figures.util_mean * time.measured();
       working_seconds += time.used;
     }
@@ -148,6 +157,7 @@ Idleness idleness_of(const std::vector<HeldGpu>& gpus) {
     first = std::min(first, figures.has_busy_part ? figures.idle_first : 0);
     last = std::min(last, figures.has_busy_part ? figures.idle_last : 0);
   }
+  std::sort(idleness.utils.rbegin(), idleness.utils.rend());
   idleness.is_conclusive = is_well_measured && is_long_enough;
   if (working_seconds >= kFewestSamples) idleness.working_util = util_seconds / working_seconds;
   std::vector<IdlePattern>& patterns = idleness.patterns;

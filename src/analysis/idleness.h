@@ -65,6 +65,8 @@ enum class IdlePattern {
 
 // Mean utilisation in percent, below which a GPU at work is hardly used.
 constexpr double kLowUseBelow = 15;
+// And from which it has no room for another job like its own.
+constexpr double kHardWorkFrom = 50;
 
 // How a run left its GPUs idle.
 struct Idleness {
@@ -74,12 +76,17 @@ struct Idleness {
   size_t gpus_unused = 0;
   double first = 0;  // seconds in which all the GPUs that it used were idle
   double last = 0;
+  std::vector<double> utils;  // the mean of each GPU that it used, the highest first
+
   // Of the GPUs that it used: the mean while they worked, and the memory of the fullest.
   std::optional<double> working_util;
   std::optional<int64_t> mem_max_bytes;
   std::optional<int64_t> mem_total_bytes;
   // Every GPU was well, and measured for nearly all of the run and long enough to judge by.
   bool is_conclusive = false;
+
+  // How many of them did the work, if the others had a third as much or less; else 0.
+  size_t few_that_worked() const;
 };
 
 Idleness idleness_of(const std::vector<HeldGpu>& gpus);

@@ -26,8 +26,7 @@ UsageSlice whole_slice(const Usage& usage) {
 std::vector<UsageSlice> timeline_steps(const Usage& usage) {
   std::vector<UsageSlice> steps;
   for (size_t i = 0; i < usage.util_timeline.size(); ++i) {
-    const Time start = usage.start + static_cast<Time>(i) * usage.timeline_step;
-    const Time end = std::min(start + usage.timeline_step, usage.end);
+    const auto [start, end] = usage.step_span(i);
     const int8_t percent = usage.util_timeline[i];
     if (percent == kNoSample || end <= start) continue;
     const double length = end - start;

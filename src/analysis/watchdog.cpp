@@ -9,6 +9,7 @@ namespace {
 
 // So few idle jobs say nothing of a common cause, however few are running.
 constexpr size_t kFewJobs = 3;
+constexpr const char* kSickCard = "one of its cards is sick or silent; see gpuidx health";
 
 // That which all its GPUs share. A shared card, or one without samples, has none.
 IdleSpell common_spell(const Job& job, Time since = 0) {
@@ -32,27 +33,47 @@ std::string why_spared(const Run& run, const Policy& policy) {
   return "";
 }
 
-std::string why_spared(const Job& job, const IdleSpell& spell, const Policy& policy) {
+std::string why_spared(const Decision& decision, const Policy& policy) {
+  const Job& job = *decision.job;
   for (const Run* part : job.parts) {
     if (std::string why = why_spared(*part, policy); !why.empty()) return why;
   }
-  if (job.has_sick_card) return "one of its cards is sick or silent; see gpuidx health";
-  if (job.run().end - spell.span.to > kStaleAfter) return "its latest samples are old";
+  // The owner of a job that hangs on a sick card should hear of it.
+  if (job.has_sick_card && !decision.is_hung) return kSickCard;
+  if (job.run().end - decision.spell.span.to > kStaleAfter) return "its latest samples are old";
   return "";
 }
 
-Decision decide_on(const Job& job, const IdleSpell& spell, const Policy& policy) {
-  Decision decision{&job, Decision::kLeave, spell, why_spared(job, spell, policy)};
+// Says how long the job has been idle, or else hung.
+Decision look_at(const Job& job, const Policy& policy) {
+  Decision decision{&job, Decision::kLeave, common_spell(job)};
+  if (decision.spell.seconds > 0) return decision;
+  if (const auto hang = present_hang(hangs_of(job.gpus, policy.hung_after))) {
+    decision.spell = {hang->span, static_cast<double>(hang->length())};
+    decision.is_hung = true;
+  }
+  return decision;
+}
+
+Decision decide_on(Decision decision, const Policy& policy) {
+  decision.why_left = why_spared(decision, policy);
   if (!decision.why_left.empty()) return decision;
+  const Job& job = *decision.job;
+  const IdleSpell& spell = decision.spell;
   Action warning;
   for (const Action& action : job.actions) {
     if (action.action == "warn") warning = action;
   }
+  const std::optional<Time> limit = policy.limit(decision.is_hung);
+  const double since_warning = decision.is_hung ? static_cast<double>(spell.span.to - warning.time)
+                                                : common_spell(job, warning.time).seconds;
   // A warning lapses when the job works, and is no notice unless it spoke of cancelling.
-  if (warning.time < spell.span.from || (policy.cancel_after && warning.grace == 0)) {
+  if (warning.time < spell.span.from || (limit && warning.grace == 0)) {
     decision.step = Decision::kWarn;
-  } else if (policy.cancel_after && spell.seconds >= *policy.cancel_after &&
-             common_spell(job, warning.time).seconds >= std::max(warning.grace, policy.grace())) {
+  } else if (job.has_sick_card) {
+    decision.why_left = kSickCard;
+  } else if (limit && spell.seconds >= *limit &&
+             since_warning >= std::max(warning.grace, policy.grace(decision.is_hung))) {
     decision.step = Decision::kCancel;
   } else {
     decision.why_left = "its owner has been warned";
@@ -107,11 +128,11 @@ std::vector<Decision> decide(const std::vector<Job>& jobs, const Policy& policy)
   size_t idle = 0;  // of all users, since a common cause hits them all
   for (const Job& job : jobs) {
     measured += is_observed_now(job.gpus) ? 1 : 0;
-    const IdleSpell spell = common_spell(job);
-    if (spell.seconds <= 0 || spell.seconds < policy.warn_after) continue;
+    const Decision seen = look_at(job, policy);
+    if (seen.spell.seconds <= 0 || seen.spell.seconds < policy.warn_after) continue;
     ++idle;
     if (!policy.only_user_id || job.run().user_id == policy.only_user_id)
-      decisions.push_back(decide_on(job, spell, policy));
+      decisions.push_back(decide_on(seen, policy));
   }
   std::stable_sort(decisions.begin(), decisions.end(),
                    [](auto& a, auto& b) { return a.spell.seconds > b.spell.seconds; });
@@ -121,8 +142,9 @@ std::vector<Decision> decide(const std::vector<Job>& jobs, const Policy& policy)
     if (decision.step == Decision::kLeave) continue;
     if (is_widespread) {
       decision.why_left = fmt::format(
-          "{} of {} jobs look idle, so a file system or the measurement may be at fault", idle,
-          measured);
+          "{} of {} jobs look idle or hung, so a file system, the network or the measurement may "
+          "be at fault",
+          idle, measured);
     } else if (++taken[decision.step] > policy.cap) {
       decision.why_left = "the cap for one run is reached";
     }

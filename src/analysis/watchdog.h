@@ -1,9 +1,10 @@
 #pragma once
 
+#include "analysis/hangs.h"
 #include "analysis/idleness.h"
 #include "record/action.h"
 
-// Which idle jobs to warn or cancel. In doubt, a job is left alone.
+// Which idle or hung jobs to warn or cancel. In doubt, a job is left alone.
 
 namespace gpuidx::watchdog {
 
@@ -21,8 +22,16 @@ struct Policy {
   std::vector<Exemption> exemptions = {};
   std::optional<uint32_t> only_user_id = {};
 
+  Time hung_after = kHungAfter;
+  // A server that waits for requests can look like a hang, so this is a choice of its own.
+  std::optional<Time> cancel_hung_after = {};
+
+  std::optional<Time> limit(bool is_hung) const {
+    return is_hung ? cancel_hung_after : cancel_after;
+  }
+
   // From a warning to the cancellation; 0 if there will be none.
-  Time grace() const { return cancel_after ? *cancel_after - warn_after : 0; }
+  Time grace(bool is_hung) const { return limit(is_hung).value_or(warn_after) - warn_after; }
 };
 
 // A collector reports every two minutes at the least.
@@ -52,13 +61,15 @@ struct Decision {
   Step step = kLeave;
   IdleSpell spell = {};  // that all its GPUs share
   std::string why_left = {};
+  bool is_hung = false;  // the spell is then that of the hang
 
   // Whether it cancels the same job as `earlier`, which was taken at `time`, and every GPU has been
-  // seen idle since.
+  // seen idle, or hung, since.
   bool confirms(const Decision& earlier, Time time) const;
 };
 
-// One for each job whose GPUs have all been idle for policy.warn_after, the longest idle first.
+// One for each job that has hung for policy.warn_after, or whose GPUs have all been idle for that
+// long. The longest come first.
 std::vector<Decision> decide(const std::vector<Job>& jobs, const Policy& policy);
 
 }  // namespace gpuidx::watchdog

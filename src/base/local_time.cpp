@@ -1,6 +1,7 @@
 #include "base/local_time.h"
 
 #include <array>
+#include <cctype>
 #include <cmath>
 #include <cstdlib>
 #include <ctime>
@@ -72,7 +73,7 @@ std::optional<Time> parse_offset(std::string_view text) {
   const auto count = to_uint32(text.substr(1, cut - 1));
   const std::string_view unit = trim(text.substr(cut));
   for (const auto& [name, seconds] : kUnits) {
-    if (count && (unit == name || (!name.empty() && unit == std::string(name) + "s"))) {
+    if (count && starts_with(std::string(name) + "s", unit)) {
       return (text[0] == '-' ? -seconds : seconds) * *count;
     }
   }
@@ -160,10 +161,13 @@ Time parse_local_time(std::string_view text, Time current) {
     if (const auto offset = parse_offset(word.substr(3))) time = current + *offset;
   } else if (!word.empty()) {
     time = parse_calendar(word, current);
+    const bool has_unit = std::isalpha(static_cast<unsigned char>(word.back())) != 0;
+    if (const auto ago = parse_offset("-" + word); ago && has_unit) time = current + *ago;
   }
   // Midnight on 1970-01-01 is before 1970 east of Greenwich, and means "from the beginning".
   if (!time || *time < -kDay || *time > kEndOfTime) {
-    fail("'{:.80}' is not a time; write 2026-03-02T03:14, 03/02, 14:30, today or now-7days", text);
+    fail("'{:.80}' is not a time; write 2026-03-02T03:14, 03/02, 14:30, today, now-7days or 7d",
+         text);
   }
   return std::max<Time>(*time, 0);
 }
@@ -186,6 +190,18 @@ std::string format_duration(Time seconds) {
   const std::string clock = fmt::format("{:02}:{:02}:{:02}", seconds % kDay / kHour,
                                         seconds % kHour / kMinute, seconds % kMinute);
   return seconds < kDay ? clock : fmt::format("{}-{}", seconds / kDay, clock);
+}
+
+std::string format_length(Time seconds) {
+  constexpr std::pair<Time, char> kLetters[] = {
+      {kDay, 'd'}, {kHour, 'h'}, {kMinute, 'm'}, {1, 's'}};
+  for (const auto* unit = kLetters; unit->first > 1; ++unit) {
+    if (seconds < unit->first) continue;
+    const Time rest = seconds % unit->first / unit[1].first;
+    return with_thousands(std::to_string(seconds / unit->first)) + unit->second +
+           (rest > 0 ? fmt::format(" {}{}", rest, unit[1].second) : "");
+  }
+  return fmt::format("{}s", seconds);
 }
 
 Time parse_duration(std::string_view text) {

@@ -115,8 +115,14 @@ std::string join(const Strings& pieces, std::string_view separator) {
   return fmt::format("{}", fmt::join(pieces, separator));
 }
 
+std::string with_thousands(std::string number) {
+  size_t digits = std::min(number.size(), number.find_first_not_of("0123456789"));
+  while (digits > 3) number.insert(digits -= 3, ",");
+  return number;
+}
+
 std::string counted(size_t count, const char* noun) {
-  return std::to_string(count) + " " + noun + (count == 1 ? "" : "s");
+  return with_thousands(std::to_string(count)) + " " + noun + (count == 1 ? "" : "s");
 }
 
 std::optional<int64_t> to_integer(std::string_view text) { return to_number<int64_t>(text); }

@@ -32,7 +32,10 @@ Strings split_list(std::string_view text);
 
 std::string join(const Strings& pieces, std::string_view separator);
 
-// "1 run", "2 runs"
+// "1234567.5 h" as "1,234,567.5 h"
+std::string with_thousands(std::string number);
+
+// "1 run", "2,000 runs"
 std::string counted(size_t count, const char* noun);
 
 // The whole text as a decimal number, or nothing.

@@ -11,6 +11,7 @@ gpuidx_SOURCES = \
 	%D%/commands/health.cpp \
 	%D%/commands/idle.cpp \
 	%D%/commands/import.cpp \
+	%D%/commands/job.cpp \
 	%D%/commands/jobs.cpp \
 	%D%/commands/metrics.cpp \
 	%D%/commands/prune.cpp \
@@ -30,6 +31,14 @@ libgpuidx_a_SOURCES += \
 	%D%/command.h \
 	%D%/filters.cpp \
 	%D%/filters.h \
+	%D%/help.cpp \
+	%D%/help.h \
+	%D%/job/findings.cpp \
+	%D%/job/findings.h \
+	%D%/job/page.cpp \
+	%D%/job/page.h \
+	%D%/job/use.cpp \
+	%D%/job/use.h \
 	%D%/output/html.cpp \
 	%D%/output/html.h \
 	%D%/output/table.cpp \

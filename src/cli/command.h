@@ -13,11 +13,14 @@ struct Example {
   const char* meaning;
 };
 
+// Operands that stand for -j.
+constexpr const char* kJobOperands = "[JOB]...";
+
 struct Command {
   const char* name;
   const char* summary;
-  const char* operands;           // as in "FILE...", or "" if it takes none
-  std::vector<Example> examples;  // the first also stands in `gpuidx --help`
+  const char* operands;  // as in "FILE...", or "" if it takes none
+  std::vector<Example> examples;
   Options options;
   // Returns the exit status. An Error that it throws is printed, and gives status 1.
   int (*run)(const Arguments&);

@@ -5,6 +5,7 @@
 #include "base/host_list.h"
 #include "base/local_time.h"
 #include "base/warnings.h"
+#include "cli/report/columns.h"
 #include "cluster/live.h"
 #include "cluster/viewer.h"
 
@@ -73,10 +74,29 @@ SiteConfig read_site(const Arguments& arguments) {
   return site;
 }
 
+Time read_hung_after(const Arguments& arguments) {
+  const Time after = parse_duration(arguments.value("hung-after").value_or(""));
+  if (after == 0) fail("--hung-after must be a second or more");
+  return after;
+}
+
+Arguments without_shorthand(Arguments arguments, bool takes_jobs) {
+  for (const std::string& job : takes_jobs ? arguments.operands() : Strings())
+    arguments.add("jobs", job);
+  const auto period = arguments.value("period");
+  if (!period) return arguments;
+  if (arguments.has("starttime") || arguments.has("endtime")) fail("{}", kPeriodOrWindow);
+  const Window window = parse_period(*period, now());
+  arguments.add("starttime", fmt::format("uts{}", window.from));
+  arguments.add("endtime", fmt::format("uts{}", window.to));
+  return arguments;
+}
+
 Options window_options() {
   return {
-      {"starttime", "S", "TIME", "start of the window: 2026-03-02T03:14, 03/02, now-7days"},
+      {"starttime", "S", "TIME", "start of the window: 2026-03-02T03:14, 03/02, now-7days, 7d"},
       {"endtime", "E", "TIME", "end of the window (default: now)"},
+      kPeriodOption,
       {"clusters", "M", "LIST", "only these clusters (default: all)"},
   };
 }

@@ -13,6 +13,20 @@ SiteConfig read_site(const Arguments& arguments);
 
 constexpr Option kMeOption{"me", "", nullptr, "your own jobs, as in squeue"};
 
+constexpr Option kHungAfterOption{"hung-after", "", "LENGTH",
+                                  "how long a job must stand still to count as hung", "10m"};
+Time read_hung_after(const Arguments& arguments);
+
+// It goes with -S in every command, which gets it as -S and -E.
+constexpr Option kPeriodOption{
+    "period", "", "PERIOD",
+    "in place of -S and -E: 2026-11, 2026, last-month, this-week, yesterday"};
+constexpr const char* kPeriodOrWindow =
+    "--period takes the place of -S and -E; give one or the other";
+
+// Spells out --period, and operands that stand for -j.
+Arguments without_shorthand(Arguments arguments, bool takes_jobs);
+
 // sacct's filters, with --gpu and --type.
 Options filter_options();
 

@@ -2,6 +2,8 @@
 
 #include "base/error.h"
 #include "cli/command.h"
+#include "cli/filters.h"
+#include "cli/help.h"
 #include "cli/output/watch.h"
 #include "delivery/plugin_options.h"
 
@@ -10,30 +12,6 @@ namespace {
 
 constexpr int kIncomplete = 3;
 
-void print_example(const Example& example) {
-  fmt::print("  gpuidx {:<42} # {}\n", example.line, example.meaning);
-}
-
-void print_overview() {
-  fmt::print("gpuidx: which GPUs every Slurm job held, and what follows from that\n\nExamples:\n");
-  for (const Command& command : commands()) print_example(command.examples.at(0));
-  fmt::print("\nUsage: gpuidx COMMAND [OPTION]...\n\nCommands:\n");
-  for (const Command& command : commands()) {
-    fmt::print("  {:<10} {}\n", command.name, command.summary);
-  }
-  fmt::print("\n'gpuidx COMMAND --help' has more examples, and the options.\n");
-  fmt::print("'gpuidx help settings' lists those of JobCompParams and gpuidx.conf.\n");
-}
-
-void print_help(const Command& command) {
-  fmt::print("gpuidx {}: {}\n\nExamples:\n", command.name, command.summary);
-  for (const Example& example : command.examples) print_example(example);
-  fmt::print("\nUsage: {}\n\n{}",
-             trim(fmt::format("gpuidx {} [OPTION]... {}", command.name, command.operands)),
-             describe_options(command.options));
-  if (*command.notes != '\0') fmt::print("\n{}\n", command.notes);
-}
-
 // Moves a leading --store behind the command's name, where the command will read it.
 void put_command_first(Strings& words) {
   if (words.empty() || !starts_with(words[0], "--store")) return;
@@ -41,8 +19,22 @@ void put_command_first(Strings& words) {
   if (words.size() > length) std::rotate(words.data(), &words[length], &words[length] + 1);
 }
 
+// gpuidx 812 and gpuidx n1:2. A serial number has more digits than a job's id.
+void name_implied_command(Strings& words) {
+  if (words.empty() || words[0].empty() || words[0][0] == '-') return;
+  const std::string_view number =
+      std::string_view(words[0]).substr(0, words[0].find_first_not_of("0123456789"));
+  const bool is_long_number = !number.empty() && !to_uint32(number);
+  if (names_gpu(words[0]) || starts_with(lower(words[0]), "gpu-") || is_long_number) {
+    words.insert(words.begin(), "card");
+  } else if (!number.empty()) {
+    words.insert(words.begin(), "job");
+  }
+}
+
 int dispatch(Strings words) {
   put_command_first(words);
+  name_implied_command(words);
   if (words == Strings{"help", "settings"}) {
     fmt::print("Options:\n{}", describe_settings(PluginOptions().settings()));
     fmt::print(
@@ -68,10 +60,14 @@ int dispatch(Strings words) {
     if (*command.operands == '\0' && !arguments.operands().empty()) {
       fail("{} takes only options, but was given '{}'", command.name, arguments.operands()[0]);
     }
-    return watch(arguments, [&] { return command.run(arguments); });
+    const bool takes_jobs = std::string_view(command.operands) == kJobOperands;
+    return watch(arguments, [&] { return command.run(without_shorthand(arguments, takes_jobs)); });
   }
-  fail("unknown command '{}'; gpuidx --help lists the commands",
-       words[0].substr(0, words[0].find('=')));
+  const std::string word = words[0].substr(0, words[0].find('='));
+  const std::string nearest = nearest_command(word);
+  fail("unknown command '{:.80}'; {}", word,
+       nearest.empty() ? "gpuidx --help lists the commands"
+                       : "did you mean gpuidx " + nearest + "?");
 }
 
 }  // namespace

@@ -21,6 +21,8 @@ libgpuidx_a_SOURCES += \
 	%D%/outbox.h \
 	%D%/poller.cpp \
 	%D%/poller.h \
+	%D%/process_exits.cpp \
+	%D%/process_exits.h \
 	%D%/processes.cpp \
 	%D%/processes.h \
 	%D%/report_files.cpp \
@@ -34,4 +36,6 @@ libgpuidx_a_SOURCES += \
 	%D%/step_relay.h \
 	%D%/tracker.cpp \
 	%D%/tracker.h \
-	%D%/usage_accumulator.cpp
+	%D%/usage_accumulator.cpp \
+	%D%/workers.cpp \
+	%D%/workers.h

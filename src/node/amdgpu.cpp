@@ -1,5 +1,6 @@
 #include <unistd.h>
 
+#include <cmath>
 #include <map>
 
 #include "base/settings.h"
@@ -35,8 +36,10 @@ class AmdCard : public Device {
     identity.vbios = attribute("vbios_version");
     identity.driver = driver_;
     // An MI250 or MI250X is two GPUs. One tells the power of both, so neither's own is known.
-    if (uevent["pci_id"] == "1002:7408" || uevent["pci_id"] == "1002:740C") return identity;
+    const bool is_twin = uevent["pci_id"] == "1002:7408" || uevent["pci_id"] == "1002:740C";
     for (const std::string& monitor : list_directory(directory_ + "hwmon")) {
+      clock_files_.push_back("hwmon/" + monitor + "/freq1_input");
+      if (is_twin) continue;
       for (const char* name : {"/power1_average", "/power1_input"}) {
         power_files_.push_back("hwmon/" + monitor + name);
       }
@@ -59,7 +62,9 @@ class AmdCard : public Device {
     }
     reading.util = to_uint32(attribute("gpu_busy_percent"));
     if (!reading.util) fail("cannot read {}gpu_busy_percent", directory_);
-    reading.watts = read_watts();
+    reading.memory_util = to_uint32(attribute("mem_busy_percent"));
+    reading.watts = read_millions(power_files_);
+    if (const auto clock = read_millions(clock_files_)) reading.megahertz = std::lround(*clock);
     return reading;
   }
 
@@ -105,11 +110,12 @@ class AmdCard : public Device {
     return std::string(trim(read_or_empty(directory_ + name)));
   }
 
-  // A card that is awake draws something, so 0 stands for no figure.
-  std::optional<double> read_watts() const {
-    for (const std::string& file : power_files_) {
-      const int64_t microwatts = to_integer(attribute(file)).value_or(0);
-      if (microwatts > 0) return static_cast<double>(microwatts) / 1e6;
+  // Microwatts as watts, or hertz as megahertz. A card that is awake has some of both, so 0 stands
+  // for no figure.
+  std::optional<double> read_millions(const Strings& files) const {
+    for (const std::string& file : files) {
+      const int64_t value = to_integer(attribute(file)).value_or(0);
+      if (value > 0) return static_cast<double>(value) / 1e6;
     }
     return std::nullopt;
   }
@@ -117,6 +123,7 @@ class AmdCard : public Device {
   std::string directory_;
   std::string driver_;
   Strings power_files_;
+  Strings clock_files_;
 };
 
 // Only AMD's own build of the driver has a version. The other is part of Linux.

@@ -49,6 +49,8 @@ void Collector::run_round(Time time) {
     holds_fault_.raise(error.what());
   }
   find_users();
+  take_exits();
+  workers_.forget_old(time);
   report_placements();
   steps_.advance(round_);
   for (const Usage& closed : tracker_.advance(round_)) outbox_.send(to_record(closed));
@@ -71,14 +73,25 @@ void Collector::find_users() {
   for (size_t card = 0; card < round_.cards.size(); ++card) {
     const std::optional<Reading>& reading = round_.cards[card].reading;
     if (!reading) continue;
-    for (const uint32_t pid : reading->pids) {
+    for (const auto& [pid, bytes] : reading->processes) {
       const auto known = job_by_pid_.find(pid);
       const auto job = known != job_by_pid_.end() ? known->second : job_of_process("/proc", pid);
       job_by_pid[pid] = job;
-      if (job) round_.users.emplace(*job, card);
+      if (!job) continue;
+      round_.users.emplace(*job, card);
+      for (uint32_t index = 0; index < round_.placements.size(); ++index) {
+        const Placement& placement = round_.placements[index];
+        if (placement.card == card && !placement.is_partition)
+          workers_.note_process(pid, *job, index, bytes, round_.time);
+      }
     }
   }
   job_by_pid_ = std::move(job_by_pid);
+}
+
+void Collector::take_exits() {
+  for (const ProcessExit& exit : exits_.take()) workers_.note_exit(exit);
+  if (exits_.has_overflowed()) workers_.note_loss(round_.time);
 }
 
 void Collector::report_cards(const std::vector<Observation>& before) {

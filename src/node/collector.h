@@ -13,6 +13,7 @@
 #include "node/slurmd_listing.h"
 #include "node/step_relay.h"
 #include "node/tracker.h"
+#include "node/workers.h"
 
 namespace gpuidx::node {
 
@@ -27,6 +28,7 @@ class Collector {
 
  private:
   void find_users();
+  void take_exits();
   void report_cards(const std::vector<Observation>& before);
   void report_placements();
 
@@ -39,7 +41,13 @@ class Collector {
   ReportFiles report_files_;
   HealthWatch health_;
   Outbox outbox_;
-  StepRelay steps_{settings_, [this](const Record& record) { outbox_.send(record); }};
+  ProcessExits exits_;
+  Workers workers_;
+  StepRelay steps_{settings_, [this](const Record& record) { outbox_.send(record); },
+                   [this](Step& step) {
+                     take_exits();  // it may have ended during this round
+                     workers_.explain(step);
+                   }};
   Round round_;
   Time published_at_ = 0;
   std::map<uint32_t, std::optional<uint32_t>> job_by_pid_;

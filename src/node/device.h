@@ -37,7 +37,9 @@ struct Reading {
   std::optional<double> energy_counter;  // joules since some moment
   std::optional<double> watts;
   bool is_partitioned = false;
-  std::vector<uint32_t> pids = {};  // of the processes on it
+  std::optional<uint32_t> memory_util = {};  // percent of the time, not of the bytes
+  std::optional<uint32_t> megahertz = {};
+  std::map<uint32_t, uint64_t> processes = {};  // the bytes that each holds on it, by pid
 };
 
 // One physical card. Any call may throw Error, or never return.

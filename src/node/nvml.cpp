@@ -5,6 +5,7 @@
 #include "node/best_effort.h"
 #include "node/device.h"
 #include "node/nvml_abi.h"
+#include "record/usage.h"
 
 namespace gpuidx::node {
 namespace {
@@ -118,6 +119,7 @@ class NvidiaCard : public Device {
     const nvml::Status status = nvml_.call("nvmlDeviceGetUtilizationRates", handle_, &rates);
     if (status == nvml::kSuccess) {
       reading.util = rates.gpu;
+      reading.memory_util = rates.memory;
     } else if (is_in_mig_mode()) {
       reading.is_partitioned = true;
       return reading;
@@ -126,10 +128,14 @@ class NvidiaCard : public Device {
     }
     read_memory(reading);
     read_energy(reading);
+    if (unsigned clock = 0;
+        reading.util >= kIdleBelow &&
+        nvml_.succeeds("nvmlDeviceGetClockInfo", handle_, nvml::kCoreClock, &clock))
+      reading.megahertz = clock;
     // A process that comes or goes changes the memory in use, where the card tells that.
     if (!reading.memory_used || reading.memory_used != last_memory_) list_processes();
     last_memory_ = reading.memory_used;
-    reading.pids = pids_;
+    reading.processes = processes_;
     return reading;
   }
 
@@ -230,8 +236,8 @@ class NvidiaCard : public Device {
                         processes.data())) {
       count = 0;
     }
-    pids_.clear();
-    for (unsigned i = 0; i < count; ++i) pids_.push_back(processes.at(i).pid);
+    processes_.clear();
+    for (unsigned i = 0; i < count; ++i) processes_[processes.at(i).pid] = processes.at(i).memory;
   }
 
   NvmlLibrary nvml_;
@@ -241,7 +247,7 @@ class NvidiaCard : public Device {
   nvml::EventSet events_ = nullptr;
   bool has_events_ = false;
   std::optional<int64_t> last_memory_;
-  std::vector<uint32_t> pids_;
+  std::map<uint32_t, uint64_t> processes_;
 };
 
 }  // namespace

@@ -17,6 +17,7 @@ using EventSet = void*;
 constexpr unsigned kTextSize = 96;  // the longest of UUID, name, serial number and versions
 constexpr uint64_t kXidEvents = 8;
 
+constexpr int kCoreClock = 1;
 constexpr int kUncorrected = 1;
 constexpr int kSinceDriverLoad = 0;
 

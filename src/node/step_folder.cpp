@@ -11,8 +11,8 @@ bool StepFolder::absorb(const std::string& run, const Step& step, Time time) {
   Tally& tally = runs_[run];
   if (++(step.has_failed() ? tally.failed : tally.succeeded) <= kApart) return false;
   if (tally.folds.empty()) tally.folding_since = time;
-  const auto [place, is_new] =
-      tally.folds.try_emplace({step.gpus, step.exit_code, step.failed_gpus}, step);
+  const auto [place, is_new] = tally.folds.try_emplace(
+      {step.gpus, step.exit_code + " " + step.worker_exit_code, step.failed_gpus}, step);
   Step& fold = place->second;
   if (is_new) {
     fold.last_step_id = step.step_id;

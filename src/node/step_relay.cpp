@@ -55,12 +55,13 @@ StepLine parse_step_line(std::string_view line) {
   return {std::string(fields[1]), std::move(step)};
 }
 
-StepRelay::StepRelay(const NodeSettings& settings, Send send)
+StepRelay::StepRelay(const NodeSettings& settings, Send send, Explain explain)
     : cluster_(settings.site.cluster),
       node_(settings.node),
       directory_(settings.jobs_directory + "/"),
       folds_path_(settings.state_directory + "/steps.ndjson"),
-      send_(std::move(send)) {
+      send_(std::move(send)),
+      explain_(std::move(explain)) {
   read_saved(folds_path_, [&](const auto& record) { send_(to_record(step_from_json(record))); });
   save_folds();
 }
@@ -121,6 +122,7 @@ void StepRelay::take(std::string_view line, Time time) {
     auto [run, step] = parse_step_line(line);
     step.cluster = cluster_;
     step.node = node_;
+    if (explain_ && step.has_failed()) explain_(step);
     if (!folder_.absorb(run, step, time)) send_(to_record(step));
   } catch (const Error& error) {
     damage_.raise(error.what());

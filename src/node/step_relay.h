@@ -35,7 +35,7 @@ class StepFolder {
     uint32_t succeeded = 0;
     uint32_t failed = 0;
     Time folding_since = 0;
-    // By GPUs, exit code and the failed task's GPUs.
+    // By GPUs, exit codes and the failed task's GPUs.
     std::map<std::tuple<Indices, std::string, Indices>, Step> folds;
   };
 
@@ -54,9 +54,10 @@ StepLine parse_step_line(std::string_view line);
 class StepRelay {
  public:
   using Send = std::function<void(const Record&)>;
+  using Explain = std::function<void(Step&)>;
 
   // Sends the folds that an earlier collector left open.
-  StepRelay(const NodeSettings& settings, Send send);
+  StepRelay(const NodeSettings& settings, Send send, Explain explain = nullptr);
 
   void advance(const Round& round);
 
@@ -71,6 +72,7 @@ class StepRelay {
   std::string directory_;
   std::string folds_path_;
   Send send_;
+  Explain explain_;
   StepFolder folder_;
   std::optional<std::string> listed_devices_;
   FaultLog fault_{log_any, "cannot record steps", "recording steps again"};

@@ -15,6 +15,14 @@ namespace gpuidx::node {
 
 constexpr Time kMaxStretch = kHour;
 
+// The sample of one second, which is small because each card keeps an hour of them.
+struct Second {
+  int8_t util = kNoSample;
+  int8_t memory_util = kNoSample;
+  int16_t watts = kNoSample;
+  int16_t megahertz = kNoSample;
+};
+
 // Sums the samples of one stretch of observation into a usage record.
 class UsageAccumulator {
  public:
@@ -36,11 +44,12 @@ class UsageAccumulator {
   Usage usage() const;
 
  private:
-  void add_energy(Time from, Time to, const Reading& reading);
+  // Returns the joules, if they are known.
+  std::optional<double> add_energy(Time from, Time to, const Reading& reading);
 
   Usage heading_;
   Usage usage_;
-  std::vector<int8_t> seconds_;           // the utilisation in each
+  std::vector<Second> seconds_;
   std::optional<double> energy_counter_;  // at usage_.end
 };
 

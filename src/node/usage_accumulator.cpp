@@ -5,27 +5,49 @@
 namespace gpuidx::node {
 namespace {
 
-// Sixty steps keep a record under 1 KB.
-constexpr Time kTimelineSteps = 60;
+// So many steps keep a record under 1,600 bytes.
+constexpr Time kTimelineSteps = 48;
 constexpr size_t kMaxDistinctXids = 32;
 
-struct SampleSum {
-  double seconds = 0;
-  double idle = 0;
-  double util = 0;
-  int8_t peak = 0;
+struct MeanOfSamples {
+  double sum = 0;
+  int count = 0;
+
+  void add(int value) {
+    if (value == kNoSample) return;
+    sum += value;
+    ++count;
+  }
+  int rounded() const {
+    return count == 0 ? kNoSample : static_cast<int>(std::lround(sum / count));
+  }
 };
 
-SampleSum sum_samples(const std::vector<int8_t>& seconds, size_t from, size_t to) {
+struct SampleSum {
+  MeanOfSamples util, watts, megahertz;
+  int idle = 0;
+  int8_t peak = 0;
+  int8_t memory_peak = kNoSample;
+};
+
+SampleSum sum_samples(const std::vector<Second>& seconds, size_t from, size_t to) {
   SampleSum sum;
   for (size_t i = from; i < std::min(to, seconds.size()); ++i) {
-    if (seconds[i] == kNoSample) continue;
-    sum.seconds += 1;
-    sum.idle += seconds[i] < kIdleBelow ? 1 : 0;
-    sum.util += seconds[i];
-    sum.peak = std::max(sum.peak, seconds[i]);
+    const Second& second = seconds[i];
+    if (second.util == kNoSample) continue;
+    sum.util.add(second.util);
+    sum.watts.add(second.watts);
+    if (second.util >= kIdleBelow) sum.megahertz.add(second.megahertz);
+    sum.idle += second.util < kIdleBelow ? 1 : 0;
+    sum.peak = std::max(sum.peak, second.util);
+    sum.memory_peak = std::max(sum.memory_peak, second.memory_util);
   }
   return sum;
+}
+
+template <typename Small, typename Value>
+Small sample_of(const std::optional<Value>& value, double most) {
+  return value && *value <= most ? static_cast<Small>(std::lround(*value)) : Small{kNoSample};
 }
 
 }  // namespace
@@ -37,17 +59,21 @@ UsageAccumulator::UsageAccumulator(const Usage& heading) : heading_(heading), us
 void UsageAccumulator::add(Time from, Time to, const Reading& reading) {
   from = std::max(from, usage_.end);
   if (to < from) return;
-  add_energy(from, to, reading);
+  std::optional<double> watts = add_energy(from, to, reading);
   usage_.end = to;
   if (to == from) return;
   usage_.mem_max_bytes = std::max(usage_.mem_max_bytes, reading.memory_used);
   if (reading.memory_total) usage_.mem_total_bytes = reading.memory_total;
   if (!reading.util || *reading.util > 100) return extend(to, "unreadable");
-  seconds_.resize(from - usage_.start, kNoSample);
-  seconds_.resize(to - usage_.start, static_cast<int8_t>(*reading.util));
+  if (watts) *watts /= static_cast<double>(to - from);
+  seconds_.resize(from - usage_.start);
+  seconds_.resize(
+      to - usage_.start,
+      {static_cast<int8_t>(*reading.util), sample_of<int8_t>(reading.memory_util, 100),
+       sample_of<int16_t>(watts, INT16_MAX), sample_of<int16_t>(reading.megahertz, INT16_MAX)});
 }
 
-void UsageAccumulator::add_energy(Time from, Time to, const Reading& reading) {
+std::optional<double> UsageAccumulator::add_energy(Time from, Time to, const Reading& reading) {
   std::optional<double> joules;
   if (reading.watts) joules = *reading.watts * static_cast<double>(to - from);
   // A counter that falls was reset.
@@ -55,9 +81,9 @@ void UsageAccumulator::add_energy(Time from, Time to, const Reading& reading) {
     joules = *reading.energy_counter - *energy_counter_;
   }
   energy_counter_ = reading.energy_counter;
-  if (joules && *joules >= 0 && to > from) {
-    usage_.energy_joules = usage_.energy_joules.value_or(0) + *joules;
-  }
+  if (!joules || *joules < 0 || to == from) return std::nullopt;
+  usage_.energy_joules = usage_.energy_joules.value_or(0) + *joules;
+  return joules;
 }
 
 void UsageAccumulator::add_xids(const std::vector<uint32_t>& xids) {
@@ -85,19 +111,20 @@ Usage UsageAccumulator::usage() const {
   Usage usage = usage_;
   if (usage.energy_joules) usage.energy_joules = std::round(*usage.energy_joules);
   const SampleSum all = sum_samples(seconds_, 0, seconds_.size());
-  if (all.seconds == 0) return usage;
-  usage.sampled_seconds = all.seconds;
+  if (all.util.count == 0) return usage;
+  usage.sampled_seconds = all.util.count;
   usage.idle_seconds = all.idle;
-  usage.util_mean = std::round(all.util / all.seconds * 10) / 10;
+  usage.util_mean = std::round(all.util.sum / all.util.count * 10) / 10;
   usage.util_max = all.peak;
   const size_t step = (seconds_.size() + kTimelineSteps - 1) / kTimelineSteps;
   usage.timeline_step = static_cast<Time>(step);
-  const bool is_mixed = all.idle > 0 && all.idle < all.seconds;
+  const bool is_mixed = all.idle > 0 && all.idle < all.util.count;
   for (size_t from = 0; from < seconds_.size(); from += step) {
     const SampleSum sum = sum_samples(seconds_, from, from + step);
-    usage.util_timeline.push_back(
-        sum.seconds == 0 ? kNoSample : static_cast<int8_t>(std::lround(sum.util / sum.seconds)));
-    if (is_mixed) usage.busy_timeline.push_back(static_cast<uint32_t>(sum.seconds - sum.idle));
+    usage.util_timeline.push_back(static_cast<int8_t>(sum.util.rounded()));
+    if (is_mixed) usage.busy_timeline.push_back(sum.util.count - sum.idle);
+    usage.vitals_timeline.push_back(
+        {sum.memory_peak, sum.watts.rounded(), sum.megahertz.rounded()});
   }
   return usage;
 }

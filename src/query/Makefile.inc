@@ -18,12 +18,16 @@ libgpuidx_a_SOURCES += \
 	%D%/private_view.h \
 	%D%/report.cpp \
 	%D%/report.h \
+	%D%/run_review.cpp \
+	%D%/run_review.h \
 	%D%/runs.cpp \
 	%D%/runs.h \
 	%D%/sorted_runs.cpp \
 	%D%/sorted_runs.h \
 	%D%/steps.cpp \
 	%D%/steps.h \
+	%D%/stragglers.cpp \
+	%D%/stragglers.h \
 	%D%/suspect_search.cpp \
 	%D%/suspect_search.h \
 	%D%/usage_pieces.cpp \

@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/warnings.h"
 #include "query/health_records.h"
+#include "query/stragglers.h"
 
 namespace gpuidx {
 namespace {
@@ -62,7 +63,7 @@ void add_reported_damage(const std::vector<HealthEvent>& problems,
 }
 
 health::Cost count_cost(const SiteConfig& site, const health::CardHistory& history,
-                        const Life& life) {
+                        const Life& life, const std::vector<HealthEvent>& events) {
   RunFilter runs;
   NameSet nodes;
   const Time left = health::latest_stay(*life.stays.back()).until;
@@ -73,13 +74,32 @@ health::Cost count_cost(const SiteConfig& site, const health::CardHistory& histo
     nodes.insert(stay->card.gpu.node);
   }
   RunQuery query(site, runs, RunQuery::kStored);
-  health::CostCounter counter(history, life);
-  // Not for_each, which would take a card that no job has held for a slip of the hand.
-  query.store().runs(query.stored_filter(), Detail::kBrief,
-                     [&](const Run& run) { counter.add(run); });
   for (const Kind kind : {Kind::kStep, Kind::kHealth}) query.warn_if_pruned(kind);
-  query.store().records(Kind::kStep, {runs.window, runs.clusters, nodes},
-                        [&](const json::Value& record) { counter.add(step_from_json(record)); });
+  std::vector<Run> its_runs;
+  RecordFilter of_wide_runs{runs.window, runs.clusters};
+  // Not for_each, which would take a card that no job has held for a slip of the hand.
+  query.store().runs(query.stored_filter(), Detail::kBrief, [&](const Run& run) {
+    its_runs.push_back(run);
+    if (gpu_nodes(run.holds()).size() > 1) of_wide_runs.jobids.insert(run.jobid);
+  });
+
+  suspects::ClusterReports reports;
+  for (const HealthEvent& event : events) reports[event.cluster].add(event);
+  std::vector<Step> failed;
+  query.store().records(Kind::kStep, {runs.window, runs.clusters, nodes}, [&](const auto& record) {
+    if (Step step = step_from_json(record); step.has_failed()) failed.push_back(std::move(step));
+  });
+  for (const Step& step : failed) reports[step.cluster].add(step);
+  of_wide_runs.having = "failed_at";
+  if (!of_wide_runs.jobids.empty()) {
+    for (const Step& step : read_all(query.store(), Kind::kStep, of_wide_runs, step_from_json)) {
+      if (nodes.count(step.node) == 0) reports[step.cluster].add(step);
+    }
+  }
+
+  health::CostCounter counter(history, life, std::move(reports));
+  for (const Run& run : its_runs) counter.add(run);
+  for (const Step& step : failed) counter.add(step);
   return counter.finish();
 }
 
@@ -106,7 +126,8 @@ std::vector<const Stay*> stays_named(const health::CardHistory& history, const s
 std::vector<CardPage> find_card_pages(const SiteConfig& site, const NameSet& clusters,
                                       const std::string& name) {
   const auto store = open_reader(site.store, warn_incomplete);
-  const health::Records records = read_health_records(*store, {{}, clusters});
+  health::Records records = read_health_records(*store, {{}, clusters});
+  add_slow_cards(*store, {{}, clusters}, records);
   const auto history = std::make_shared<health::CardHistory>(records);
   if (stays_named(*history, name).empty())
     *history = health::CardHistory({cards_from_runs(*store, clusters, the_one_gpu(name))});
@@ -117,7 +138,7 @@ std::vector<CardPage> find_card_pages(const SiteConfig& site, const NameSet& clu
     const Life& life = *last->life;
     CardPage& page = pages.emplace_back(CardPage{history, life.card, life.stays, life.events,
                                                  predecessors_of(*last, *history),
-                                                 count_cost(site, *history, life)});
+                                                 count_cost(site, *history, life, records.events)});
     page.card.cluster = last->card.cluster;
     page.card.gpu = last->card.gpu;
     if (last->until != 0) continue;

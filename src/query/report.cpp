@@ -2,7 +2,9 @@
 
 #include <fmt/core.h>
 
+#include "analysis/suspects/outcome.h"
 #include "query/holder_map.h"
+#include "query/stragglers.h"
 #include "query/usage_records.h"
 
 namespace gpuidx {
@@ -90,6 +92,9 @@ void Reporter::add_time(const std::vector<Grouping>& fine, std::vector<Allocatio
   join_usage(query_, {edges.begin(), edges.end()}, {[&](const Run& run, const UsageIndex& usage) {
                for (AllocationTime& time : times) time.add_usage(run, usage, window);
              }});
+  for_each_hung_run(query_, kHungAfter, [&](const Run& run, const auto& usage, const auto& hangs) {
+    for (AllocationTime& time : times) time.add_hangs(run, usage, window, hangs);
+  });
 }
 
 void Reporter::compare(std::vector<Report>& reports, size_t count, const Window& earlier) const {
@@ -142,6 +147,27 @@ std::vector<Report> Reporter::reports(const std::vector<Grouping>& groupings) {
     report.unknown_runs = times[i].unknown_runs();
   }
   return reports;
+}
+
+double gpu_seconds_of_failed_runs(Reader& store, const RunFilter& filter) {
+  // A run that ends after the window may fail after it.
+  const RecordFilter since{{filter.window.from, kEndOfTime}, filter.clusters};
+  suspects::ClusterReports reports;
+  for (const HealthEvent& event : read_all(store, Kind::kHealth, since, health_event_from_json))
+    reports[event.cluster].add(event);
+  store.records(Kind::kStep, records_with("failed_at", since.window, since.clusters),
+                [&](const auto& record) {
+                  const Step step = step_from_json(record);
+                  reports[step.cluster].add(step);
+                });
+  AllocationTime failed(filter, {{}, {filter.window.from, filter.window.to}});
+  store.runs(filter, Detail::kBrief, [&](const Run& run) {
+    if (reports[run.cluster].outcome_of(run).result == suspects::Result::kFailed) failed.add(run);
+  });
+  double seconds = 0;
+  failed.for_each(
+      [&](const GpuTime& sum, const Details& /*details*/) { seconds += sum.gpu_seconds; });
+  return seconds;
 }
 
 Strings report_caveats(const Report& report) {

@@ -248,8 +248,12 @@ UsageIndex read_usage(Reader& store, const std::vector<Run>& runs) {
     filter.jobids.insert(run.jobid);
     filter.window.widen(run.start, run.is_live() ? kEndOfTime : run.end);
   }
+  return filter.jobids.empty() ? UsageIndex() : read_usage(store, filter);
+}
+
+UsageIndex read_usage(Reader& store, const RecordFilter& filter) {
   UsageIndex index;
-  if (!filter.jobids.empty()) read_into(index, store, filter);
+  read_into(index, store, filter);
   return index;
 }
 

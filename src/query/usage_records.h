@@ -21,6 +21,7 @@ void join_usage(RunQuery& query, const std::vector<Time>& edges, const UsageJoin
 
 // The records of the runs' whole length.
 UsageIndex read_usage(Reader& store, const std::vector<Run>& runs);
+UsageIndex read_usage(Reader& store, const RecordFilter& filter);
 
 struct MeasuredRuns {
   std::vector<Run> runs;  // sorted by cluster, job and start

@@ -56,6 +56,23 @@ std::vector<Gpu> parse_gpus(std::string_view text) {
   return gpus;
 }
 
+std::vector<Gpu> gpus_on(const std::string& node, const Indices& indices) {
+  std::vector<Gpu> gpus;
+  for (const uint32_t index : indices) gpus.push_back({node, index});
+  return gpus;
+}
+
+std::string fold_gpus(const std::vector<Gpu>& gpus) {
+  std::map<Indices, Strings> nodes;
+  for (const GpuHold& hold : holds_of({gpus.begin(), gpus.end()}))
+    nodes[hold.indices].push_back(hold.node);
+  Strings pieces;
+  for (const auto& [indices, names] : nodes)
+    pieces.push_back(fold_hosts(names) + ":" + format_indices(indices));
+  std::sort(pieces.begin(), pieces.end(), natural_less);
+  return join(pieces, ",");
+}
+
 std::vector<Gpu> distinct_gpus(const GpuAllocation& allocation) {
   std::vector<Gpu> gpus;
   for (const GpuHold& hold : allocation) {

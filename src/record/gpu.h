@@ -32,6 +32,11 @@ bool names_gpu(std::string_view text);
 // Reads n1:2, n1_gpu2, n[1-2]:0-3 and comma lists of them (n1:0,2,n2:1). Throws Error otherwise.
 std::vector<Gpu> parse_gpus(std::string_view text);
 
+std::vector<Gpu> gpus_on(const std::string& node, const Indices& indices);
+
+// The reverse of parse_gpus, with nodes that have the same indices as one: n[1-3]:0-7,n4:0-4,6.
+std::string fold_gpus(const std::vector<Gpu>& gpus);
+
 // One entry of gpu_alloc: what a run held on one node, of one GRES name and type.
 struct GpuHold {
   std::string node;  // empty for a job-wide total

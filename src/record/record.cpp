@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "record/run_json.h"
+#include "record/usage.h"
 
 namespace gpuidx {
 namespace {
@@ -54,6 +55,12 @@ Record record_from_json(const json::Value& value, const std::string& default_clu
   check_record(kind, value);
   const bool names_node = !(json::text(value, "node") + json::text(value, "gpu_id")).empty();
   if (rules_of(kind).has(kOfNode) && !names_node) fail("\"node\" is missing");
+  if (kind != Kind::kUsage && kind != Kind::kLatestUsage) return record;
+  // Another tool does not know them.
+  for (const auto& [key, seconds] : search_marks(usage_from_json(value))) {
+    if (!value.HasMember(key))
+      record.json.insert(record.json.size() - 1, fmt::format(R"(,"{}":{})", key, seconds));
+  }
   return record;
 }
 

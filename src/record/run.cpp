@@ -21,6 +21,11 @@ bool Run::has_indices() const {
                      [](auto& each) { return !each.indices.empty(); });
 }
 
+std::optional<Time> Run::time_limit() const {
+  const std::string* limit = find_carried("time_limit");
+  return limit != nullptr ? to_integer(*limit) : std::nullopt;
+}
+
 void Run::drop_carried(std::string_view key) {
   drop_if(carried, [&](const CarriedField& field) { return field.key == key; });
 }

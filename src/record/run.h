@@ -89,6 +89,9 @@ struct Run {
   void drop_carried(std::string_view key);
   // Its value; empty unless it is a text.
   std::string carried_text(std::string_view key) const;
+  // In seconds; nothing if it had none, or that is not known.
+  std::optional<Time> time_limit() const;
+
   // Whether `gpuidx forget` has taken its owner out.
   bool is_forgotten() const { return starts_with(username, kForgotten) && job_name == username; }
 };

@@ -51,6 +51,7 @@ Record to_record(const Step& step) {
   }
   out.integer_if("failed_task", step.failed_task);
   if (!step.failed_gpus.empty()) out.texts("failed_gpu_ids", gpu_ids(step.node, step.failed_gpus));
+  out.text_if("worker_exit_code", step.worker_exit_code);
   if (step.count > 1) out.integer("step_count", step.count).text("last_step_id", step.last_step_id);
   return out.finish_record();
 }
@@ -75,6 +76,7 @@ Step step_from_json(const json::Value& record) {
   step.failed_at = read_milliseconds(record, "failed_at");
   step.failed_task = json::uint32(record, "failed_task");
   step.failed_gpus = read_indices(record, "failed_gpu_ids", step.node);
+  step.worker_exit_code = json::text(record, "worker_exit_code");
   step.count = std::max(1U, json::uint32(record, "step_count").value_or(1));
   step.last_step_id = json::text(record, "last_step_id");
   return step;

@@ -22,12 +22,15 @@ struct Step {
   std::string exit_code = "0:0";
   int64_t failed_at = 0;                // in milliseconds; 0 if none failed
   std::optional<uint32_t> failed_task;  // its rank within the whole step
-  Indices failed_gpus;                  // its own, where it was bound to fewer than the step had
+  Indices failed_gpus;  // its own, where it was bound to fewer than the step had, or its worker's
 
   // Above 1, the record stands for that many steps with these GPUs and this exit code, from
   // `step_id` to `last_step_id`.
   uint32_t count = 1;
   std::string last_step_id;
+
+  // Of the first process on a GPU to die before the task did. `failed_at` is then that one's.
+  std::string worker_exit_code = {};
 
   bool has_failed() const { return exit_code != "0:0"; }
 };

@@ -1,11 +1,57 @@
 #include "record/usage.h"
 
+#include <algorithm>
+#include <cmath>
 #include "base/error.h"
 
 namespace gpuidx {
 namespace {
 
 constexpr double kLargestAmount = 1e18;
+constexpr int kLowClock = 1000;
+
+struct VitalsField {
+  const char* key;
+  int Vitals::*member;
+  uint32_t most;
+};
+
+constexpr VitalsField kVitalsFields[] = {{"memory_util_timeline", &Vitals::memory_util, 100},
+                                         {"power_timeline", &Vitals::watts, 100000},
+                                         {"clock_timeline", &Vitals::megahertz, 100000}};
+
+void add_timeline_step(json::Builder& out, int value) {
+  out.raw(json::Builder::kItem, value == kNoSample ? "null" : std::to_string(value));
+}
+
+void add_vitals(json::Builder& out, const Usage& usage) {
+  const std::vector<Vitals>& steps = usage.vitals_timeline;
+  for (const VitalsField& field : kVitalsFields) {
+    const auto is_told = [&](const Vitals& step) { return step.*field.member != kNoSample; };
+    if (std::none_of(steps.begin(), steps.end(), is_told)) continue;
+    out.array(field.key);
+    for (const Vitals& step : steps) add_timeline_step(out, step.*field.member);
+    out.end();
+  }
+  for (const auto& [key, seconds] : search_marks(usage)) out.integer(key, seconds);
+}
+
+void read_vitals(const json::Value& record, const VitalsField& field, Usage& usage) {
+  const auto steps = json::array(record, field.key);
+  if (steps.Empty()) return;
+  if (steps.Size() != usage.util_timeline.size())
+    fail(R"("{}" must have as many steps as "util_timeline")", field.key);
+  usage.vitals_timeline.resize(steps.Size());
+  auto vitals = usage.vitals_timeline.begin();
+  for (const json::Value& step : steps) {
+    if (!step.IsNull() &&
+        (!step.IsNumber() || step.GetDouble() < 0 || step.GetDouble() > field.most))
+      fail("\"{}\" must be a list of nulls and numbers from 0 to {}", field.key, field.most);
+    // Upwards, so that a little is never none.
+    (*vitals++).*field.member =
+        step.IsNull() ? kNoSample : static_cast<int>(std::ceil(step.GetDouble()));
+  }
+}
 
 void add_usage_fields(json::Builder& out, const Usage& usage) {
   out.time_if("@end", usage.end).integer("jobid", usage.jobid).text_if("username", usage.username);
@@ -19,6 +65,7 @@ void add_usage_fields(json::Builder& out, const Usage& usage) {
   out.number_if("energy_joules", usage.energy_joules).text_if("unmeasured", usage.unmeasured);
   add_timeline(out, usage.timeline_step, usage.util_timeline);
   if (!usage.busy_timeline.empty()) out.integers("busy_timeline", usage.busy_timeline);
+  add_vitals(out, usage);
   if (!usage.xids.empty()) out.integers("xids", usage.xids);
 }
 
@@ -70,12 +117,26 @@ void Usage::add(const Usage& sum) {
   if (sum.energy_joules) energy_joules = energy_joules.value_or(0) + *sum.energy_joules;
 }
 
+std::vector<std::pair<const char*, Time>> search_marks(const Usage& usage) {
+  Time spinning = 0;
+  Time low_clock = 0;
+  for (size_t i = 0; i < usage.vitals_timeline.size(); ++i) {
+    const Vitals& vitals = usage.vitals_timeline[i];
+    const Window step = usage.step_span(i);
+    const Time length = std::max<Time>(0, step.to - step.from);
+    if (is_spinning(usage.util_timeline.at(i), vitals)) spinning += length;
+    if (vitals.megahertz != kNoSample && vitals.megahertz < kLowClock) low_clock += length;
+  }
+  std::vector<std::pair<const char*, Time>> marks;
+  if (spinning > 0) marks.emplace_back(kSpinningSeconds, spinning);
+  if (low_clock > 0) marks.emplace_back(kLowClockSeconds, low_clock);
+  return marks;
+}
+
 void add_timeline(json::Builder& out, Time step, const std::vector<int8_t>& util) {
   if (util.empty()) return;
   out.integer("timeline_step", step).array("util_timeline");
-  for (const int8_t percent : util) {
-    out.raw(json::Builder::kItem, percent == kNoSample ? "null" : std::to_string(percent));
-  }
+  for (const int8_t percent : util) add_timeline_step(out, percent);
   out.end();
 }
 
@@ -116,6 +177,7 @@ Usage usage_from_json(const json::Value& record) {
   usage.xids = json::uint32s(record, "xids");
   usage.unmeasured = json::text(record, "unmeasured");
   read_usage_timeline(record, usage);
+  for (const VitalsField& field : kVitalsFields) read_vitals(record, field, usage);
   usage.busy_timeline = json::uint32s(record, "busy_timeline");
   if (!usage.busy_timeline.empty() && usage.busy_timeline.size() != usage.util_timeline.size()) {
     fail(R"("busy_timeline" must have as many steps as "util_timeline")");

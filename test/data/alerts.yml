@@ -73,3 +73,12 @@ tests:
         exp_alerts:
           - exp_labels: {cluster: lab, severity: warning}
             exp_annotations: {summary: "A held GPU has been idle for hours; see gpuidx idle --running --for 2h"}
+  - interval: 1m
+    input_series: [{series: 'gpuidx_longest_hang_seconds{cluster="lab"}', values: 0x10 600+60x50}]
+    alert_rule_test:
+      - {eval_time: 12m, alertname: GpuJobHangs}
+      - eval_time: 30m
+        alertname: GpuJobHangs
+        exp_alerts:
+          - exp_labels: {cluster: lab, severity: warning}
+            exp_annotations: {summary: "A job hangs while its GPUs look busy; see gpuidx idle --running"}

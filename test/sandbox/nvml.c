@@ -3,7 +3,8 @@
  *
  *   cards    a line for each card, in PCI order: MINOR UUID [SERIAL]
  *   loadN    what /dev/nvidiaN is doing: PERCENT MEBIBYTES WATTS [hung|lost|mig|old|unified]
- *   pidN     the process that is on it
+ *   paceN    how hard it works: MEMORY-PERCENT MEGAHERTZ; else half its percent, and 1410
+ *   pidN     a line for each process that is on it: PID [MEBIBYTES]
  *   xidN     an Xid that it raises, once unless told: XID [TIMES]
  *   healthN  lines of NAME NUMBER: ecc, pending, failed, sram, lanes, reasons, pages or recovery
  *
@@ -190,10 +191,28 @@ int nvmlDeviceGetPciInfo_v3(struct card* card, unsigned* info) {
   return SUCCESS;
 }
 
+static void read_pace(const struct card* card, unsigned* memory_percent, unsigned* megahertz) {
+  char path[MAX_PATH];
+  FILE* file = open_file(path, "pace", card);
+  if (file == NULL || fscanf(file, "%u %u", memory_percent, megahertz) != 2) {
+    *memory_percent = (card->percent + 1) / 2;
+    *megahertz = 1410;
+  }
+  if (file != NULL) fclose(file);
+}
+
+/* 1 stands for the cores. */
+int nvmlDeviceGetClockInfo(struct card* card, int clock, unsigned* megahertz) {
+  unsigned memory_percent;
+  read_pace(card, &memory_percent, megahertz);
+  return clock == 1 ? SUCCESS : NOT_SUPPORTED;
+}
+
 int nvmlDeviceGetUtilizationRates(struct card* card, unsigned* rates) {
   const int status = check(card);
   rates[0] = card->percent;
-  rates[1] = 0;
+  unsigned megahertz;
+  read_pace(card, &rates[1], &megahertz);
   return is(card, "mig") ? NOT_SUPPORTED : status;
 }
 
@@ -230,10 +249,19 @@ int nvmlDeviceGetTotalEnergyConsumption(struct card* card, uint64_t* millijoules
   return is(card, "old") ? NOT_SUPPORTED : SUCCESS;
 }
 
-int nvmlDeviceGetComputeRunningProcesses_v3(struct card* card, unsigned* count, unsigned* pid) {
-  char path[MAX_PATH];
+/* Of a process's three words of 64 bits, the first is its pid and the second its bytes. */
+int nvmlDeviceGetComputeRunningProcesses_v3(struct card* card, unsigned* count, uint64_t* process) {
+  char path[MAX_PATH], line[64];
   FILE* file = open_file(path, "pid", card);
-  *count = file != NULL && fscanf(file, "%u", pid) == 1;
+  const unsigned room = *count;
+  for (*count = 0; file != NULL && *count < room && fgets(line, sizeof line, file) != NULL;) {
+    unsigned pid, mebibytes = 0;
+    if (sscanf(line, "%u %u", &pid, &mebibytes) < 1) continue;
+    process[0] = pid;
+    process[1] = (uint64_t)mebibytes << 20;
+    process += 3;
+    ++*count;
+  }
   if (file != NULL) fclose(file);
   return SUCCESS;
 }

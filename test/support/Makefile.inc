@@ -20,4 +20,5 @@ libtestsupport_a_SOURCES = \
 	%D%/shell.cpp \
 	%D%/shell.h \
 	%D%/store_oracle.cpp \
-	%D%/store_oracle.h
+	%D%/store_oracle.h \
+	%D%/training.h

@@ -81,6 +81,7 @@ constexpr Rule kRules[] = {
     {"row_remap_pending", Fault::kWarning, Action::kReset, "bad memory waits to be remapped"},
     {"link_degraded", Fault::kWarning, Action::kWatch, "PCIe link narrower than it can be"},
     {"slowdown", Fault::kWarning, Action::kWatch, "slowed down by heat or power"},
+    {kSlowInJobs, Fault::kWarning, Action::kWatch, "slower than its peers in several users' jobs"},
     {"pages_retired", Fault::kWarning, Action::kNone, "memory pages retired"},
     {"recovered", Fault::kOther, Action::kNone, "recovered"},
 };
@@ -135,9 +136,10 @@ Meaning meaning_of(const HealthEvent& event) {
   const std::string name =
       is_xid ? fmt::format("Xid {}", *event.xid) : fmt::format("{:.40}", event.event);
   if (rule == nullptr)
-    return {Fault::kOther, Action::kWatch, name + ", which gpuidx does not know"};
-  if (is_xid) return {rule->fault, rule->action, name + ", " + rule->text};
-  Meaning meaning{rule->fault, rule->action, rule->text};
+    return {Fault::kOther, Action::kWatch, name + ", which gpuidx does not know",
+            "an unknown error"};
+  if (is_xid) return {rule->fault, rule->action, name + ", " + rule->text, rule->text};
+  Meaning meaning{rule->fault, rule->action, rule->text, rule->text};
   if (event.count) meaning.text += fmt::format(" ({})", *event.count);
   if (!event.ends.empty()) meaning.text += " from " + event.ends;
   if (event.event == "pages_retired" && event.count >= kRetiredPagesLimit)

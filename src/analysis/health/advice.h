@@ -24,10 +24,14 @@ Fault fault_of_xid(uint32_t xid);
 // Whether the card, and not the job, may be to blame for what followed the Xid.
 inline bool is_cards_fault(uint32_t xid) { return fault_of_xid(xid) >= Fault::kFirmware; }
 
+// No collector sends this event. It is worked out from usage records, when asked.
+constexpr const char* kSlowInJobs = "slow_in_jobs";
+
 struct Meaning {
   Fault fault = Fault::kOther;
   Action action = Action::kNone;
-  std::string text;  // "Xid 79, fell off the bus"
+  std::string text;       // "Xid 79, fell off the bus"
+  std::string_view what;  // "fell off the bus"
 };
 
 Meaning meaning_of(const HealthEvent& event);

@@ -1,84 +1,91 @@
 #include "analysis/health/cost.h"
 
-#include "analysis/health/advice.h"
-#include "analysis/suspects/outcome.h"
+#include <algorithm>
 
 namespace gpuidx::health {
 namespace {
 
-constexpr Time kSoonAfter = 2 * kMinute;
-// Between the clocks of a node and the controller, and between a fault and the collector's round.
+// Between the clocks of a node and the controller.
 constexpr Time kSlack = 5;
+
+// For a step whose job has no record yet.
+Run run_around(const Step& step) {
+  Run run;
+  run.jobid = step.jobid;
+  run.state = State::kRunning;
+  run.start = step.start;
+  run.end = step.end;
+  run.gpu_alloc = {{step.node, "gpu", "", step.gpus, 0, {}, 0}};
+  return run;
+}
 
 }  // namespace
 
-bool CostCounter::is_on_card(const std::string& cluster, const Gpu& gpu, const Window& span) const {
-  const Stay* stay = history_.stay_at(cluster, gpu, middle_of(span.from, span.to));
-  return stay != nullptr && stay->life == &life_ && span.to >= stay->card.since;
-}
-
-void CostCounter::note_failure(HurtJob& job, Time time) const {
-  job.time = std::max(job.time, time);
-  for (const HealthEvent& event : life_.events) {
-    if (event.time < time - kSoonAfter || event.time > time + kSlack) continue;
-    job.follows_error |= meaning_of(event).action != Action::kNone;
+std::optional<Gpu> CostCounter::slot_among(const std::string& cluster, const std::vector<Gpu>& gpus,
+                                           const Window& span) const {
+  for (const Gpu& gpu : gpus) {
+    const Stay* stay = history_.stay_at(cluster, gpu, middle_of(span.from, span.to));
+    if (stay != nullptr && stay->life == &life_ && span.to >= stay->card.since) return gpu;
   }
+  return std::nullopt;
 }
 
 void CostCounter::add(const Run& run) {
-  const std::vector<Gpu> gpus = distinct_gpus(run.holds());
-  const auto is_ours = [&](const Gpu& gpu) {
-    return is_on_card(run.cluster, gpu, {run.start, run.end});
-  };
-  if (std::none_of(gpus.begin(), gpus.end(), is_ours)) return;
+  const auto slot = slot_among(run.cluster, distinct_gpus(run.holds()), {run.start, run.end});
+  if (!slot) return;
   ++runs_;
-  const bool has_failed = suspects::kDefaultFailureStates.count(run.state) != 0;
-  Entry entry{{run.cluster, run.jobid, job_label(run), run.username, run.state.name(), has_failed},
-              {run.start, run.end},
-              !has_failed && run.state != State::kCompleted};
-  if (!entry.was_stopped) entry.job.exit_code = has_failed ? run.exit_code : run.failed_step_code;
-  if (has_failed) {
-    entry.job.gpu_seconds = gpu_weight(run.holds()) * static_cast<double>(run.elapsed());
-    note_failure(entry.job, run.end);
+  const suspects::Outcome outcome = reports_[run.cluster].outcome_of(run);
+  Entry entry{{run.cluster, run.jobid, job_label(run), run.username, run.state.name()},
+              {run.start, run.end}};
+  if (outcome.may_lie_with(run, *slot)) {
+    HurtJob& job = entry.job;
+    entry.counts_until = suspects::own_failures_until(run);
+    job.has_failed = !outcome.in_step;
+    job.follows_error = outcome.is_alarmed(*slot);
+    job.time = job.has_failed ? run.end : outcome.end;
+    job.exit_code =
+        contains(suspects::kDefaultFailureStates, run.state) ? run.exit_code : run.failed_step_code;
+    if (job.has_failed)
+      job.gpu_seconds = gpu_weight(run.holds()) * static_cast<double>(run.elapsed());
   }
   entries_.emplace(std::pair(run.cluster, run.jobid), std::move(entry));
 }
 
 void CostCounter::add(const Step& step) {
+  // The script's own end is the run's.
+  if (!to_uint32(step.step_id) || !suspects::failed_by_itself(step)) return;
+  const auto slot = slot_among(
+      step.cluster, gpus_on(step.node, step.failed_gpus.empty() ? step.gpus : step.failed_gpus),
+      {step.start, step.end});
+  if (!slot) return;
   auto [found, last] = entries_.equal_range({step.cluster, step.jobid});
   while (found != last && !found->second.span.touches(step.start - kSlack, step.start + kSlack))
     ++found;
-  // The script's own end is the run's.
-  if (!to_uint32(step.step_id)) return;
-  if (found != last) found->second.has_steps = true;
-  const Indices& gpus = step.failed_gpus.empty() ? step.gpus : step.failed_gpus;
-  const auto is_ours = [&](uint32_t index) {
-    return is_on_card(step.cluster, {step.node, index}, {step.start, step.end});
-  };
-  if (!step.has_failed() || std::none_of(gpus.begin(), gpus.end(), is_ours)) return;
-  if (found == last) {
+  if (found == last || found->second.job.state.empty()) {
+    const Run run = run_around(step);
+    const suspects::Outcome outcome = reports_[step.cluster].outcome_of(run);
+    if (!outcome.may_lie_with(run, *slot)) return;
     const HurtJob job{step.cluster, step.jobid, std::to_string(step.jobid), step.username, ""};
-    found = entries_.emplace(std::pair(step.cluster, step.jobid), Entry{job, {}, false, true});
+    if (found == last)
+      found = entries_.emplace(std::pair(step.cluster, step.jobid), Entry{job, {}, kEndOfTime});
+    found->second.job.follows_error |= outcome.is_alarmed(*slot);
   }
   const Time failed_at = step.failed_at != 0 && step.count == 1 ? step.failed_at / 1000 : step.end;
-  if (found->second.was_stopped && failed_at >= found->second.span.to - kSlack) return;
+  if (failed_at > found->second.counts_until) return;
   HurtJob& job = found->second.job;
   job.failed_steps += step.count;
-  note_failure(job, failed_at);
-  if (job.has_failed) return;
-  job.exit_code = step.exit_code;
-  job.gpu_seconds += static_cast<double>(step.gpus.size() * (step.end - step.start));
+  job.time = std::max(job.time, failed_at);
+  if (!job.has_failed || job.exit_code.empty()) job.exit_code = step.exit_code;
+  if (!job.has_failed)
+    job.gpu_seconds += static_cast<double>(step.gpus.size() * (step.end - step.start));
 }
 
 Cost CostCounter::finish() const {
   Cost cost;
   cost.runs = runs_;
   for (const auto& [key, entry] : entries_) {
-    const HurtJob& job = entry.job;
-    if (!job.has_failed && job.failed_steps == 0 && (entry.has_steps || job.exit_code.empty()))
-      continue;
-    cost.jobs.push_back(job);
-    if (job.time == 0) cost.jobs.back().time = entry.span.to;
+    if (entry.counts_until == 0) continue;
+    const HurtJob& job = cost.jobs.emplace_back(entry.job);
     cost.failed_runs += job.has_failed;
     cost.failed_steps += job.failed_steps;
     cost.gpu_seconds += job.gpu_seconds;

@@ -4,11 +4,13 @@
 #include <set>
 
 #include "analysis/health/card_history.h"
+#include "analysis/suspects/outcome.h"
 #include "record/step.h"
 
 namespace gpuidx::health {
 
-// A run that failed on a card, or one of whose steps did. That is no proof against the card.
+// A run that failed on a card, or one of whose steps did, with nothing to say that this began on
+// another. That is no proof against the card.
 struct HurtJob {
   std::string cluster;
   uint32_t jobid = 0;
@@ -20,7 +22,7 @@ struct HurtJob {
   Time time = 0;               // of the last failure
   int64_t failed_steps = 0;    // 0 also where only derived_ec tells of some
   double gpu_seconds = 0;      // of all the run's GPUs if it failed, else of the failed steps
-  bool follows_error = false;  // it failed within two minutes of an error of the card
+  bool follows_error = false;  // a fault of this card explains it
 };
 
 struct Cost {
@@ -35,7 +37,9 @@ struct Cost {
 // Takes every run, and then every step, that may have been on one card.
 class CostCounter {
  public:
-  CostCounter(const CardHistory& history, const Life& life) : history_(history), life_(life) {}
+  // The reports must have the failed steps and the events of all the nodes of those runs.
+  CostCounter(const CardHistory& history, const Life& life, suspects::ClusterReports reports)
+      : history_(history), life_(life), reports_(std::move(reports)) {}
 
   void add(const Run& run);
   void add(const Step& step);
@@ -45,15 +49,15 @@ class CostCounter {
   struct Entry {
     HurtJob job;
     Window span;
-    bool was_stopped = false;  // by Slurm or its owner, which kills its steps
-    bool has_steps = false;
+    Time counts_until = 0;  // a step's failure; 0 if the run is not to be held against the card
   };
 
-  bool is_on_card(const std::string& cluster, const Gpu& gpu, const Window& span) const;
-  void note_failure(HurtJob& job, Time time) const;
+  std::optional<Gpu> slot_among(const std::string& cluster, const std::vector<Gpu>& gpus,
+                                const Window& span) const;
 
   const CardHistory& history_;
   const Life& life_;
+  suspects::ClusterReports reports_;
   std::multimap<std::pair<std::string, uint32_t>, Entry> entries_;  // by cluster and job
   size_t runs_ = 0;
 };

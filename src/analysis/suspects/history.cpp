@@ -91,7 +91,7 @@ void History::add(const Run& run, const NodeReports& reports) {
 void History::note_clues(const Outcome& outcome, Trial& trial) {
   trial.in_step = outcome.in_step;
   trial.was_killed = outcome.was_killed;
-  trial.is_alarmed = !outcome.alarmed.empty();
+  trial.is_alarmed = !outcome.alarms.empty();
   const auto slots_among = [&](const std::vector<Gpu>& list) {
     const std::set<Gpu> gpus(list.begin(), list.end());
     std::vector<Slot*> slots;
@@ -100,7 +100,9 @@ void History::note_clues(const Outcome& outcome, Trial& trial) {
     }
     return slots;
   };
-  for (Slot* slot : slots_among(outcome.alarmed)) slot->is_alarmed = true;
+  for (const HealthEvent& alarm : outcome.alarms) {
+    for (Slot* slot : slots_among({alarm.gpu})) slot->is_alarmed = true;
+  }
   for (const Hint& hint : outcome.hints) {
     const std::vector<Slot*> slots = slots_among(hint.gpus);
     if (slots.empty() || slots.size() == trial.gpu_count) continue;

@@ -65,21 +65,30 @@ std::vector<CommonGpu> common_gpus(const std::vector<RunOrStep>& runs, const Run
   std::map<std::pair<std::string, Gpu>, CommonGpu> by_gpu;
   std::map<std::string, std::set<std::pair<Job, std::string>>> jobs_of_cluster;
   const std::vector<Job> jobs = jobs_of(runs);
+  // With no other job to compare it with, a job's runs are compared.
+  const bool is_one_job =
+      !filter.jobs.empty() && std::all_of(runs.begin(), runs.end(), [&](const RunOrStep& run) {
+        return !run.step && run.cluster == runs[0].cluster && jobs[&run - runs.data()] == jobs[0];
+      });
   for (size_t i = 0; i < runs.size(); ++i) {
     const RunOrStep& run = runs[i];
-    jobs_of_cluster[run.cluster].emplace(jobs[i], run.label());
+    const std::pair<Job, std::string> member =
+        is_one_job ? std::pair(Job(run.jobid, run.start),
+                               fmt::format("{}#{}", run.label(), run.restart_cnt.value_or(i) + 1))
+                   : std::pair(jobs[i], run.label());
+    jobs_of_cluster[run.cluster].insert(member);
     for (const GpuHold& hold : run.holds()) {
       for (const uint32_t index : hold.indices) {
         if (!filter.selects(hold, index)) continue;
         CommonGpu& common = by_gpu[{run.cluster, {hold.node, index}}];
         if (!hold.type.empty()) common.type = hold.type;
-        common.jobs.emplace(jobs[i], run.label());
+        common.jobs.insert(member);
       }
     }
     suspects::for_each_place(run, [&](const std::string& node, uint32_t index) {
       if (!filter.gpus.empty() || (!filter.nodes.empty() && filter.nodes.count(node) == 0)) return;
       CommonGpu& whole_node = by_gpu[{run.cluster, {node, suspects::kUnknownIndex}}];
-      whole_node.jobs.emplace(jobs[i], run.label());
+      whole_node.jobs.insert(member);
       whole_node.lacks_indices |= index == suspects::kUnknownIndex;
     });
   }
@@ -174,14 +183,16 @@ int run_common(const Arguments& arguments) {
 const Registration kCommon({
     "common",
     "which GPUs these jobs share, most shared first",
-    "",
-    {{"common -j 812,840,977", "what three failed jobs have in common"},
+    kJobOperands,
+    {{"common 812 840 977", "what three failed jobs have in common"},
+     {"common 87", "the same for the runs of a job that was requeued"},
      {"common -j 812.2,840.0", "the same for two steps"},
      {"common -j 812 -s F", "the same for the failed tasks of an array"},
      {"common -u ada -s F,NF -S now-7days", "the same for a user's failures of a week"}},
     filter_options() + step_options() + table_options() + store_options(),
     run_common,
-    "Lists the GPUs that two or more of the jobs held, at any time. A requeued job counts once.\n"
+    "Lists the GPUs that two or more of the jobs held, at any time. A requeued job counts once,\n"
+    "unless it is the only one: its runs are then compared, and 87#2 is the second.\n"
     "Where indices are unknown, as in imported runs, n1:? stands for the node that they share.",
 });
 

@@ -10,6 +10,7 @@
 #include "cli/views/drain.h"
 #include "query/delivery_health.h"
 #include "query/health_records.h"
+#include "query/stragglers.h"
 
 namespace gpuidx::cli {
 namespace {
@@ -22,6 +23,7 @@ constexpr int kHealthTimeout = 5;
 struct HealthAnswer {
   std::vector<Standing> findings;  // never empty, the most pressing first
   std::string local_cluster;
+  bool names_gpus = false;
 };
 
 NameSet hosts_in(const Strings& lists) {
@@ -38,13 +40,35 @@ health::Records ask_this_node(const Arguments& arguments, NameSet& nodes) {
   return records;
 }
 
+// A node's own row speaks for its cards, and one without a name is a fault of the store.
+void keep_named_gpus(std::set<Gpu> gpus, const NameSet& whole_nodes, HealthAnswer& answer) {
+  answer.names_gpus = !gpus.empty();
+  if (gpus.empty()) return;
+  const std::set<Gpu> wanted = gpus;
+  NameSet silent;
+  drop_if(answer.findings, [&](const Standing& each) {
+    if (each.is_node) silent.insert(each.card.gpu.node);
+    if (!each.is_node) gpus.erase(each.card.gpu);
+    return !each.is_node &&
+           wanted.count(each.card.gpu) + whole_nodes.count(each.card.gpu.node) == 0;
+  });
+  for (const Gpu& gpu : gpus) {
+    if (silent.count(gpu.node) == 0)
+      answer.findings.push_back(
+          {{"", gpu}, false, health::Action::kUnknown, "its node's collector knows no such GPU"});
+  }
+}
+
 HealthAnswer ask_health(const Arguments& arguments) {
   Strings named = arguments.list("nodelist");
-  named.insert(named.end(), arguments.operands().begin(), arguments.operands().end());
-  for (const std::string& word : named) {
-    if (names_gpu(word)) fail("health takes nodes; for {:.80}, ask gpuidx card", word);
+  std::set<Gpu> gpus;
+  for (const std::string& word : arguments.operands()) {
+    if (!names_gpu(word)) named.push_back(word);
+    for (const Gpu& gpu : names_gpu(word) ? parse_gpus(word) : std::vector<Gpu>()) gpus.insert(gpu);
   }
-  NameSet nodes = hosts_in(named);
+  const NameSet whole_nodes = hosts_in(named);
+  NameSet nodes = whole_nodes;
+  for (const Gpu& gpu : gpus) nodes.insert(gpu.node);
   HealthAnswer answer;
   health::Records records;
   if (arguments.has("local")) {
@@ -60,6 +84,7 @@ HealthAnswer ask_health(const Arguments& arguments) {
     if (!store->shows_everyone()) fail("only operators may see the cards' health");
     const NameSet clusters = read_clusters(arguments);
     records = read_health_records(*store, {{}, clusters, nodes});
+    add_slow_cards(*store, {{}, clusters, nodes}, records);
     records.capacities = read_all(*store, Kind::kCapacity, {{}, clusters}, capacity_from_json);
   }
   const NameSet excluded = hosts_in(arguments.list("exclude"));
@@ -73,6 +98,7 @@ HealthAnswer ask_health(const Arguments& arguments) {
   for (const std::string& node : unseen) {
     if (excluded.count(node) == 0) answer.findings.push_back(health::unheard_node(node));
   }
+  keep_named_gpus(gpus, whole_nodes, answer);
   if (answer.findings.empty()) fail("no collector has reported; gpuidx-node records cards' health");
   std::stable_sort(answer.findings.begin(), answer.findings.end(),
                    [](auto& a, auto& b) { return a.action > b.action; });
@@ -168,7 +194,7 @@ void print_health(const Arguments& arguments, const HealthAnswer& answer) {
     // A node's own row speaks for its cards.
     const bool is_news =
         finding.is_sick() || (finding.action != health::Action::kNone && !finding.is_unheard);
-    if (is_news || arguments.has("all")) shown.push_back(finding);
+    if (is_news || arguments.has("all") || answer.names_gpus) shown.push_back(finding);
     clusters.insert(finding.card.cluster);
   }
   Table table(arguments, headings_of(standing_fields({})),
@@ -201,9 +227,10 @@ int run_health(const Arguments& arguments) {
 const Registration kHealthCommand({
     "health",
     "which cards need attention now, and what to do",
-    "[NODES]...",
+    "[NODES|GPUS]...",
     {{"health", "sick cards and silent collectors"},
      {"health --all 'gpu[01-04]'", "every card of these nodes"},
+     {"health gpu01:2", "one card"},
      {"health --local", "this node alone, for HealthCheckProgram or NHC"}},
     Options{{"all", "a", nullptr, "also list the cards that need nothing"},
             {"nodelist|nodes", "Nw", "HOSTS", "only these nodes, like an operand"},

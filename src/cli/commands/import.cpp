@@ -171,6 +171,7 @@ const Registration kImport({
      {"import -M lab stock.ndjson.gz", "documents or search hits of the stock plugin"},
      {"import --store ./copy -", "from standard input into a new directory"}},
     Options{{"accounting", "", nullptr, "read this cluster's runs from slurmdbd"},
+            kPeriodOption,
             {"starttime", "S", "TIME", "with --accounting: runs that ended from then on"},
             {"endtime", "E", "TIME", "and up to then (default: now)"},
             {"cluster|clusters", "M", "NAME",

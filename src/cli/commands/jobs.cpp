@@ -195,8 +195,8 @@ int run_jobs(const Arguments& arguments) {
 const Registration kJobs({
     "jobs",
     "which GPUs each run held, or which runs held a GPU",
-    "",
-    {{"jobs -j 812", "the GPUs of job 812"},
+    kJobOperands,
+    {{"jobs 812", "the GPUs of job 812"},
      {"jobs -j 812 --by-node", "how many of which type, on each node"},
      {"jobs --gpu n1:2 -S now-7days", "a week of one GPU's history"},
      {"jobs -s F,NF -S 03/01 -u ada", "ada's failed runs since March 1"},

@@ -10,6 +10,7 @@
 #include "cluster/viewer.h"
 #include "query/health_records.h"
 #include "query/holder_map.h"
+#include "query/stragglers.h"
 #include "query/suspect_search.h"
 #include "query/usage_records.h"
 
@@ -100,6 +101,21 @@ class Metrics {
       add_sums(out, "account_gpus", "GPUs that an account's jobs hold", "account", by_account);
   }
 
+  void add_hangs(Gauges& out, const MeasuredRuns& found) const {
+    Sums hung = zero_by_type_;
+    Time longest = 0;
+    for (const Run& run : found.runs) {
+      const std::vector<HeldGpu> gpus = found.usage.gpus_of(run);
+      const std::optional<Hang> hang = present_hang(hangs_of(gpus));
+      if (!hang) continue;
+      longest = std::max(longest, hang->length());
+      for (const HeldGpu& held : gpus) hung[held.hold->type] += hang->has_spinning(held) ? 1 : 0;
+    }
+    add_sums(out, "hung_gpus", "Held GPUs that look busy, in a job that hangs", "gpu_type", hung);
+    out.begin("longest_hang_seconds", "The longest time that a running job has now hung");
+    out.add({{"cluster", site_.cluster}}, longest);
+  }
+
   void add_idle(Gauges& out) {
     RunQuery query(site_, {}, RunQuery::kRunning);
     require_whole_view(query.store());
@@ -120,6 +136,7 @@ class Metrics {
         longest = std::max(longest, spell);
       }
     }
+    add_hangs(out, found);
     add_sums(out, "idle_gpus", "Held GPUs that are idle now", "gpu_type", idle);
     add_sums(out, "unmeasured_gpus", "Held GPUs without recent samples", "gpu_type", unmeasured);
     if (labels_.accounts)
@@ -135,6 +152,7 @@ class Metrics {
   void add_health(Gauges& out) {
     const auto store = whole_store();
     health::Records records = read_health_records(*store, {{}, {site_.cluster}});
+    add_slow_cards(*store, {{}, {site_.cluster}}, records);
     records.capacities =
         read_all(*store, Kind::kCapacity, {{}, {site_.cluster}}, capacity_from_json);
     Sums sick = zero_by_type_;
@@ -212,7 +230,7 @@ const Registration kMetricsCommand({
     "metrics",
     "this cluster's GPUs now, as Prometheus text",
     "",
-    {{"metrics", "held, free, idle and sick GPUs; delivery; suspects"},
+    {{"metrics", "held, free, idle, hung and sick GPUs; delivery; suspects"},
      {"metrics --output /var/lib/prometheus/node-exporter/gpuidx.prom", "for node_exporter"}},
     Options{
         {"output", "o", "FILE", "replace this file whole, in place of printing"},

@@ -33,6 +33,8 @@ Time read_before(const Arguments& arguments) {
   if (to_integer(text) || (starts_with(text, "now") && std::isdigit(text.back() & 0xff) != 0)) {
     fail("--before {:.40} has no unit; write it as in now-730days, or give a date", text);
   }
+  if (ends_with(text, "m") && !ends_with(text, "am") && !ends_with(text, "pm"))
+    fail("--before {:.40} could mean minutes or months; write minutes or days", text);
   const Time before = parse_local_time(text);
   if (before > now()) fail("--before {} lies in the future", format_local_time(before));
   return before;

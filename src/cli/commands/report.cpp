@@ -23,6 +23,7 @@ Arguments with_operands(Arguments arguments) {
   for (const std::string& word : arguments.operands()) {
     const std::string name = lower(word.substr(0, word.find('=') + 1));
     if (name == "start=" || name == "end=") {
+      if (arguments.has("period")) fail("{}", kPeriodOrWindow);
       arguments.add(name == "start=" ? "starttime" : "endtime", word.substr(name.size()));
     } else if (name.empty() && arguments.has("html") &&
                arguments.value("html").value_or("").empty()) {
@@ -75,19 +76,13 @@ ReportParts wanted_parts(const Arguments& arguments, const Table& asked) {
   };
   const bool tells_all = arguments.has("json") || arguments.has("html") || arguments.has("long") ||
                          arguments.has("format");
-  return {!arguments.has("no-usage") && shows_any({"Active", "HeldIdle", "Unmeasured", "MeanUtil",
-                                                   "UtilKnown", "kWh", "kWhKnown"}),
+  return {!arguments.has("no-usage") && shows_any({"Active", "Hung", "HeldIdle", "Unmeasured",
+                                                   "MeanUtil", "UtilKnown", "kWh", "kWhKnown"}),
           tells_all && shows_any({"Runs", "MedianWait", "WaitKnown"}), read_rates(arguments)};
 }
 
 RunQuery open_query(const Arguments& arguments) {
   RunFilter filter = read_filter(arguments, local_midnight(now()));
-  if (const auto period = arguments.value("period")) {
-    if (arguments.has("starttime") || arguments.has("endtime")) {
-      fail("--period takes the place of -S and -E; give one or the other");
-    }
-    filter.window = parse_period(*period, now());
-  }
   read_tres(arguments.list("tres"), filter);
   if (arguments.has("sub-accounts") && filter.accounts.empty()) fail("--sub-accounts needs -A");
   RunQuery query(read_site(arguments), filter);
@@ -135,6 +130,8 @@ void print_report_table(const Arguments& arguments, const ReportColumns& columns
   if (is_decorated) fmt::print("{}\n", columns.title(report));
   table.print();
   if (is_decorated && table.shows("Active")) fmt::print("{}\n", kActiveMeans);
+  if (is_decorated && table.shows("Hung"))
+    fmt::print("Hung is the part of Active in which jobs hung; gpuidx idle lists them.\n");
 }
 
 // The old page stands until the new one is whole, also on a full disk.
@@ -230,8 +227,6 @@ const Registration kReport({
      {"report --by node --watch", "today so far, kept up to date"}},
     Options{
         {"by", "", "LIST", group_key_names(KeysOf::kGpuTime), "type"},
-        {"period", "", "PERIOD",
-         "in place of -S and -E: 2026-11, 2026, last-month, this-week, yesterday"},
         {"long", "l", nullptr, "also runs, median wait, mean utilisation and energy"},
         {"rates", "", "FILE",
          "also cost, by lines of TYPE=PRICE for a GPU hour, default= and currency="},

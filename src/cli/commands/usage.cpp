@@ -6,11 +6,11 @@
 #include "base/local_time.h"
 #include "cli/command.h"
 #include "cli/filters.h"
+#include "cli/job/page.h"
+#include "cli/job/use.h"
 #include "cli/output/table.h"
 #include "cli/output/watch.h"
 #include "cli/views/usage_text.h"
-#include "query/holder_map.h"
-#include "query/job_actions.h"
 #include "query/runs.h"
 #include "query/usage_records.h"
 #include "record/census.h"
@@ -19,18 +19,11 @@
 namespace gpuidx::cli {
 namespace {
 
-constexpr size_t kDrawnSteps = 40;
 constexpr size_t kJsonSteps = 120;
-
-// All that `usage` says of one run.
-struct RunUsage {
-  const Run& run;
-  std::vector<HeldGpu> gpus;  // those that the filter selects
-  Idleness idleness;
-  RunResources resources;
-  std::vector<Action> actions;
-  Strings advice = {};
-};
+// Beyond these, people get a summary.
+constexpr size_t kMostGpuRows = 16;
+constexpr size_t kMostStories = 3;
+constexpr size_t kMostRemarks = 10;
 
 std::string held_name(const HeldGpu& held) {
   if (held.gpu) return held.gpu->label();
@@ -100,11 +93,18 @@ void add_gpu_figures(json::Builder& out, const HeldGpu& held) {
   add_timeline(out, timeline.step, timeline.util);
 }
 
-std::string usage_object(const RunUsage& usage, const HeldGpu* held) {
+std::string usage_object(const RunReview& usage, const Advice& advice, const HeldGpu* held) {
   const RunResources& resources = usage.resources;
   json::Builder out;
   add_run_heading(out.object(), usage.run);
-  if (held != nullptr) add_gpu_figures(out, *held);
+  if (held != nullptr) {
+    add_gpu_figures(out, *held);
+    if (const double hung = hung_seconds(*held, usage.diagnosis.hangs); hung > 0)
+      out.number("hung_seconds", hung);
+    for (const SlowCard& slow : usage.diagnosis.slow) {
+      if (held->gpu == slow.gpu) out.integer("slow_seconds", slow.seconds);
+    }
+  }
   out.number_if("slurm_util_peak", slurm_util_peak(usage.run, usage.idleness, resources));
   out.integer_if("total_cpus", resources.cpus).number_if("cpu_seconds", resources.cpu_seconds);
   out.integer_if("host_mem_bytes", resources.memory_bytes);
@@ -113,27 +113,29 @@ std::string usage_object(const RunUsage& usage, const HeldGpu* held) {
   for (const Action& action : usage.actions) {
     if (action.action == "cancel") out.text("cancel_reason", action.reason);
   }
-  return out.texts("advice", usage.advice).finish();
+  return out.texts("advice", advice.sentences).finish();
 }
 
-Strings remarks_on(const RunUsage& usage) {
+Strings remarks_on(const RunReview& usage, const std::vector<HeldGpu>& gpus) {
   Strings lines;
-  std::map<std::string, Strings> by_obstacle;
-  Time step = 0;
-  for (const HeldGpu& held : usage.gpus) {
+  std::map<std::string, std::vector<Gpu>> by_obstacle;
+  bool is_drawn = false;
+  for (const HeldGpu& held : gpus) {
     const GpuFigures figures = figures_of(held);
-    if (!figures.unmeasured.empty()) by_obstacle[figures.unmeasured].push_back(held_name(held));
-    if (!figures.xids.empty())
-      lines.push_back(held_name(held) + " raised Xid " + xid_list(figures));
-    if (figures.is_measured()) step = timeline_of(held, kDrawnSteps).step;
+    is_drawn |= figures.is_measured();
+    if (figures.unmeasured.empty()) continue;
+    std::vector<Gpu>& named = by_obstacle[figures.unmeasured];
+    if (held.gpu) named.push_back(*held.gpu);
   }
-  if (step > 0) {
-    lines.insert(lines.begin(), fmt::format("Each mark is {}: . idle, ▁ to █ busy, ? unmeasured",
-                                            format_duration(step)));
+  if (is_drawn) {
+    const auto steps = static_cast<Time>(kDrawnSteps);
+    lines.push_back(fmt::format("Each mark is {}: . idle, ▁ to █ busy, ? unmeasured",
+                                format_length((usage.run.elapsed() + steps - 1) / steps)));
   }
-  for (const auto& [obstacle, names] : by_obstacle) {
-    lines.push_back(
-        fmt::format("Unmeasured on {}: {}", join(names, ","), describe_obstacle(obstacle)));
+  for (const auto& [obstacle, named] : by_obstacle) {
+    lines.push_back(fmt::format("Unmeasured on {}: {}",
+                                named.empty() ? "its GPUs" : name_gpus(named),
+                                describe_obstacle(obstacle)));
   }
   for (std::string& line : describe_resources(usage.run, usage.idleness, usage.resources)) {
     lines.push_back(std::move(line));
@@ -150,99 +152,92 @@ Strings remarks_on(const RunUsage& usage) {
     lines.emplace_back(
         "No advice: that takes a minute of samples from every GPU, few gaps, and no card fault.");
   }
-  for (const std::string& sentence : usage.advice) {
-    lines.push_back("Advice: " + sentence);
+  if (usage.idleness.time.measured() > 0 || !advise(usage).sentences.empty()) {
+    for (std::string& line : judge_use(usage)) lines.push_back(std::move(line));
   }
   return lines;
 }
 
-void print_story(const Arguments& arguments, const RunUsage& usage) {
+bool wants_each(const Arguments& arguments) {
+  return arguments.has("all") || arguments.has("format");
+}
+
+// What happened on its cards. The page of `job` has the rest.
+void print_incidents(const std::vector<JobFinding>& findings, const Run& run) {
+  const Strings wanted{"card_fault", "application_error", "first_to_fail", "hang", "slow_card"};
+  size_t count = 0;
+  for (const JobFinding& finding : findings) {
+    if (!contains(wanted, finding.kind) || ++count > kMostRemarks) continue;
+    const std::string when = finding.time != 0 ? "At " + clock_time(finding.time, run) + ": " : "";
+    fmt::print("{}\n", printable(when + finding.text));
+  }
+  if (count > 0) fmt::print("gpuidx job {} tells whether it was the hardware.\n", job_label(run));
+}
+
+void print_story(const Arguments& arguments, const RunReview& usage,
+                 const std::vector<HeldGpu>& gpus) {
   const Run& run = usage.run;
   fmt::print("{}\n", printable(fmt::format(
                          "Job {}{} of {} on {}: {}, {} from {}", job_label(run),
                          run.job_name.empty() ? "" : " (" + run.job_name + ")",
                          run.username.empty() ? "an unknown user" : run.username, run.cluster,
                          run.state.name().empty() ? "no job record" : run.state.name(),
-                         format_duration(run.elapsed()), format_local_time(run.start))));
+                         format_length(run.elapsed()), format_local_time(run.start))));
   for (const Action& action : usage.actions) {
-    fmt::print(
-        "{} at {}: {}.\n",
-        action.action == "cancel" ? "Cancelled by the idle watchdog" : "Its owner was warned",
-        format_local_time(action.time), printable(action.reason));
+    fmt::print("{} at {}: {}.\n",
+               action.action == "cancel" ? "Cancelled by the watchdog" : "Its owner was warned",
+               format_local_time(action.time), printable(action.reason));
   }
-  Table table = usage_table(arguments, "");
-  for (const HeldGpu& held : usage.gpus) table.add_fields(usage_fields(held));
-  if (usage.gpus.empty()) {
+  const std::vector<JobFinding> findings = findings_of(usage);
+  print_incidents(findings, run);
+  if (gpus.empty()) {
     fmt::print("{}\n", run.gpu_alloc ? "It held no GPUs." : "Its GPUs are unknown.");
+  } else if (gpus.size() > kMostGpuRows && !wants_each(arguments)) {
+    print_folded_gpus(gpus, singled_out_by(findings, usage));
+    fmt::print("GPUs that are alike share a row; --all gives each its own.\n");
   } else {
+    Table table = usage_table(arguments, "");
+    for (const HeldGpu& held : gpus) table.add_fields(usage_fields(held));
     table.print();
   }
-  for (const std::string& line : remarks_on(usage)) fmt::print("{}\n", printable(line));
+  for (const std::string& line : remarks_on(usage, gpus)) fmt::print("{}\n", printable(line));
 }
 
-// Slurm knows the rest only of this machine's cluster.
-void ask_for_resources(const SiteConfig& site, Reader& store, std::vector<RunUsage>& usages) {
-  std::vector<RunUsage*> own;
-  std::vector<Run> runs;
-  for (RunUsage& usage : usages) {
-    usage.resources.cpus = usage.run.total_cpus;
-    if (usage.run.cluster != site.cluster || usage.run.run_id.empty()) continue;
-    own.push_back(&usage);
-    runs.push_back(usage.run);
-  }
-  if (runs.empty() || !site.slurm || !is_own_store(site, store)) return;
-  try {
-    const std::vector<RunResources> resources = run_resources(*site.slurm, runs);
-    for (size_t i = 0; i < own.size(); ++i) {
-      own[i]->resources = resources[i];
-      if (!resources[i].cpus) own[i]->resources.cpus = runs[i].total_cpus;
+void print_reviews(const Arguments& arguments, RunQuery& query, const MeasuredRuns& found,
+                   Table& table) {
+  std::vector<RunReview> reviews = review_runs(query, found, read_hung_after(arguments));
+  const bool are_many = reviews.size() > std::max(kMostStories, query.filter().jobs.size());
+  if (are_many && !table.is_json() && !wants_each(arguments)) return print_use_summary(reviews);
+  std::vector<RunReview*> all;
+  all.reserve(reviews.size());
+  for (RunReview& review : reviews) all.push_back(&review);
+  add_resources(query, all);
+  for (const RunReview& review : reviews) {
+    const std::vector<HeldGpu> gpus = selected_gpus(review.gpus, query.filter());
+    if (!table.is_json()) {
+      if (&review != reviews.data()) fmt::print("\n");
+      print_story(arguments, review, gpus);
+      continue;
     }
-  } catch (const Error& error) {
-    warn(fmt::format("the use of CPUs and memory is missing: {}", error.what()));
+    const Advice advice = advise(review);
+    if (gpus.empty()) table.add_json(usage_object(review, advice, nullptr));
+    for (const HeldGpu& held : gpus) table.add_json(usage_object(review, advice, &held));
   }
 }
 
-void add_advice(RunQuery& query, std::vector<RunUsage>& usages) {
-  const std::vector<Capacity> records = known_capacities(query);
-  std::map<std::string, NameSet> types;  // by cluster
-  for (const auto& [name, node] : latest_capacities(records)) {
-    for (const auto& [type, count] : node->gpus) types[node->cluster].insert(type);
-  }
-  for (RunUsage& usage : usages) {
-    const NameSet& own = types[usage.run.cluster];
-    usage.advice = advise(usage.run, usage.idleness, usage.resources, {own.begin(), own.end()});
-  }
-}
-
-int run_usage(const Arguments& given) {
-  Arguments arguments = given;
-  for (const std::string& job : given.operands()) arguments.add("jobs", job);
+int run_usage(const Arguments& arguments) {
   Table table = usage_table(arguments, "JobID,");
   if (table.listed_fields()) return 0;
   const RunFilter filter = read_filter(arguments, local_midnight(now()));
   RunQuery query(read_site(arguments), filter);
   const MeasuredRuns found = find_measured_runs(query);
   if (found.runs.empty()) warn("no run matches");
-  JobActions actions = read_job_actions(query.store(), found.runs);
-  std::vector<RunUsage> usages;
-  for (const Run& run : found.runs) {
-    const std::vector<HeldGpu> gpus = found.usage.gpus_of(run);
-    usages.push_back(
-        {run, selected_gpus(gpus, filter), idleness_of(gpus), {}, actions[run.run_id]});
-  }
   if (table.tells_story() || table.is_json()) {
-    ask_for_resources(query.site(), query.store(), usages);
-    add_advice(query, usages);
-  }
-  for (const RunUsage& usage : usages) {
-    if (table.tells_story()) {
-      if (&usage != usages.data()) fmt::print("\n");
-      print_story(arguments, usage);
-    } else if (table.is_json()) {
-      if (usage.gpus.empty()) table.add_json(usage_object(usage, nullptr));
-      for (const HeldGpu& held : usage.gpus) table.add_json(usage_object(usage, &held));
-    } else {
-      for (const HeldGpu& held : usage.gpus) table.add_fields(usage_fields(held));
+    print_reviews(arguments, query, found, table);
+  } else {
+    for (const Run& run : found.runs) {
+      for (const HeldGpu& held : selected_gpus(found.usage.gpus_of(run), filter))
+        table.add_fields(usage_fields(held));
     }
   }
   if (!table.tells_story()) table.print();
@@ -252,12 +247,14 @@ int run_usage(const Arguments& given) {
 const Registration kUsage({
     "usage",
     "what a job did with each GPU, and with its CPUs and memory",
-    "[JOB]...",
+    kJobOperands,
     {{"usage 812", "job 812's GPUs over time, and what it wasted"},
      {"usage 812 --watch", "follow it while it runs"},
      {"usage --me", "your jobs of today"},
      {"usage -u ada -P -o JobID,GPU,Mean", "ada's jobs of today, for a script"}},
-    filter_options() + table_options() + watch_options() + store_options(),
+    Options{{"all", "", nullptr, "each run and each GPU, also where there are many"},
+            kHungAfterOption} +
+        filter_options() + table_options() + watch_options() + store_options(),
     run_usage,
     "The figures cover each run whole, and come from gpuidx-node. Without it, Slurm's "
     "gres/gpuutil\n"

@@ -55,11 +55,16 @@ bool slurm_knows(const SlurmConf& conf, const ExemptKind& kind, const std::strin
 watchdog::Policy read_policy(const Arguments& arguments) {
   if (!arguments.has("warn-after")) fail("watchdog needs --warn-after, as in --warn-after 1h");
   watchdog::Policy policy{parse_duration(arguments.value("warn-after").value_or(""))};
-  if (const auto cancel = arguments.value("cancel-after"))
-    policy.cancel_after = parse_duration(*cancel);
-  if (policy.cancel_after.value_or(kEndOfTime) <= policy.warn_after) {
-    fail("--cancel-after must be longer than --warn-after, so that the owner has time to act");
-  }
+  const auto read_limit = [&](const char* option) -> std::optional<Time> {
+    const auto text = arguments.value(option);
+    if (!text) return std::nullopt;
+    if (parse_duration(*text) <= policy.warn_after)
+      fail("--{} must be longer than --warn-after, so that the owner has time to act", option);
+    return parse_duration(*text);
+  };
+  policy.cancel_after = read_limit("cancel-after");
+  policy.cancel_hung_after = read_limit("cancel-hung-after");
+  policy.hung_after = read_hung_after(arguments);
   policy.cap = arguments.whole_number("cap");
   policy.most_idle = arguments.number("most-idle");
   if (arguments.has("me")) policy.only_user_id = getuid();
@@ -125,14 +130,20 @@ const char* step_name(const Decision& decision) {
 std::string decision_object(const Decision& decision, bool acts) {
   json::Builder out;
   add_run_heading(out.object(), decision.job->run());
-  out.number("idle_seconds", decision.spell.seconds).text("action", step_name(decision));
+  out.number(decision.is_hung ? "hung_seconds" : "idle_seconds", decision.spell.seconds)
+      .text("action", step_name(decision));
   out.text_if("why", decision.why_left);
   return out.boolean("acted", acts && decision.step != Decision::kLeave).finish();
 }
 
+std::string why_column(const Decision& decision) {
+  if (!decision.is_hung) return decision.why_left;
+  return decision.why_left.empty() ? "it hangs" : "it hangs, but " + decision.why_left;
+}
+
 void print_nothing_to_do(const watchdog::Policy& policy) {
-  fmt::print("No job{} has had all its GPUs idle for {}.\n", policy.only_user_id ? " of yours" : "",
-             format_duration(policy.warn_after));
+  fmt::print("No job{} has hung, or had all its GPUs idle, for {}.\n",
+             policy.only_user_id ? " of yours" : "", format_length(policy.warn_after));
 }
 
 int run_watchdog(const Arguments& arguments) {
@@ -154,7 +165,7 @@ int run_watchdog(const Arguments& arguments) {
     if (table.is_json()) table.add_json(decision_object(decision, acts));
     table.add(Cells{job.label(), job.run().username, std::to_string(job.gpu_count()),
                     Cell::length(std::llround(decision.spell.seconds)), step_name(decision),
-                    decision.why_left});
+                    why_column(decision)});
   }
   if (look.decisions.empty() && table.is_for_people()) {
     print_nothing_to_do(setup.policy);
@@ -167,15 +178,16 @@ int run_watchdog(const Arguments& arguments) {
 
 const Registration kWatchdog({
     "watchdog",
-    "warn the owners of idle GPUs, and later cancel their jobs",
+    "warn the owners of idle or hung jobs, and later cancel them",
     "",
     {{"watchdog --warn-after 1h", "who would be warned"},
      {"watchdog --warn-after 1h --act", "warn them; for a timer"},
      {"watchdog --warn-after 1h --cancel-after 2h --act", "and cancel the jobs that stay idle"}},
     Options{
-        {"warn-after", "", "LENGTH",
-         "mail the owner once all of a job's GPUs have been idle this long"},
+        {"warn-after", "", "LENGTH", "mail the owner once a job has been idle or hung this long"},
         {"cancel-after", "", "LENGTH", "cancel a warned job that has been idle this long"},
+        {"cancel-hung-after", "", "LENGTH", "cancel a warned job that has hung this long"},
+        kHungAfterOption,
         kActOption,
         kMeOption,
         {"exempt-users", "", "LIST", "leave the jobs of these users alone"},
@@ -184,7 +196,7 @@ const Registration kWatchdog({
         {"exempt-qos", "", "LIST", "and with these QOS"},
         {"exempt-reservations", "", "LIST", "and in these reservations"},
         {"mail-command", "", "FILE", "is given -s SUBJECT ADDRESS, and the text as input", "mail"},
-        {"template", "", "FILE", "the mail: a Subject: line, and then its text"},
+        {"template", "", "FILE", "the mail to an idle job: a Subject: line, and then its text"},
         {"cap",
          "",
          "COUNT",

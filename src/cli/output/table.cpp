@@ -62,7 +62,11 @@ std::string without_delimiter(std::string text, const std::string& delimiter) {
 
 }  // namespace
 
-Cell Cell::length(Time seconds) { return {format_duration(seconds), std::to_string(seconds)}; }
+Cell Cell::length(Time seconds) {
+  Cell cell{format_duration(seconds), std::to_string(seconds)};
+  cell.seconds = seconds;
+  return cell;
+}
 
 Cell Cell::amount(double value, int decimals, std::string_view unit) {
   const std::string number = fmt::format("{:.{}f}", value, decimals);
@@ -100,6 +104,7 @@ Table::Table(const Arguments& arguments, std::vector<Column> columns,
   } else if (trailing_delimiter_ || arguments.has("parsable2") || arguments.has("delimiter")) {
     style_ = Style::kDelimited;
   }
+  is_for_reading_ = tells_story() && !wants_numbers_ && !arguments.has("format");
   Strings wanted = arguments.has("format") ? arguments.list("format") : split_list(default_format);
   if (wanted.empty()) wanted = {"all"};
   for (const std::string& text : wanted) {
@@ -139,14 +144,19 @@ bool Table::shows(const std::string& name) const {
                      [&](const Field& field) { return columns_[field.column].name == name; });
 }
 
+std::string Table::spelled(const Cell& cell, Column::Content content) const {
+  if (wants_numbers_ && !cell.number.empty()) return cell.number;
+  if (!is_for_reading_ || content != Column::kNumber) return printable(cell.text);
+  return cell.seconds ? format_length(*cell.seconds) : with_thousands(printable(cell.text));
+}
+
 void Table::add(const Cells& cells) {
   Strings& row = rows_.emplace_back();
   row.reserve(fields_.size());
   for (const Field& field : fields_) {
     const Cell& value = cells.at(field.column);
-    const bool has_number = !value.number.empty();
-    row.push_back(wants_numbers_ && has_number ? value.number : printable(value.text));
-    has_unsummable_ |= style_ == Style::kCsv && has_number && contains(row.back(), ':');
+    row.push_back(spelled(value, columns_[field.column].content));
+    has_unsummable_ |= style_ == Style::kCsv && value.seconds && !wants_numbers_;
   }
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -12,7 +13,7 @@ struct Column {
   enum Content {
     kText,
     kNumber,  // aligned to the right
-    kLength,  // of time, aligned as text
+    kLength,  // of time, aligned and always spelled as in sacct
     kWhole,   // text that a width never cuts, such as indices
   };
   std::string name;
@@ -25,11 +26,12 @@ struct Cell {
       : text(std::move(text)), number(std::move(number)) {}
   Cell(const char* text) : text(text) {}
 
-  static Cell length(Time seconds);                                       // 1-02:00:00, or seconds
+  static Cell length(Time seconds);  // 1-02:00:00, or seconds; to people, 1d 2h
   static Cell amount(double value, int decimals, std::string_view unit);  // 4.5Wh, or 4.5
 
   std::string text;
   std::string number;
+  std::optional<Time> seconds;  // of a length
 };
 
 using Cells = std::vector<Cell>;
@@ -97,6 +99,7 @@ class Table {
   };
 
   Field parse_field(const std::string& text) const;
+  std::string spelled(const Cell& cell, Column::Content content) const;
   void print_aligned() const;
   void print_separated(const Strings& row) const;
 
@@ -109,6 +112,7 @@ class Table {
   bool has_header_;
   bool lists_fields_;
   bool wants_numbers_;
+  bool is_for_reading_ = false;  // so 3h 12m and 1,200, which would trip a script
   bool has_unsummable_ = false;
   bool has_json_ = false;
 };

@@ -22,9 +22,9 @@ std::string in_words(double seconds) {
 // "62% (before: 55%)"
 std::string compared(const Report& report, const Figure& figure) {
   const std::string now = figure(report);
-  const bool has_before = report.previous && report.previous->total.gpu_seconds > 0 &&
-                          !figure(*report.previous).empty();
-  return has_before ? fmt::format("{} (before: {})", now, figure(*report.previous)) : now;
+  const bool has_before = report.previous && report.previous->total.gpu_seconds > 0;
+  const std::string before = has_before ? figure(*report.previous) : "";
+  return before.empty() ? now : fmt::format("{} (before: {})", now, before);
 }
 
 // The rows with the most of something, as in "ada 120 h, bo 80 h".
@@ -65,6 +65,7 @@ std::string how_full(const Report& report) {
 std::string how_well(const Report& report) {
   const Effort& effort = report.total.details.effort;
   if (!effort.util_mean()) return "Not measured. That takes gpuidx-node on the GPU nodes.";
+  const double hung = report.total.details.hung_seconds;
   const Figure mean = [](const Report& each) {
     return in_percent(each.total.details.effort.percent_seconds,
                       100 * each.total.details.effort.sampled);
@@ -74,9 +75,11 @@ std::string how_well(const Report& report) {
                       each.total.used_seconds + each.total.unused_seconds);
   };
   return fmt::format(
-      "Held GPUs were {} busy on average, and stood idle for {} of the time.{} This rests on {} of "
+      "Held GPUs were {} busy on average, and stood idle for {} of the time.{}{} This rests on {} "
+      "of "
       "the held time.",
       compared(report, mean), compared(report, idle),
+      hung > 0 ? fmt::format(" Jobs that hung took {} GPU hours.", in_hours(hung)) : "",
       effort.metered > 0 ? fmt::format(" They drew {} kWh.", html::amount(effort.joules / 3.6e6))
                          : "",
       in_percent(effort.sampled, report.total.gpu_seconds));
@@ -120,15 +123,10 @@ std::string what_broke(const Findings& found) {
   };
   if (!down(found.by_type).empty())
     sentences.push_back("Downtime took " + compared(found.by_type, down) + " GPU hours.");
-  const Figure failed = [](const Report& each) {
-    double seconds = 0;
-    for (const ReportRow& row : each.rows) {
-      const RunState state(row.name(Dimension::kState));
-      if (suspects::kDefaultFailureStates.count(state) != 0) seconds += row.gpu_seconds;
-    }
-    return in_percent(seconds, each.total.gpu_seconds);
+  const Figure failed = [&](const Report& each) {
+    return in_percent(found.failed_seconds(each), each.total.gpu_seconds);
   };
-  sentences.push_back(compared(found.by_state, failed) +
+  sentences.push_back(compared(found.by_type, failed) +
                       " of the held time went to runs that failed.");
   return join(sentences, " ");
 }

@@ -21,6 +21,7 @@ std::vector<Measure> measures_of(const Report& report, const ReportRow& row) {
   const bool is_long = report.counts_runs;
   const bool has_cost = report.currency.has_value();
   const bool has_leaks = report.total.leaked_seconds > 0;
+  const bool has_hangs = report.total.details.hung_seconds > 0;
   const bool lacks_capacity =
       row.reported_seconds == 0 && report.asks_capacity &&
       report.grouping.by.count(Dimension::kType) + report.grouping.by.count(Dimension::kNode) > 0;
@@ -37,6 +38,7 @@ std::vector<Measure> measures_of(const Report& report, const ReportRow& row) {
       {"Shared", "shared_seconds", row.shared_seconds, row.shared_seconds > 0},
       {"NoIndex", "unindexed_seconds", row.unindexed_seconds, false},
       {"Active", "used_seconds", known_if(is_measured, row.used_seconds), is_measured},
+      {"Hung", "hung_seconds", known_if(has_hangs && is_measured, details.hung_seconds), has_hangs},
       {"HeldIdle", "unused_seconds", known_if(is_measured, row.unused_seconds), is_measured},
       {"Unmeasured", "unmeasured_seconds", known_if(report.has_usage(), row.unmeasured_seconds()),
        is_measured},

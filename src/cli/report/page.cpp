@@ -229,11 +229,10 @@ std::string report_page(Reporter& reporter, const ReportColumns& columns) {
   const Window window = reporter.query().filter().window;
   const std::vector<Time> whole{window.from, window.to};
   const TimeAxis axis = time_axis(window);
-  enum { kByType, kByUser, kByState, kAsked, kByAccount };
+  enum { kByType, kByUser, kAsked, kByAccount };
   enum { kOverTime, kByGpu };
   std::vector<Report> reports = reporter.reports({{{Dimension::kType}, whole},
                                                   {{Dimension::kUser}, whole},
-                                                  {{Dimension::kState}, whole},
                                                   columns.grouping(window),
                                                   {{Dimension::kAccount}, whole}});
   const std::vector<Report> plain =
@@ -253,8 +252,13 @@ std::string report_page(Reporter& reporter, const ReportColumns& columns) {
     auto events = read_all(reporter.query().store(), Kind::kHealth,
                            {window, filter.clusters, filter.nodes}, health_event_from_json);
     drop_if(events, [&](const HealthEvent& event) { return event.time < window.from; });
+    const auto failed_seconds = [&](const Report& report) {
+      RunFilter of_period = filter;
+      of_period.window = {report.grouping.edges.front(), report.grouping.edges.back()};
+      return gpu_seconds_of_failed_runs(reporter.query().store(), of_period);
+    };
     body += answer_list(
-        {reports[kByType], reports[kByUser], reports[kByState], ranking, std::move(events)});
+        {reports[kByType], reports[kByUser], failed_seconds, ranking, std::move(events)});
   }
   body += caveat_list(reports[kByType]);
   if (with_time(reports[kByType]).empty()) {

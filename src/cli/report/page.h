@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <set>
 #include <string>
 
@@ -16,7 +17,7 @@ std::string report_page(Reporter& reporter, const ReportColumns& columns);
 struct Findings {
   const Report& by_type;
   const Report& by_user;
-  const Report& by_state;
+  std::function<double(const Report&)> failed_seconds;  // in its period
   const SuspectAnswer& suspects;
   std::vector<HealthEvent> events;
 };

@@ -176,7 +176,7 @@ void list_failures(const std::vector<CardRun>& runs, Strings& lines) {
     if (outcome.result != suspects::Result::kFailed) continue;
     failures.push_back(fmt::format("  {:<12} {}  {:>10}  {:<16} {:>2} GPU  {:<10} {}",
                                    job_label(run), format_local_time(run.start),
-                                   format_duration(run.elapsed()), outcome.ending,
+                                   format_length(run.elapsed()), outcome.ending,
                                    gpu_count(run.holds()), run.username, run.job_name));
   }
   if (!failures.empty()) lines.insert(lines.end(), {"", "Its latest failures:"});

@@ -3,6 +3,7 @@
 
 #include <cmath>
 
+#include "base/local_time.h"
 #include "cli/views/usage_text.h"
 
 namespace gpuidx::cli {
@@ -14,9 +15,10 @@ constexpr double kWastefulBelow = 0.5;
 constexpr double kHeadroom = 1.25;
 // Slurm's samples of CPU and memory say little about a shorter run.
 constexpr Time kLongEnoughToJudge = kMinute;
+// A time limit is too long from so many times what was needed.
+constexpr Time kGenerousLimit = 4;
+constexpr Time kLimitStep = 5 * kMinute;
 constexpr int64_t kGibibyte = int64_t{1} << 30;
-// A busier job would lose more time on a smaller GPU than it frees.
-constexpr double kFitsSmallerBelow = 30;
 
 // In gigabytes, of each model's smallest make.
 constexpr std::pair<std::string_view, int64_t> kModelMemories[] = {
@@ -27,21 +29,24 @@ constexpr std::pair<std::string_view, int64_t> kModelMemories[] = {
 constexpr const char* kNoUseSeen =
     "No use of a GPU was seen: check that the program finds one, or leave out --gpus and --gres.";
 
-std::string fewer_gpus(const Run& run, const Idleness& idleness) {
+std::string fewer_gpus(const Run& run, size_t count, Advice& advice) {
   // Each node of a GPU job must have one.
-  const bool has_enough = idleness.gpus_used >= gpu_nodes(run.holds()).size();
-  return fmt::format("Only {} of {} GPUs did any work: use --gpus={}{}, or spread the work.",
-                     idleness.gpus_used, idleness.gpus_used + idleness.gpus_unused,
-                     idleness.gpus_used, has_enough ? "" : " on fewer nodes");
+  const bool has_enough = count >= gpu_nodes(run.holds()).size();
+  if (!has_enough) advice.name("nodes", std::to_string(count));
+  return fmt::format("use {}{}, or spread the work.", advice.name("gpus", std::to_string(count)),
+                     has_enough ? "" : " on fewer nodes");
 }
 
-std::string advise_on_gpus(IdlePattern pattern, const Run& run, const Idleness& idleness) {
+std::string advise_on_gpus(IdlePattern pattern, const Run& run, const Idleness& idleness,
+                           Advice& advice) {
   switch (pattern) {
     case IdlePattern::kNeverUsed:
     case IdlePattern::kIdleWhereMeasured:
       return kNoUseSeen;
     case IdlePattern::kSomeGpusUnused:
-      return fewer_gpus(run, idleness);
+      return fmt::format("Only {} of {} GPUs did any work: {}", idleness.gpus_used,
+                         idleness.gpus_used + idleness.gpus_unused,
+                         fewer_gpus(run, idleness.gpus_used, advice));
     case IdlePattern::kIdleAtStart:
       return fmt::format(
           "No GPU worked for the first {}: make that part a job without GPUs, and start this one "
@@ -85,9 +90,10 @@ std::optional<int64_t> least_memory_of(std::string_view gpu_type) {
   return least;
 }
 
-std::string smaller_type(const Run& run, const Idleness& idleness, const Strings& types) {
-  if (idleness.working_util.value_or(100) >= kFitsSmallerBelow || !idleness.mem_max_bytes)
-    return "";
+// A busier job would lose more time on a smaller GPU than it frees.
+std::string smaller_type(const Run& run, const Idleness& idleness, const Strings& types,
+                         Advice& advice) {
+  if (idleness.working_util.value_or(100) >= kHardWorkFrom || !idleness.mem_max_bytes) return "";
   std::string best;
   int64_t best_size = idleness.mem_total_bytes.value_or(0);
   for (const std::string& type : types) {
@@ -100,15 +106,56 @@ std::string smaller_type(const Run& run, const Idleness& idleness, const Strings
     best_size = size;
   }
   if (best.empty()) return "";
-  return fmt::format("GPU memory peaked at {}, which a smaller GPU would hold: try --gpus={}:{}.",
-                     format_memory(*idleness.mem_max_bytes), best, idleness.gpus_used);
+  return fmt::format("GPU memory peaked at {}, which a smaller GPU would hold: try {}.",
+                     format_memory(*idleness.mem_max_bytes),
+                     advice.name("gpus", fmt::format("{}:{}", best, idleness.gpus_used)));
 }
 
-void advise_on_host(const Run& run, const RunResources& resources, Strings& advice) {
+std::string advise_on_load(const Run& run, const Idleness& idleness, Advice& advice) {
+  if (const size_t few = idleness.few_that_worked(); few > 0) {
+    return fmt::format("{} of {} GPUs did most of the work, at {:.0f}% beside {:.0f}% or less: {}",
+                       few, idleness.utils.size(), idleness.utils[0], idleness.utils[few],
+                       fewer_gpus(run, few, advice));
+  }
+  const double util = idleness.working_util.value_or(100);
+  if (util < kLowUseBelow || util >= kHardWorkFrom) return "";
+  const int64_t size = idleness.mem_total_bytes.value_or(0);
+  const int64_t peak = idleness.mem_max_bytes.value_or(size);
+  if (2 * peak >= size)
+    return fmt::format(
+        "While they worked, the GPUs were {:.0f}% busy: see whether the data comes fast enough.",
+        util);
+  return fmt::format(
+      "While they worked, the GPUs were {:.0f}% busy and needed {} of their {}: try larger "
+      "batches, or several runs on one GPU.",
+      util, format_memory(peak), format_memory(size));
+}
+
+std::string shorter_limit(const Run& run, Advice& advice) {
+  const Time limit = run.time_limit().value_or(0);
+  const Time enough = (run.elapsed() * 3 / 2 / kLimitStep + 1) * kLimitStep;
+  if (limit < kGenerousLimit * run.elapsed() || limit < 2 * enough) return "";
+  return fmt::format("It took {} of its limit of {}: with {} it may start sooner.",
+                     format_length(run.elapsed()), format_length(limit),
+                     advice.name("time", format_duration(enough)));
+}
+
+std::string larger_type(const RunReview& review, Advice& advice) {
+  std::pair<int64_t, std::string> best{INT64_MAX, ""};
+  for (const std::string& type : review.cluster_types) {
+    const int64_t size = least_memory_of(type).value_or(0);
+    if (is_plain(type) && size > review.idleness.mem_total_bytes.value_or(INT64_MAX))
+      best = std::min(best, {size, type});
+  }
+  if (best.second.empty()) return "a GPU with more memory";
+  return advice.name("gpus", fmt::format("{}:{}", best.second, review.gpus.size()));
+}
+
+void advise_on_host(const Run& run, const RunResources& resources, Advice& advice) {
   const uint32_t cpus = resources.cpus.value_or(0);
   const double busy = busy_cpus(run, resources).value_or(cpus);
   if (cpus > 2 && busy < kWastefulBelow * cpus) {
-    advice.push_back(
+    advice.sentences.push_back(
         fmt::format("{:.1f} of {} CPUs were busy on average: ask for fewer.", busy, cpus));
   }
   const int64_t asked = resources.memory_bytes.value_or(0);
@@ -116,27 +163,54 @@ void advise_on_host(const Run& run, const RunResources& resources, Strings& advi
   if (asked - peak <= kGibibyte || peak >= kWastefulBelow * asked) return;
   // --mem is for each node, and a running job's peak may be yet to come.
   const bool can_name_it = run.total_nodes == 1 && !run.is_live();
-  advice.push_back(fmt::format(
+  advice.sentences.push_back(fmt::format(
       "Memory peaked at {} of {}: {}.", format_memory(peak), format_memory(asked),
-      can_name_it ? fmt::format("use --mem={:.0f}G", std::ceil(kHeadroom * peak / kGibibyte + 1e-9))
-                  : "ask for less"));
+      can_name_it
+          ? "use " + advice.name("mem", fmt::format("{:.0f}G",
+                                                    std::ceil(kHeadroom * peak / kGibibyte + 1e-9)))
+          : "ask for less"));
 }
 
 }  // namespace
 
-Strings advise(const Run& run, const Idleness& idleness, const RunResources& resources,
-               const Strings& gpu_types) {
+std::string Advice::name(const std::string& option, const std::string& value) {
+  return options[option] = fmt::format("--{}={}", option, value);
+}
+
+Advice advise(const Run& run, const Idleness& idleness, const RunResources& resources,
+              const Strings& gpu_types) {
   // CPUs and memory also rest while a job waits for a card that has failed.
   if (!idleness.is_conclusive && idleness.time.measured() > 0) return {};
-  Strings advice;
+  Advice advice;
+  const auto add = [&](std::string sentence) {
+    if (!sentence.empty()) advice.sentences.push_back(std::move(sentence));
+  };
   for (const IdlePattern pattern : idleness.patterns)
-    advice.push_back(advise_on_gpus(pattern, run, idleness));
-  if (run.state == State::kCompleted) advice.push_back(smaller_type(run, idleness, gpu_types));
-  advice.erase(std::remove(advice.begin(), advice.end(), ""), advice.end());
+    add(advise_on_gpus(pattern, run, idleness, advice));
+  add(advise_on_load(run, idleness, advice));
+  const bool is_complete = run.state == State::kCompleted;
+  if (is_complete && idleness.few_that_worked() == 0)
+    add(smaller_type(run, idleness, gpu_types, advice));
   if (run.elapsed() < kLongEnoughToJudge) return advice;
-  if (slurm_util_peak(run, idleness, resources).value_or(100) < kIdleBelow)
-    advice.emplace_back(kNoUseSeen);
+  if (slurm_util_peak(run, idleness, resources).value_or(100) < kIdleBelow) add(kNoUseSeen);
   advise_on_host(run, resources, advice);
+  if (is_complete && run.failed_step_code.empty()) add(shorter_limit(run, advice));
+  return advice;
+}
+
+Advice advise(const RunReview& review) {
+  const Diagnosis& diagnosis = review.diagnosis;
+  if (!diagnosis.hangs.empty() || !diagnosis.slow.empty() ||
+      diagnosis.hardware(review.run) <= Hardware::kLikely)
+    return {};
+  if (diagnosis.full.empty())
+    return advise(review.run, review.idleness, review.resources, review.cluster_types);
+  Advice advice;
+  const std::string larger = larger_type(review, advice);
+  advice.sentences = {fmt::format(
+      "GPU memory peaked at {} of {}. If the job ran out of it, use smaller batches, or {}.",
+      format_memory(review.idleness.mem_max_bytes.value_or(0)),
+      format_memory(review.idleness.mem_total_bytes.value_or(0)), larger)};
   return advice;
 }
 

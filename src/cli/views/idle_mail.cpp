@@ -14,11 +14,11 @@ Mail idle_mail(std::string_view text, const watchdog::Decision& decision,
                const watchdog::Policy& policy) {
   constexpr std::string_view kSubject = "subject:";
   const Run& run = decision.job->run();
-  const std::string grace = format_duration(policy.grace());
+  const bool cancels = policy.limit(decision.is_hung).has_value();
+  const std::string grace = format_length(policy.grace(decision.is_hung));
   const std::string consequence =
-      policy.cancel_after
-          ? fmt::format("If that goes on for another {}, the job will be cancelled.", grace)
-          : "Others may be waiting for them.";
+      cancels ? fmt::format("If that goes on for another {}, the job will be cancelled.", grace)
+              : "Others may be waiting for them.";
   const std::map<std::string, std::string, std::less<>> values{
       {"job", decision.job->label()},
       {"name", run.job_name},
@@ -56,7 +56,7 @@ Mail idle_mail(std::string_view text, const watchdog::Decision& decision,
   if (!starts_with(lower(filled), kSubject) || end == filled.npos) {
     fail("the template needs a first line that starts with Subject:, and then the text");
   }
-  if (policy.cancel_after && !gives_notice) filled += "\n\n" + consequence;
+  if (cancels && !gives_notice) filled += "\n\n" + consequence;
   return {std::string(trim(filled.substr(kSubject.size(), end - kSubject.size()))),
           std::string(trim(filled.substr(end))) + "\n"};
 }

@@ -15,6 +15,18 @@ constexpr const char* kIdleMail =
     "To see what it has done:  gpuidx usage {job}\n"
     "To end it now:            scancel {job}\n";
 
+constexpr const char* kHungMail =
+    "Subject: Job {job} seems to hang\n"
+    "\n"
+    "Your job {job} ({name}) on {cluster} holds {gpus}. They look busy,\n"
+    "but none of them has read or written its memory for {idle}.\n"
+    "That is how tasks look that wait for one that is stuck.\n"
+    "\n"
+    "{consequence}\n"
+    "\n"
+    "To see where to look:  gpuidx job {job}\n"
+    "To end it now:         scancel {job}\n";
+
 struct Mail {
   std::string subject;
   std::string body;

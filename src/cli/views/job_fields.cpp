@@ -76,8 +76,7 @@ std::string failed_at_cell(const JobRow& row) {
 }
 
 Cell time_limit_cell(const JobRow& row) {
-  const std::string* limit = row.run.find_carried("time_limit");
-  const auto seconds = limit != nullptr ? to_uint32(*limit) : std::nullopt;
+  const std::optional<Time> seconds = row.run.time_limit();
   return seconds ? Cell::length(*seconds) : "";
 }
 

@@ -80,7 +80,7 @@ void add_used_time(json::Builder& out, const UsedTime& time) {
   out.number("unmeasured_seconds", time.unmeasured);
 }
 
-std::string format_seconds(double seconds) { return format_duration(std::llround(seconds)); }
+std::string format_seconds(double seconds) { return format_length(std::llround(seconds)); }
 
 std::string format_memory(int64_t bytes) {
   const double mebibytes = static_cast<double>(bytes) / (1 << 20);

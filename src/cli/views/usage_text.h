@@ -2,10 +2,12 @@
 
 // The words in which `usage` and `idle` tell what was measured.
 
+#include <map>
 #include <string>
 
 #include "analysis/idleness.h"
 #include "cluster/accounting.h"
+#include "query/run_review.h"
 
 namespace gpuidx::cli {
 
@@ -37,9 +39,20 @@ Strings describe_resources(const Run& run, const Idleness& idleness, const RunRe
 // On average, if Slurm has measured it.
 std::optional<double> busy_cpus(const Run& run, const RunResources& resources);
 
-// A sentence for each thing that was wasted, with the sbatch options for next time. None unless
-// the measurements are conclusive. `gpu_types` are those of the run's cluster, as far as known.
-Strings advise(const Run& run, const Idleness& idleness, const RunResources& resources,
-               const Strings& gpu_types);
+struct Advice {
+  Strings sentences;                           // one for each thing that was wasted
+  std::map<std::string, std::string> options;  // of sbatch, that they name
+
+  // Returns the option as it is written. A later value takes the place of an earlier one.
+  std::string name(const std::string& option, const std::string& value);
+};
+
+// None unless the measurements are conclusive. `gpu_types` are those of the run's cluster, as far
+// as known.
+Advice advise(const Run& run, const Idleness& idleness, const RunResources& resources,
+              const Strings& gpu_types);
+
+// The same, unless a fault, a hang or a full card makes the figures no guide to the next run.
+Advice advise(const RunReview& review);
 
 }  // namespace gpuidx::cli

@@ -29,11 +29,12 @@ std::vector<Action> actions_for(const Decision& decision, const watchdog::Policy
     action.jobid = run->jobid;
     action.run_id = run->run_id;
     action.idle_since = decision.spell.span.from;
-    action.reason = fmt::format("{} idle for {}", counted(decision.job->gpu_count(), "GPU"),
-                                format_seconds(decision.spell.seconds));
-    if (!cancels) action.grace = policy.grace();
-    if (const std::string* limit = run->find_carried("time_limit"); cancels && limit != nullptr) {
-      const Time left = to_integer(*limit).value_or(0) - run->elapsed() + run->suspended_seconds;
+    action.reason =
+        fmt::format("{} {} for {}", counted(decision.job->gpu_count(), "GPU"),
+                    decision.is_hung ? "hung" : "idle", format_seconds(decision.spell.seconds));
+    if (!cancels) action.grace = policy.grace(decision.is_hung);
+    if (const auto limit = run->time_limit(); cancels && limit) {
+      const Time left = *limit - run->elapsed() + run->suspended_seconds;
       action.returned_gpu_seconds =
           gpu_weight(run->holds()) * static_cast<double>(std::max<Time>(0, left));
     }
@@ -102,6 +103,7 @@ class WatchdogRound {
       take(log, *second, first);
     } else if (!is_idle || second->step != Decision::kCancel) {
       leave(first, is_idle && second->step == Decision::kLeave ? second->why_left
+                   : first.is_hung                             ? "it no longer hangs"
                                                                : "it is no longer idle");
       pending_.remove(&first);
     }
@@ -132,7 +134,8 @@ class WatchdogRound {
 
   void mail(const Decision& decision) const {
     const Run& run = decision.job->run();
-    const Mail mail = idle_mail(setup_.mail_template, decision, setup_.policy);
+    const Mail mail =
+        idle_mail(decision.is_hung ? kHungMail : setup_.mail_template, decision, setup_.policy);
     const std::string address =
         mail_address(run, look_.mail_users[run.jobid], conf_.get("maildomain"));
     run_program({{setup_.mail_command, "-s", mail.subject, address},

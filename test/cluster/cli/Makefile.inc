@@ -8,6 +8,7 @@ cluster_tests_SOURCES += \
 	%D%/report_test.cpp \
 	%D%/stored_cards_test.cpp \
 	%D%/stored_figures_test.cpp \
+	%D%/stored_job_page_test.cpp \
 	%D%/stored_jobs_test.cpp \
 	%D%/stored_limits_test.cpp \
 	%D%/stored_month_test.cpp \

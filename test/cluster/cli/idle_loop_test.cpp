@@ -71,6 +71,8 @@ void check_privacy(const PrivateCluster& cluster, const std::string& own,
   require_equal(seen_by("sys"), "daemon news\n");
   require_equal(seen_by("games"), "\n");
   require_contains(cluster.as("bin", "gpuidx usage " + own).out, "n1:0");
+  require_contains(cluster.as("news", "gpuidx " + own).out,
+                   "The watchdog cancelled the job: 1 GPU idle for");
   require_equal(cluster.as("news", "gpuidx jobs --me -S now-1hour -nP -o JobID").out, own + "\n");
   wait_until("accounting has the owner's run", [&] {
     return cluster.as("news", "gpuidx verify --me -S now-1hour").out ==
@@ -89,7 +91,7 @@ void check_privacy(const PrivateCluster& cluster, const std::string& own,
   }
   // A neighbour's job looks like one that never was.
   for (const std::string command :
-       {"usage -j ", "jobs -j ", "jobs --steps -j ", "export -j ", "idle -j "}) {
+       {"job ", "usage -j ", "jobs -j ", "jobs --steps -j ", "export -j ", "idle -j "}) {
     const Result theirs = cluster.as("news", "gpuidx " + command + neighbour);
     const Result none = cluster.as("news", "gpuidx " + command + "999");
     require_equal(theirs.out + theirs.err, none.out + none.err);
@@ -127,6 +129,8 @@ void check_metrics(const PrivateCluster& cluster) {
       "check metrics "
       "<../textfile/gpuidx.prom");
   require_lacks(cluster.output_of("gpuidx metrics"), "jobid");
+  require_contains(cluster.output_of("gpuidx metrics"),
+                   R"(gpuidx_hung_gpus{cluster="lab",gpu_type="a100"} 0)");
   require_contains(cluster.output_of("gpuidx metrics --job-labels"), "jobid=");
   const std::string exporter = "127.0.0.1:" + cluster.act("port");
   const std::string server = "127.0.0.1:" + cluster.act("port");
@@ -239,14 +243,14 @@ Test(idle_loop, an_idle_job_is_warned_once_and_cancelled_and_only_its_owner_read
   require_contains(cluster.output_of("gpuidx idle"),
                    "The watchdog cancelled 1 job, which gave back");
   require_contains(cluster.as("news", "gpuidx usage " + idle + " 2>&1").out,
-                   "Cancelled by the idle watchdog at");
+                   "Cancelled by the watchdog at");
 
   cluster.release(busy);
   wait_until("Slurm's mail has the summary", [&] {
-    return cluster.mailbox().find("  Job " + busy + " (secret) of daemon on lab: COMPLETED") !=
+    return cluster.mailbox().find("  Job " + busy + " (secret) of daemon COMPLETED") !=
            std::string::npos;
   });
-  require(std::regex_search(cluster.mailbox(), std::regex("n1:1 +90%")), cluster.mailbox());
+  require(std::regex_search(cluster.mailbox(), std::regex("n1:1 +1 +90%")), cluster.mailbox());
   check_privacy(cluster, idle, busy);
   check_trial(cluster, exempt, unmeasured);
 }

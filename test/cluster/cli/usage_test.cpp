@@ -80,7 +80,7 @@ void check_usage_answers(const std::string& store) {
                 R"([[null,"unobserved"],[null,"shared"]])");
   const std::string story = ask("usage -j 1");
   require_contains(story, "....................████████████████████");
-  require_contains(story, "Advice: No GPU worked for the first 01:00:00");
+  require_contains(story, "Advice: No GPU worked for the first 1h:");
 }
 
 }  // namespace

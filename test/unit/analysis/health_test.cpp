@@ -67,7 +67,12 @@ Test(card_health, damage_and_its_end_stay_true_however_old) {
 Test(card_health, the_cost_is_of_failed_runs_and_steps_while_the_card_was_there) {
   const health::CardHistory history({{{"lab", {"n1", 0}, kMarchFirst, "node", "GPU-a"},
                                       {"lab", {"n1", 0}, kMarchFirst + kDay, "node", "GPU-b"}}});
-  health::CostCounter counter(history, history.lives().at(0));
+  Step step{
+      "lab", 2,  "ada", "n1", "0", kMarchFirst + 3 * kHour, kMarchFirst + 4 * kHour, {0, 1}, "1:0",
+      0,     {}, {0},   1,    ""};
+  suspects::ClusterReports reports;
+  reports["lab"].add(step);
+  health::CostCounter counter(history, history.lives().at(0), reports);
   const auto add = [&](uint32_t job, Time start, const char* gpus, const char* state) {
     Run run = make_run(job, start, start + 2 * kHour, gpus);
     run.state = RunState(state);
@@ -77,9 +82,6 @@ Test(card_health, the_cost_is_of_failed_runs_and_steps_while_the_card_was_there)
   add(2, kMarchFirst + 3 * kHour, "n1:0-1", "COMPLETED");
   add(3, kMarchFirst + 6 * kHour, "n1:0", "CANCELLED");
   add(4, kMarchFirst + 2 * kDay, "n1:0", "FAILED");
-  Step step{
-      "lab", 2,  "ada", "n1", "0", kMarchFirst + 3 * kHour, kMarchFirst + 4 * kHour, {0, 1}, "1:0",
-      0,     {}, {0},   1,    ""};
   counter.add(step);
   step.failed_gpus = {1};
   counter.add(step);

@@ -66,11 +66,11 @@ Test(idleness, tells_the_patterns_apart) {
       {{"ii", "ii"}, "never used"},
       {{"i "}, "idle wherever measured"},
       {{"ii", "  "}, "idle wherever measured"},
-      {{"ib"}, "idle for the first 01:00:00"},
-      {{"bii"}, "idle for the last 02:00:00"},
-      {{"ibi"}, "idle for the first 01:00:00; idle for the last 01:00:00"},
+      {{"ib"}, "idle for the first 1h"},
+      {{"bii"}, "idle for the last 2h"},
+      {{"ibi"}, "idle for the first 1h; idle for the last 1h"},
       {{"bb", "ii", "ii"}, "2 of 3 GPUs unused"},
-      {{"ib", "ii"}, "1 of 2 GPUs unused; idle for the first 01:00:00"},
+      {{"ib", "ii"}, "1 of 2 GPUs unused; idle for the first 1h"},
       {{"ib", "bb"}, "partly idle"},
       {{"bib"}, "partly idle"},
       {{"h"}, "partly idle"},
@@ -192,14 +192,14 @@ Test(idleness, slurms_peak_stands_in_only_where_nothing_was_measured) {
 Test(idleness, advice_is_given_only_for_waste) {
   const Run run = run_of_hours(2, "n1:0");
   RunResources resources{16, int64_t{64} << 30, std::nullopt, std::nullopt, {}, {}};
-  require_equal(cli::advise(run, idleness_from({"bb"}), resources, {}), {});
+  require_equal(cli::advise(run, idleness_from({"bb"}), resources, {}).sentences, {});
   resources.cpu_seconds = 14 * 7200;
   resources.peak_memory_bytes = int64_t{50} << 30;
-  require_equal(cli::advise(run, idleness_from({"bb"}), resources, {}), {});
+  require_equal(cli::advise(run, idleness_from({"bb"}), resources, {}).sentences, {});
   resources.cpu_seconds = 1.5 * 7200;
   resources.peak_memory_bytes = int64_t{4} << 30;
-  const Strings advice = cli::advise(run, idleness_from({"ib"}), resources, {});
-  require_contains(advice.at(0), "first 01:00:00");
+  const Strings advice = cli::advise(run, idleness_from({"ib"}), resources, {}).sentences;
+  require_contains(advice.at(0), "first 1h:");
   require_contains(advice.at(1), "1.5 of 16 CPUs");
   require_contains(advice.at(2), "4.0G of 64.0G");
 }
@@ -225,7 +225,8 @@ Test(idleness, no_advice_from_too_few_samples_or_a_failed_card) {
     Run run = run_of_hours(1, "n1:0-1");
     run.end = run.start + length;
     const Idleness idleness = idleness_of(index_of({hour_of(0, 0, 0), second}).gpus_of(run));
-    return cli::describe_patterns(idleness) + "/" + join(cli::advise(run, idleness, {}, {}), "");
+    return cli::describe_patterns(idleness) + "/" +
+           join(cli::advise(run, idleness, {}, {}).sentences, "");
   };
   Usage idle = hour_of(1, 0, kHour);
   require_contains(judged(idle), "1 of 2 GPUs unused/Only 1 of 2 GPUs did any work");

@@ -106,7 +106,7 @@ Test(watchdog, bursts_are_work_however_long_a_step_is) {
     }
   }
   require_near(idle_now(collected(kHour, [](Time second) { return second == 610 ? 5 : 0; })),
-               kHour - 660, 1e-6);
+               kHour - 675, 1e-6);
   require_near(idle_now(collected(kHour, [](Time) { return 4; })), kHour, 1e-6);
 }
 
@@ -188,8 +188,8 @@ Test(watchdog, every_mail_tells_of_a_cancellation_to_come) {
     return cli::idle_mail("Subject: Hi\n" + text, {&job}, {kHour, cancel_after}).body;
   };
   require_equal(body("Idle.", 3 * kHour),
-                "Idle.\n\nIf that goes on for another 02:00:00, the job will be cancelled.\n");
-  require_equal(body("Ende in {grace}.", 3 * kHour), "Ende in 02:00:00.\n");
+                "Idle.\n\nIf that goes on for another 2h, the job will be cancelled.\n");
+  require_equal(body("Ende in {grace}.", 3 * kHour), "Ende in 2h.\n");
   require_equal(body("Idle.", std::nullopt), "Idle.\n");
 }
 
@@ -274,7 +274,7 @@ Test(advice, names_the_options_and_counts_low_use) {
   Run& run = cluster.add([](uint32_t gpu, Time) { return gpu == 0 ? 7 : 0; });
   run.state = State::kCompleted;
   const auto advice = [&](const Strings& types) {
-    return join(cli::advise(run, cluster.idleness_of_last(), {}, types), "\n");
+    return join(cli::advise(run, cluster.idleness_of_last(), {}, types).sentences, "\n");
   };
   for (const char* part : {"only 7% busy", "use --gpus=1,", "try --gpus=a100_1g.10gb:1"}) {
     require_contains(advice({"a100", "t4", "a100_1g.10gb", "tiny_3gb", "h200", "odd"}), part);

@@ -26,7 +26,7 @@ Test(local_time, a_month_that_is_still_ahead_is_last_years, .init = use_berlin_t
 
 Test(local_time, refuses_what_is_no_time, .init = use_berlin_time) {
   for (const char* text :
-       {"yesterday", "now-2h", "now-1month", "3pm", "2026-12-24T13", "1772323200",
+       {"yesterday", "now-2x", "now-1month", "3pm", "2026-12-24T13", "1772323200",
         "2026-03-02T03:14Z", "2026-03-02T03:14+01:00", "2026-02-31", "13/01", "25:00", "03/02/2026",
         "now-", "uts", "now-4000000000weeks", ""}) {
     require_error([&] { parse_local_time(text); }, fmt::format("'{}' is not a time", text));
@@ -41,6 +41,12 @@ Test(local_time, prints_as_sacct_does, .init = use_berlin_time) {
   setenv("SLURM_TIME_FORMAT", "%s", 1);
   require_equal(format_local_time(kMarchFirst), "1772323200");
   require_equal(format_duration(3599), "00:59:59");
+  require_equal(
+      Strings{format_length(0), format_length(75), format_length(11520), format_length(172860)},
+      {"0s", "1m 15s", "3h 12m", "2d"});
+  for (const char* text : {"now-3d", "3d", "3days", "72h", "now-4320min"})
+    require_equal(parse_local_time(text, 1772323200), 1772323200 - 259200);
+  require_error([] { parse_local_time("3months"); }, "is not a time");
   require_equal(format_duration(90061), "1-01:01:01");
 }
 

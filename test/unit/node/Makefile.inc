@@ -5,4 +5,5 @@ unit_tests_SOURCES += \
 	%D%/holds_test.cpp \
 	%D%/processes_test.cpp \
 	%D%/step_files_test.cpp \
-	%D%/tracker_test.cpp
+	%D%/tracker_test.cpp \
+	%D%/workers_test.cpp

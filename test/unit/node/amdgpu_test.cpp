@@ -33,6 +33,16 @@ struct AmdSysfs {
 
 }  // namespace
 
+Test(amdgpu, tells_memory_activity_and_the_clock_where_the_card_does) {
+  AmdSysfs sysfs;
+  require(!sysfs.card("74A1")->read().memory_util && !sysfs.card("74A1")->read().megahertz,
+          "not told");
+  sysfs.put("mem_busy_percent", "41");
+  sysfs.put("hwmon/hwmon1/freq1_input", "2100000000");
+  require_equal(sysfs.card("74A1")->read().memory_util, 41);
+  require_equal(sysfs.card("7408")->read().megahertz, 2100);
+}
+
 Test(amdgpu, neither_half_of_an_mi250_has_a_power_of_its_own) {
   AmdSysfs sysfs;
   for (const char* two_dies : {"7408", "740C"}) {

@@ -57,13 +57,32 @@ Test(tracker, an_idle_hour_and_a_busy_one_make_two_records) {
   require_equal(records[0].end, kMarchFirst + kHour);
   require_equal(records[0].idle_seconds, 3600);
   require_equal(records[0].energy_joules, 50 * 3600);
-  require_equal(records[0].timeline_step, 60);
-  require_equal(records[0].util_timeline, std::vector<int8_t>(60, 0));
+  require_equal(records[0].timeline_step, 75);
+  require_equal(records[0].util_timeline, std::vector<int8_t>(48, 0));
   require_equal(records[1].start, kMarchFirst + kHour);
   require_equal(records[1].sampled_seconds, 1800);
   require_equal(records[1].idle_seconds, 0);
   require_equal(records[1].util_mean, 90);
   require_equal(records[1].mem_max_bytes, 5 << 20);
+}
+
+Test(tracker, a_step_has_the_highest_memory_activity_the_mean_power_and_the_clock_at_work) {
+  node::UsageAccumulator stretch({"lab", 7, "ada", {"n1", 0}, "", kMarchFirst});
+  double joules = 0;
+  for (Time second = 0; second < 3 * 48; ++second) {
+    const bool works = second % 3 == 0;
+    const node::Reading reading{
+        works ? 90U : 0U,    {}, {}, joules += works ? 400 : 100, {}, false, works ? 1U : 0U,
+        works ? 1900U : 200U};
+    stretch.add(kMarchFirst + second, kMarchFirst + second + 1, reading);
+  }
+  const Vitals last = stretch.usage().vitals_timeline.at(47);
+  require_equal(std::vector{last.memory_util, last.watts, last.megahertz}, {1, 200, 1900});
+
+  node::UsageAccumulator plain({"lab", 7, "ada", {"n1", 0}, "", kMarchFirst});
+  plain.add(kMarchFirst, kMarchFirst + 9, {100, {}, {}, {}, {}});
+  for (const char* key : {"memory_util", "power", "clock", "spinning"})
+    require_lacks(to_record(plain.usage()).json, key);
 }
 
 Test(tracker, time_without_samples_is_not_idle) {

@@ -94,6 +94,24 @@ Test(suspects_parts, a_step_fails_its_run_only_if_a_card_could_be_the_cause) {
           "long before the time limit");
   require(!fails([](Run& run, Step& step) { run.state = State::kTimeout, run.end = step.end; }),
           "at the time limit");
+  for (const State state : {State::kRequeued, State::kCancelled, State::kPreempted})
+    require(fails([&](Run& run, Step&) { run.state = state; }), "whatever the state");
+  require(fails([](Run& run, Step& step) { run.state = State::kRequeued, run.end = step.end; }),
+          "a job that then requeues itself");
+  require(!fails([](Run& run, Step& step) {
+    run.state = State::kRequeued, run.end = step.failed_at / 1000 - 1;
+  }),
+          "a step that the requeue killed");
+  require(
+      !fails([](Run& run, Step& step) { run.state = State::kPreempted, run.end = step.end + 120; }),
+      "in the grace time of a preemption");
+  for (const char* stop : {"0:9", "0:15", "143:0"})
+    require(!fails([&](Run& run, Step& step) {
+      run.state = State::kFailed, step.worker_exit_code = stop;
+    }),
+            "a launcher whose worker was stopped");
+  require(fails([](Run&, Step& step) { step.step_id = "batch", step.worker_exit_code = "0:6"; }),
+          "a worker of the script");
 }
 
 Test(suspects_parts, a_node_is_first_only_by_more_than_clocks_may_differ) {
