@@ -17,9 +17,9 @@ namespace {
 constexpr int kCards = 8;
 constexpr double kMostCpuPercent = 0.2;
 constexpr double kMostMegabytes = 20;
-constexpr size_t kMostRecordBytes = 1000;
+constexpr size_t kMostRecordBytes = 1600;
 
-// The longest record of an hour: three digits in every step, and names of a usual length.
+// The longest record of an hour: full figures, a second of rest, and names of a usual length.
 size_t bytes_per_gpu_hour() {
   Usage heading;
   heading.cluster = "production";
@@ -29,7 +29,10 @@ size_t bytes_per_gpu_hour() {
   heading.gpu_uuid = "GPU-00000000-0000-0000-0000-000000000000";
   heading.start = now();
   node::UsageAccumulator stretch(heading);
-  stretch.add(heading.start, heading.start + kHour, {100, 70e9, 80e9, std::nullopt, 700, false});
+  stretch.add(heading.start, heading.start + 1,
+              {0, 70e9, 80e9, std::nullopt, 700, false, 100, 1980});
+  stretch.add(heading.start, heading.start + kHour,
+              {100, 70e9, 80e9, std::nullopt, 700, false, 100, 1980});
   return to_record(stretch.usage()).json.size();
 }
 

@@ -40,6 +40,7 @@ void add_usage(const Run& run, std::vector<Record>& records) {
       usage.timeline_step = kMinute;
       usage.util_timeline.assign((usage.end - from + kMinute - 1) / kMinute, 80);
       usage.util_timeline[0] = 0;
+      usage.vitals_timeline.assign(usage.util_timeline.size(), {45, 300, 1410});
       usage.idle_seconds = 60;
       usage.util_mean = 80 * (1 - 60.0 / static_cast<double>(usage.end - from));
       usage.util_max = 100;
@@ -97,7 +98,8 @@ void measure(const std::string& store, int weeks) {
   const Cost pass = cost_of_command(store, std::string("export") + kWeek, 3);
   fmt::print("\n{} week(s) in {}; a pass over one takes {:.1f} s\n", weeks,
              store[0] == '/' ? "a directory" : "OpenSearch", pass.wall);
-  Strings questions{fmt::format("report -j {}", 250 * kJobsOfANode + 9),
+  Strings questions{fmt::format("job {}", 250 * kJobsOfANode + 9),
+                    fmt::format("report -j {}", 250 * kJobsOfANode + 9),
                     std::string("usage --gpu n250:2") + kWeek,
                     std::string("report --by user") + kWeek, std::string("idle --by user") + kWeek};
   if (weeks > 1)

@@ -47,7 +47,10 @@ constexpr Setting kSettings[] = {
     {Scenario::kCards, "derived-ec", kRuns, kGpus, kHiddenFaults},
     {Scenario::kWideJobs, "wide-steps", kRuns, kGpus, kSteps},
     {Scenario::kNodes, "nodes-steps", kRuns, kGpus, kSteps},
-    {Scenario::kCards, "small-xids", 4000, 64, kXids}};
+    {Scenario::kCards, "small-xids", 4000, 64, kXids},
+    {Scenario::kWideJobs, "torchrun", 20000, kGpus, kSteps | kTorchrun | kWorkers},
+    {Scenario::kWideJobs, "no-workers", 20000, kGpus, kSteps | kTorchrun},
+    {Scenario::kHealthyWide, "healthy-torch", 20000, kGpus, kSteps | kTorchrun | kWorkers}};
 
 using Workload = void (*)(World&);
 constexpr std::pair<Workload, const char*> kWorkloads[] = {{run_queue_workload, "queue"},

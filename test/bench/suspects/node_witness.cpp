@@ -6,12 +6,15 @@ namespace gpuidx::simulation {
 namespace {
 
 constexpr double kBadCardIsFirst = 0.85;  // otherwise a peer notices, and exits sooner
+constexpr double kWorkerIsSeen = 0.9;     // one that dies at once never shows on its card
+constexpr double kKilledForMemory = 0.1;  // of the failures that are the user's own
 constexpr double kStrayXids = 0.0005;     // of the failures on healthy cards
 
 }  // namespace
 
 NodeWitness::NodeWitness(World& world, uint64_t seed, unsigned extras)
     : world_(world), dice_(~seed), extras_(extras), knows_batch_(dice_.chance(0.5)) {
+  world.gives_whole_nodes = (extras & kTorchrun) != 0;
   const double binding = dice_.between(0.4, 0.9);
   const double rank_zero = dice_.between(0.2, 0.8);
   for (int user = 0; user < world.users; ++user) {
@@ -48,6 +51,16 @@ size_t NodeWitness::first_rank(const Job& job, const Style& style) {
   return style.dies_on_last_rank ? job.cards.size() - 1 : 0;
 }
 
+// Slurm sees the node's one task exit with 1, unless it has killed that task itself.
+void NodeWitness::as_torchrun(Step& step, uint32_t first_gpu, size_t task, bool is_users_fault) {
+  const bool is_seen = (extras_ & kWorkers) != 0 && dice_.chance(kWorkerIsSeen);
+  const bool is_out_of_memory = is_users_fault && dice_.chance(kKilledForMemory);
+  step.worker_exit_code = !is_seen ? "" : is_out_of_memory ? "0:9" : step.exit_code;
+  if (step.exit_code != "0:9") step.exit_code = "1:0";
+  step.failed_task = task;
+  step.failed_gpus = is_seen ? Indices{first_gpu} : Indices{};
+}
+
 // `step` has its id, exit code and true times.
 void NodeWitness::record_step(const Run& run, const Job& job, Step step,
                               suspects::NodeReports& reports) {
@@ -70,6 +83,8 @@ void NodeWitness::record_step(const Run& run, const Job& job, Step step,
     step.exit_code = is_first ? exit_code : style.kills_peers ? "0:9" : "1:0";
     step.failed_task = rank + local;
     step.failed_gpus = style.binds_tasks && count > 1 ? Indices{hold.indices[local]} : Indices{};
+    if (world_.gives_whole_nodes)
+      as_torchrun(step, hold.indices[local], rank / count, is_first && job.killed_by == 0);
     reports.add(step);
     rank += count;
   }

@@ -10,6 +10,8 @@ enum Extra : unsigned {
   kHiddenFaults = 2,  // every script goes on after a fault has killed its step
   kXids = 4,          // timed health events
   kSessions = 8,      // interactive sessions, on up to four nodes
+  kTorchrun = 16,     // whole nodes, with one task each that starts a worker for each card
+  kWorkers = 32,      // the collector mostly sees which of those died first
 };
 
 // What happens inside the world's jobs, and what the nodes record of it. It has dice of its own,
@@ -36,6 +38,7 @@ class NodeWitness {
 
   size_t first_rank(const Job& job, const Style& style);
   void record_step(const Run& run, const Job& job, Step step, suspects::NodeReports& reports);
+  void as_torchrun(Step& step, uint32_t first_gpu, size_t task, bool is_users_fault);
   void raise_xids(const Job& job, suspects::NodeReports& reports);
   int bad_card_of(const Job& job) const;
 

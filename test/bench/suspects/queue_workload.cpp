@@ -83,6 +83,9 @@ class QueueWorkload {
       request.gpus = is_array ? 2 : dice_.one_of({2, 2, 2, 3, 4, 4, 8, 16});
       if (user.pinned_node >= 0) request.gpus = std::min(request.gpus, world_.per_node);
     }
+    if (world_.gives_whole_nodes)
+      request.gpus =
+          world_.per_node * (is_array || user.pinned_node >= 0 ? 1 : dice_.one_of({1, 1, 2, 4}));
     const bool is_broken = dice_.chance(user.broken);
     request.failing = is_broken ? dice_.one_of({1., 1., 0.9, 0.5}) : user.flaky;
     request.retries = is_array ? 0 : dice_.one_of({0, 1, 3, 12});

@@ -97,6 +97,7 @@ class World {
   int pools;
   int users;
   std::vector<Fault> faults;
+  bool gives_whole_nodes = false;
 
  private:
   struct Outage {
