@@ -127,6 +127,9 @@ Test(demo, shows_the_prologs_indices_finds_the_bad_gpu_and_the_idle_start_and_cl
   for (const char* part :
        {"SN-gpu03-2", "Xid 48", "GPU hours: 0 of its", "Reason='gpuidx: GPU IDX 2"})
     require_contains(section(output, "What needs attention"), part);
+  require_contains(section(output, "A job died"),
+                   "It was the hardware: gpu04:1 fell off the bus (Xid 79)");
+  require_contains(section(output, "A job looks busy"), "Look at gpu02:3 first");
   require_contains(section(output, "Held is not used"), "1 of 2 GPUs unused; idle for the first");
 }
 
