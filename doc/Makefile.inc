@@ -10,6 +10,7 @@ manual_DATA = \
 	%D%/idle.md \
 	%D%/import.md \
 	%D%/install.md \
+	%D%/job.md \
 	%D%/kibana.md \
 	%D%/operate.md \
 	%D%/privacy.md \
@@ -25,6 +26,7 @@ manual_DATA = \
 internalsdir = $(manualdir)/internals
 internals_DATA = \
 	%D%/internals/directory-index.md \
+	%D%/internals/hangs.md \
 	%D%/internals/run-ids.md \
 	%D%/internals/spool.md \
 	%D%/internals/suspects.md \
