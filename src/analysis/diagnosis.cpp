@@ -56,18 +56,19 @@ std::vector<CardEvent> events_of(const Run& run, const std::vector<HeldGpu>& gpu
 }
 
 // The driver's word stands until it is taken back, so it may be older than the run.
-bool was_slowed_down(const Run& run, const SlowCard& slow, const std::vector<HealthEvent>& events) {
-  Time said = 0;
+std::string slowdown_reason(const Run& run, const SlowCard& slow,
+                            const std::vector<HealthEvent>& events) {
+  std::pair<Time, std::string> said;
   Time taken_back = 0;
   for (const HealthEvent& event : events) {
     if (event.cluster != run.cluster || !(event.gpu == slow.gpu)) continue;
     if (event.event == "slowdown" && event.time <= slow.span.to + kMinute)
-      said = std::max(said, event.time);
+      said = std::max(said, {event.time, event.detail.empty() ? "heat or power" : event.detail});
     const bool ends_it =
         event.event == "recovered" && (event.ends.empty() || event.ends == "slowdown");
     if (ends_it && event.time < slow.span.from) taken_back = std::max(taken_back, event.time);
   }
-  return said > taken_back;
+  return said.first > taken_back ? said.second : "";
 }
 
 std::optional<Window> stall_of(const Run& run, const std::vector<HeldGpu>& gpus,
@@ -184,9 +185,8 @@ Diagnosis diagnose(const Run& run, const std::vector<HeldGpu>& gpus, const std::
   diagnosis.events = events_of(run, gpus, events);
   diagnosis.hangs = hangs_of(gpus, hung_after);
   diagnosis.slow = slow_cards_of(gpus);
-  for (const SlowCard& slow : diagnosis.slow) {
-    if (was_slowed_down(run, slow, events)) diagnosis.slowed_down.insert(slow.gpu);
-  }
+  for (const SlowCard& slow : diagnosis.slow)
+    diagnosis.slow_reasons[slow.gpu] = slowdown_reason(run, slow, events);
   diagnosis.death = first_death_of(run, steps);
 
   // Where the run has no indices, its usage records may.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <vector>
 
@@ -45,10 +46,10 @@ struct Diagnosis {
   std::optional<FirstDeath> death;
   std::vector<Hang> hangs;
   std::vector<SlowCard> slow;
-  std::set<Gpu> slowed_down;  // those of them for which the driver gave heat or power as the reason
-  std::vector<Gpu> full;      // whose memory was full in a run that failed
-  size_t unwatched = 0;       // GPUs without usage records up to its end
-  std::vector<HeldSuspect> suspects;  // for the caller to add, if has_failed()
+  std::map<Gpu, std::string> slow_reasons;  // the driver's; empty where it gave none
+  std::vector<Gpu> full;                    // whose memory was full in a run that failed
+  size_t unwatched = 0;                     // GPUs without usage records up to its end
+  std::vector<HeldSuspect> suspects;        // for the caller to add, if has_failed()
 
   bool has_failed() const { return outcome.result == suspects::Result::kFailed; }
   Hardware hardware(const Run& run) const;

@@ -15,6 +15,8 @@ libgpuidx_a_SOURCES += \
 	%D%/health_watch.h \
 	%D%/holds.cpp \
 	%D%/holds.h \
+	%D%/kernel_log.cpp \
+	%D%/kernel_log.h \
 	%D%/nvml.cpp \
 	%D%/nvml_abi.h \
 	%D%/outbox.cpp \

@@ -74,13 +74,23 @@ class AmdCard : public Device {
     if (attribute("power/runtime_status") == "suspended") return checks;
     if (const auto errors = count_uncorrected()) checks["ecc_uncorrected"] = *errors;
     check_bad_pages(checks);
-    const auto lanes = to_uint32(attribute("current_link_width"));
-    const auto most_lanes = to_uint32(attribute("max_link_width"));
-    if (lanes && most_lanes) checks["link_degraded"] = *lanes < *most_lanes ? 1 : 0;
+    const std::string port = port_to_host();
+    const auto lanes = to_uint32(attribute(port + "current_link_width"));
+    const auto most_lanes = to_uint32(attribute(port + "max_link_width"));
+    if (lanes && most_lanes) checks["link_degraded"] = check_of_link(*lanes, *most_lanes);
     return checks;
   }
 
  private:
+  // Newer cards sit behind a PCIe switch of their own, to which the link is always whole.
+  std::string port_to_host() const {
+    std::string port;
+    while (attribute(port + "../vendor") == "0x1002" &&
+           starts_with(attribute(port + "../class"), "0x0604"))
+      port += "../";
+    return port;
+  }
+
   // Each block of the chip has a file with a line such as "ue: 2".
   std::optional<int64_t> count_uncorrected() const {
     std::optional<int64_t> total;

@@ -1,5 +1,7 @@
 #include "node/collector.h"
 
+#include <algorithm>
+#include <iterator>
 #include "base/error.h"
 #include "node/processes.h"
 
@@ -9,6 +11,8 @@ namespace {
 constexpr std::chrono::milliseconds kCardPatience{900};
 // For the first answer from the cards and from slurmd, which wake the driver.
 constexpr std::chrono::seconds kFirstPatience{10};
+// A collector's first start cannot know whether a card was reset since an older Xid.
+constexpr Time kFirstLookBack = kHour;
 
 std::string card_name(const Observation& card, size_t position) {
   if (!card.identity) return fmt::format("the driver's card number {}", position);
@@ -27,6 +31,11 @@ Collector::Collector(const NodeSettings& settings, CardSearch search, Devices ca
       report_files_(settings),
       health_(report_files_.resume(settings)),
       outbox_(settings) {
+  const Time last_seen = health_.report().seen;
+  earlier_xids_ = kernel_log_.take();
+  drop_if(earlier_xids_, [&](const LoggedXid& each) {
+    return each.time <= (last_seen != 0 ? last_seen : now() - kFirstLookBack);
+  });
   poller_.add(std::move(cards));
   listing_.current(now(), kFirstPatience);
   poller_.poll(kFirstPatience);
@@ -36,11 +45,14 @@ void Collector::run_round(Time time) {
   round_.time = time;
   poller_.add(search_.find_new(time));
   const bool is_refresh = std::abs(time - published_at_) >= settings_.refresh;
-  report_cards(std::exchange(round_.cards, poller_.poll(kCardPatience, is_refresh)));
+  const std::vector<Observation> before =
+      std::exchange(round_.cards, poller_.poll(kCardPatience, is_refresh));
   const Listing& listing = listing_.current(time, std::chrono::seconds(0));
   std::vector<std::optional<Identity>> identities;
   for (const Observation& card : round_.cards) identities.push_back(card.identity);
   round_.placements = place_gpus(listing, identities, search_.partitions());
+  add_logged_xids();
+  report_cards(before);
   try {
     round_.holds = book_.current(listing.allows_sharing);
     holds_fault_.clear();
@@ -65,6 +77,22 @@ void Collector::finish() {
   for (const HealthEvent& event : health_.finish()) outbox_.send(to_record(event));
   report_files_.save(health_.report());
   outbox_.finish(tracker_.open_stretches(), health_.report());
+}
+
+// After the cards were asked, so that an Xid is here no later than NVML has it.
+void Collector::add_logged_xids() {
+  const std::vector<LoggedXid> logged = kernel_log_.take();
+  const std::vector<LoggedXid> earlier =
+      round_.placements.empty() ? std::vector<LoggedXid>() : std::exchange(earlier_xids_, {});
+  for (size_t position = 0; position < round_.cards.size(); ++position) {
+    Observation& card = round_.cards[position];
+    const auto is_its_own = [&](const LoggedXid& each) {
+      return card.identity && card.identity->pci_address == each.pci_address;
+    };
+    std::copy_if(logged.begin(), logged.end(), std::back_inserter(card.logged), is_its_own);
+    std::copy_if(earlier.begin(), earlier.end(), std::back_inserter(card.earlier), is_its_own);
+    card.xids = xid_mergers_[position].merge(card.xids, card.logged, round_.time);
+  }
 }
 
 void Collector::find_users() {

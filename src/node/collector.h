@@ -27,6 +27,7 @@ class Collector {
   void finish();
 
  private:
+  void add_logged_xids();
   void find_users();
   void take_exits();
   void report_cards(const std::vector<Observation>& before);
@@ -48,6 +49,9 @@ class Collector {
                      take_exits();  // it may have ended during this round
                      workers_.explain(step);
                    }};
+  KernelLog kernel_log_{settings_.sysfs + "/../dev/kmsg"};
+  std::map<size_t, XidMerger> xid_mergers_;  // by the card's position
+  std::vector<LoggedXid> earlier_xids_;      // that wait until the cards have their IDX
   Round round_;
   Time published_at_ = 0;
   std::map<uint32_t, std::optional<uint32_t>> job_by_pid_;

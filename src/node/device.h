@@ -25,9 +25,23 @@ struct Identity {
   Strings checks = {};  // the keys of its Checks
 };
 
-// By health event: 0 while all is well, else 1 or the card's count. What it does not tell is
-// absent.
-using Checks = std::map<std::string, int64_t>;
+struct Check {
+  Check(int64_t level = 0, std::string detail = "") : level(level), detail(std::move(detail)) {}
+  bool operator==(const Check& other) const {
+    return level == other.level && detail == other.detail;
+  }
+
+  // 0 while all is well, else 1 or the card's count. Of nvlink_down, the links that are up.
+  int64_t level;
+  std::string detail;
+};
+
+// By health event. What the card does not tell is absent.
+using Checks = std::map<std::string, Check>;
+
+inline Check check_of_link(unsigned lanes, unsigned most_lanes) {
+  return lanes < most_lanes ? Check(1, fmt::format("x{} of x{}", lanes, most_lanes)) : Check();
+}
 
 // What the card does not tell is absent.
 struct Reading {
@@ -52,6 +66,9 @@ class Device {
   virtual Reading read() = 0;
   // Those since the last call.
   virtual std::vector<uint32_t> take_xids() { return {}; }
+  // Whether take_xids has met another event since the last call, which calls for a check.
+  virtual bool take_alert() { return false; }
+
   // Slower than a reading.
   virtual Checks check() { return {}; }
 };

@@ -1,6 +1,7 @@
 #include "node/health_watch.h"
 
 #include "analysis/health/advice.h"
+#include "base/local_time.h"
 
 namespace gpuidx::node {
 namespace {
@@ -14,6 +15,12 @@ constexpr uint32_t kUnknownXid = 999;
 // A busy driver can miss a round.
 constexpr Time kUnknownAfter = 5;
 constexpr Time kLostAfter = 30;
+// An idle card may narrow its link to save power.
+constexpr uint32_t kUnderLoadFrom = 50;
+// Any change of the clock can show as a slowdown, and a sound link has an error now and then.
+constexpr Time kPersistsWithin = 10 * kMinute;
+constexpr Time kPersistsFor = 4 * kMinute;
+constexpr Time kLongestCheckGap = 2 * kMinute;
 
 bool is_counter(const std::string& event) {
   return event == "ecc_uncorrected" || event == "pages_retired";
@@ -22,7 +29,7 @@ bool is_counter(const std::string& event) {
 // The driver's own word, which it has from release 570.
 bool needs_no_recovery(const Checks& checks) {
   const auto is_clear = [&](const char* event) {
-    return checks.count(event) != 0 && checks.at(event) == 0;
+    return checks.count(event) != 0 && checks.at(event).level == 0;
   };
   return is_clear("reset_required") && is_clear("reboot_required");
 }
@@ -35,6 +42,18 @@ bool HealthWatch::Allowance::take(Time time) {
   if (spent_until > time + (kRecordsAtOnce - 1) * kRecordEvery) return false;
   spent_until += kRecordEvery;
   return true;
+}
+
+std::optional<bool> HealthWatch::Persistence::stands(bool is_shown, Time time) {
+  const Time before = std::exchange(checked, time);
+  if (is_shown && before != 0)
+    shown.push_back({std::clamp(before, time - kLongestCheckGap, time), time});
+  if (is_shown || before == 0) clear_since = time;
+  while (!shown.empty() && shown.front().to <= time - kPersistsWithin) shown.pop_front();
+  Time seconds = 0;
+  for (const Window& span : shown) seconds += span.overlap(time - kPersistsWithin, time);
+  if (is_shown && seconds >= kPersistsFor) return true;
+  return std::abs(time - clear_since) >= kPersistsFor ? std::optional(false) : std::nullopt;
 }
 
 HealthEvent HealthWatch::event_of(const WatchedGpu& gpu, const std::string& event) const {
@@ -102,6 +121,7 @@ void HealthWatch::follow_cards(const Round& round) {
                                   [&](const WatchedGpu& each) { return each.uuid == uuid; });
     if (old == before.gpus.end()) continue;
     gpu.energy_counter = old->energy_counter;
+    gpu.nvlinks = old->nvlinks;
     for (const HealthEvent& event : before.open) {
       if (event.gpu.index == old->index) report_.open.emplace_back(event).gpu.index = index;
     }
@@ -121,8 +141,9 @@ void HealthWatch::watch(WatchedGpu& gpu, const Round& round) {
   }
   const Observation& card = round.cards[*placement.card];
   Memory& memory = memories_[gpu.index];
+  note_earlier_xids(gpu, card.earlier);
   if (card.reading) {
-    note_state(gpu, "lost", 0);
+    note_return(gpu);
     note_reset(gpu, card);
     memory.unread_since = 0;
     memory.was_read = true;
@@ -130,14 +151,80 @@ void HealthWatch::watch(WatchedGpu& gpu, const Round& round) {
   } else {
     note_unread(gpu, "cannot be read: " + card.trouble, card.is_lost, true);
   }
-  for (const auto& [event, level] : card.checks) note_state(gpu, event, level);
-  note_xids(gpu, card.xids);
+  const bool is_busy = card.reading && card.reading->util >= kUnderLoadFrom;
+  const bool was_busy = std::exchange(memory.was_busy, is_busy);
+  for (const auto& [event, check] : card.checks) note_check(gpu, event, check, is_busy && was_busy);
+  note_xids(gpu, card);
+}
+
+void HealthWatch::note_check(WatchedGpu& gpu, const std::string& event, const Check& check,
+                             bool is_busy) {
+  Memory& memory = memories_[gpu.index];
+  std::optional<bool> stands;
+  if (event == "slowdown") {
+    stands = memory.slowdown.stands(check.level != 0, report_.seen);
+  } else if (event == "nvlink_errors") {
+    const bool has_grown =
+        check.level > std::exchange(memory.nvlink_errors, check.level).value_or(check.level);
+    stands = memory.nvlink_trouble.stands(has_grown, report_.seen);
+  } else if (event == "nvlink_down") {
+    // One that was never up may have no cable.
+    gpu.nvlinks = std::max(gpu.nvlinks, check.level);
+    note_state(gpu, event,
+               {gpu.nvlinks > check.level ? 1 : 0,
+                fmt::format("{} of {} are up", check.level, gpu.nvlinks)});
+  } else if (event != "link_degraded" || check.level == 0 || is_busy) {
+    note_state(gpu, event, check);
+  }
+  if (stands) note_state(gpu, event, {*stands ? 1 : 0, check.detail});
+}
+
+// A card that comes back without a reboot would else leave no sign.
+void HealthWatch::note_return(const WatchedGpu& gpu) {
+  if (report_.open.empty()) return;
+  const HealthEvent* lost = find_open(event_of(gpu, "lost"));
+  const Time since = lost != nullptr ? lost->time : 0;
+  note_state(gpu, "lost", 0);
+  if (since == 0 || since < report_.booted || find_open(event_of(gpu, "lost")) != nullptr) return;
+  const Time unread_since = memories_[gpu.index].unread_since;
+  HealthEvent& event = outgoing_.emplace_back(event_of(gpu, "was_lost"));
+  if (unread_since != 0) event.detail = format_length(report_.seen - unread_since);
+  keep_open(event);
+}
+
+void HealthWatch::keep_open(const HealthEvent& event) {
+  if (HealthEvent* open = find_open(event)) {
+    *open = event;
+  } else if (health::meaning_of(event).action != health::Action::kNone) {
+    report_.open.push_back(event);
+    has_news_ = true;
+  }
+}
+
+// One record for each Xid, with the time of its last.
+void HealthWatch::note_earlier_xids(const WatchedGpu& gpu, const std::vector<LoggedXid>& earlier) {
+  std::map<uint32_t, HealthEvent> latest;
+  for (const LoggedXid& logged : earlier) {
+    const auto [found, is_first] = latest.try_emplace(logged.xid, event_of(gpu, "xid"));
+    HealthEvent& event = found->second;
+    event.time = logged.time;
+    event.xid = logged.xid;
+    event.pid = logged.pid;
+    if (event.detail != "fatal") event.detail = logged.detail;
+    if (!is_first) event.count = event.count.value_or(1) + 1;
+  }
+  for (const auto& [xid, event] : latest) keep_open(outgoing_.emplace_back(event));
 }
 
 // The first of a burst is sent at once, for its time is evidence. The rest are counted.
-void HealthWatch::note_xids(const WatchedGpu& gpu, const std::vector<uint32_t>& xids) {
+void HealthWatch::note_xids(const WatchedGpu& gpu, const Observation& card) {
+  const std::vector<uint32_t>& xids = card.xids;
   std::map<uint32_t, Repeats>& known = memories_[gpu.index].xids;
   for (const uint32_t xid : xids) ++known[std::min(xid, kUnknownXid)].unsent;
+  for (const LoggedXid& logged : card.logged) {
+    LoggedXid& kept = known[std::min(logged.xid, kUnknownXid)].logged;
+    if (kept.detail != "fatal") kept = logged;
+  }
   const Time time = report_.seen;
   for (auto& [xid, repeats] : known) {
     if (repeats.unsent == 0) continue;
@@ -149,12 +236,8 @@ void HealthWatch::note_xids(const WatchedGpu& gpu, const std::vector<uint32_t>& 
       repeats.last = time;
       HealthEvent event = event_of(gpu, "xid");
       event.xid = xid;
-      if (HealthEvent* open = find_open(event)) {
-        open->time = time;
-      } else if (health::meaning_of(event).action != health::Action::kNone) {
-        report_.open.push_back(event);
-        has_news_ = true;
-      }
+      event.detail = repeats.logged.detail;
+      keep_open(event);
     }
     const bool is_due = was_quiet || std::abs(time - repeats.sent_at) >= kRecordEvery;
     if (is_due && repeats.allowance.take(time)) send_repeats(gpu, xid, repeats);
@@ -165,6 +248,8 @@ void HealthWatch::send_repeats(const WatchedGpu& gpu, uint32_t xid, Repeats& rep
   HealthEvent& event = outgoing_.emplace_back(event_of(gpu, "xid"));
   event.time = repeats.last;
   event.xid = xid;
+  event.pid = repeats.logged.pid;
+  event.detail = std::exchange(repeats.logged, {}).detail;
   if (repeats.unsent > 1) event.count = repeats.unsent;
   repeats.unsent = 0;
   repeats.sent_at = report_.seen;
@@ -195,16 +280,18 @@ void HealthWatch::note_reset(WatchedGpu& gpu, const Observation& card) {
 }
 
 // A state that comes and goes all the time is held to stand, so its start is never late.
-void HealthWatch::note_state(const WatchedGpu& gpu, const std::string& event, int64_t level) {
+void HealthWatch::note_state(const WatchedGpu& gpu, const std::string& event, const Check& check) {
+  const int64_t level = check.level;
   if (level == 0 && report_.open.empty()) return;
   HealthEvent state = event_of(gpu, event);
+  state.detail = check.detail;
   if (is_counter(event)) state.count = level;
   HealthEvent* open = find_open(state);
   if (open == nullptr) {
     if (level != 0) outgoing_.push_back(report_.open.emplace_back(state));
     return;
   }
-  const bool has_changed = level == 0 || open->count != state.count;
+  const bool has_changed = level == 0 || open->count != state.count || open->detail != state.detail;
   if (!has_changed || !memories_[gpu.index].changes[event].take(report_.seen)) return;
   if (level == 0) return recover(gpu, event);
   outgoing_.push_back(*open = state);

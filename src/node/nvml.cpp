@@ -86,6 +86,12 @@ bool bus_lacks_nvidia(const std::string& sysfs) {
   });
 }
 
+Check check_of_clock(uint64_t reasons) {
+  if ((reasons & nvml::kPowerBrake) != 0) return {1, "the power brake"};
+  if ((reasons & nvml::kHeat) != 0) return {1, "heat"};
+  return (reasons & nvml::kHardwareSlowdown) != 0 ? 1 : 0;
+}
+
 class NvidiaCard : public Device {
  public:
   NvidiaCard(NvmlLibrary library, unsigned position, std::string sysfs)
@@ -107,9 +113,13 @@ class NvidiaCard : public Device {
     identity.part_number = nvml_.text("nvmlDeviceGetBoardPartNumber", handle_);
     identity.vbios = nvml_.text("nvmlDeviceGetVbiosVersion", handle_);
     identity.driver = nvml_.text("nvmlSystemGetDriverVersion");
+    // One kind that the driver does not know would leave all unregistered.
+    uint64_t supported = 0;
+    nvml_.call("nvmlDeviceGetSupportedEventTypes", handle_, &supported);
+    const uint64_t kinds = nvml::kXidEvents | (supported & nvml::kAlertEvents);
     // A set for each card, so that a card that hangs holds back no other's events.
     has_events_ = nvml_.succeeds("nvmlEventSetCreate", &events_) &&
-                  nvml_.succeeds("nvmlDeviceRegisterEvents", handle_, nvml::kXidEvents, events_);
+                  nvml_.succeeds("nvmlDeviceRegisterEvents", handle_, kinds, events_);
     return identity;
   }
 
@@ -141,27 +151,32 @@ class NvidiaCard : public Device {
 
   std::vector<uint32_t> take_xids() override {
     std::vector<uint32_t> xids;
-    for (nvml::Event event{}; has_events_ && xids.size() < kMaxXidsAtOnce &&
-                              nvml_.succeeds("nvmlEventSetWait_v2", events_, &event, 0U);) {
-      xids.push_back(event.data);
+    for (size_t count = 0; has_events_ && count < kMaxXidsAtOnce; ++count) {
+      nvml::Event event{};
+      if (!nvml_.succeeds("nvmlEventSetWait_v2", events_, &event, 0U)) break;
+      if (event.type == nvml::kXidEvents) xids.push_back(event.data);
+      has_alert_ |= event.type != nvml::kXidEvents;
     }
     return xids;
   }
+
+  bool take_alert() override { return std::exchange(has_alert_, false); }
 
   Checks check() override {
     Checks checks;
     check_fields(checks);
     check_memory(checks);
+    check_nvlinks(checks);
     unsigned lanes = 0;
     unsigned most_lanes = 0;
     if (nvml_.succeeds("nvmlDeviceGetCurrPcieLinkWidth", handle_, &lanes) &&
         nvml_.succeeds("nvmlDeviceGetMaxPcieLinkWidth", handle_, &most_lanes)) {
-      checks["link_degraded"] = lanes < most_lanes ? 1 : 0;
+      checks["link_degraded"] = check_of_link(lanes, most_lanes);
     }
     uint64_t reasons = 0;
     if (nvml_.succeeds("nvmlDeviceGetCurrentClocksEventReasons", handle_, &reasons) ||
         nvml_.succeeds("nvmlDeviceGetCurrentClocksThrottleReasons", handle_, &reasons)) {
-      checks["slowdown"] = (reasons & nvml::kFaultyClockReasons) != 0 ? 1 : 0;
+      checks["slowdown"] = check_of_clock(reasons);
     }
     return checks;
   }
@@ -203,6 +218,35 @@ class NvidiaCard : public Device {
       checks["sram_limit_exceeded"] = sram.is_over_limit;
   }
 
+  // Blackwell has fields in place of the counters.
+  int64_t count_nvlink_errors(unsigned link) const {
+    int64_t total = 0;
+    for (int counter = 0; counter < nvml::kNvLinkCounters; ++counter) {
+      if (uint64_t errors = 0;
+          nvml_.succeeds("nvmlDeviceGetNvLinkErrorCounter", handle_, link, counter, &errors))
+        total += static_cast<int64_t>(errors);
+    }
+    for (const unsigned id :
+         {nvml::kNvLinkBadPackets, nvml::kNvLinkIntegrityErrors, nvml::kNvLinkFailedRecoveries}) {
+      nvml::Field field;
+      field.id = id;
+      field.scope = link;
+      if (nvml_.succeeds("nvmlDeviceGetFieldValues", handle_, 1, &field) &&
+          field.status == nvml::kSuccess)
+        total += field.value();
+    }
+    return total;
+  }
+
+  void check_nvlinks(Checks& checks) const {
+    for (unsigned link = 0; link < nvml::kMaxNvLinks; ++link) {
+      int state = 0;
+      if (!nvml_.succeeds("nvmlDeviceGetNvLinkState", handle_, link, &state)) continue;
+      checks["nvlink_down"].level += state != 0 ? 1 : 0;
+      checks["nvlink_errors"].level += state != 0 ? count_nvlink_errors(link) : 0;
+    }
+  }
+
   bool is_in_mig_mode() const {
     unsigned current = 0;
     unsigned pending = 0;
@@ -232,10 +276,13 @@ class NvidiaCard : public Device {
   void list_processes() {
     unsigned count = kMaxProcesses;
     std::vector<nvml::Process> processes(count);
-    if (!nvml_.succeeds("nvmlDeviceGetComputeRunningProcesses_v3", handle_, &count,
-                        processes.data())) {
-      count = 0;
-    }
+    // Drivers 535.43 to 535.86 write longer entries from _v3, and 535.98 lacks it.
+    nvml::Status status =
+        nvml_.call("nvmlDeviceGetComputeRunningProcesses_v2", handle_, &count, processes.data());
+    if (status == nvml::kNotSupported)
+      status =
+          nvml_.call("nvmlDeviceGetComputeRunningProcesses_v3", handle_, &count, processes.data());
+    if (status != nvml::kSuccess) count = 0;
     processes_.clear();
     for (unsigned i = 0; i < count; ++i) processes_[processes.at(i).pid] = processes.at(i).memory;
   }
@@ -246,6 +293,7 @@ class NvidiaCard : public Device {
   nvml::Handle handle_ = nullptr;
   nvml::EventSet events_ = nullptr;
   bool has_events_ = false;
+  bool has_alert_ = false;
   std::optional<int64_t> last_memory_;
   std::map<uint32_t, uint64_t> processes_;
 };

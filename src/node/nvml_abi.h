@@ -16,18 +16,27 @@ using EventSet = void*;
 
 constexpr unsigned kTextSize = 96;  // the longest of UUID, name, serial number and versions
 constexpr uint64_t kXidEvents = 8;
+// From release 570: a card that is unavailable, and a change of its recovery action.
+constexpr uint64_t kAlertEvents = 0x4000 | 0x8000;
+constexpr unsigned kMaxNvLinks = 36;
+constexpr int kNvLinkCounters = 4;  // replays, recoveries, and two kinds of checksum errors
 
 constexpr int kCoreClock = 1;
 constexpr int kUncorrected = 1;
 constexpr int kSinceDriverLoad = 0;
 
-// Of the reasons for a low clock: the hardware's slowdown, heat, and the power brake.
-constexpr uint64_t kFaultyClockReasons = 0x8 | 0x20 | 0x40 | 0x80;
+// Of the reasons for a low clock.
+constexpr uint64_t kHardwareSlowdown = 0x8;
+constexpr uint64_t kHeat = 0x20 | 0x40;
+constexpr uint64_t kPowerBrake = 0x80;
 
 enum FieldId : unsigned {
   kRetiredForSingleBits = 29,
   kRetiredForDoubleBits = 30,
   kRetirementPending = 31,
+  kNvLinkBadPackets = 208,
+  kNvLinkIntegrityErrors = 211,
+  kNvLinkFailedRecoveries = 214,
   kRecoveryAction = 230,
 };
 enum RecoveryAction { kReset = 1, kReboot = 2, kDrainAndReset = 4 };

@@ -83,7 +83,7 @@ void Poller::serve(State& state, size_t position, Device& card) {
         has_xids = true;
       }
       // Not in every round of a burst. It comes first, so that no card seems well unchecked.
-      if (slot.wants_checks || has_xids != had_xids)
+      if (card.take_alert() || slot.wants_checks || has_xids != had_xids)
         seen.checks = unlocked(lock, [&] { return check_or_nothing(card); });
       seen.reading = unlocked(lock, [&] { return card.read(); });
       seen.trouble.clear();

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "node/device.h"
+#include "node/kernel_log.h"
 
 namespace gpuidx::node {
 
@@ -18,6 +19,10 @@ struct Observation {
   std::string trouble;  // why there is no reading
   bool is_lost = false;
   Checks checks = {};  // empty in most rounds
+  // What the kernel's log adds: more about those of `xids`, and those from before the collector's
+  // start.
+  std::vector<LoggedXid> logged = {};
+  std::vector<LoggedXid> earlier = {};
 };
 
 // Reads each card on a thread of its own, since a call into a sick driver may never return.

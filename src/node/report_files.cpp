@@ -29,7 +29,10 @@ CollectorReport ReportFiles::resume(const NodeSettings& settings) const {
   read_saved(lasting_path_, [&](const json::Value& record) {
     CollectorReport saved = collector_report_from_json(record);
     if (saved.cluster != report.cluster || saved.node != report.node) return;
+    report.seen = saved.seen;
     report.gpus = std::move(saved.gpus);
+    // Links may have been taken out meanwhile.
+    for (WatchedGpu& gpu : report.gpus) gpu.nvlinks = report.booted > saved.seen ? 0 : gpu.nvlinks;
     report.open = std::move(saved.open);
   });
   return report;

@@ -34,7 +34,7 @@ Options node_options() {
       {"state-dir", "", "DIR", "for the spool and the saved state", "/var/lib/gpuidx-node"},
       {"jobs-dir", "", "DIR", "where the hook notes jobs, as in its GPUIDX_JOBS_DIR",
        kDefaultJobsDirectory},
-      {"sysfs", "", "DIR", "where to look for cards; the driver's files are in proc beside it",
+      {"sysfs", "", "DIR", "where to look for cards; proc and dev/kmsg are taken from beside it",
        "/sys"},
       {"version", "V", nullptr, "print the version"},
       {"help", "h", nullptr, "print this help"},

@@ -12,6 +12,7 @@ Record to_record(const HealthEvent& event) {
   out.text("node", event.gpu.node).integer("gpu_index", event.gpu.index);
   out.text("gpu_id", event.gpu.id()).text_if("gpu_uuid", event.gpu_uuid).text("event", event.event);
   out.integer_if("xid", event.xid).integer_if("count", event.count).text_if("ends", event.ends);
+  out.text_if("detail", event.detail).integer_if("pid", event.pid);
   return out.finish_record();
 }
 
@@ -19,7 +20,8 @@ HealthEvent health_event_from_json(const json::Value& record) {
   HealthEvent event{json::text(record, "cluster"),  gpu_of_record(record),
                     json::text(record, "gpu_uuid"), json::time(record, "@start"),
                     json::text(record, "event"),    json::uint32(record, "xid"),
-                    json::integer(record, "count"), json::text(record, "ends")};
+                    json::integer(record, "count"), json::text(record, "ends"),
+                    json::text(record, "detail"),   json::uint32(record, "pid")};
   if (event.time == 0 || event.event.empty())
     fail(R"(a health record needs a "@start" and an "event")");
   return event;
@@ -32,7 +34,9 @@ Record to_record(const CollectorReport& report) {
   out.text("gpuidx_version", PACKAGE_VERSION).boolean("stopped", report.has_stopped).array("cards");
   for (const WatchedGpu& gpu : report.gpus) {
     out.object().integer("gpu_index", gpu.index).text_if("gpu_uuid", gpu.uuid);
-    out.text_if("trouble", gpu.trouble).number_if("energy_counter", gpu.energy_counter).end();
+    out.text_if("trouble", gpu.trouble).number_if("energy_counter", gpu.energy_counter);
+    if (gpu.nvlinks > 0) out.integer("nvlinks", gpu.nvlinks);
+    out.end();
   }
   out.end().array("open");
   for (const HealthEvent& event : report.open) out.raw(json::Builder::kItem, to_record(event).json);
@@ -51,7 +55,8 @@ CollectorReport collector_report_from_json(const json::Value& record) {
     fail(R"(a collector record needs a "node" and a "@seen")");
   for (const json::Value& gpu : json::array(record, "cards")) {
     report.gpus.push_back({json::uint32(gpu, "gpu_index").value_or(0), json::text(gpu, "gpu_uuid"),
-                           json::text(gpu, "trouble"), json::number(gpu, "energy_counter")});
+                           json::text(gpu, "trouble"), json::number(gpu, "energy_counter"),
+                           json::integer(gpu, "nvlinks").value_or(0)});
   }
   for (const json::Value& event : json::array(record, "open"))
     report.open.push_back(health_event_from_json(event));

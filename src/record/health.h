@@ -16,7 +16,9 @@ struct HealthEvent {
   std::string event;  // xid, lost, recovered and so on; doc/health.md lists them
   std::optional<uint32_t> xid = {};
   std::optional<int64_t> count = {};  // of errors, or of repeats that were folded into this one
-  std::string ends = {};  // of `recovered`: the event that is over; empty for all that can pass
+  std::string ends = {};    // of `recovered`: the event that is over; empty for all that can pass
+  std::string detail = {};  // "heat", "x4 of x16", "fatal"
+  std::optional<uint32_t> pid = {};  // that the driver named with an Xid
 };
 
 // One of Slurm's GPUs, as its collector sees it.
@@ -25,6 +27,7 @@ struct WatchedGpu {
   std::string uuid = {};
   std::string trouble = {};  // why nothing is known of it just now
   std::optional<double> energy_counter = {};
+  int64_t nvlinks = 0;  // the most that have been up since the node's boot
 };
 
 // A collector's sign of life, with all that it knows of its cards' health.

@@ -6,7 +6,8 @@
  *   paceN    how hard it works: MEMORY-PERCENT MEGAHERTZ; else half its percent, and 1410
  *   pidN     a line for each process that is on it: PID [MEBIBYTES]
  *   xidN     an Xid that it raises, once unless told: XID [TIMES]
- *   healthN  lines of NAME NUMBER: ecc, pending, failed, sram, lanes, reasons, pages or recovery
+ *   healthN  lines of NAME NUMBER: ecc, pending, failed, sram, lanes, reasons, pages, recovery,
+ *            nvlinks (how many of four are up) or crc
  *
  * An "old" card has no energy counter, and a "unified" one, like a GB10, no memory query. A card
  * without a load file is idle, at 50 W. Without the file `cards`, the driver is not loaded.
@@ -157,6 +158,18 @@ int nvmlDeviceGetMaxPcieLinkWidth(struct card* card, unsigned* lanes) {
   return SUCCESS;
 }
 
+int nvmlDeviceGetNvLinkState(struct card* card, unsigned link, int* state) {
+  const long up = link < 4 ? health(card, "nvlinks", -1) : -1;
+  *state = link < up;
+  return up < 0 ? NOT_SUPPORTED : SUCCESS;
+}
+
+int nvmlDeviceGetNvLinkErrorCounter(struct card* card, unsigned link, int counter,
+                                    uint64_t* errors) {
+  *errors = link == 0 && counter == 2 ? health(card, "crc", 0) : 0;
+  return SUCCESS;
+}
+
 /* 1 stands for an idle card. */
 int nvmlDeviceGetCurrentClocksThrottleReasons(struct card* card, uint64_t* reasons) {
   *reasons = health(card, "reasons", 1);
@@ -250,7 +263,7 @@ int nvmlDeviceGetTotalEnergyConsumption(struct card* card, uint64_t* millijoules
 }
 
 /* Of a process's three words of 64 bits, the first is its pid and the second its bytes. */
-int nvmlDeviceGetComputeRunningProcesses_v3(struct card* card, unsigned* count, uint64_t* process) {
+int nvmlDeviceGetComputeRunningProcesses_v2(struct card* card, unsigned* count, uint64_t* process) {
   char path[MAX_PATH], line[64];
   FILE* file = open_file(path, "pid", card);
   const unsigned room = *count;

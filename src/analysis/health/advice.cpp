@@ -9,7 +9,6 @@
 namespace gpuidx::health {
 namespace {
 
-constexpr uint32_t kOffTheBus = 79;
 constexpr int64_t kRetiredPagesLimit = 60;
 
 struct Rule {
@@ -21,7 +20,7 @@ struct Rule {
 
 // An Xid gets the first action in NVIDIA's catalogue of October 2025, which gives no blame.
 // "Restart the application" asks nothing of the card. For NVLink errors the action depends on
-// details that NVML does not pass on; for 74 and 149 it is mostly a reset.
+// details that only the kernel's log has. Without those, it is mostly a reset for 74 and 149.
 constexpr Rule kRules[] = {
     {"79", Fault::kHardware, Action::kReboot, "fell off the bus"},
     {"54", Fault::kHardware, Action::kReboot, "power cable not connected"},
@@ -79,6 +78,9 @@ constexpr Rule kRules[] = {
     {"reboot_required", Fault::kWarning, Action::kReboot, "the driver asks for a reboot"},
     {"reset_required", Fault::kWarning, Action::kReset, "the driver asks for a reset"},
     {"row_remap_pending", Fault::kWarning, Action::kReset, "bad memory waits to be remapped"},
+    {"was_lost", Fault::kWarning, Action::kWatch, "did not answer for a while"},
+    {"nvlink_down", Fault::kWarning, Action::kWatch, "an NVLink went down"},
+    {"nvlink_errors", Fault::kWarning, Action::kWatch, "NVLink errors keep coming"},
     {"link_degraded", Fault::kWarning, Action::kWatch, "PCIe link narrower than it can be"},
     {"slowdown", Fault::kWarning, Action::kWatch, "slowed down by heat or power"},
     {kSlowInJobs, Fault::kWarning, Action::kWatch, "slower than its peers in several users' jobs"},
@@ -138,8 +140,12 @@ Meaning meaning_of(const HealthEvent& event) {
   if (rule == nullptr)
     return {Fault::kOther, Action::kWatch, name + ", which gpuidx does not know",
             "an unknown error"};
-  if (is_xid) return {rule->fault, rule->action, name + ", " + rule->text, rule->text};
-  Meaning meaning{rule->fault, rule->action, rule->text, rule->text};
+  Meaning meaning{rule->fault, rule->action, (is_xid ? name + ", " : "") + rule->text, rule->text};
+  if (!event.detail.empty()) meaning.text += fmt::format(" ({:.60})", event.detail);
+  if (is_xid && event.detail == "fatal") meaning.action = std::max(meaning.action, Action::kReset);
+  if (is_xid && event.detail == "not fatal")
+    meaning.action = std::min(meaning.action, Action::kWatch);
+  if (is_xid) return meaning;
   if (event.count) meaning.text += fmt::format(" ({})", *event.count);
   if (!event.ends.empty()) meaning.text += " from " + event.ends;
   if (event.event == "pages_retired" && event.count >= kRetiredPagesLimit)
@@ -158,11 +164,11 @@ bool tells_of_damage(const HealthEvent& event) {
 
 bool is_ended_by(const HealthEvent& event, const std::string& ends) {
   if (ends.empty()) return !is_lasting(event);
-  return event.event == ends || (ends == "lost" && event.xid == kOffTheBus);
+  return event.event == ends;
 }
 
 bool has_lapsed(const HealthEvent& event, Time current) {
-  return event.event == "xid" && current - event.time > kDay &&
+  return (event.event == "xid" || event.event == "was_lost") && current - event.time > kDay &&
          meaning_of(event).action < Action::kReset;
 }
 

@@ -45,11 +45,13 @@ bool tells_of_damage(const HealthEvent& event);
 // Whether `event` is over with a `recovered` whose "ends" is given.
 bool is_ended_by(const HealthEvent& event, const std::string& ends);
 
-// An Xid that asks for no repair is news for a day.
+// An Xid that asks for no repair is news for a day, and so is a card that came back.
 bool has_lapsed(const HealthEvent& event, Time current);
 
 inline bool is_same_trouble(const HealthEvent& a, const HealthEvent& b) {
-  return a.event == b.event && a.xid == b.xid;
+  // An NVLink error that is not fatal must not take the place of one that is.
+  return a.event == b.event && a.xid == b.xid &&
+         (!a.xid || (a.detail == "fatal") == (b.detail == "fatal"));
 }
 
 }  // namespace gpuidx::health

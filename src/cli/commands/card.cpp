@@ -103,6 +103,7 @@ void print_card_events(const CardPage& page, size_t most_rows) {
   for (const HealthEvent* event : shown) {
     health::Meaning meaning = health::meaning_of(*event);
     if (event->xid && event->count > 1) meaning.text += fmt::format(" ({} times)", *event->count);
+    if (event->pid) meaning.text += fmt::format(", in process {}", *event->pid);
     table.add({format_local_time(event->time), event->gpu.label(),
                std::string(action_name(meaning.action)), meaning.text});
   }
@@ -148,6 +149,7 @@ void add_card_events(json::Builder& out, const CardPage& page) {
     out.object().time_if("@start", event.time).text("gpu_id", event.gpu.id());
     out.text("event", event.event).integer_if("xid", event.xid).integer_if("count", event.count);
     if (event.xid) out.text("xid_kind", fault_name(meaning.fault));
+    out.text_if("detail", event.detail).integer_if("pid", event.pid);
     out.text_if("ends", event.ends).text("meaning", meaning.text);
     out.text("action", action_name(meaning.action)).end();
   }

@@ -1,7 +1,10 @@
+#include <glob.h>
 #include <grp.h>
 #include <pwd.h>
 #include <sys/stat.h>
 #include <unistd.h>
+#include <fstream>
+#include <sstream>
 
 #include "base/error.h"
 #include "base/file.h"
@@ -161,6 +164,39 @@ void check_settings(const SlurmConf& conf, const std::string& plugin) {
   fmt::print("ok: records will go to {}\n", printable(delivery.store.shown()));
 }
 
+// The file names of the SPANK plugins, in the order in which they run.
+void list_spank_plugins(const std::string& path, int depth, Strings& plugins) {
+  std::ifstream lines(path);
+  for (std::string line; std::getline(lines, line);) {
+    std::string keyword;
+    std::string name;
+    std::istringstream(line.substr(0, line.find('#'))) >> keyword >> name;
+    if (keyword == "optional" || keyword == "required")
+      plugins.push_back(name.substr(name.rfind('/') + 1));
+    if (keyword != "include" || name.empty() || depth == 0) continue;
+    glob_t found{};
+    glob((name[0] == '/' ? name : parent_of(path) + "/" + name).c_str(), 0, nullptr, &found);
+    for (size_t i = 0; i < found.gl_pathc; ++i)
+      list_spank_plugins(found.gl_pathv[i], depth - 1, plugins);
+    globfree(&found);
+  }
+}
+
+void check_plugstack(const SlurmConf& conf) {
+  constexpr int kDeepestInclude = 3;
+  std::string path =
+      conf.get("plugstackconfig").empty() ? "plugstack.conf" : conf.get("plugstackconfig");
+  if (path[0] != '/') path = parent_of(conf.path) + "/" + path;
+  Strings plugins;
+  list_spank_plugins(path, kDeepestInclude, plugins);
+  const auto pyxis = std::find(plugins.begin(), plugins.end(), "spank_pyxis.so");
+  if (std::find(pyxis, plugins.end(), "spank_gpuidx.so") == plugins.end()) return;
+  fmt::print(
+      "note: in {}, put spank_gpuidx.so before spank_pyxis.so, which moves tasks into their "
+      "containers\n",
+      printable(path));
+}
+
 int run_check(const Arguments& arguments) {
   const std::string slurmctld = arguments.value("slurmctld").value_or("slurmctld");
   const std::optional<SlurmConf> conf = find_slurm_conf(slurmctld);
@@ -188,6 +224,7 @@ int run_check(const Arguments& arguments) {
   for (const std::string& type : split_list(lower(conf->get("grestypes")))) {
     if (!is_gpu_gres(type)) fmt::print("note: gres/{} is not counted as GPUs\n", printable(type));
   }
+  check_plugstack(*conf);
   if (conf->has_our_plugin()) check_settings(*conf, plugin);
   return 0;
 }

@@ -140,7 +140,10 @@ std::string standing_to_json(const Standing& finding, const HealthAnswer& answer
   out.text_if("drain_command", drain_line(finding, answer)).array("events");
   for (const HealthEvent& event : finding.problems) {
     out.object().time_if("@start", event.time).text("event", event.event);
-    out.integer_if("xid", event.xid).integer_if("count", event.count).end();
+    out.integer_if("xid", event.xid)
+        .integer_if("count", event.count)
+        .text_if("detail", event.detail)
+        .end();
   }
   return out.finish();
 }
@@ -221,7 +224,9 @@ int run_health(const Arguments& arguments) {
     answer.findings = {{{}, true, health::Action::kUnknown, error.what()}};
   }
   print_health(arguments, answer);
-  return static_cast<int>(level_of(answer.findings.at(0).action));
+  const Level level = level_of(answer.findings.at(0).action);
+  // A node's health check drains it on any other status.
+  return arguments.has("local") && level != Level::kCritical ? 0 : static_cast<int>(level);
 }
 
 const Registration kHealthCommand({
@@ -242,6 +247,8 @@ const Registration kHealthCommand({
         table_options() + store_options(),
     run_health,
     "Exit status: 0 ok, 1 warning (watch), 2 critical (reset, reboot or replace), 3 unknown.\n"
+    "With --local it is 2 if a card must leave service, and else 0, so that no node drains for "
+    "less.\n"
     "It prints the command that drains a node, and drains nothing itself.",
 });
 

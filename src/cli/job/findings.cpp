@@ -107,10 +107,10 @@ JobFinding hang_finding(const Hang& hang, const Run& run) {
 
 // One for all that have the same reason.
 void add_slow_findings(const Diagnosis& diagnosis, JobFindings& findings) {
-  std::map<bool, JobFinding> by_reason;
+  std::map<std::string, JobFinding> by_reason;
   for (const SlowCard& slow : diagnosis.slow) {
-    const bool has_reason = diagnosis.slowed_down.count(slow.gpu) != 0;
-    JobFinding& finding = by_reason[has_reason];
+    const std::string& reason = diagnosis.slow_reasons.at(slow.gpu);
+    JobFinding& finding = by_reason[reason];
     finding.gpus.push_back(slow.gpu);
     if (finding.time != 0 && finding.time <= slow.span.from) continue;
     finding.time = slow.span.from;
@@ -118,7 +118,7 @@ void add_slow_findings(const Diagnosis& diagnosis, JobFindings& findings) {
         " ran at {} MHz for {}, beside the others' {} MHz. The driver {}.",
         with_thousands(fmt::format("{:.0f}", slow.megahertz)), format_length(slow.seconds),
         with_thousands(fmt::format("{:.0f}", slow.others_megahertz)),
-        has_reason ? "says that heat or power slowed it down" : "gave no reason");
+        reason.empty() ? "gave no reason" : fmt::format("says that {:.60} slowed it down", reason));
   }
   for (auto& [reason, finding] : by_reason) {
     finding.kind = "slow_card";

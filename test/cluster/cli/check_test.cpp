@@ -34,6 +34,17 @@ void require_refusal(const Result& result, const std::string& cause) {
 
 }  // namespace
 
+Test(check, notes_a_spank_line_that_comes_after_that_of_pyxis) {
+  const SiteFiles site;
+  site.write("07-include/plugstack.conf",
+             "# optional spank_pyxis.so\r\ninclude spank.d/*.conf\r\n");
+  site.write("07-include/spank.d/20-pyxis.conf", "required /usr/lib/slurm/spank_pyxis.so\n");
+  site.write("07-include/spank.d/10-gpuidx.conf", "optional spank_gpuidx.so\n");
+  require_lacks(site.check("SLURM_CONF=07-include/slurm.conf").out, "pyxis");
+  output_of("cd " + site.path("07-include/spank.d") + "; mv 10-gpuidx.conf 30-gpuidx.conf");
+  require_contains(site.check("SLURM_CONF=07-include/slurm.conf").out, "before spank_pyxis.so");
+}
+
 Test(check, reads_includes_as_slurm_does_and_passes_nothing_unchecked) {
   const SiteFiles site;
   const Result included = site.check("SLURM_CONF=07-include/slurm.conf");

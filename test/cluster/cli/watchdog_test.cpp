@@ -93,7 +93,7 @@ Test(stored_actions, a_search_server_lets_one_of_several_watchdogs_go_ahead) {
 
 Test(watchdog_cluster, cancels_only_an_idle_job_whose_owner_was_told) {
   const WatchedCluster cluster;
-  cluster.put("n1", "health0", "lanes 8");  // which is only to be watched
+  cluster.put("n1", "xid0", "63");  // which is only to be watched
   const std::string own = cluster.start_job("-w n1 -G1 --mail-user=ada@example.test", "news");
   const std::string het = cluster.submit("-w n2 -G1 : -w n1 -G1", "sleep 600", "daemon");
   wait_until("all three run", [&] { return split(cluster.running(), ' ').size() == 3; });

@@ -1,5 +1,6 @@
 // From a stand-in card's fault to health, who and card, through a real collector.
 
+#include <chrono>
 #include "support/collector_cluster.h"
 
 namespace gpuidx::test {
@@ -25,6 +26,7 @@ Test(health, a_free_card_falls_off_the_bus_and_a_collector_stops) {
   // An application's fault asks nothing of the card.
   cluster.put("h1", "xid0", "13 1000");
   cluster.put("h2", "health1", "lanes 8");
+  cluster.put("h2", "load1", "90 1000 300");
   cluster.expect("health", kFindings, R"("h2_gpu1 watch")");
   require_equal(cluster.run("gpuidx health").status, 1);
 
@@ -42,7 +44,7 @@ Test(health, a_free_card_falls_off_the_bus_and_a_collector_stops) {
   // A store that does not exist shows that none is asked.
   const std::string local = "GPUIDX_STORE=/absent gpuidx health --local --jobs-dir ../jobs ";
   require_equal(cluster.run("SLURMD_NODENAME=h1 " + local).status, 2);
-  require_equal(cluster.run(local + "h2").status, 3);
+  require_contains(cluster.output_of(local + "h2"), "UNKNOWN");
 
   require_equal(cluster.output_of("sinfo -h -t drain -o %N"), "");
   cluster.output_of("{ gpuidx health || true; } | grep -o 'scontrol .*' | sh");
@@ -50,6 +52,48 @@ Test(health, a_free_card_falls_off_the_bus_and_a_collector_stops) {
   for (const char* part : {"h1 gpuidx: GPU IDX 1", "SN-B", "reboot"})
     require_contains(reason, part);
   cluster.expect("card h1:0", ".[0].events | map([.xid, .count])", "[[13,1000]]");
+}
+
+Test(health, the_kernels_log_adds_xids_once_and_only_a_card_that_must_go_fails_the_nodes_check) {
+  const CollectorCluster cluster;
+  cluster.add_gpu_node("h1", 3);
+  cluster.up();
+  cluster.wait_for_directory_store();
+  const auto log_xid = [&](int bus, const char* text, int ago = 0) {
+    const auto clock =
+        std::chrono::steady_clock::now().time_since_epoch() - std::chrono::seconds(ago);
+    cluster.append("gpus/dev/kmsg",
+                   fmt::format("4,1,{},-;NVRM: Xid (PCI:0000:{}0:00): {}",
+                               std::chrono::duration_cast<std::chrono::microseconds>(clock).count(),
+                               bus, text));
+  };
+  make_directories(cluster.path("gpus/dev"), 0755);
+  log_xid(1, "63, before the collector", 5);
+  cluster.start_collector("h1");
+  cluster.put("h1", "health2", "nvlinks 4");
+  cluster.expect("health", kFindings, R"("h1_gpu0 watch")");
+  log_xid(2, "31, pid=4711, name=python3, a page fault");
+  cluster.put("h1", "xid1", "31");
+  const std::string events = ".[0].events | map([.xid, .count, .pid])";
+  cluster.expect("h1:1", events, "[[31,null,4711]]");
+  cluster.output_of("sleep 2");
+  cluster.put("h1", "health2", "nvlinks 3");
+  cluster.expect("health h1:2", ".[0].cause", R"x("an NVLink went down (3 of 4 are up)")x");
+
+  const std::string check =
+      "GPUIDX_JOBS_DIR=../jobs " +
+      output_of("grep -oP 'check_cmd_status -t 5 -r 0 \\K.*' " + source_path("doc/health.md"));
+  require_contains(cluster.output_of(check), "WARNING");
+  cluster.act("stop collector-h1");
+  require_equal(cluster.run(check).status, 0);
+  next_second();
+  next_second();
+  log_xid(3, "119, while no collector ran");
+  cluster.start_collector("h1");
+  cluster.expect("health", kFindings, R"("h1_gpu2 reset, h1_gpu0 watch")");
+  require_equal(cluster.run(check).status, 2);
+  cluster.expect("h1:0", events, "[[63,null,null]]");
+  cluster.expect("h1:1", events, "[[31,null,4711]]");
 }
 
 Test(health, a_card_is_followed_to_another_node_with_its_damage_and_its_cost) {

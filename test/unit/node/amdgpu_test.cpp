@@ -43,6 +43,22 @@ Test(amdgpu, tells_memory_activity_and_the_clock_where_the_card_does) {
   require_equal(sysfs.card("7408")->read().megahertz, 2100);
 }
 
+Test(amdgpu, the_link_is_the_one_above_the_cards_own_switch) {
+  AmdSysfs sysfs;
+  const std::string upstream = "devices/host/up/";
+  for (const auto& [port, lanes] : {std::pair("", "4"), {"down/", "16"}, {"down/gpu/", "16"}}) {
+    sysfs.scratch.write(upstream + port + "vendor", "0x1002\n");
+    sysfs.scratch.write(upstream + port + "class",
+                        ends_with(port, "gpu/") ? "0x038000\n" : "0x060400\n");
+    sysfs.scratch.write(upstream + port + "current_link_width", lanes);
+    sysfs.scratch.write(upstream + port + "max_link_width", "16");
+  }
+  output_of(fmt::format(
+      "cd {}; mkdir -p class/drm/renderD128; ln -s $PWD/{}down/gpu class/drm/renderD128/device",
+      sysfs.scratch.path(), upstream));
+  require_equal(sysfs.card("74A1")->check().at("link_degraded").detail, "x4 of x16");
+}
+
 Test(amdgpu, neither_half_of_an_mi250_has_a_power_of_its_own) {
   AmdSysfs sysfs;
   for (const char* two_dies : {"7408", "740C"}) {
@@ -65,10 +81,11 @@ Test(amdgpu, tells_its_identity_and_its_faults) {
   sysfs.put("ras/gpu_vram_bad_pages", "0x00000001 : 0x00001000 : R\n0x00000002 : 0x00001000 : P");
   sysfs.put("current_link_width", "8");
   sysfs.put("max_link_width", "16");
-  require_equal(card->check(), {{"ecc_uncorrected", 3},
-                                {"link_degraded", 1},
-                                {"row_remap_failed", 0},
-                                {"row_remap_pending", 1}});
+  require(card->check() == node::Checks{{"ecc_uncorrected", 3},
+                                        {"link_degraded", {1, "x8 of x16"}},
+                                        {"row_remap_failed", 0},
+                                        {"row_remap_pending", 1}},
+          "the checks differ");
   output_of("rm -r " + sysfs.scratch.path("class"));
   require_error([&] { card->read(); }, "is gone");
 }

@@ -2,6 +2,7 @@
 
 #include <random>
 
+#include "analysis/health/advice.h"
 #include "analysis/health/findings.h"
 #include "support/check.h"
 #include "support/runs.h"
@@ -67,8 +68,81 @@ Test(health_watch, a_card_that_misses_a_round_is_not_lost_and_one_that_is_lost_m
   require_equal(watched.action(true), "reboot");
   watched.card().reading.emplace();
   watched.pass(1);
-  require_equal(watched.events(), {"40 lost", "50 recovered"});
+  require_equal(watched.events(), {"40 lost", "50 recovered", "50 was_lost"});
+  require_equal(health::meaning_of(watched.sent.back()).text, "did not answer for a while (40s)");
+  for (const bool with_events : {true, false}) require_equal(watched.action(with_events), "watch");
+  watched.round.time += kDay;
+  watched.pass(1);
   require_equal(watched.action(true), "none");
+}
+
+Test(health_watch, a_card_that_fell_off_the_bus_needs_its_reboot_though_it_answers_again) {
+  WatchedCard watched;
+  watched.card() = {watched.card().identity, std::nullopt, {79}, "card lost", true};
+  watched.pass(1);
+  watched.card() = {watched.card().identity, node::Reading(), {}, ""};
+  watched.pass(kMinute);
+  for (const bool with_events : {true, false}) require_equal(watched.action(with_events), "reboot");
+}
+
+Test(health_watch, a_link_is_judged_under_load) {
+  WatchedCard watched;
+  watched.card().checks["link_degraded"] = node::check_of_link(4, 16);
+  watched.card().reading = node::Reading{0, {}, {}, {}, {}};
+  watched.pass(kMinute);
+  require_equal(watched.action(true), "none");
+  watched.card().reading = node::Reading{90, {}, {}, {}, {}};
+  watched.pass(2);
+  require_contains(health::meaning_of(watched.sent.at(0)).text, "(x4 of x16)");
+  watched.card().reading = node::Reading{0, {}, {}, {}, {}};
+  watched.pass(kMinute);
+  require_equal(watched.action(true), "watch");
+}
+
+Test(health_watch, a_slowdown_and_growing_nvlink_errors_are_judged_over_minutes) {
+  for (const std::string event : {"slowdown", "nvlink_errors"}) {
+    WatchedCard watched;
+    int64_t errors = 5000;
+    // A check a minute, with an x where it shows trouble.
+    const auto after = [&](std::string_view minutes) {
+      for (const char minute : minutes) {
+        const int64_t shown = minute == 'x' ? 1 : 0;
+        watched.card().checks[event] =
+            event == "slowdown" ? node::Check(shown, "heat") : errors += shown;
+        watched.pass(1);
+        watched.round.time += kMinute - 1;
+      }
+      return std::string(watched.action(true));
+    };
+    require_equal(after("x...x.....x...xx.........."), "none");
+    require_equal(after("xx.x"), "none");
+    require_equal(after("x"), "watch");
+    require_equal(watched.sent.at(0).detail, event == "slowdown" ? "heat" : "");
+    require_equal(after("..."), "watch");
+    require_equal(after("."), "none");
+  }
+}
+
+Test(health_watch, an_nvlink_is_down_only_if_it_has_been_up) {
+  WatchedCard watched;
+  for (const auto& [links, action] : {std::pair(12, "none"), {11, "watch"}, {12, "none"}}) {
+    watched.card().checks["nvlink_down"] = links;
+    watched.pass(1);
+    require_equal(watched.action(true), action);
+  }
+  require_equal(watched.sent.at(0).detail, "11 of 12 are up");
+}
+
+Test(health_watch, a_fatal_nvlink_error_is_not_undone_by_a_harmless_one) {
+  WatchedCard watched;
+  for (const auto& [detail, action] :
+       {std::pair("not fatal", "watch"), {"fatal", "reset"}, {"not fatal", "reset"}}) {
+    watched.card().xids = {149};
+    watched.card().logged = {{"", 149, 0, {}, detail}};
+    watched.pass(1);
+    watched.round.time += kHour;
+    for (const bool with_events : {true, false}) require_equal(watched.action(with_events), action);
+  }
 }
 
 Test(health_watch, an_xid_stands_until_the_card_is_reset) {
@@ -111,7 +185,7 @@ Test(health_watch, a_flapping_card_is_bounded_and_the_store_agrees_with_the_node
     watched.pass(1);
     watched.round.time += kMinute - 1;
     require_equal(watched.action(true), watched.action(false));
-    if (watched.card().checks["row_remap_pending"] != 0)
+    if (watched.card().checks["row_remap_pending"].level != 0)
       require_equal(watched.action(true), "reset");
   }
   // For each state, ten recoveries and one in ten minutes, and a start before each.
