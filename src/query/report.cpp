@@ -92,9 +92,10 @@ void Reporter::add_time(const std::vector<Grouping>& fine, std::vector<Allocatio
   join_usage(query_, {edges.begin(), edges.end()}, {[&](const Run& run, const UsageIndex& usage) {
                for (AllocationTime& time : times) time.add_usage(run, usage, window);
              }});
-  for_each_hung_run(query_, kHungAfter, [&](const Run& run, const auto& usage, const auto& hangs) {
-    for (AllocationTime& time : times) time.add_hangs(run, usage, window, hangs);
-  });
+  for_each_hung_run(query_, parts_.hung_after,
+                    [&](const Run& run, const auto& usage, const auto& hangs) {
+                      for (AllocationTime& time : times) time.add_hangs(run, usage, window, hangs);
+                    });
 }
 
 void Reporter::compare(std::vector<Report>& reports, size_t count, const Window& earlier) const {

@@ -31,6 +31,7 @@ struct ReportParts {
   bool usage = false;
   bool runs = false;
   std::optional<Rates> rates = {};
+  Time hung_after = kHungAfter;
 };
 
 // Makes reports of one moment: slurmctld is asked once, and before the store.

@@ -93,13 +93,13 @@ Fields with_time_fields(Fields row, const char* noun, size_t count, const UsedTi
   return row;
 }
 
-std::string describe_waste(const IdleRun& idle) {
+std::string describe_waste(const IdleRun& idle, std::string (*spell)(Time)) {
   Strings words;
   if (!idle.hangs.empty()) {
     words.push_back(fmt::format("{} {}", idle.hangs_now() ? "hangs since" : "hung from",
                                 format_local_time(idle.hangs.back().span.from)));
   }
-  if (!idle.idleness.patterns.empty()) words.push_back(describe_patterns(idle.idleness));
+  if (!idle.idleness.patterns.empty()) words.push_back(describe_patterns(idle.idleness, spell));
   return join(words, "; ");
 }
 
@@ -115,6 +115,8 @@ Fields idle_fields(const IdleRun& idle) {
   for (const Gpu& gpu : idle.idle_now) labels.push_back(gpu.label());
   const Cell spell =
       labels.empty() ? Cell() : Cell::length(std::llround(idle.idle_now_seconds / labels.size()));
+  Cell pattern = describe_waste(idle, format_duration);
+  pattern.spoken = describe_waste(idle, format_length);
   const Fields row = {{{"JobID"}, job_label(run)},
                       {{"Cluster"}, run.cluster},
                       {{"User"}, run.username},
@@ -124,7 +126,7 @@ Fields idle_fields(const IdleRun& idle) {
                       {{"Start"}, format_local_time(run.start)},
                       {{"IdleNow", Column::kWhole}, join(labels, ",")},
                       {{"IdleFor", Column::kNumber}, spell},
-                      {{"Pattern"}, describe_waste(idle)}};
+                      {{"Pattern"}, pattern}};
   return with_time_fields(row, "GPUs", idle.gpus, idle.time, idle.hung);
 }
 

@@ -33,7 +33,8 @@ void require_whole_view(Reader& store) {
 // The parts fail one by one: without the store, slurmctld still tells who holds what.
 class Metrics {
  public:
-  Metrics(SiteConfig site, Labels labels) : site_(std::move(site)), labels_(labels) {}
+  Metrics(SiteConfig site, Labels labels, Time hung_after)
+      : site_(std::move(site)), labels_(labels), hung_after_(hung_after) {}
 
   std::string text(bool with_suspects) {
     part("gpus", &Metrics::add_gpus);
@@ -106,7 +107,7 @@ class Metrics {
     Time longest = 0;
     for (const Run& run : found.runs) {
       const std::vector<HeldGpu> gpus = found.usage.gpus_of(run);
-      const std::optional<Hang> hang = present_hang(hangs_of(gpus));
+      const std::optional<Hang> hang = present_hang(hangs_of(gpus, hung_after_));
       if (!hang) continue;
       longest = std::max(longest, hang->length());
       for (const HeldGpu& held : gpus) hung[held.hold->type] += hang->has_spinning(held) ? 1 : 0;
@@ -195,6 +196,7 @@ class Metrics {
 
   SiteConfig site_;
   Labels labels_;
+  Time hung_after_;
   std::string text_;
   Sums parts_;
   Sums zero_by_type_;
@@ -217,7 +219,8 @@ int run_metrics(const Arguments& arguments) {
   // node_exporter shows the file to whoever asks.
   const bool is_private = path && may_be_private(*site.slurm);
   const Labels labels{!is_private || arguments.has("account-labels"), arguments.has("job-labels")};
-  const std::string text = Metrics(site, labels).text(!arguments.has("no-suspects"));
+  const std::string text =
+      Metrics(site, labels, read_hung_after(arguments)).text(!arguments.has("no-suspects"));
   if (path) {
     replace_file(*path, text, is_private && (labels.accounts || labels.jobs) ? 0640 : 0644);
   } else {
@@ -236,7 +239,8 @@ const Registration kMetricsCommand({
         {"output", "o", "FILE", "replace this file whole, in place of printing"},
         {"account-labels", "", nullptr, "write the series of accounts even where jobs are private"},
         {"job-labels", "", nullptr, "also a series for each job with an idle GPU"},
-        {"no-suspects", "", nullptr, "leave out the suspects, which take the longest"}} +
+        {"no-suspects", "", nullptr, "leave out the suspects, which take the longest"},
+        kHungAfterOption} +
         store_options(),
     run_metrics,
     "It includes what 'status --prometheus' prints. A part that fails is left out, and its\n"

@@ -78,7 +78,8 @@ ReportParts wanted_parts(const Arguments& arguments, const Table& asked) {
                          arguments.has("format");
   return {!arguments.has("no-usage") && shows_any({"Active", "Hung", "HeldIdle", "Unmeasured",
                                                    "MeanUtil", "UtilKnown", "kWh", "kWhKnown"}),
-          tells_all && shows_any({"Runs", "MedianWait", "WaitKnown"}), read_rates(arguments)};
+          tells_all && shows_any({"Runs", "MedianWait", "WaitKnown"}), read_rates(arguments),
+          read_hung_after(arguments)};
 }
 
 RunQuery open_query(const Arguments& arguments) {
@@ -237,6 +238,7 @@ const Registration kReport({
          "seconds, minutes (default), hours, percent, secper, minper, hourper"},
         {"html", "", "[FILE]", "write one self-contained page (default: to standard output)"},
         {"no-usage", "", nullptr, "leave out all that gpuidx-node measured"},
+        kHungAfterOption,
     } + filter_options() +
         table_options() + watch_options() + store_options(),
     run_report,

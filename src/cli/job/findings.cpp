@@ -62,7 +62,7 @@ std::string tell_exit(const std::string& exit_code) {
                      signal == 0 && !parts.empty() ? parts[0] : std::string_view(exit_code));
 }
 
-std::string tell_the_others(const FirstDeath& death, const Run& run) {
+std::string tell_the_others(const FirstDeath& death, const Run& run, bool hangs) {
   const auto nodes = [](size_t count) {
     return count == 1 ? "the other node" : "the other " + counted(count, "node");
   };
@@ -75,10 +75,11 @@ std::string tell_the_others(const FirstDeath& death, const Run& run) {
                        death.is_order_sure ? "" : ", going by clocks that differ");
   }
   if (!run.is_live() || death.waiting.empty()) return "";
-  return fmt::format(", while {} went on", name_nodes(death.waiting));
+  return fmt::format(", while {} {}", name_nodes(death.waiting),
+                     hangs ? "kept waiting" : "went on");
 }
 
-JobFinding death_finding(const FirstDeath& death, const Run& run) {
+JobFinding death_finding(const FirstDeath& death, const Run& run, bool hangs) {
   const Step& step = death.step;
   const bool is_worker = !step.worker_exit_code.empty();
   const std::string who =
@@ -87,7 +88,7 @@ JobFinding death_finding(const FirstDeath& death, const Run& run) {
           : fmt::format("The {} on {}", is_worker ? "worker" : "task", name_gpus(death.gpus()));
   std::string text = fmt::format("{} died with {} in step {}{}.", who,
                                  tell_exit(is_worker ? step.worker_exit_code : step.exit_code),
-                                 step.step_id, tell_the_others(death, run));
+                                 step.step_id, tell_the_others(death, run, hangs));
   if (death.failed_steps > 1)
     text += fmt::format(" That was the last of {}.", counted(death.failed_steps, "failed step"));
   return {"first_to_fail", text, death.time(), death.gpus(), {step.node}};
@@ -213,7 +214,8 @@ std::vector<JobFinding> findings_of(const RunReview& review) {
   JobFindings findings;
   add_event_findings(diagnosis, findings);
   add_slow_findings(diagnosis, findings);
-  if (diagnosis.death) findings.push_back(death_finding(*diagnosis.death, review.run));
+  if (diagnosis.death)
+    findings.push_back(death_finding(*diagnosis.death, review.run, !diagnosis.hangs.empty()));
   for (const Hang& hang : diagnosis.hangs) findings.push_back(hang_finding(hang, review.run));
   for (const Action& action : review.actions) {
     if (action.action == "warn")

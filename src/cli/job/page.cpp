@@ -15,6 +15,8 @@ namespace {
 
 constexpr size_t kMostEvidence = 10;
 constexpr size_t kMostJudgements = 8;
+// As far as the steps of a timeline can tell.
+constexpr Time kSameMoment = 3 * kMinute;
 
 void print_page_line(const std::string& line) { fmt::print("{}\n", printable(line)); }
 
@@ -73,10 +75,13 @@ std::string trouble_of(const RunReview& review) {
   const Run& run = review.run;
   if (!diagnosis.hangs.empty()) {
     const Hang& hang = diagnosis.hangs.back();
-    const std::string where =
-        hang.odd.empty()
-            ? ""
-            : fmt::format(" Look at {} first, which differs from the rest.", name_gpus(hang.odd));
+    std::string where;
+    if (!hang.odd.empty())
+      where = fmt::format(" Look at {} first, which differs from the rest.", name_gpus(hang.odd));
+    if (const auto& death = diagnosis.death;
+        death && std::abs(death->time() - hang.span.from) <= kSameMoment)
+      where =
+          fmt::format(" A task on {} died then, and the others waited for it.", death->step.node);
     return fmt::format("It {} {}, for {}.{}",
                        hang.lasts && run.is_live() ? "has hung since" : "hung from",
                        clock_time(hang.span.from, run), format_length(hang.length()), where);
@@ -173,7 +178,8 @@ std::string hardware_verdict(const RunReview& review) {
   if (std::all_of(review.gpus.begin(), review.gpus.end(),
                   [](auto& held) { return held.parts.empty(); }))
     return fmt::format("{}: nothing watched its cards. That takes gpuidx-node.", unknown);
-  return fmt::format("{}: nothing watched {} of its cards up to {}.", unknown, diagnosis.unwatched,
+  return fmt::format("{}: nothing watched {} of its cards up to {}.", unknown,
+                     with_thousands(std::to_string(diagnosis.unwatched)),
                      run.is_live() ? "now" : "its end");
 }
 

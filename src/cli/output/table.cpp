@@ -64,7 +64,7 @@ std::string without_delimiter(std::string text, const std::string& delimiter) {
 
 Cell Cell::length(Time seconds) {
   Cell cell{format_duration(seconds), std::to_string(seconds)};
-  cell.seconds = seconds;
+  cell.spoken = format_length(seconds);
   return cell;
 }
 
@@ -146,8 +146,9 @@ bool Table::shows(const std::string& name) const {
 
 std::string Table::spelled(const Cell& cell, Column::Content content) const {
   if (wants_numbers_ && !cell.number.empty()) return cell.number;
-  if (!is_for_reading_ || content != Column::kNumber) return printable(cell.text);
-  return cell.seconds ? format_length(*cell.seconds) : with_thousands(printable(cell.text));
+  if (!is_for_reading_ || content == Column::kLength) return printable(cell.text);
+  if (!cell.spoken.empty()) return printable(cell.spoken);
+  return content == Column::kNumber ? with_thousands(printable(cell.text)) : printable(cell.text);
 }
 
 void Table::add(const Cells& cells) {
@@ -156,7 +157,7 @@ void Table::add(const Cells& cells) {
   for (const Field& field : fields_) {
     const Cell& value = cells.at(field.column);
     row.push_back(spelled(value, columns_[field.column].content));
-    has_unsummable_ |= style_ == Style::kCsv && value.seconds && !wants_numbers_;
+    has_unsummable_ |= style_ == Style::kCsv && !value.number.empty() && contains(row.back(), ':');
   }
 }
 

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <optional>
 #include <string>
 #include <vector>
 
@@ -31,7 +30,7 @@ struct Cell {
 
   std::string text;
   std::string number;
-  std::optional<Time> seconds;  // of a length
+  std::string spoken;  // where people get other words than scripts do
 };
 
 using Cells = std::vector<Cell>;

@@ -14,7 +14,8 @@ constexpr const char* kPatternNames[] = {"never_used",    "idle_where_measured",
                                          "idle_at_start", "idle_at_end",         "partly_idle",
                                          "low_use"};
 
-std::string describe_pattern(IdlePattern pattern, const Idleness& idleness) {
+std::string describe_pattern(IdlePattern pattern, const Idleness& idleness,
+                             std::string (*spell)(Time)) {
   switch (pattern) {
     case IdlePattern::kNeverUsed:
       return "never used";
@@ -24,9 +25,9 @@ std::string describe_pattern(IdlePattern pattern, const Idleness& idleness) {
       return fmt::format("{} of {} GPUs unused", idleness.gpus_unused,
                          idleness.gpus_unused + idleness.gpus_used);
     case IdlePattern::kIdleAtStart:
-      return "idle for the first " + format_seconds(idleness.first);
+      return "idle for the first " + spell(std::llround(idleness.first));
     case IdlePattern::kIdleAtEnd:
-      return "idle for the last " + format_seconds(idleness.last);
+      return "idle for the last " + spell(std::llround(idleness.last));
     case IdlePattern::kLowUse:
       return fmt::format("only {:.0f}% busy at work", idleness.working_util.value_or(0));
     case IdlePattern::kPartlyIdle:
@@ -50,10 +51,10 @@ Strings pattern_names(const Idleness& idleness) {
   return names;
 }
 
-std::string describe_patterns(const Idleness& idleness) {
+std::string describe_patterns(const Idleness& idleness, std::string (*spell)(Time)) {
   Strings words;
   for (const IdlePattern pattern : idleness.patterns) {
-    words.push_back(describe_pattern(pattern, idleness));
+    words.push_back(describe_pattern(pattern, idleness, spell));
   }
   return join(words, "; ");
 }

@@ -6,6 +6,7 @@
 #include <string>
 
 #include "analysis/idleness.h"
+#include "base/local_time.h"
 #include "cluster/accounting.h"
 #include "query/run_review.h"
 
@@ -14,8 +15,8 @@ namespace gpuidx::cli {
 // As in --json: never_used.
 Strings pattern_names(const Idleness& idleness);
 
-// "2 of 4 GPUs unused; idle for the first 01:00:00"
-std::string describe_patterns(const Idleness& idleness);
+// "2 of 4 GPUs unused; idle for the first 1h"
+std::string describe_patterns(const Idleness& idleness, std::string (*spell)(Time) = format_length);
 
 // GpuFigures::unmeasured, for people.
 std::string describe_obstacle(const std::string& unmeasured);

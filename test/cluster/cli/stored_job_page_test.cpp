@@ -146,7 +146,13 @@ void check_hangs(PagedStore& store) {
   store.add(831, start, 2 * kHour, "h[3-4]:0-3", State::kCancelled,
             hanging_from(kHour, {"h3", 2}, kMute), "cy");
   store.raise("h3:2", start + kHour, "xid", 119);
+  const auto without_h6 = [](const Gpu& gpu, Time at) {
+    return at < kHour ? kTraining : gpu.node == "h6" ? kResting : kWaiting;
+  };
+  store.fail_step(store.add(832, start, 2 * kHour, "h[5-7]:0-1", State::kTimeout, without_h6, "di"),
+                  "h6", start + kHour);
   store.save();
+  require_contains(store.ask("832"), "A task on h6 died then, and the others waited for it.");
   require_equal(store.verdict(830), R"("no_sign hang:h2_gpu1 time_limit")");
   require_equal(store.verdict(831), R"("yes card_fault:h3_gpu2 hang:h3_gpu2 cancelled")");
   require_contains(store.ask("usage 830"), "The job hung for 1h 59m");

@@ -69,6 +69,9 @@ void check_usage_answers(const std::string& store) {
   require_equal(
       ask("idle -S 2026-03-01 -E 2026-03-01T00:30 -j 1", "map([.idle_seconds, .patterns[]])"),
       R"([[1800,"idle_at_start"]])");
+  require_equal(ask(idle + " -j 1 -nP -o Pattern"), "idle for the first 01:00:00");
+  require(ends_with(ask(idle + " -j 1"), " 1h      50%         0s idle for the first 1h"),
+          ask(idle + " -j 1"));
   require_equal(ask("idle -S 2026-03-01T04:00 -E 2026-03-02", "."), "[]");
 
   require_equal(

@@ -106,6 +106,9 @@ Test(training, a_hung_job_is_warned_and_cancelled_only_by_its_own_option_and_whi
                  fmt::format("[[{},true]]", hung));
   cluster.expect(hung, R"(.[0].findings | map(select(.finding == "hang")))", "[]");
 
+  require_contains(cluster.output_of("gpuidx metrics --no-suspects" + soon),
+                   R"(gpuidx_hung_gpus{cluster="lab",gpu_type=""} 3)");
+
   const std::string watchdog =
       "gpuidx watchdog --warn-after 2s --cancel-after 3s --mail-command ../sink --act" + soon;
   const auto running = [&] {
