@@ -139,8 +139,8 @@ Test(health_watch, a_fatal_nvlink_error_is_not_undone_by_a_harmless_one) {
        {std::pair("not fatal", "watch"), {"fatal", "reset"}, {"not fatal", "reset"}}) {
     watched.card().xids = {149};
     watched.card().logged = {{"", 149, 0, {}, detail}};
-    watched.pass(1);
     watched.round.time += kHour;
+    watched.pass(1);
     for (const bool with_events : {true, false}) require_equal(watched.action(with_events), action);
   }
 }
