@@ -36,6 +36,11 @@ std::vector<int> draw_cards(World& world, int first, int count) {
   return {cards.begin(), cards.end()};
 }
 
+int draw_width(World& world, const Habits& habits) {
+  if (world.gives_whole_nodes) return world.per_node * world.dice.one_of({1, 1, 2, 4});
+  return world.dice.chance(habits.wide_share) ? world.dice.one_of({2, 2, 2, 4, 4, 8, 32}) : 1;
+}
+
 void run_user(World& world, const Habits& habits, int user, double runs, int& experiments) {
   Dice& dice = world.dice;
   const double own_odds = habits.base + 0.6 * habits.spread * dice.normal();
@@ -52,9 +57,7 @@ void run_user(World& world, const Habits& habits, int user, double runs, int& ex
     job.experiment = ++experiments;
     const int size = 1 + dice.exponential(habits.sitting_size * dice.one_of({0.1, 0.4, 2.5}));
     const bool is_array = size > 3 && dice.chance(0.5);
-    const int gpus = world.gives_whole_nodes          ? world.per_node * dice.one_of({1, 1, 2, 4})
-                     : dice.chance(habits.wide_share) ? dice.one_of({2, 2, 2, 4, 4, 8, 32})
-                                                      : 1;
+    const int gpus = draw_width(world, habits);
     const bool stays_home = dice.chance(at_home);
     const double odds = own_odds + mood + habits.spread * dice.normal() + 0.2 * std::log(gpus);
     int card = stays_home ? home : draw_first_card(world, habits, pool);
