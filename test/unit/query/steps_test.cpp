@@ -41,7 +41,9 @@ void store_requeued_job(const Scratch& store) {
 Test(step_query, a_step_belongs_to_the_nearest_run_and_fails_with_any_of_its_nodes) {
   const Scratch store;
   store_requeued_job(store);
-  require_equal(steps_shown(store, {true, {}, JobSelectors{JobSelector{7, {}, {}}}}, 7),
+  StepSelection whole_job{true, {}, {}};
+  whole_job.whole.push_back(parse_job_selector("7"));
+  require_equal(steps_shown(store, whole_job, 7),
                 {"7.0 n1 FAILED first", "7.0 n2 FAILED first", "7.0 n1 COMPLETED second"});
 }
 
