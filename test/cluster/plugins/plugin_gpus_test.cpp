@@ -60,7 +60,10 @@ Test(plugin_gpus, a_random_mix_and_an_uneven_spread_match_the_prologs_in_both_st
   }
   cluster.up();
 
-  const std::string spread = cluster.submit("-N19 -G100");
+  // A node may never run the Prolog of a job that has already ended.
+  const std::string after_prologs =
+      R"(until [ $(grep -c "^$SLURM_JOB_ID " ../prolog.log) -ge $SLURM_JOB_NUM_NODES ]; do sleep 0.1; done)";
+  const std::string spread = cluster.submit("-N19 -G100", after_prologs);
   std::mt19937 random(20260301);
   for (int i = 0; i < 24; ++i) {
     const unsigned nodes = 1 + random() % 3;
@@ -70,8 +73,9 @@ Test(plugin_gpus, a_random_mix_and_an_uneven_spread_match_the_prologs_in_both_st
                             fmt::format("-N{} --exclusive", nodes),
                             "--array=1-3 --gres=gpu:2",
                             "-n2"};
-    cluster.submit(shapes[random() % shapes.size()],
-                   fmt::format("sleep 0.{}; exit {}", random() % 9, random() % 2));
+    cluster.submit(
+        shapes[random() % shapes.size()],
+        fmt::format("{}; sleep 0.{}; exit {}", after_prologs, random() % 9, random() % 2));
   }
   finish(cluster);
 
