@@ -1,7 +1,6 @@
 #include "analysis/diagnosis.h"
 
 #include <algorithm>
-#include <cmath>
 #include <map>
 
 #include "analysis/health/advice.h"
@@ -89,10 +88,7 @@ std::optional<Window> stall_of(const Run& run, const std::vector<HeldGpu>& gpus,
 
 using StepParts = std::vector<const Step*>;
 
-int64_t death_time(const Step& step) {
-  if (!step.has_failed()) return INT64_MAX;
-  return step.failed_at != 0 ? step.failed_at : step.end * 1000;
-}
+int64_t death_time(const Step& step) { return step.has_failed() ? step.failure_time() : INT64_MAX; }
 
 FirstDeath death_in(const StepParts& parts, const Run& run) {
   FirstDeath death{*parts[0]};
@@ -168,10 +164,6 @@ std::string_view hardware_name(Hardware verdict) {
   return kNames[static_cast<size_t>(verdict)];
 }
 
-std::vector<Gpu> FirstDeath::gpus() const {
-  return gpus_on(step.node, step.failed_gpus.empty() ? step.gpus : step.failed_gpus);
-}
-
 Hardware Diagnosis::hardware(const Run& run) const {
   if (!outcome.alarms.empty()) return Hardware::kYes;
   if (run.state == State::kNodeFail || run.state == State::kBootFail || !suspects.empty())
@@ -194,9 +186,7 @@ Diagnosis diagnose(const Run& run, const std::vector<HeldGpu>& gpus, const std::
   std::set<Gpu> known;
   for (const HeldGpu& held : gpus) {
     if (held.gpu) known.insert(*held.gpu);
-    if (!is_watched_to_the_end(held))
-      diagnosis.unwatched +=
-          held.gpu ? 1 : std::llround(held.weight / held.hold->share.value_or(1));
+    if (!is_watched_to_the_end(held)) diagnosis.unwatched += held.count();
   }
   if (!run.has_indices() && !known.empty()) placed.gpu_alloc = holds_of(known);
   suspects::NodeReports reports;

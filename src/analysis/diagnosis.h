@@ -28,8 +28,8 @@ struct FirstDeath {
   Strings waiting = {};       // the run's nodes on which no part of the step has ended
   bool is_order_sure = true;  // as far as the nodes' clocks can be compared
 
-  Time time() const { return step.failed_at != 0 ? step.failed_at / 1000 : step.end; }
-  std::vector<Gpu> gpus() const;
+  Time time() const { return step.failure_time() / 1000; }
+  std::vector<Gpu> gpus() const { return gpus_on(step.node, step.failure_gpus()); }
 };
 
 // A card or a node that `suspects` names.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cmath>
 #include <functional>
 #include <map>
 #include <optional>
@@ -62,6 +63,9 @@ struct HeldGpu {
   Window span;                   // of the run
   std::vector<UsagePart> parts;  // in order, without overlap
   const Run* run = nullptr;      // never null
+
+  // How many GPUs it stands for, a shared one counting as one.
+  size_t count() const { return gpu ? 1 : std::llround(weight / hold->share.value_or(1)); }
 
   // In order, and cut to the window. None for a shared card, whose figures are no one job's. The
   // time for which the run was suspended counts as not sampled.

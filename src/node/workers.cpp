@@ -43,7 +43,7 @@ void Workers::note_exit(const ProcessExit& exit) {
 void Workers::explain(Step& step) const {
   const int64_t earliest = std::max(step.start * 1000, step.failed_at - kLongestShutdown * 1000);
   if (!step.has_failed() || earliest <= lost_until_ * 1000) return;
-  const Indices& gpus = step.failed_gpus.empty() ? step.gpus : step.failed_gpus;
+  const Indices& gpus = step.failure_gpus();
   const auto is_the_steps = [&](const auto& held) { return contains(gpus, held.first); };
   const Worker* first = nullptr;
   ProcessExit death{0, 0, step.failed_at + 1};

@@ -33,6 +33,10 @@ struct Step {
   std::string worker_exit_code = {};
 
   bool has_failed() const { return exit_code != "0:0"; }
+
+  // Of one that has failed, as closely as its record tells: when, in milliseconds, and where.
+  int64_t failure_time() const { return failed_at != 0 ? failed_at : end * 1000; }
+  const Indices& failure_gpus() const { return failed_gpus.empty() ? gpus : failed_gpus; }
 };
 
 Record to_record(const Step& step);

@@ -54,9 +54,8 @@ void CostCounter::add(const Run& run) {
 void CostCounter::add(const Step& step) {
   // The script's own end is the run's.
   if (!to_uint32(step.step_id) || !suspects::failed_by_itself(step)) return;
-  const auto slot = slot_among(
-      step.cluster, gpus_on(step.node, step.failed_gpus.empty() ? step.gpus : step.failed_gpus),
-      {step.start, step.end});
+  const auto slot =
+      slot_among(step.cluster, gpus_on(step.node, step.failure_gpus()), {step.start, step.end});
   if (!slot) return;
   auto [found, last] = entries_.equal_range({step.cluster, step.jobid});
   while (found != last && !found->second.span.touches(step.start - kSlack, step.start + kSlack))
@@ -70,7 +69,7 @@ void CostCounter::add(const Step& step) {
       found = entries_.emplace(std::pair(step.cluster, step.jobid), Entry{job, {}, kEndOfTime});
     found->second.job.follows_error |= outcome.is_alarmed(*slot);
   }
-  const Time failed_at = step.failed_at != 0 && step.count == 1 ? step.failed_at / 1000 : step.end;
+  const Time failed_at = step.count == 1 ? step.failure_time() / 1000 : step.end;
   if (failed_at > found->second.counts_until) return;
   HurtJob& job = found->second.job;
   job.failed_steps += step.count;

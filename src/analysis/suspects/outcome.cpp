@@ -65,7 +65,7 @@ Hint hint_of(const std::vector<const Step*>& step, const Run& run) {
     const int64_t lag = part->failed_at - step[0]->failed_at;
     if (spread <= kMostStartSpread && lag > (spread + 1) * kMillisecondsInASecond) break;
     const bool is_bound = !part->failed_gpus.empty();
-    const Indices& gpus = is_bound ? part->failed_gpus : part->gpus;
+    const Indices& gpus = part->failure_gpus();
     for (const uint32_t index : gpus) hint.gpus.push_back({part->node, index});
     const bool has_first_gpu = part->node == leading.node && !leading.indices.empty() &&
                                contains(gpus, leading.indices[0]);
@@ -129,7 +129,7 @@ void NodeReports::add(const Step& step) {
   auto& steps = steps_[step.jobid];
   if (step.gpus.empty()) return;
   Step& kept = steps[number.value_or(kScriptStep)].emplace_back(step);
-  if (kept.failed_at == 0) kept.failed_at = kept.end * kMillisecondsInASecond;
+  kept.failed_at = step.failure_time();
 }
 
 void NodeReports::add(const HealthEvent& event) {

@@ -67,7 +67,7 @@ IdleRun measure_idle(const Run& run, const std::vector<HeldGpu>& gpus, const Run
                      Time hung_after) {
   IdleRun idle{run, 0, {}, idleness_of(gpus), {}, 0, 0, {}, hangs_of(gpus, hung_after)};
   for (const HeldGpu& held : selected_gpus(gpus, filter)) {
-    idle.gpus += held.gpu ? 1 : std::llround(held.weight / held.hold->share.value_or(1));
+    idle.gpus += held.count();
     idle.time += held.used_time(filter.window);
     idle.hung += hung_seconds(held, idle.hangs, filter.window);
     const double spell = run.is_live() ? present_spell(held).seconds : 0;
@@ -103,10 +103,13 @@ std::string describe_waste(const IdleRun& idle, std::string (*spell)(Time)) {
   return join(words, "; ");
 }
 
-// Programs get the same columns whatever the answer.
-std::string with_hung_column(std::string format, bool has_hangs, const Table& asked) {
-  if (has_hangs && asked.tells_story()) format.insert(format.find("Unmeasured"), "Hung,");
-  return format;
+std::string default_idle_format(const IdleKeys& keys, bool running, bool shows_hung) {
+  const std::string rest = shows_hung ? "Hung,Unmeasured" : "Unmeasured";
+  std::string groups;
+  for (const GroupKey* key : keys) groups.append(key->title).append(",");
+  if (!keys.empty()) return groups + "Runs,Held,Idle,IdlePart," + rest;
+  if (running) return "JobID,User,GPUs,IdleNow,IdleFor,Idle," + rest + ",Pattern";
+  return "JobID,User,State,Start,GPUs,Held,Idle,IdlePart," + rest + ",Pattern";
 }
 
 Fields idle_fields(const IdleRun& idle) {
@@ -251,14 +254,8 @@ std::deque<IdleRun> rank_idle(const Arguments& arguments, RunQuery& query, Time 
 int run_idle(const Arguments& arguments) {
   const IdleKeys keys = parse_group_keys(arguments.list("by"), KeysOf::kRuns);
   const bool running = arguments.has("running");
-  std::string format = running
-                           ? "JobID,User,GPUs,IdleNow,IdleFor,Idle,Unmeasured,Pattern"
-                           : "JobID,User,State,Start,GPUs,Held,Idle,IdlePart,Unmeasured,Pattern";
   const Fields blank =
       keys.empty() ? idle_fields({}) : group_fields(keys, Strings(keys.size()), {});
-  if (!keys.empty()) format.clear();
-  for (const GroupKey* key : keys) format.append(key->title).append(",");
-  if (!keys.empty()) format += "Runs,Held,Idle,IdlePart,Unmeasured";
   const Table asked(arguments, headings_of(blank));
   if (asked.listed_fields()) return 0;
   if (arguments.has("for") && !running) fail("--for needs --running");
@@ -275,7 +272,9 @@ int run_idle(const Arguments& arguments) {
   for (const IdleRun& idle : runs) add_to_group(groups, keys, idle.run, idle.time, idle.hung);
   const bool has_hangs =
       std::any_of(groups.begin(), groups.end(), [](auto& each) { return each.second.hung > 0; });
-  Table table(arguments, headings_of(blank), with_hung_column(format, has_hangs, asked));
+  // Programs get the same columns whatever the answer.
+  Table table(arguments, headings_of(blank),
+              default_idle_format(keys, running, has_hangs && asked.tells_story()));
   if (keys.empty()) {
     table.print(runs, idle_fields, idle_object);
   } else {

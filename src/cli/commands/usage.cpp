@@ -119,18 +119,17 @@ std::string usage_object(const RunReview& usage, const Advice& advice, const Hel
 Strings remarks_on(const RunReview& usage, const std::vector<HeldGpu>& gpus) {
   Strings lines;
   std::map<std::string, std::vector<Gpu>> by_obstacle;
-  bool is_drawn = false;
+  Time step = 0;
   for (const HeldGpu& held : gpus) {
     const GpuFigures figures = figures_of(held);
-    is_drawn |= figures.is_measured();
+    if (step == 0 && figures.is_measured()) step = timeline_of(held, kDrawnSteps).step;
     if (figures.unmeasured.empty()) continue;
     std::vector<Gpu>& named = by_obstacle[figures.unmeasured];
     if (held.gpu) named.push_back(*held.gpu);
   }
-  if (is_drawn) {
-    const auto steps = static_cast<Time>(kDrawnSteps);
-    lines.push_back(fmt::format("Each mark is {}: . idle, ▁ to █ busy, ? unmeasured",
-                                format_length((usage.run.elapsed() + steps - 1) / steps)));
+  if (step > 0) {
+    lines.push_back(
+        fmt::format("Each mark is {}: . idle, ▁ to █ busy, ? unmeasured", format_length(step)));
   }
   for (const auto& [obstacle, named] : by_obstacle) {
     lines.push_back(fmt::format("Unmeasured on {}: {}",

@@ -38,7 +38,7 @@ Cells folded_cells(const FoldedRow& row) {
   std::optional<int64_t> memory;
   for (const auto& [held, figures] : row.members) {
     if (held->gpu) named.push_back(*held->gpu);
-    count += held->gpu ? 1 : std::llround(held->weight / held->hold->share.value_or(1));
+    count += held->count();
     util += figures.util_mean.value_or(0) / static_cast<double>(row.members.size());
     memory = std::max(memory, figures.mem_max_bytes);
   }
