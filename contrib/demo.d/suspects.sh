@@ -43,4 +43,5 @@ demo_suspects() {
   heading "What needs attention, and what goes to the vendor?"
   show gpuidx health || (($? == 2))
   show gpuidx card $bad
+  demo_drain $bad
 }

@@ -65,6 +65,19 @@ std::vector<Time> CapacityHistory::coverage_edges(Window window) const {
   return edges;
 }
 
+void CapacityHistory::add_drain(const Run& run) {
+  for (const GpuHold& hold : run.holds()) {
+    for (const uint32_t index : hold.indices)
+      drains_[{run.cluster, hold.node}].push_back({index, hold.type, {run.start, run.end}});
+  }
+}
+
+const std::vector<CapacityHistory::Drain>& CapacityHistory::drains_on(const Capacity& node) const {
+  static const std::vector<Drain> kNone;
+  const auto found = drains_.find({node.cluster, node.node});
+  return found != drains_.end() ? found->second : kNone;
+}
+
 void CapacityHistory::for_each_span(
     const std::function<void(const Capacity&, Window)>& visit) const {
   for (auto record = records_.begin(); record != records_.end(); ++record) {

@@ -30,7 +30,17 @@ class CapacityHistory {
   // Each record with the time, up to `current`, for which it stands.
   void for_each_span(const std::function<void(const Capacity&, Window)>& visit) const;
 
+  // The card is down for as long as this run of `gpuidx drain` holds it.
+  void add_drain(const Run& run);
+  struct Drain {
+    uint32_t index;
+    std::string type;
+    Window span;
+  };
+  const std::vector<Drain>& drains_on(const Capacity& node) const;
+
  private:
+  std::map<std::pair<std::string, std::string>, std::vector<Drain>> drains_;  // by cluster and node
   std::vector<Capacity> records_;                        // by cluster, node and time
   std::map<std::string, Time> first_seen_;               // by cluster
   std::map<std::string, std::vector<Window>> coverage_;  // by cluster; ascending and apart

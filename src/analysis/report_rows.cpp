@@ -62,6 +62,8 @@ class RowMerger {
   void add_capacity(const Capacity& node, Window span) {
     GpuHold hold;
     hold.node = node.node;
+    for (const CapacityHistory::Drain& drain : capacity_.drains_on(node))
+      add_drain(node, span, drain);
     if (by_.count(Dimension::kGpu) != 0 || !filter_.gpus.empty()) {
       for (uint32_t index = 0; index < node.gpu_count(); ++index) {
         add_gpus(node, span, hold, index, 1, node.leaked.count(index));
@@ -87,8 +89,10 @@ class RowMerger {
       row.down_seconds = std::min(row.down_seconds, spare);
       row.leaked_seconds = std::min(row.leaked_seconds, spare - row.down_seconds);
       row.idle_seconds = spare - row.down_seconds - row.leaked_seconds;
-      row.unallocated_seconds = std::max(0.0, row.reported_seconds - row.covered_seconds -
-                                                  (row.gpu_seconds - row.held_covered_seconds));
+      row.unallocated_seconds =
+          std::max(0.0, row.reported_seconds - row.covered_seconds -
+                            (row.gpu_seconds - row.held_covered_seconds) - row.drained_seconds);
+      row.down_seconds += row.drained_seconds;
       round_to_milliseconds(row);
     }
     std::sort(rows.begin(), rows.end(), is_listed_before);
@@ -107,9 +111,11 @@ class RowMerger {
     return found->second;
   }
 
-  void add_gpus(const Capacity& node, Window span, const GpuHold& hold,
-                std::optional<uint32_t> index, double count, double leaked) {
-    if (count == 0 || !filter_.selects(hold, index)) return;
+  // Calls visit(row, its part of the span), unless the filter leaves these GPUs out.
+  template <typename Visit>
+  void for_each_row(const Capacity& node, Window span, const GpuHold& hold,
+                    std::optional<uint32_t> index, const Visit& visit) {
+    if (!filter_.selects(hold, index)) return;
     GpuGroup key;
     key.cluster = node.cluster;
     if (by_.count(Dimension::kType) != 0) key.type = hold.type;
@@ -117,8 +123,27 @@ class RowMerger {
     if (by_.count(Dimension::kGpu) != 0) key.gpu_index = index;
     for_each_overlap(edges_, span.from, span.to, [&](size_t period, Window part) {
       key.period = period;
+      visit(row_of(key), part);
+    });
+  }
+
+  void add_drain(const Capacity& node, Window span, const CapacityHistory::Drain& drain) {
+    GpuHold hold;
+    hold.node = node.node;
+    hold.type = drain.type;
+    span = {std::max(span.from, drain.span.from), std::min(span.to, drain.span.to)};
+    for_each_row(node, span, hold, drain.index, [&](ReportRow& row, Window part) {
+      const Time covered = capacity_.covered(node.cluster, part);
+      if (!node.is_down) row.down_seconds += static_cast<double>(covered);
+      row.drained_seconds += static_cast<double>(part.to - part.from - covered);
+    });
+  }
+
+  void add_gpus(const Capacity& node, Window span, const GpuHold& hold,
+                std::optional<uint32_t> index, double count, double leaked) {
+    if (count == 0) return;
+    for_each_row(node, span, hold, index, [&](ReportRow& row, Window part) {
       const double covered = count * capacity_.covered(node.cluster, part);
-      ReportRow& row = row_of(key);
       row.reported_seconds += count * static_cast<double>(part.to - part.from);
       row.covered_seconds += covered;
       if (node.is_down) {

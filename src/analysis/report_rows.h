@@ -12,11 +12,12 @@ struct ReportRow : GpuTime {
   Details details;
   double reported_seconds = 0;
   double covered_seconds = 0;  // the part of it that a census vouches for
-  double down_seconds = 0;     // these three lie within that part
+  double down_seconds = 0;     // these three lie within that part, but for `drained_seconds`
   double leaked_seconds = 0;
   double idle_seconds = 0;
   double unallocated_seconds = 0;   // down or idle, outside that part
   double held_covered_seconds = 0;  // allocated, within that part
+  double drained_seconds = 0;       // down outside that part, which needs no census
   bool lacks_capacity = false;      // some of its time was on a cluster of unknown size
 
   double unmeasured_seconds() const {
@@ -24,6 +25,7 @@ struct ReportRow : GpuTime {
   }
   bool has_capacity() const { return reported_seconds > 0 && !lacks_capacity; }
   bool has_census() const { return has_capacity() && covered_seconds > 0; }
+  bool knows_down() const { return has_census() || down_seconds > 0; }
 };
 
 // Whether capacity can be divided as the report is: not by anything that belongs to a job, nor by

@@ -6,6 +6,7 @@ gpuidx_SOURCES = \
 	%D%/commands/census.cpp \
 	%D%/commands/check.cpp \
 	%D%/commands/common.cpp \
+	%D%/commands/drain.cpp \
 	%D%/commands/export.cpp \
 	%D%/commands/forget.cpp \
 	%D%/commands/health.cpp \
@@ -16,6 +17,7 @@ gpuidx_SOURCES = \
 	%D%/commands/metrics.cpp \
 	%D%/commands/prune.cpp \
 	%D%/commands/report.cpp \
+	%D%/commands/resume.cpp \
 	%D%/commands/serve.cpp \
 	%D%/commands/setup.cpp \
 	%D%/commands/status.cpp \
@@ -31,6 +33,9 @@ libgpuidx_a_SOURCES += \
 	%D%/command.h \
 	%D%/filters.cpp \
 	%D%/filters.h \
+	%D%/health/past.cpp \
+	%D%/health/present.cpp \
+	%D%/health/views.h \
 	%D%/help.cpp \
 	%D%/help.h \
 	%D%/job/findings.cpp \
@@ -55,6 +60,8 @@ libgpuidx_a_SOURCES += \
 	%D%/report/page.h \
 	%D%/sender_health.cpp \
 	%D%/sender_health.h \
+	%D%/service.cpp \
+	%D%/service.h \
 	%D%/suspects/explanation.cpp \
 	%D%/suspects/repairs.cpp \
 	%D%/suspects/repairs.h \

@@ -13,7 +13,7 @@ namespace {
 // A command that is not named here comes last.
 constexpr std::pair<const char*, std::string_view> kHelpGroups[] = {
     {"Jobs", "job jobs usage common"},
-    {"Cards", "card health suspects"},
+    {"Cards", "card health suspects drain resume"},
     {"The cluster", "who idle watchdog report metrics"},
     {"Running gpuidx", "check status verify setup census serve import export prune forget"}};
 

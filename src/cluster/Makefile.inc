@@ -1,10 +1,13 @@
 libgpuidx_a_SOURCES += \
 	%D%/accounting.cpp \
 	%D%/accounting.h \
+	%D%/card_hold.cpp \
+	%D%/card_hold.h \
 	%D%/controller_view.cpp \
 	%D%/controller_view.h \
 	%D%/gres_text.cpp \
 	%D%/gres_text.h \
+	%D%/hold_terms.cpp \
 	%D%/libslurm/libslurm.h \
 	%D%/live.cpp \
 	%D%/live.h \

@@ -263,6 +263,18 @@ void find_leaks(LiveCluster& live) {
   }
 }
 
+// Slurm calls a node "draining" for as long as one of its cards is drained.
+void note_drained_nodes(LiveCluster& live) {
+  const auto is_draining = [](const LiveNode& node) { return node.state == "draining"; };
+  if (std::none_of(live.nodes.begin(), live.nodes.end(), is_draining)) return;
+  std::map<std::string, bool> has_only_drains;
+  for (const Run& run : live.runs) {
+    for (const std::string& name : expand_hosts(run.nodes))
+      has_only_drains.try_emplace(name, true).first->second &= run.is_drain();
+  }
+  for (LiveNode& node : live.nodes) node.is_down |= is_draining(node) && has_only_drains[node.name];
+}
+
 }  // namespace
 
 LiveCluster interpret(ControllerView view) {
@@ -292,6 +304,7 @@ LiveCluster interpret(ControllerView view) {
   std::sort(live.nodes.begin(), live.nodes.end(),
             [](const LiveNode& a, const LiveNode& b) { return natural_less(a.name, b.name); });
   if (!view.hides_jobs) find_leaks(live);
+  if (!view.hides_jobs) note_drained_nodes(live);
   return live;
 }
 

@@ -26,6 +26,8 @@ NodeView node_view_from_json(const json::Value& value) {
   view.node.name = json::text(value, "name");
   view.node.state = json::text(value, "state");
   view.node.reason = json::text(value, "reason");
+  view.node.reason_time = json::time(value, "reason_time");
+  view.node.is_drained = json::boolean(value, "drained").value_or(false);
   view.node.is_down = contains(Strings{"down", "drained", "future"}, view.node.state);
   return view;
 }
@@ -33,6 +35,22 @@ NodeView node_view_from_json(const json::Value& value) {
 JobView job_view_from_json(const json::Value& value) {
   return {run_from_json(value["run"]), json::texts(value, "node_order"), json::texts(value, "gres"),
           json::text(value, "gres_total"), json::boolean(value, "was_resized").value_or(false)};
+}
+
+DrainJob drain_job_from_json(const json::Value& value, const std::vector<Run>& runs) {
+  DrainJob job{json::uint32(value, "jobid").value_or(0),
+               json::time(value, "submit"),
+               json::text(value, "reservation"),
+               {}};
+  for (const Run& run : runs) {
+    if (run.jobid == job.jobid && !job.is_waiting()) job.gpus = distinct_gpus(run.holds());
+  }
+  try {
+    if (job.is_waiting()) job.gpus = parse_gpus(json::text(value, "comment"));
+  } catch (const Error&) {
+    // Its comment was changed, so no card counts as drained by it.
+  }
+  return job;
 }
 
 LiveCluster ask_once(const SlurmConf& conf) {
@@ -56,6 +74,8 @@ LiveCluster ask_once(const SlurmConf& conf) {
   for (const json::Value& job : json::array(answer, "jobs")) {
     live.mail_users[json::uint32(job["run"], "jobid").value_or(0)] = json::text(job, "mail_user");
   }
+  for (const json::Value& job : json::array(answer, "drains"))
+    live.drains.push_back(drain_job_from_json(job, live.runs));
   // With MinJobAge=0 it forgets nothing, but an earlier setting may have.
   const Time memory = to_uint32(conf.get("minjobage")).value_or(kUsualMinJobAge);
   live.remembers_since = live.time - (memory != 0 ? memory : kUsualMinJobAge);
@@ -67,6 +87,21 @@ LiveCluster ask_once(const SlurmConf& conf) {
 }
 
 }  // namespace
+
+const DrainJob* LiveCluster::drain_of(const Gpu& gpu) const {
+  const DrainJob* found = nullptr;
+  for (const DrainJob& job : drains) {
+    if (contains(job.gpus, gpu) && (found == nullptr || !job.is_waiting())) found = &job;
+  }
+  return found;
+}
+
+const LiveNode* LiveCluster::node_named(const std::string& name) const {
+  const auto found = std::lower_bound(
+      nodes.begin(), nodes.end(), name,
+      [](const LiveNode& node, const std::string& key) { return natural_less(node.name, key); });
+  return found != nodes.end() && found->name == name ? &*found : nullptr;
+}
 
 std::optional<SlurmConf> find_cluster_settings() {
   if (std::optional<SlurmConf> conf = find_slurm_conf()) {

@@ -97,11 +97,16 @@ std::string find_scontrol() {
   return find_in_directories(from_environment("PATH"), "scontrol", X_OK);
 }
 
-std::string run_slurm_command(const SlurmConf& conf, Strings words) {
-  return run_program(
-      {std::move(words),
-       {conf.path.empty() ? "SLURM_CONF" : "SLURM_CONF=" + conf.path, "SLURM_CLUSTERS"}},
-      slurm_timeout_seconds());
+std::string run_slurm_command(const SlurmConf& conf, Strings words, std::string input) {
+  Strings environment = {conf.path.empty() ? "SLURM_CONF" : "SLURM_CONF=" + conf.path,
+                         "SLURM_CLUSTERS"};
+  // These would stand for options that the caller has not given.
+  const std::string own_prefix = upper(words.at(0)) + "_";
+  for (char** each = environ; *each != nullptr; ++each) {
+    if (starts_with(*each, own_prefix)) environment.emplace_back(split(*each, '=')[0]);
+  }
+  return run_program({std::move(words), std::move(environment), false, std::move(input)},
+                     slurm_timeout_seconds());
 }
 
 SlurmConf read_slurm_conf(const std::string& path) {

@@ -34,6 +34,6 @@ std::optional<SlurmConf> find_slurm_conf(const std::string& slurm_program = "");
 std::string find_scontrol();
 
 // Runs one of Slurm's commands on this cluster, and returns what it prints. Throws Error.
-std::string run_slurm_command(const SlurmConf& conf, Strings words);
+std::string run_slurm_command(const SlurmConf& conf, Strings words, std::string input = "");
 
 }  // namespace gpuidx

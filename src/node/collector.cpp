@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <iterator>
+#include "analysis/health/advice.h"
 #include "base/error.h"
+#include "base/file.h"
 #include "node/processes.h"
 
 namespace gpuidx::node {
@@ -13,6 +15,7 @@ constexpr std::chrono::milliseconds kCardPatience{900};
 constexpr std::chrono::seconds kFirstPatience{10};
 // A collector's first start cannot know whether a card was reset since an older Xid.
 constexpr Time kFirstLookBack = kHour;
+constexpr int kRefreshesLetGo = 10;
 
 std::string card_name(const Observation& card, size_t position) {
   if (!card.identity) return fmt::format("the driver's card number {}", position);
@@ -67,6 +70,7 @@ void Collector::run_round(Time time) {
   steps_.advance(round_);
   for (const Usage& closed : tracker_.advance(round_)) outbox_.send(to_record(closed));
   for (const HealthEvent& event : health_.advance(round_)) outbox_.send(to_record(event));
+  choose_cards_to_let_go();
   if (health_.take_news() || is_refresh) report_files_.save(health_.report());
   if (!is_refresh) return;
   outbox_.publish(tracker_.open_stretches(), health_.report());
@@ -117,6 +121,36 @@ void Collector::find_users() {
   job_by_pid_ = std::move(job_by_pid);
 }
 
+bool Collector::may_be_reset(uint32_t index) const {
+  if (is_marked_drained(parent_of(settings_.jobs_directory), {settings_.node, index})) return true;
+  const std::vector<HealthEvent>& open = health_.report().open;
+  return std::none_of(round_.holds.begin(), round_.holds.end(),
+                      [&](const Hold& hold) { return contains(hold.gpus, index); }) &&
+         std::any_of(open.begin(), open.end(), [&](const HealthEvent& event) {
+           return event.gpu.index == index &&
+                  health::meaning_of(event).action == health::Action::kReset;
+         });
+}
+
+// A card that is open cannot be reset. One that was let go is read again now and then, which shows
+// whether it has been.
+void Collector::choose_cards_to_let_go() {
+  std::map<size_t, bool> is_spare;  // in all of its parts
+  for (uint32_t index = 0; index < round_.placements.size(); ++index) {
+    if (const std::optional<size_t> card = round_.placements[index].card)
+      is_spare.try_emplace(*card, true).first->second &= may_be_reset(index);
+  }
+  std::set<size_t> positions;
+  for (const auto& [card, is_it] : is_spare) {
+    const Observation& seen = round_.cards[card];
+    if (seen.reading) read_at_[card] = round_.time;
+    const bool is_due =
+        std::abs(round_.time - read_at_[card]) >= kRefreshesLetGo * settings_.refresh;
+    if (is_it && !is_due && (seen.reading || seen.is_let_go)) positions.insert(card);
+  }
+  poller_.let_go(positions);
+}
+
 void Collector::take_exits() {
   for (const ProcessExit& exit : exits_.take()) workers_.note_exit(exit);
   if (exits_.has_overflowed()) workers_.note_loss(round_.time);
@@ -135,7 +169,7 @@ void Collector::report_cards(const std::vector<Observation>& before) {
             .first->second;
     if (card.reading) {
       fault.clear();
-    } else {
+    } else if (!card.is_let_go) {
       fault.raise(card.trouble);
     }
   }

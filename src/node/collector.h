@@ -30,6 +30,8 @@ class Collector {
   void add_logged_xids();
   void find_users();
   void take_exits();
+  bool may_be_reset(uint32_t index) const;
+  void choose_cards_to_let_go();
   void report_cards(const std::vector<Observation>& before);
   void report_placements();
 
@@ -54,6 +56,7 @@ class Collector {
   std::vector<LoggedXid> earlier_xids_;      // that wait until the cards have their IDX
   Round round_;
   Time published_at_ = 0;
+  std::map<size_t, Time> read_at_;  // by the card's position
   std::map<uint32_t, std::optional<uint32_t>> job_by_pid_;
   FaultLog holds_fault_{log_any, "cannot tell who holds the GPUs", "the GPUs' holders are known"};
   std::map<std::string, FaultLog> card_faults_;      // by the card's name

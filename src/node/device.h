@@ -71,6 +71,10 @@ class Device {
 
   // Slower than a reading.
   virtual Checks check() { return {}; }
+
+  // Closes it until the next call, so that another program can reset it. Meanwhile, no other card
+  // may be called.
+  virtual void let_go() {}
 };
 
 // The driver says that the card is gone, rather than just not answering.

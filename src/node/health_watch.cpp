@@ -148,6 +148,8 @@ void HealthWatch::watch(WatchedGpu& gpu, const Round& round) {
     memory.unread_since = 0;
     memory.was_read = true;
     gpu.trouble.clear();
+  } else if (card.is_let_go) {
+    memory.was_read = false;  // it may be reset meanwhile
   } else {
     note_unread(gpu, "cannot be read: " + card.trouble, card.is_lost, true);
   }
@@ -265,7 +267,7 @@ void HealthWatch::note_unread(WatchedGpu& gpu, const std::string& trouble, bool 
 }
 
 // Nothing says when an Xid has been dealt with, so we look for the traces of a reset. The collector
-// has to be stopped for one.
+// has to be stopped for one, or to have let go of the card.
 void HealthWatch::note_reset(WatchedGpu& gpu, const Observation& card) {
   const std::optional<double> before =
       std::exchange(gpu.energy_counter, card.reading->energy_counter);

@@ -27,6 +27,14 @@ class NvmlLibrary {
     dlclose(library_);
   }
 
+  // It cannot close one card alone. The handles of all are void from here on.
+  void close_cards() const {
+    ++*session_;
+    call("nvmlShutdown");
+    call("nvmlInit_v2");
+  }
+  uint64_t session() const { return *session_; }
+
   // A function that an older driver lacks is one that it does not support.
   template <typename... Args>
   nvml::Status call(const char* name, Args... args) const {
@@ -63,6 +71,7 @@ class NvmlLibrary {
 
  private:
   void* library_;
+  std::shared_ptr<uint64_t> session_ = std::make_shared<uint64_t>(1);
 };
 
 // The driver has a line such as "gpu1/gi2/access 156" for each MIG instance that a card could have.
@@ -100,30 +109,27 @@ class NvidiaCard : public Device {
   Identity identify() override {
     char uuid[nvml::kTextSize + 1] = {};
     unsigned minor = 0;
-    nvml_.require("nvmlDeviceGetHandleByIndex_v2", position_, &handle_);
+    open();
     nvml_.require("nvmlDeviceGetUUID", handle_, &uuid[0], nvml::kTextSize);
     nvml_.require("nvmlDeviceGetMinorNumber", handle_, &minor);
     Identity identity{uuid, "", mig_device_names(sysfs_, minor)};
     identity.device_names.push_back(fmt::format("nvidia{}", minor));
     if (nvml::PciInfo pci{}; nvml_.succeeds("nvmlDeviceGetPciInfo_v3", handle_, &pci)) {
       identity.pci_address = fmt::format("{:04x}:{:02x}:{:02x}.0", pci.domain, pci.bus, pci.device);
+      address_ = identity.pci_address;
     }
     identity.model = nvml_.text("nvmlDeviceGetName", handle_);
     identity.serial = nvml_.text("nvmlDeviceGetSerial", handle_);
     identity.part_number = nvml_.text("nvmlDeviceGetBoardPartNumber", handle_);
     identity.vbios = nvml_.text("nvmlDeviceGetVbiosVersion", handle_);
     identity.driver = nvml_.text("nvmlSystemGetDriverVersion");
-    // One kind that the driver does not know would leave all unregistered.
-    uint64_t supported = 0;
-    nvml_.call("nvmlDeviceGetSupportedEventTypes", handle_, &supported);
-    const uint64_t kinds = nvml::kXidEvents | (supported & nvml::kAlertEvents);
-    // A set for each card, so that a card that hangs holds back no other's events.
-    has_events_ = nvml_.succeeds("nvmlEventSetCreate", &events_) &&
-                  nvml_.succeeds("nvmlDeviceRegisterEvents", handle_, kinds, events_);
     return identity;
   }
 
+  void let_go() override { nvml_.close_cards(); }
+
   Reading read() override {
+    open();
     Reading reading;
     nvml::Utilization rates{};
     const nvml::Status status = nvml_.call("nvmlDeviceGetUtilizationRates", handle_, &rates);
@@ -150,6 +156,7 @@ class NvidiaCard : public Device {
   }
 
   std::vector<uint32_t> take_xids() override {
+    open();
     std::vector<uint32_t> xids;
     for (size_t count = 0; has_events_ && count < kMaxXidsAtOnce; ++count) {
       nvml::Event event{};
@@ -163,6 +170,7 @@ class NvidiaCard : public Device {
   bool take_alert() override { return std::exchange(has_alert_, false); }
 
   Checks check() override {
+    open();
     Checks checks;
     check_fields(checks);
     check_memory(checks);
@@ -198,6 +206,24 @@ class NvidiaCard : public Device {
     const int64_t action = recovery.value();
     checks["reset_required"] = action == nvml::kReset || action == nvml::kDrainAndReset ? 1 : 0;
     checks["reboot_required"] = action == nvml::kReboot ? 1 : 0;
+  }
+
+  void open() {
+    if (session_ == nvml_.session()) return;
+    // A card that has dropped out meanwhile has changed the numbers of others.
+    if (address_.empty()) {
+      nvml_.require("nvmlDeviceGetHandleByIndex_v2", position_, &handle_);
+    } else {
+      nvml_.require("nvmlDeviceGetHandleByPciBusId_v2", address_.c_str(), &handle_);
+    }
+    // One kind that the driver does not know would leave all unregistered.
+    uint64_t supported = 0;
+    nvml_.call("nvmlDeviceGetSupportedEventTypes", handle_, &supported);
+    const uint64_t kinds = nvml::kXidEvents | (supported & nvml::kAlertEvents);
+    // A set for each card, so that a card that hangs holds back no other's events.
+    has_events_ = nvml_.succeeds("nvmlEventSetCreate", &events_) &&
+                  nvml_.succeeds("nvmlDeviceRegisterEvents", handle_, kinds, events_);
+    session_ = nvml_.session();
   }
 
   void check_memory(Checks& checks) const {
@@ -290,6 +316,8 @@ class NvidiaCard : public Device {
   NvmlLibrary nvml_;
   unsigned position_;  // NVML's own number, which is neither Slurm's IDX nor the minor
   std::string sysfs_;
+  std::string address_;
+  uint64_t session_ = 0;  // of the library, in which the next two are valid
   nvml::Handle handle_ = nullptr;
   nvml::EventSet events_ = nullptr;
   bool has_events_ = false;

@@ -1,5 +1,6 @@
 #include "node/poller.h"
 
+#include <algorithm>
 #include <condition_variable>
 #include <deque>
 #include <mutex>
@@ -30,6 +31,7 @@ struct Poller::State {
   struct Slot {
     uint64_t asked_in = 0;  // the round that it works on; 0 while it rests
     bool wants_checks = true;
+    bool is_unwanted = false;
     Observation seen;
   };
 
@@ -40,6 +42,18 @@ struct Poller::State {
   uint64_t round = 0;
   size_t awaited = 0;
   bool stopping = false;
+  Slot* closing = nullptr;  // while it is, no other card is asked
+
+  // One that is still open, once no call is under way that closing it would upset.
+  Slot* next_to_close() {
+    if (std::any_of(slots.begin(), slots.end(),
+                    [](const Slot& slot) { return slot.asked_in != 0; }))
+      return nullptr;
+    const auto found = std::find_if(slots.begin(), slots.end(), [](const Slot& slot) {
+      return slot.is_unwanted && !slot.seen.is_let_go;
+    });
+    return found != slots.end() ? &*found : nullptr;
+  }
 };
 
 Poller::Poller() : state_(std::make_shared<State>()) {}
@@ -73,6 +87,16 @@ void Poller::serve(State& state, size_t position, Device& card) {
     state.asked.wait(lock, [&] { return state.stopping || slot.asked_in != 0; });
     if (state.stopping) return;
     Observation& seen = slot.seen;
+    if (state.closing == &slot) {
+      lock.unlock();
+      card.let_go();
+      lock.lock();
+      seen.is_let_go = true;
+      slot.asked_in = 0;
+      state.closing = nullptr;
+      state.answered.notify_one();
+      continue;
+    }
     try {
       if (!seen.identity)
         seen.identity = unlocked(lock, [&] { return identify_with_checks(card); });
@@ -99,16 +123,33 @@ void Poller::serve(State& state, size_t position, Device& card) {
   }
 }
 
+void Poller::let_go(const std::set<size_t>& positions) {
+  const std::lock_guard lock(state_->mutex);
+  for (size_t position = 0; position < state_->slots.size(); ++position) {
+    State::Slot& slot = state_->slots[position];
+    slot.is_unwanted = positions.count(position) != 0;
+    if (slot.is_unwanted || !slot.seen.is_let_go) continue;
+    slot.seen.is_let_go = false;
+    slot.wants_checks = true;
+  }
+}
+
 std::vector<Observation> Poller::poll(std::chrono::milliseconds patience, bool wants_checks) {
   std::unique_lock lock(state_->mutex);
   ++state_->round;
   state_->awaited = 0;
+  if (State::Slot* open = state_->next_to_close()) {
+    state_->closing = open;
+    open->asked_in = state_->round;
+    state_->asked.notify_all();
+    state_->answered.wait_for(lock, patience, [&] { return state_->closing == nullptr; });
+  }
   for (State::Slot& slot : state_->slots) {
     slot.seen.reading.reset();
     slot.seen.trouble = "it does not answer";
     slot.seen.is_lost = false;
     slot.wants_checks |= wants_checks;
-    if (slot.asked_in != 0) continue;
+    if (slot.asked_in != 0 || slot.seen.is_let_go || state_->closing != nullptr) continue;
     slot.asked_in = state_->round;
     ++state_->awaited;
   }

@@ -3,6 +3,7 @@
 #include <chrono>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -18,7 +19,8 @@ struct Observation {
   std::vector<uint32_t> xids;
   std::string trouble;  // why there is no reading
   bool is_lost = false;
-  Checks checks = {};  // empty in most rounds
+  bool is_let_go = false;  // on purpose, so there is no reading and no trouble
+  Checks checks = {};      // empty in most rounds
   // What the kernel's log adds: more about those of `xids`, and those from before the collector's
   // start.
   std::vector<LoggedXid> logged = {};
@@ -39,6 +41,9 @@ class Poller {
   // One for each card, in the order added. A card that outlasts `patience` is not waited for again
   // until it answers. A card's health is checked when that is asked for, and after an Xid.
   std::vector<Observation> poll(std::chrono::milliseconds patience, bool wants_checks = false);
+
+  // From the next poll on, these cards are closed and the others are read.
+  void let_go(const std::set<size_t>& positions);
 
  private:
   struct State;

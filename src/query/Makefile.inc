@@ -1,5 +1,7 @@
 libgpuidx_a_SOURCES += \
 	%D%/account_tree.cpp \
+	%D%/breakage.cpp \
+	%D%/breakage.h \
 	%D%/card_page.cpp \
 	%D%/card_page.h \
 	%D%/census_records.cpp \
@@ -7,6 +9,10 @@ libgpuidx_a_SOURCES += \
 	%D%/coverage.h \
 	%D%/delivery_health.cpp \
 	%D%/delivery_health.h \
+	%D%/fleet.cpp \
+	%D%/fleet.h \
+	%D%/happenings.cpp \
+	%D%/happenings.h \
 	%D%/health_records.cpp \
 	%D%/health_records.h \
 	%D%/holder_map.cpp \

@@ -3,7 +3,6 @@
 #include "base/error.h"
 #include "base/warnings.h"
 #include "query/health_records.h"
-#include "query/stragglers.h"
 
 namespace gpuidx {
 namespace {
@@ -63,9 +62,10 @@ void add_reported_damage(const std::vector<HealthEvent>& problems,
 }
 
 health::Cost count_cost(const SiteConfig& site, const health::CardHistory& history,
-                        const Life& life, const std::vector<HealthEvent>& events) {
+                        const Life& life) {
   RunFilter runs;
   NameSet nodes;
+  runs.skips_drains = true;
   const Time left = health::latest_stay(*life.stays.back()).until;
   runs.window = {life.stays.front()->card.since, left != 0 ? left : now()};
   for (const Stay* stay : life.stays) {
@@ -77,14 +77,18 @@ health::Cost count_cost(const SiteConfig& site, const health::CardHistory& histo
   for (const Kind kind : {Kind::kStep, Kind::kHealth}) query.warn_if_pruned(kind);
   std::vector<Run> its_runs;
   RecordFilter of_wide_runs{runs.window, runs.clusters};
+  RecordFilter of_their_nodes{{runs.window.from}, runs.clusters, nodes};
   // Not for_each, which would take a card that no job has held for a slip of the hand.
   query.store().runs(query.stored_filter(), Detail::kBrief, [&](const Run& run) {
     its_runs.push_back(run);
-    if (gpu_nodes(run.holds()).size() > 1) of_wide_runs.jobids.insert(run.jobid);
+    const Strings its_nodes = gpu_nodes(run.holds());
+    if (its_nodes.size() > 1) of_wide_runs.jobids.insert(run.jobid);
+    of_their_nodes.nodes.insert(its_nodes.begin(), its_nodes.end());
   });
 
   suspects::ClusterReports reports;
-  for (const HealthEvent& event : events) reports[event.cluster].add(event);
+  for (const HealthEvent& event : read_incriminating_events(query.store(), of_their_nodes))
+    reports[event.cluster].add(event);
   std::vector<Step> failed;
   query.store().records(Kind::kStep, {runs.window, runs.clusters, nodes}, [&](const auto& record) {
     if (Step step = step_from_json(record); step.has_failed()) failed.push_back(std::move(step));
@@ -103,14 +107,44 @@ health::Cost count_cost(const SiteConfig& site, const health::CardHistory& histo
   return counter.finish();
 }
 
+bool is_called(const Card& card, const std::string& lower_name) {
+  const Strings names = {lower(card.uuid), lower(card.serial)};
+  return contains(names, lower_name) || names[0] == "gpu-" + lower_name;
+}
+
+// Where to look for its history. None stands for all, as events may know a card that has no record.
+NameSet nodes_of_card(Reader& store, const NameSet& clusters, const std::string& name) {
+  if (names_gpu(name)) return {the_one_gpu(name).node};
+  NameSet nodes;
+  store.records(Kind::kCard, {{}, clusters}, [&](const json::Value& record) {
+    if (const Card card = card_from_json(record); is_called(card, lower(name)))
+      nodes.insert(card.gpu.node);
+  });
+  return nodes;
+}
+
+health::Standing present_standing(const SiteConfig& site, Reader& store, const Card& card,
+                                  bool with_suspects) {
+  const bool sees_all = store.shows_everyone();
+  const std::vector<health::Standing> standings =
+      look_at_fleet(store, {{card.cluster},
+                            {card.gpu.node},
+                            ask_for_service(site, store, {card.cluster}),
+                            with_suspects && sees_all ? usual_suspects(store, {card.cluster}).rows
+                                                      : std::vector<Suspicion>()});
+  const health::Standing* own =
+      find_standing(standings, card.cluster, card.gpu.node, card.gpu.index);
+  if (own != nullptr) return *own;
+  return {card, false, health::Action::kUnknown,
+          sees_all ? "no collector reports on it" : "you are shown no collector's report on it"};
+}
+
 }  // namespace
 
 std::vector<const Stay*> stays_named(const health::CardHistory& history, const std::string& name) {
   std::vector<const Stay*> named;
-  const std::string wanted = lower(name);
   for (const Life& life : history.lives()) {
-    const Strings names = {lower(life.card.uuid), lower(life.card.serial)};
-    if (contains(names, wanted) || names[0] == "gpu-" + wanted)
+    if (is_called(life.card, lower(name)))
       named.push_back(&health::latest_stay(*life.stays.back()));
   }
   if (!named.empty()) return named;
@@ -124,30 +158,29 @@ std::vector<const Stay*> stays_named(const health::CardHistory& history, const s
 }
 
 std::vector<CardPage> find_card_pages(const SiteConfig& site, const NameSet& clusters,
-                                      const std::string& name) {
+                                      const std::string& name, bool with_suspects) {
   const auto store = open_reader(site.store, warn_incomplete);
-  health::Records records = read_health_records(*store, {{}, clusters});
-  add_slow_cards(*store, {{}, clusters}, records);
-  const auto history = std::make_shared<health::CardHistory>(records);
+  const auto history = std::make_shared<health::CardHistory>(
+      read_health_records(*store, {{}, clusters, nodes_of_card(*store, clusters, name)}));
   if (stays_named(*history, name).empty())
     *history = health::CardHistory({cards_from_runs(*store, clusters, the_one_gpu(name))});
-  const std::vector<health::Standing> standings = health::assess(records, now());
-  const bool is_hidden = records.collectors.empty() && !store->shows_everyone();
   std::vector<CardPage> pages;
   for (const Stay* last : stays_named(*history, name)) {
     const Life& life = *last->life;
     CardPage& page = pages.emplace_back(CardPage{history, life.card, life.stays, life.events,
                                                  predecessors_of(*last, *history),
-                                                 count_cost(site, *history, life, records.events)});
+                                                 count_cost(site, *history, life)});
     page.card.cluster = last->card.cluster;
     page.card.gpu = last->card.gpu;
+    RecordFilter places;
+    for (const Stay* stay : life.stays) places.nodes.insert(stay->card.gpu.node);
+    page.service = read_service_actions(*store, places);
+    drop_if(page.service, [&](const Action& action) {
+      const Stay* stay = history->stay_at(action.cluster, action.gpu(), action.time);
+      return !action.gpu_index || stay == nullptr || stay->life != &life;
+    });
     if (last->until != 0) continue;
-    page.now = health::Standing{
-        page.card, false, health::Action::kUnknown,
-        is_hidden ? "you are shown no collector's report on it" : "no collector reports on it"};
-    for (const health::Standing& standing : standings) {
-      if (!standing.is_node && is_same_slot(standing.card, page.card)) page.now = standing;
-    }
+    page.now = present_standing(site, *store, page.card, with_suspects);
     add_reported_damage(page.now->problems, page.events);
   }
   return pages;

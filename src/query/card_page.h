@@ -3,7 +3,7 @@
 #include <memory>
 
 #include "analysis/health/cost.h"
-#include "analysis/health/findings.h"
+#include "query/fleet.h"
 #include "query/runs.h"
 
 namespace gpuidx {
@@ -17,6 +17,7 @@ struct CardPage {
   Strings predecessors;                    // the cards that were in its last slot before it
   health::Cost cost;
   std::optional<health::Standing> now = {};  // absent once it has been taken out
+  std::vector<Action> service = {};          // its drains and returns, by time
 };
 
 // `name` is a UUID, a serial number, or a GPU, which stands for the last card that was seen there.
@@ -26,6 +27,6 @@ std::vector<const health::Stay*> stays_named(const health::CardHistory& history,
 
 // A page for each card of that name. Throws Error rather than find none.
 std::vector<CardPage> find_card_pages(const SiteConfig& site, const NameSet& clusters,
-                                      const std::string& name);
+                                      const std::string& name, bool with_suspects = true);
 
 }  // namespace gpuidx

@@ -3,25 +3,86 @@
 #include <cerrno>
 #include <csignal>
 
+#include "analysis/health/advice.h"
 #include "base/error.h"
 #include "base/file.h"
 
 namespace gpuidx {
 
-health::Records read_health_records(Reader& store, const RecordFilter& filter) {
+namespace {
+
+// A report may be behind the events, or come from a collector that has lost its memory.
+constexpr Time kRecentEvents = 7 * kDay;
+
+// Widens the filter to the nodes on which the cards of its own have been.
+health::Records read_cards_of(Reader& store, RecordFilter& filter) {
   health::Records records{
       read_all(store, Kind::kCard, {filter.window, filter.clusters}, card_from_json)};
   NameSet uuids;
   for (const Card& card : records.cards) {
     if (filter.nodes.count(card.gpu.node) != 0 && !card.uuid.empty()) uuids.insert(card.uuid);
   }
-  RecordFilter wider = filter;
   for (const Card& card : records.cards) {
-    if (uuids.count(card.uuid) != 0) wider.nodes.insert(card.gpu.node);
+    if (uuids.count(card.uuid) != 0) filter.nodes.insert(card.gpu.node);
   }
-  records.collectors = read_all(store, Kind::kCollector, wider, collector_report_from_json);
-  records.events = read_all(store, Kind::kHealth, wider, health_event_from_json);
+  drop_if(records.cards, [&](const Card& card) { return !allows(filter.nodes, card.gpu.node); });
+  records.collectors = read_all(store, Kind::kCollector, filter, collector_report_from_json);
   return records;
+}
+
+void add_events(Reader& store, const RecordFilter& filter, health::Records& records) {
+  store.records(Kind::kHealth, filter, [&](const json::Value& record) {
+    records.events.push_back(health_event_from_json(record));
+  });
+}
+
+}  // namespace
+
+health::Records read_health_records(Reader& store, RecordFilter filter) {
+  health::Records records = read_cards_of(store, filter);
+  add_events(store, filter, records);
+  return records;
+}
+
+health::Records read_cards(Reader& store, const NameSet& clusters) {
+  RecordFilter filter{{}, clusters};
+  return read_cards_of(store, filter);
+}
+
+health::Records read_present_health(Reader& store, const NameSet& clusters, const NameSet& nodes) {
+  RecordFilter recent{{}, clusters, nodes};
+  health::Records records = read_cards_of(store, recent);
+  RecordFilter damage = recent;
+  if (!records.collectors.empty()) recent.starts_from = now() - kRecentEvents;
+  add_events(store, recent, records);
+  if (records.collectors.empty()) return records;
+
+  damage.window.to = recent.starts_from - 1;
+  RecordFilter unreported = damage;
+  for (const Card& card : records.cards) unreported.nodes.insert(card.gpu.node);
+  for (const CollectorReport& report : records.collectors) unreported.nodes.erase(report.node);
+  if (!unreported.nodes.empty()) add_events(store, unreported, records);
+  damage.events = health::damage_events();
+  add_events(store, damage, records);
+  return records;
+}
+
+std::vector<HealthEvent> read_incriminating_events(Reader& store, RecordFilter filter) {
+  filter.events = health::incriminating_events();
+  filter.starts_from = filter.window.from;
+  return read_all(store, Kind::kHealth, filter, health_event_from_json);
+}
+
+suspects::ClusterReports read_node_reports(Reader& store, RecordFilter filter,
+                                           const std::vector<HealthEvent>& events) {
+  suspects::ClusterReports reports;
+  for (const HealthEvent& event : events) reports[event.cluster].add(event);
+  filter.having = "failed_at";
+  store.records(Kind::kStep, filter, [&](const json::Value& record) {
+    const Step step = step_from_json(record);
+    reports[step.cluster].add(step);
+  });
+  return reports;
 }
 
 health::Records read_local_reports(const std::string& directory) {

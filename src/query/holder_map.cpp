@@ -39,9 +39,9 @@ MapNodes place_runs(const std::vector<Run>& runs) {
           fail("the map would have over {} GPUs; name some nodes", kMaxGpusPerRun);
         grow_to(node, index + 1);
         MapGpu& gpu = node.gpus[index];
-        gpu.state = MapGpu::kHeld;
+        gpu.state = runs[i].is_drain() ? MapGpu::kDown : MapGpu::kHeld;
         if (!hold.type.empty()) gpu.type = hold.type;
-        gpu.holders.push_back({i, hold.gres, hold.share.value_or(1)});
+        if (!runs[i].is_drain()) gpu.holders.push_back({i, hold.gres, hold.share.value_or(1)});
       }
     }
   }
@@ -94,13 +94,13 @@ void mark_busy_gpus(MapNode& node, const LiveNode& live) {
       grow_to(node, index + 1);
       MapGpu& gpu = node.gpus[index];
       if (gpu.type.empty()) gpu.type = gpus.type;
-      if (gpu.holders.empty()) gpu.state = MapGpu::kInUse;
+      if (gpu.state == MapGpu::kFree) gpu.state = MapGpu::kInUse;
     }
   }
   int64_t free = 0;
   for (MapGpu& gpu : node.gpus) {
     const bool is_whole =
-        gpu.holders.empty() ? gpu.state == MapGpu::kInUse : gpu.holders[0].gres == "gpu";
+        gpu.holders.empty() ? gpu.state != MapGpu::kFree : gpu.holders[0].gres == "gpu";
     unexplained -= is_whole;
     if (const auto shared = live.shared.find(gpu.index); shared != live.shared.end()) {
       double seen = 0;

@@ -21,7 +21,7 @@ struct MapGpu {
     kFree,
     kHeld,     // by its holders
     kInUse,    // by a job that is hidden, or has only just started; it may have holders too
-    kDown,     // not held, on a node that is down or drained
+    kDown,     // drained, or not held on a node that is down or drained
     kUnknown,  // some GPUs of the node are held, and Slurm does not tell which
     kLeaked,   // Slurm counts it as taken, and no job holds it
   };

@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include "analysis/suspects/outcome.h"
 #include "query/holder_map.h"
 #include "query/stragglers.h"
 #include "query/usage_records.h"
@@ -65,10 +64,15 @@ const CapacityHistory& Reporter::capacity_for(const Grouping& grouping) {
     for (Capacity& node : capacity_of(*live)) records.push_back(std::move(node));
   }
   // Running jobs are known up to slurmctld's answer; later time would look idle.
-  return capacity_.emplace(
+  CapacityHistory& capacity = capacity_.emplace(
       std::move(records),
       read_all(query_.store(), Kind::kCensus, {{}, filter.clusters}, census_series_from_json),
       live ? live->time : now());
+  RunFilter drains{filter.window, filter.clusters, {kDrainUser}};
+  drains.job_names = {kDrainJob};
+  query_.with_filter(drains).for_each(Detail::kBrief,
+                                      [&](const Run& run) { capacity.add_drain(run); });
+  return capacity;
 }
 
 void Reporter::add_time(const std::vector<Grouping>& fine, std::vector<AllocationTime>& times) {
@@ -148,27 +152,6 @@ std::vector<Report> Reporter::reports(const std::vector<Grouping>& groupings) {
     report.unknown_runs = times[i].unknown_runs();
   }
   return reports;
-}
-
-double gpu_seconds_of_failed_runs(Reader& store, const RunFilter& filter) {
-  // A run that ends after the window may fail after it.
-  const RecordFilter since{{filter.window.from, kEndOfTime}, filter.clusters};
-  suspects::ClusterReports reports;
-  for (const HealthEvent& event : read_all(store, Kind::kHealth, since, health_event_from_json))
-    reports[event.cluster].add(event);
-  store.records(Kind::kStep, records_with("failed_at", since.window, since.clusters),
-                [&](const auto& record) {
-                  const Step step = step_from_json(record);
-                  reports[step.cluster].add(step);
-                });
-  AllocationTime failed(filter, {{}, {filter.window.from, filter.window.to}});
-  store.runs(filter, Detail::kBrief, [&](const Run& run) {
-    if (reports[run.cluster].outcome_of(run).result == suspects::Result::kFailed) failed.add(run);
-  });
-  double seconds = 0;
-  failed.for_each(
-      [&](const GpuTime& sum, const Details& /*details*/) { seconds += sum.gpu_seconds; });
-  return seconds;
 }
 
 Strings report_caveats(const Report& report) {

@@ -56,9 +56,6 @@ class Reporter {
   std::optional<CapacityHistory> capacity_;
 };
 
-// The GPU time within the window of the finished runs that failed, whatever their state.
-double gpu_seconds_of_failed_runs(Reader& store, const RunFilter& filter);
-
 // What the report does not cover, a sentence each.
 Strings report_caveats(const Report& report);
 

@@ -62,12 +62,20 @@ bool is_own_store(const SiteConfig& site, Reader& store) {
   return has_any_record(store, Kind::kMark, {{}, {site.cluster}}) || has_any_run(store, own_runs);
 }
 
+std::optional<LiveCluster> ask_own_controller(const SiteConfig& site, Reader& store,
+                                              const NameSet& clusters) {
+  if (!allows(clusters, site.cluster) || !site.slurm || !is_own_store(site, store))
+    return std::nullopt;
+  return ask_controller(*site.slurm);
+}
+
 RunQuery::RunQuery(SiteConfig site, RunFilter filter, Scope scope)
     : site_(std::move(site)),
       filter_(std::move(filter)),
       stored_(filter_),
       store_(open_reader(site_.store, warn_incomplete)),
       coverage_(*store_, filter_.clusters) {
+  filter_.skips_drains |= scope == kRunning;
   const bool wants_running =
       filter_.allows_state(State::kRunning) || filter_.allows_state(State::kSuspended);
   if (!store_->shows_everyone() && filter_.users.empty() && filter_.jobs.empty()) {
@@ -89,12 +97,9 @@ RunQuery RunQuery::with_filter(RunFilter filter) const {
 }
 
 const std::optional<LiveCluster>& RunQuery::live() {
-  const bool is_wanted = filter_.clusters.empty() || filter_.clusters.count(site_.cluster) != 0;
-  if (std::exchange(has_asked_, true) || !is_wanted || !site_.slurm ||
-      !is_own_store(site_, *store_))
-    return live_;
+  if (std::exchange(has_asked_, true)) return live_;
   try {
-    live_ = ask_controller(*site_.slurm);
+    live_ = ask_own_controller(site_, *store_, filter_.clusters);
   } catch (const Error& error) {
     warn_incomplete(fmt::format("running jobs are missing: {}", error.what()));
   }

@@ -10,6 +10,10 @@ namespace gpuidx {
 // store holds its sender's status or one of its runs of the last 31 days.
 bool is_own_store(const SiteConfig& site, Reader& store);
 
+// Nothing where slurmctld has no part in an answer on these clusters from this store. Throws Error.
+std::optional<LiveCluster> ask_own_controller(const SiteConfig& site, Reader& store,
+                                              const NameSet& clusters);
+
 // The runs that match a filter, from the store and from slurmctld. Making one warns of what the
 // answer does not cover, so no command can have the one without the other.
 class RunQuery {

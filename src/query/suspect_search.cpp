@@ -101,15 +101,11 @@ class SuspectSearch {
 
   SuspectAnswer run() {
     choose_window();
-    health::Records records = read_health_records(store_, {{}, compared_.clusters});
-    for (const HealthEvent& event : records.events) {
-      if (is_in_window(event)) case_of(event.cluster).reports.add(event);
-    }
-    const RecordFilter failed = records_with("failed_at", compared_.window, compared_.clusters);
-    store_.records(Kind::kStep, failed, [&](const json::Value& record) {
-      const Step step = step_from_json(record);
-      case_of(step.cluster).reports.add(step);
-    });
+    health::Records records = read_cards(store_, compared_.clusters);
+    records.events = read_incriminating_events(store_, {compared_.window, compared_.clusters});
+    for (auto& [cluster, reports] :
+         read_node_reports(store_, {compared_.window, compared_.clusters}, records.events))
+      case_of(cluster).reports = std::move(reports);
     store_.runs(compared_, Detail::kBrief, [&](const Run& run) {
       ClusterCase& each = case_of(run.cluster);
       each.history.add(run, each.reports);
@@ -138,10 +134,6 @@ class SuspectSearch {
     if (known != cases_.end()) return known->second;
     return cases_[cluster] = {suspects::History(query_.failure_states),
                               {answer_.cards, cluster, compared_.window}};
-  }
-
-  bool is_in_window(const HealthEvent& event) const {
-    return compared_.window.touches(event.time, event.time);
   }
 
   void choose_window() {
@@ -184,7 +176,7 @@ class SuspectSearch {
         case_of(usage.cluster).note_xid(usage.gpu, {usage.start, usage.end}, xid);
     });
     for (const HealthEvent& event : events) {
-      if (event.xid && is_in_window(event))
+      if (event.xid)
         case_of(event.cluster).note_xid(event.gpu, {event.time, event.time}, *event.xid);
     }
   }
@@ -296,6 +288,12 @@ Time Repairs::of(const Gpu& gpu) const {
 
 SuspectAnswer search_for_suspects(Reader& store, const SuspectQuery& query) {
   return SuspectSearch(store, query).run();
+}
+
+SuspectAnswer usual_suspects(Reader& store, const NameSet& clusters) {
+  SuspectQuery query;
+  query.filter = {{now() - kUsualSuspectWindow, now()}, clusters};
+  return search_for_suspects(store, query);
 }
 
 }  // namespace gpuidx

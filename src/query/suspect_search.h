@@ -74,4 +74,7 @@ struct SuspectAnswer {
 // Throws Error for a job or a repair that names nothing in the store.
 SuspectAnswer search_for_suspects(Reader& store, const SuspectQuery& query);
 
+// What `gpuidx suspects` finds without options.
+SuspectAnswer usual_suspects(Reader& store, const NameSet& clusters);
+
 }  // namespace gpuidx

@@ -215,7 +215,8 @@ class UsageReader {
     RunFilter anytime;
     for (const auto& [job, run] : stand_ins) anytime.jobs.push_back({run.jobid, {}, std::nullopt});
     store_.runs(anytime, Detail::kBrief, rule_out);
-    for (const Run& run : query_.running()) rule_out(run);
+    if (const auto& live = query_.live())
+      std::for_each(live->runs.begin(), live->runs.end(), rule_out);
     for (const auto& [job, run] : stand_ins) {
       if (filter_.matches(run)) visit(run, runless_);
     }

@@ -22,7 +22,7 @@ void read_pruning(const json::Value& record, Action& action) {
 Record to_record(const Action& action) {
   const std::string key =
       fmt::format("{}:{}:{}{}{}:{}{}", action.action, action.time, action.run_id, action.label,
-                  join(action.kinds, ","), action.before, action.attempt);
+                  join(action.kinds, ","), action.before, action.attempt + action.place());
   RecordBuilder out(Kind::kAction, action.cluster, key, action.time);
   out.time_if("@end", action.time).text("action", action.action).time_if("@before", action.before);
   if (!action.kinds.empty()) out.texts("kinds", action.kinds);
@@ -34,6 +34,9 @@ Record to_record(const Action& action) {
       .number_if("returned_gpu_seconds", action.returned_gpu_seconds);
   if (action.grace != 0) out.integer("grace_seconds", action.grace);
   out.text_if("attempt", action.attempt);
+  out.text_if("node", action.node).integer_if("gpu_index", action.gpu_index);
+  if (action.gpu_index) out.text("gpu_id", action.gpu().id());
+  out.text_if("gpu_uuid", action.gpu_uuid);
   return out.finish_record();
 }
 
@@ -52,6 +55,10 @@ Action action_from_json(const json::Value& record) {
   action.returned_gpu_seconds = json::number(record, "returned_gpu_seconds");
   action.grace = json::uint32(record, "grace_seconds").value_or(0);
   action.attempt = json::text(record, "attempt");
+  action.node = json::text(record, "node");
+  action.gpu_index = json::uint32(record, "gpu_index");
+  action.gpu_uuid = json::text(record, "gpu_uuid");
+
   return action;
 }
 

@@ -8,7 +8,8 @@ namespace gpuidx {
 struct Action {
   std::string cluster = "all";
   Time time = 0;
-  std::string action;  // prune, forget, or the watchdog's attempt, warn, cancel or abandon
+  std::string
+      action;  // prune, forget, drain, resume, or the watchdog's attempt, warn, cancel or abandon
 
   // Of prune: records of these kinds that ended before this are gone.
   Time before = 0;
@@ -27,6 +28,14 @@ struct Action {
   std::optional<double> returned_gpu_seconds = {};  // up to the job's time limit
   Time grace = 0;            // of a warning: after how long, it said, the job would be cancelled
   std::string attempt = {};  // ties an attempt to the record of how it ended
+
+  // Of drain and resume, which also have a reason, and the name of who did it.
+  std::string node = {};
+  std::optional<uint32_t> gpu_index = {};  // absent for the whole node
+  std::string gpu_uuid = {};
+
+  Gpu gpu() const { return {node, gpu_index.value_or(0)}; }
+  std::string place() const { return gpu_index ? gpu().label() : node; }
 };
 
 Record to_record(const Action& action);

@@ -1,8 +1,32 @@
 #include "record/health.h"
 
+#include <fcntl.h>
+#include <sys/file.h>
+#include <unistd.h>
+#include <cerrno>
+
 #include "base/error.h"
+#include "base/settings.h"
 
 namespace gpuidx {
+
+std::string usual_jobs_directory() {
+  const std::string directory = from_environment("GPUIDX_JOBS_DIR");
+  return directory.empty() ? kDefaultJobsDirectory : directory;
+}
+
+std::string drain_mark_prefix(const std::string& jobs_directory, const std::string& node) {
+  return fmt::format("{}/{}.drained.", jobs_directory, node);
+}
+
+bool is_marked_drained(const std::string& jobs_directory, const Gpu& gpu) {
+  const std::string path = drain_mark_prefix(jobs_directory, gpu.node) + std::to_string(gpu.index);
+  const int mark = open(path.c_str(), O_RDONLY | O_CLOEXEC);
+  if (mark < 0) return false;
+  const bool is_locked = flock(mark, LOCK_SH | LOCK_NB) != 0 && errno == EWOULDBLOCK;
+  close(mark);
+  return is_locked;
+}
 
 Record to_record(const HealthEvent& event) {
   const std::string key =

@@ -47,6 +47,14 @@ struct CollectorReport {
 constexpr std::string_view kLocalReportSuffix = ".health";
 constexpr const char* kDefaultJobsDirectory = "/run/gpuidx-node";
 
+// GPUIDX_JOBS_DIR, or the default.
+std::string usual_jobs_directory();
+
+// The job that holds a drained card locks a file there, which has this name and then the IDX.
+// Only root can open it.
+std::string drain_mark_prefix(const std::string& jobs_directory, const std::string& node);
+bool is_marked_drained(const std::string& jobs_directory, const Gpu& gpu);
+
 Record to_record(const HealthEvent& event);
 // The GPU may be given by gpu_id alone. Throws Error.
 HealthEvent health_event_from_json(const json::Value& record);

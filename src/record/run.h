@@ -23,6 +23,10 @@ constexpr std::string_view kImportedSources[] = {"filetxt", "scontrol", "stock",
 // How the label starts that stands for a forgotten person.
 constexpr std::string_view kForgotten = "forgotten-";
 
+// The name of root's jobs that hold a card out of service. No user can own one.
+constexpr const char* kDrainJob = "gpuidx-drain";
+constexpr const char* kDrainUser = "root";
+
 // One stretch of one job on one set of resources. Members are named as in doc/format.md; an empty
 // text, like a time of 0, is absent.
 struct Run {
@@ -71,6 +75,9 @@ struct Run {
 
   Time elapsed() const { return start != 0 && end > start ? end - start : 0; }
   bool is_live() const { return state == State::kRunning || state == State::kSuspended; }
+
+  // Its GPUs were down, and nobody's.
+  bool is_drain() const { return job_name == kDrainJob && username == kDrainUser; }
 
   // Whether we saw it ourselves. Such a run outranks an imported copy.
   bool is_first_hand() const { return !contains(kImportedSources, source); }

@@ -87,7 +87,8 @@ bool RunFilter::matches(const Run& run) const {
          allows_partition(partitions, run.partition) && allows(qos, run.qos) &&
          allows(job_names, run.job_name) && allows(states, run.state.name()) &&
          allows(run_ids, run.run_id) && except_run_ids.count(run.run_id) == 0 &&
-         (jobs.empty() || jobs.any_matches(run)) && (nodes.empty() || ran_on_any(run, nodes)) &&
+         !(skips_drains && run.is_drain()) && (jobs.empty() || jobs.any_matches(run)) &&
+         (nodes.empty() || ran_on_any(run, nodes)) &&
          ((gpus.empty() && gpu_types.empty()) || holds_selected(run, *this));
 }
 

@@ -62,6 +62,7 @@ struct RunFilter {
   JobSelectors jobs = {};
   NameSet run_ids = {};
   NameSet except_run_ids = {};
+  bool skips_drains = false;
 
   // The definition: a store may narrow its search as it likes, but this has the last word.
   bool matches(const Run& run) const;

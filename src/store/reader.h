@@ -25,6 +25,9 @@ struct RecordFilter {
   NameSet nodes = {};
   std::set<uint32_t> jobids = {};
   std::string having = {};  // a member that must be present and not an empty list, such as "xids"
+  NameSet events =
+      {};  // of health records: an Xid's number or another event, also as what it "ends"
+  Time starts_from = 0;
 };
 
 inline RecordFilter records_with(const char* member, Window window = {}, NameSet clusters = {}) {
@@ -90,6 +93,9 @@ Window span_of(const json::Value& record);
 
 // Whether a member counts as present for RecordFilter::having.
 bool is_filled(const json::Value& member);
+
+// The texts by which RecordFilter::events finds the record.
+Strings event_keys_of(const json::Value& record);
 
 // The definition of a RecordFilter, which has the last word in every store.
 bool matches(const RecordFilter& filter, const json::Value& record);

@@ -1,8 +1,10 @@
-BENCHMARKS = bench-hangs bench-node bench-plugin bench-report bench-steps bench-stores bench-suspects bench-usage
-EXTRA_PROGRAMS += bench-hangs bench-node bench-plugin bench-report bench-steps bench-stores bench-suspects bench-usage
+BENCHMARKS = bench-hangs bench-health bench-node bench-plugin bench-report bench-steps bench-stores bench-suspects bench-usage
+EXTRA_PROGRAMS += bench-hangs bench-health bench-node bench-plugin bench-report bench-steps bench-stores bench-suspects bench-usage
 
 bench_hangs_SOURCES = %D%/hangs.cpp
 bench_hangs_LDADD = $(TEST_LDADD)
+bench_health_SOURCES = %D%/health.cpp %D%/cost.h
+bench_health_LDADD = $(TEST_LDADD)
 bench_node_SOURCES = %D%/node.cpp
 bench_node_LDADD = $(TEST_LDADD)
 bench_plugin_SOURCES = %D%/plugin.cpp

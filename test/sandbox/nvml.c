@@ -9,10 +9,12 @@
  *   healthN  lines of NAME NUMBER: ecc, pending, failed, sram, lanes, reasons, pages, recovery,
  *            nvlinks (how many of four are up) or crc
  *
+ * It makes the file openN while the card is open.
  * An "old" card has no energy counter, and a "unified" one, like a GB10, no memory query. A card
  * without a load file is idle, at 50 W. Without the file `cards`, the driver is not loaded.
  * A card with `pages` remaps no rows, like one before Ampere. Without `recovery`, the driver is one
  * that names no recovery action. */
+#include <fcntl.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -32,9 +34,13 @@ struct card {
 static struct card cards[MAX_CARDS];
 static unsigned card_count;
 
-static FILE* open_file(char* path, const char* name, const struct card* card) {
+static void name_file(char* path, const char* name, const struct card* card) {
   const int length = snprintf(path, MAX_PATH, "%s/%s", getenv("GPUIDX_FAKE_GPUS"), name);
   if (card != NULL) snprintf(path + length, MAX_PATH - length, "%u", card->minor);
+}
+
+static FILE* open_file(char* path, const char* name, const struct card* card) {
+  name_file(path, name, card);
   return fopen(path, "r");
 }
 
@@ -80,9 +86,26 @@ int nvmlDeviceGetCount_v2(unsigned* count) {
   return SUCCESS;
 }
 
+int nvmlShutdown(void) {
+  char path[MAX_PATH];
+  for (unsigned i = 0; i < card_count; ++i) {
+    name_file(path, "open", &cards[i]);
+    unlink(path);
+  }
+  return SUCCESS;
+}
+
 int nvmlDeviceGetHandleByIndex_v2(unsigned position, struct card** card) {
   *card = &cards[position];
+  char path[MAX_PATH];
+  name_file(path, "open", *card);
+  close(creat(path, 0644));
   return check(*card);
+}
+
+int nvmlDeviceGetHandleByPciBusId_v2(const char* address, struct card** card) {
+  const unsigned bus = strtoul(strchr(address, ':') + 1, NULL, 16);
+  return nvmlDeviceGetHandleByIndex_v2(bus / 0x10 - 1, card);
 }
 
 int nvmlDeviceGetUUID(struct card* card, char* uuid, unsigned size) {

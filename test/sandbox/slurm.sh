@@ -31,7 +31,7 @@ slurm() {
   cc -shared -fPIC -o "$dir/preload.so" "$here/loopback.c" "$here/wakeups.c"
   write_node_scripts
   cat >"$dir/env" <<EOT
-export SLURM_CONF=$dir/slurm.conf LD_PRELOAD=$dir/preload.so GPUIDX_SANDBOX=$dir
+export SLURM_CONF=$dir/slurm.conf LD_PRELOAD=$dir/preload.so GPUIDX_SANDBOX=$dir GPUIDX_JOBS_DIR=$dir/jobs
 export PATH=$(printf %q "$GPUIDX_STAGE/bin:$GPUIDX_STAGE/sbin:$PATH") GPUIDX_CONF=/dev/null
 unset GPUIDX_STORE SLURM_JOB_ID SLURM_JOBID SLURM_CLUSTERS SBATCH_PARTITION SBATCH_ACCOUNT
 EOT

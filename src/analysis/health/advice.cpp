@@ -88,25 +88,33 @@ constexpr Rule kRules[] = {
     {"recovered", Fault::kOther, Action::kNone, "recovered"},
 };
 
-// By an Xid's number or an event's name. Null for what gpuidx does not know.
-const Rule* rule_for(const std::string& key) {
+// By an Xid's number or an event's name.
+const std::map<std::string, const Rule*>& rules_by_key() {
   static const auto kByKey = [] {
     std::map<std::string, const Rule*> rules;
     for (const Rule& rule : kRules) {
-      rules.emplace(rule.key, &rule);
-      if (rule.key[0] > '9') continue;
-      for (const uint32_t xid : parse_indices(rule.key)) rules[std::to_string(xid)] = &rule;
+      if (rule.key[0] > '9') {
+        rules.emplace(rule.key, &rule);
+      } else {
+        for (const uint32_t xid : parse_indices(rule.key)) rules[std::to_string(xid)] = &rule;
+      }
     }
     return rules;
   }();
-  const auto found = kByKey.find(key);
-  return found != kByKey.end() ? found->second : nullptr;
+  return kByKey;
+}
+
+// Null for what gpuidx does not know.
+const Rule* rule_for(const std::string& key) {
+  const auto found = rules_by_key().find(key);
+  return found != rules_by_key().end() ? found->second : nullptr;
 }
 
 }  // namespace
 
 std::string_view action_name(Action action) {
-  constexpr std::string_view kNames[] = {"none", "watch", "unknown", "reset", "reboot", "replace"};
+  constexpr std::string_view kNames[] = {"none",  "watch",  "unknown", "drain",
+                                         "reset", "reboot", "replace"};
   return kNames[static_cast<size_t>(action)];
 }
 
@@ -115,9 +123,10 @@ std::string_view action_advice(Action action) {
       "",
       "The card can stay in service. Look into it if this lasts or comes back.",
       "Look at gpuidx-node on the node: systemctl status gpuidx-node.",
-      "Drain the node, stop gpuidx-node, reset the card and start gpuidx-node; or reboot.",
+      "Take it out of service, and test it before you resume it.",
+      "Drain the card, reset it once its job has ended, and resume it.",
       "Drain the node and reboot it. If this comes back, tell the vendor.",
-      "Drain the node, run the maker's diagnostic and ask the vendor for another card."};
+      "Drain the card, run the maker's diagnostic and ask the vendor for another card."};
   return kAdvice[static_cast<size_t>(action)];
 }
 
@@ -156,10 +165,23 @@ Meaning meaning_of(const HealthEvent& event) {
 bool is_lasting(const HealthEvent& event) { return meaning_of(event).action == Action::kReplace; }
 
 bool tells_of_damage(const HealthEvent& event) {
-  HealthEvent ended;
-  ended.event = event.ends;
-  ended.count = kRetiredPagesLimit;
-  return is_lasting(event) || is_lasting(ended);
+  return is_lasting(event) || (!event.ends.empty() && damage_events().count(event.ends) != 0);
+}
+
+NameSet damage_events() {
+  NameSet keys;
+  for (const auto& [key, rule] : rules_by_key()) {
+    if (is_lasting({"", {}, "", 0, key, {}, kRetiredPagesLimit})) keys.insert(key);
+  }
+  return keys;
+}
+
+NameSet incriminating_events() {
+  NameSet keys;
+  for (const auto& [key, rule] : rules_by_key()) {
+    if (rule->fault >= (to_uint32(key) ? Fault::kWarning : Fault::kFirmware)) keys.insert(key);
+  }
+  return keys;
 }
 
 bool is_ended_by(const HealthEvent& event, const std::string& ends) {

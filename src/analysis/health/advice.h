@@ -5,11 +5,12 @@
 #include <string>
 
 #include "record/health.h"
+#include "record/run_filter.h"
 
 namespace gpuidx::health {
 
-// The least pressing first.
-enum class Action { kNone, kWatch, kUnknown, kReset, kReboot, kReplace };
+// The least pressing first. From kDrain on, which no event asks for, the card must leave service.
+enum class Action { kNone, kWatch, kUnknown, kDrain, kReset, kReboot, kReplace };
 
 std::string_view action_name(Action action);
 // A sentence on how to go about it.
@@ -41,6 +42,11 @@ bool is_lasting(const HealthEvent& event);
 
 // Whether it is damage or the end of some, and so stays true however old it is.
 bool tells_of_damage(const HealthEvent& event);
+
+// For RecordFilter::events: those that can be damage, and those that can count against a card,
+// which are its faults and the Xids that warn of one.
+NameSet damage_events();
+NameSet incriminating_events();
 
 // Whether `event` is over with a `recovered` whose "ends" is given.
 bool is_ended_by(const HealthEvent& event, const std::string& ends);

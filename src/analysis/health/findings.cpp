@@ -1,6 +1,8 @@
 #include "analysis/health/findings.h"
 
+#include <fmt/core.h>
 #include <map>
+#include <set>
 
 namespace gpuidx::health {
 namespace {
@@ -93,10 +95,74 @@ Standing judge_card(const Card& card, Events problems, const std::string& silenc
   return finding;
 }
 
+// The cards that a node has lost, and not got others for. Later cards then have other indices, so
+// this is the node's matter. `stays` are all that it has had.
+void add_vanished_cards(const std::vector<const Stay*>& stays, const CollectorReport& report,
+                        std::vector<Standing>& findings) {
+  std::map<std::string, Window> presences;  // from its arrival until it left, or is last known here
+  std::map<std::string, const Stay*> absent;
+  Time repaired = 0;
+  for (const Stay* stay : stays) {
+    if (!stay->repairs.empty()) repaired = std::max(repaired, stay->repairs.back());
+    const std::string& uuid = stay->card.uuid;
+    if (uuid.empty()) continue;
+    presences.try_emplace(uuid, kNoTime)
+        .first->second.widen(stay->card.since, std::max(stay->card.since, stay->until));
+    if (stay->card.since < report.seen) absent[uuid] = stay;
+  }
+  for (const WatchedGpu& gpu : report.gpus) absent.erase(gpu.uuid);
+  if (absent.empty()) return;
+  std::multiset<Time> arrivals;
+  for (const auto& [uuid, presence] : presences) arrivals.insert(presence.from);
+  for (const auto& [uuid, stay] : absent) {
+    const Window& presence = presences[uuid];
+    const auto successor = arrivals.lower_bound(std::max(presence.from + 1, presence.to));
+    if (successor != arrivals.end()) {
+      arrivals.erase(successor);
+      continue;
+    }
+    const auto is_listed = [life = stay->life](const Standing& each) {
+      return each.card.uuid == life->card.uuid;
+    };
+    if (!is_same_node(latest_stay(*stay).card, stay->card) || repaired > presence.to ||
+        std::any_of(findings.begin(), findings.end(), is_listed))
+      continue;
+    const Card& card = stay->card;
+    findings.push_back(
+        {card, true, Action::kWatch,
+         fmt::format("the card that was IDX {} has vanished ({:.60})", card.gpu.index,
+                     card.serial.empty() ? card.uuid : "serial " + card.serial),
+         stay->until});
+  }
+}
+
 }  // namespace
 
+bool Standing::needs_node() const {
+  const auto needs_reboot = [](const HealthEvent& event) {
+    return meaning_of(event).action == Action::kReboot;
+  };
+  return is_node || std::any_of(problems.begin(), problems.end(), needs_reboot);
+}
+
+void Standing::add_cause(Action needed, const std::string& text, Time since) {
+  const bool leads = needed > action;
+  cause = cause.empty() ? text : leads ? text + "; " + cause : cause + "; " + text;
+  if (!leads) return;
+  action = needed;
+  time = since;
+}
+
 Standing unheard_node(const std::string& node) {
-  return {{"", {node}}, true, Action::kUnknown, silence_of(nullptr, 0)};
+  return {{"", {node}}, true, Action::kUnknown, silence_of(nullptr, 0), 0, {}, true};
+}
+
+void sort_by_urgency(std::vector<Standing>& standings) {
+  std::stable_sort(standings.begin(), standings.end(), [](const Standing& a, const Standing& b) {
+    if (a.open_action() != b.open_action()) return a.open_action() > b.open_action();
+    return std::tie(a.card.cluster, b.is_node, a.card.gpu) <
+           std::tie(b.card.cluster, a.is_node, b.card.gpu);
+  });
 }
 
 std::vector<Standing> assess(const Records& records, Time current) {
@@ -111,8 +177,10 @@ std::vector<Standing> assess(const Records& records, Time current) {
 
   std::vector<Standing> findings;
   const CardHistory history(records);
+  std::map<NodeKey, std::vector<const Stay*>> stays_by_node;
   for (const Stay& stay : history.stays()) {
     const NodeKey node{stay.card.cluster, stay.card.gpu.node};
+    stays_by_node[node].push_back(&stay);
     const CollectorReport* report = nodes[node];
     const std::string silence = silence_of(report, current);
     if (stay.until != 0 || (!silence.empty() && is_retired(node))) continue;
@@ -125,14 +193,13 @@ std::vector<Standing> assess(const Records& records, Time current) {
   }
   for (const auto& [node, report] : nodes) {
     const std::string silence = silence_of(report, current);
+    if (silence.empty()) add_vanished_cards(stays_by_node[node], *report, findings);
     if (silence.empty() || is_retired(node)) continue;
     const Time heard = report != nullptr ? report->seen : 0;
-    findings.push_back({{node.first, {node.second}}, true, Action::kUnknown, silence, heard});
+    findings.push_back(
+        {{node.first, {node.second}}, true, Action::kUnknown, silence, heard, {}, true});
   }
-  std::sort(findings.begin(), findings.end(), [](const Standing& a, const Standing& b) {
-    return std::tie(b.action, a.card.cluster, b.is_node, a.card.gpu) <
-           std::tie(a.action, b.card.cluster, a.is_node, b.card.gpu);
-  });
+  sort_by_urgency(findings);
   return findings;
 }
 

@@ -195,8 +195,9 @@ std::vector<HealthEvent> NodeReports::alarms_within(const Run& run,
 Outcome NodeReports::outcome_of(const Run& run, const States& failure_states,
                                 const std::optional<Window>& stalled) const {
   Outcome outcome;
-  outcome.result = result_of(run, failure_states);
   outcome.end = std::max(run.start, run.end);
+  if (run.is_drain()) return outcome;
+  outcome.result = result_of(run, failure_states);
   const bool is_failure = outcome.result == Result::kFailed;
   if (run.holds().empty() || (!is_failure && failure_states.count(State::kFailed) == 0))
     return outcome;

@@ -3,6 +3,7 @@
 #include "cli/command.h"
 #include "cli/filters.h"
 #include "cli/output/table.h"
+#include "cli/views/drain.h"
 #include "query/card_page.h"
 
 namespace gpuidx::cli {
@@ -52,20 +53,39 @@ void print_identity(const Card& card) {
   print_card_line("Driver", or_unknown(card.driver));
 }
 
-void print_verdicts(const CardPage& page) {
-  if (!page.now) {
-    print_card_line("Now", "taken out");
-  } else if (page.now->action == health::Action::kNone) {
-    print_card_line("Now", "its driver reports no fault");
+void print_standing(const health::Standing& standing, const std::string& local_cluster) {
+  if (standing.action != health::Action::kNone) {
+    print_card_line("Now", fmt::format("{}: {}", action_name(standing.action), standing.cause));
   } else {
-    print_card_line("Now", fmt::format("{}: {}", action_name(page.now->action), page.now->cause));
-    if (page.now->is_sick()) print_card_line("To do", std::string(action_advice(page.now->action)));
+    print_card_line("Now", "no fault is reported");
+  }
+  print_card_line("Running", join(standing.jobs, ", "));
+  if (standing.outage) return print_card_line("Service", outage_text(*standing.outage));
+  if (standing.is_sick()) print_card_line("To do", std::string(action_advice(standing.action)));
+  print_card_line("", drain_command(standing, local_cluster));
+}
+
+void print_verdicts(const CardPage& page, const std::string& local_cluster) {
+  if (page.now) {
+    print_standing(*page.now, local_cluster);
+  } else {
+    print_card_line("Now", "taken out");
   }
   const Replacement replacement = judge_replacement(page);
   std::string verdict = replacement.verdict;
   std::replace(verdict.begin(), verdict.end(), '_', ' ');
   print_card_line("Replacement",
                   fmt::format("NVIDIA's criteria are {}: {}", verdict, replacement.reason));
+}
+
+void print_service(const CardPage& page) {
+  if (page.service.empty()) return;
+  fmt::print("\nService\n");
+  Table table({{"Time"}, {"GPU"}, {"Action"}, {"By"}, {"Reason"}}, "all");
+  for (const Action& action : page.service)
+    table.add({format_local_time(action.time), action.place(), action.action, action.username,
+               action.reason});
+  table.print();
 }
 
 void print_stays(const CardPage& page) {
@@ -172,26 +192,31 @@ void add_card_cost(json::Builder& out, const health::Cost& cost) {
   out.end();
 }
 
-void print_card_page(const CardPage& page, size_t most_rows) {
+void print_card_page(const CardPage& page, const std::string& local_cluster, size_t most_rows) {
   const Card& card = page.card;
   fmt::print("{}\n", printable(fmt::format("The card {} {} of {}, as of {}",
                                            page.now ? "in" : "that was in", card.gpu.label(),
                                            card.cluster, format_local(now(), "%FT%T %Z (%z)"))));
   print_identity(card);
-  print_verdicts(page);
+  print_verdicts(page, local_cluster);
   print_stays(page);
+  print_service(page);
   print_card_events(page, most_rows);
   print_cost(page.cost, most_rows);
 }
 
-std::string card_page_to_json(const CardPage& page) {
+std::string card_page_to_json(const CardPage& page, const std::string& local_cluster) {
   const Card& card = page.card;
   json::Builder out;
   out.object().text("cluster", card.cluster).text("gpu_id", card.gpu.id());
   out.text_if("gpu_uuid", card.uuid).text_if("serial", card.serial).text_if("model", card.model);
   out.text_if("part_number", card.part_number).text_if("vbios", card.vbios);
   out.text_if("driver", card.driver).boolean("installed", page.now.has_value());
-  if (page.now) out.text("action", action_name(page.now->action)).text_if("cause", page.now->cause);
+  if (page.now) {
+    out.text("action", action_name(page.now->action)).text_if("cause", page.now->cause);
+    add_outage(out, *page.now);
+    out.text_if("drain_command", drain_command(*page.now, local_cluster));
+  }
   const Replacement replacement = judge_replacement(page);
   out.text("replacement", replacement.verdict).text("replacement_reason", replacement.reason);
   out.texts("predecessors", page.predecessors).array("slots");
@@ -211,16 +236,17 @@ int run_card(const Arguments& arguments) {
   const Strings& names = arguments.operands();
   if (names.size() != 1 || trim(names[0]).empty())
     fail("name one card: by its GPU, as in n1:2, by its UUID or by its serial number");
-  const std::vector<CardPage> pages =
-      find_card_pages(read_site(arguments), read_clusters(arguments), std::string(trim(names[0])));
+  const SiteConfig site = read_site(arguments);
+  const std::vector<CardPage> pages = find_card_pages(
+      site, read_clusters(arguments), std::string(trim(names[0])), !arguments.has("no-suspects"));
   Strings objects;
   for (const CardPage& page : pages) {
     if (arguments.has("json")) {
-      objects.push_back(card_page_to_json(page));
+      objects.push_back(card_page_to_json(page, site.cluster));
       continue;
     }
     if (&page != &pages.front()) fmt::print("\n");
-    print_card_page(page, arguments.has("all") ? SIZE_MAX : kRowsOnAPage);
+    print_card_page(page, site.cluster, arguments.has("all") ? SIZE_MAX : kRowsOnAPage);
   }
   if (arguments.has("json")) print_json_array(objects);
   return 0;
@@ -234,6 +260,7 @@ const Registration kCardCommand({
      {"card 1322021012345", "by serial number, wherever it has been"}},
     Options{{"all", "a", nullptr, "list every event and job, not only the last 15"},
             {"clusters", "M", "LIST", "only these clusters (default: all)"},
+            kNoSuspectsOption,
             {"json", "", nullptr, "print one array, with an object for the card"}} +
         store_options(),
     run_card,

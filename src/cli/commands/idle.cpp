@@ -260,7 +260,8 @@ int run_idle(const Arguments& arguments) {
   if (asked.listed_fields()) return 0;
   if (arguments.has("for") && !running) fail("--for needs --running");
   const Time least = arguments.has("for") ? parse_duration(arguments.value("for").value_or("")) : 0;
-  const RunFilter filter = read_filter(arguments, running ? 0 : now() - kDefaultIdleWindow);
+  RunFilter filter = read_filter(arguments, running ? 0 : now() - kDefaultIdleWindow);
+  filter.skips_drains = true;
   RunQuery query(read_site(arguments), filter, running ? RunQuery::kRunning : RunQuery::kAll);
   const bool is_summed = !keys.empty() && !running;
   ReturnedTime returned{running ? JobActions()

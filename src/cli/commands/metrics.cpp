@@ -1,5 +1,5 @@
 
-#include "analysis/health/findings.h"
+#include "analysis/hangs.h"
 #include "analysis/idleness.h"
 #include "base/error.h"
 #include "base/file.h"
@@ -7,11 +7,10 @@
 #include "cli/command.h"
 #include "cli/filters.h"
 #include "cli/sender_health.h"
+#include "cli/views/drain.h"
 #include "cluster/viewer.h"
-#include "query/health_records.h"
+#include "query/fleet.h"
 #include "query/holder_map.h"
-#include "query/stragglers.h"
-#include "query/suspect_search.h"
 #include "query/usage_records.h"
 
 namespace gpuidx::cli {
@@ -39,8 +38,8 @@ class Metrics {
   std::string text(bool with_suspects) {
     part("gpus", &Metrics::add_gpus);
     part("idle", &Metrics::add_idle);
+    if (with_suspects) part("suspects", &Metrics::find_suspects);
     part("health", &Metrics::add_health);
-    if (with_suspects) part("suspects", &Metrics::add_suspects);
     Gauges out;
     add_sums(out, "metrics_part_up",
              "Whether this part could be worked out; if not, its gauges are absent", "part",
@@ -76,7 +75,7 @@ class Metrics {
   }
 
   void add_gpus(Gauges& out) {
-    const LiveCluster live = ask_controller(site_.slurm.value());
+    const LiveCluster& live = live_.emplace(ask_controller(site_.slurm.value()));
     if (live.hides_jobs || live.hides_nodes)
       fail("PrivateData hides them; run this as root or SlurmUser");
     std::map<std::string, Sums> by_type;
@@ -96,7 +95,8 @@ class Metrics {
     }
     Sums by_account;
     for (const Run& run : live.runs) {
-      if (!run.holds().empty()) by_account[run.account] += gpu_weight(run.holds());
+      if (!run.holds().empty() && !run.is_drain())
+        by_account[run.account] += gpu_weight(run.holds());
     }
     if (labels_.accounts)
       add_sums(out, "account_gpus", "GPUs that an account's jobs hold", "account", by_account);
@@ -150,39 +150,38 @@ class Metrics {
                spell_by_job);
   }
 
+  void find_suspects(Gauges& /*out*/) {
+    suspects_ = usual_suspects(*whole_store(), {site_.cluster}).rows;
+  }
+
   void add_health(Gauges& out) {
-    const auto store = whole_store();
-    health::Records records = read_health_records(*store, {{}, {site_.cluster}});
-    add_slow_cards(*store, {{}, {site_.cluster}}, records);
-    records.capacities =
-        read_all(*store, Kind::kCapacity, {{}, {site_.cluster}}, capacity_from_json);
     Sums sick = zero_by_type_;
+    Sums drained;
+    Sums suspects;
     double silent = 0;
-    out.begin("gpu_needs_action", "1 for each sick GPU, with what it needs");
-    for (const health::Standing& finding : health::assess(records, now())) {
-      silent += finding.is_node ? 1 : 0;
-      if (finding.is_node || !finding.is_sick()) continue;
-      ++sick[types_[finding.card.gpu]];
+    out.begin("gpu_needs_action", "1 for each sick GPU that is in service, with what it needs");
+    for (const health::Standing& each :
+         look_at_fleet(*whole_store(), {{site_.cluster}, {}, live_, suspects_})) {
+      if (each.outage && each.is_node == each.outage->is_of_node) drained[each.label()] = 1;
+      if (!each.is_node && !each.problems.empty() && each.is_sick()) ++sick[types_[each.card.gpu]];
+      if (each.outage) continue;
+      silent += each.is_node && each.is_unheard ? 1 : 0;
+      if (each.is_suspect) suspects[each.label()] = 1;
+      if (!each.is_sick()) continue;
       out.add({{"cluster", site_.cluster},
-               {"gpu", finding.label()},
-               {"action", std::string(action_name(finding.action))}},
+               {"gpu", each.label()},
+               {"action", std::string(action_name(each.action))}},
               1);
     }
     add_sums(out, "sick_gpus", "GPUs with a reported fault", "gpu_type", sick);
-    out.begin("silent_collectors", "Nodes whose collector is not heard");
+    add_sums(out, "out_of_service", "1 for each GPU or node that is drained", "gpu", drained);
+    out.begin("silent_collectors", "Nodes in service whose collector is not heard");
     out.add({{"cluster", site_.cluster}}, silent);
-  }
-
-  void add_suspects(Gauges& out) {
-    SuspectQuery query;
-    query.filter = {{now() - kUsualSuspectWindow, now()}, {site_.cluster}};
-    Sums named;
-    for (const Suspicion& row : search_for_suspects(*whole_store(), query).rows) {
-      if (row.needs_action()) named[row.label()] = 1;
-    }
-    add_sums(out, "suspect", "1 for each GPU or node that makes jobs fail", "gpu", named);
-    out.begin("suspects", "GPUs and nodes that make jobs fail");
-    out.add({{"cluster", site_.cluster}}, named.size());
+    if (parts_.count("suspects") == 0 || parts_["suspects"] == 0) return;
+    add_sums(out, "suspect", "1 for each GPU or node in service that makes jobs fail", "gpu",
+             suspects);
+    out.begin("suspects", "GPUs and nodes in service that make jobs fail");
+    out.add({{"cluster", site_.cluster}}, suspects.size());
   }
 
   std::string delivery() const {
@@ -201,6 +200,8 @@ class Metrics {
   Sums parts_;
   Sums zero_by_type_;
   std::map<Gpu, std::string> types_;
+  std::optional<LiveCluster> live_;
+  std::vector<Suspicion> suspects_;
 };
 
 bool may_be_private(const SlurmConf& conf) {
@@ -239,7 +240,7 @@ const Registration kMetricsCommand({
         {"output", "o", "FILE", "replace this file whole, in place of printing"},
         {"account-labels", "", nullptr, "write the series of accounts even where jobs are private"},
         {"job-labels", "", nullptr, "also a series for each job with an idle GPU"},
-        {"no-suspects", "", nullptr, "leave out the suspects, which take the longest"},
+        kNoSuspectsOption,
         kHungAfterOption} +
         store_options(),
     run_metrics,

@@ -85,7 +85,7 @@ void print_paragraph(const Strings& lines) {
 }
 
 void tell_of_suspects(const Arguments& arguments, const SuspectAnswer& answer,
-                      const std::string& local_cluster) {
+                      const SuspectContext& context) {
   print_paragraph(summarise(answer));
   print_paragraph(shortcomings(answer));
   if (answer.rows.empty()) return;
@@ -99,7 +99,7 @@ void tell_of_suspects(const Arguments& arguments, const SuspectAnswer& answer,
     if (!arguments.has("gpu") && (!is_grave || i == kMostExplained))
       return fmt::print("\n'gpuidx suspects --gpu GPU' explains any row.\n");
     fmt::print("\n");
-    print_paragraph(explain(row, local_cluster, arguments.has("timeline")));
+    print_paragraph(explain(row, context, arguments.has("timeline")));
   }
   if (arguments.has("gpu") && !arguments.has("timeline"))
     fmt::print("\n--timeline adds the runs, day by day.\n");
@@ -122,13 +122,21 @@ int run_suspects(const Arguments& arguments) {
   if (query.records_repairs) record_repairs(site.store, answer.repairs);
 
   // Among several clusters, a command must say which it means.
-  const std::string local = site.cluster.empty() && answer.clusters.size() > 1 ? "?" : site.cluster;
+  SuspectContext context{site.cluster.empty() && answer.clusters.size() > 1 ? "?" : site.cluster};
+  NameSet nodes;
+  for (const Suspicion& row : answer.rows) nodes.insert(row.node);
+  if (!nodes.empty()) {
+    const NameSet& clusters = query.filter.clusters;
+    context.standings = look_at_fleet(
+        history.store(),
+        {clusters, nodes, ask_for_service(site, history.store(), clusters), answer.rows});
+  }
   if (fixed.tells_story()) {
-    tell_of_suspects(arguments, answer, local);
+    tell_of_suspects(arguments, answer, context);
   } else {
     for (const std::string& text : shortcomings(answer)) warn(text);
     fixed.print(answer.rows, suspect_fields,
-                [&](auto& row) { return suspect_to_json(row, local); });
+                [&](auto& row) { return suspect_to_json(row, context); });
   }
   const bool is_grave = std::any_of(answer.rows.begin(), answer.rows.end(),
                                     [](const Suspicion& row) { return row.needs_action(); });

@@ -227,7 +227,8 @@ void print_reviews(const Arguments& arguments, RunQuery& query, const MeasuredRu
 int run_usage(const Arguments& arguments) {
   Table table = usage_table(arguments, "JobID,");
   if (table.listed_fields()) return 0;
-  const RunFilter filter = read_filter(arguments, local_midnight(now()));
+  RunFilter filter = read_filter(arguments, local_midnight(now()));
+  filter.skips_drains = filter.jobs.empty();
   RunQuery query(read_site(arguments), filter);
   const MeasuredRuns found = find_measured_runs(query);
   if (found.runs.empty()) warn("no run matches");

@@ -68,7 +68,8 @@ struct WhoAnswer {
 WhoAnswer with_cards(HolderMap map, const health::Records& records) {
   std::map<std::pair<std::string, Gpu>, health::Action> sick;
   for (const health::Standing& finding : health::assess(records, map.time)) {
-    if (finding.is_sick()) sick[{finding.card.cluster, finding.card.gpu}] = finding.action;
+    if (finding.is_sick() && !finding.is_node)
+      sick[{finding.card.cluster, finding.card.gpu}] = finding.action;
   }
   for (MapNode& node : map.nodes) {
     for (MapGpu& gpu : node.gpus) {
@@ -93,7 +94,7 @@ WhoAnswer who_now(const Arguments& arguments, const WhoScope& scope) {
     const SiteConfig site = load_site_config(arguments.value("store"), conf);
     const auto store = open_reader(site.store, warn_incomplete);
     is_foreign = arguments.has("store") && !is_own_store(site, *store);
-    records = read_health_records(*store, {{}, {cluster}, scope.all_nodes()});
+    records = read_present_health(*store, {cluster}, scope.all_nodes());
   } catch (const Error& error) {
     if (arguments.has("store")) throw;
     warn(fmt::format("UUIDs and PCI addresses are missing: {}", error.what()));

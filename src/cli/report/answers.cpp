@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include "analysis/health/advice.h"
 #include "base/local_time.h"
 #include "cli/output/html.h"
 
@@ -100,8 +99,26 @@ std::string what_was_waited_for(const Report& report) {
                          : "");
 }
 
+std::string interruptions(const Report& by_type, const Breakage& broken) {
+  if (broken.by_type.empty()) return "No run is known to have been interrupted by hardware.";
+  Strings intervals;
+  for (const ReportRow& row : by_type.rows) {
+    const auto count = broken.by_type.find(lower(row.type));
+    if (count == broken.by_type.end()) continue;
+    intervals.push_back(fmt::format("{} on {}",
+                                    in_hours(row.gpu_seconds / static_cast<double>(count->second)),
+                                    group_label(row, Dimension::kType)));
+  }
+  return fmt::format(
+      "Hardware interrupted {}: {} by a card's fault and {} by a node's failure. That cost up to "
+      "{} GPU hours, which is all that they had held. GPU hours between interruptions: {}.",
+      counted(broken.by_cards + broken.by_nodes, "run"), broken.by_cards, broken.by_nodes,
+      in_hours(broken.interrupted_seconds), join(intervals, ", "));
+}
+
 std::string what_broke(const Findings& found) {
-  Strings sentences;
+  const Breakage& broken = found.breakage(found.by_type);
+  Strings sentences = {interruptions(found.by_type, broken)};
   Strings suspects;
   for (const Suspicion& row : found.suspects.rows) {
     if (row.needs_action()) suspects.push_back(row.label());
@@ -109,22 +126,19 @@ std::string what_broke(const Findings& found) {
   if (!suspects.empty())
     sentences.push_back(
         fmt::format("Jobs fail on {:.200} far more than elsewhere.", join(suspects, ", ")));
-  std::set<Gpu> faulty;
-  for (const HealthEvent& event : found.events) {
-    if (health::meaning_of(event).action >= health::Action::kReset) faulty.insert(event.gpu);
-  }
   Strings labels;
-  for (const Gpu& gpu : faulty) labels.push_back(gpu.label());
+  for (const Gpu& gpu : broken.faulty) labels.push_back(gpu.label());
   if (!labels.empty())
     sentences.push_back(
         fmt::format("Hardware faults were reported by {:.200}.", join(labels, ", ")));
   const Figure down = [](const Report& each) {
-    return each.total.has_census() ? in_hours(each.total.down_seconds) : "";
+    return each.total.knows_down() ? in_hours(each.total.down_seconds) : "";
   };
   if (!down(found.by_type).empty())
-    sentences.push_back("Downtime took " + compared(found.by_type, down) + " GPU hours.");
+    sentences.push_back("Cards and nodes were out of service for " + compared(found.by_type, down) +
+                        " GPU hours.");
   const Figure failed = [&](const Report& each) {
-    return in_percent(found.failed_seconds(each), each.total.gpu_seconds);
+    return in_percent(found.breakage(each).failed_seconds, each.total.gpu_seconds);
   };
   sentences.push_back(compared(found.by_type, failed) +
                       " of the held time went to runs that failed.");

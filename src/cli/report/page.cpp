@@ -6,7 +6,6 @@
 #include "base/warnings.h"
 #include "cli/output/html.h"
 #include "cli/suspects/words.h"
-#include "record/health.h"
 
 namespace gpuidx::cli {
 namespace {
@@ -72,7 +71,7 @@ std::string page_tiles(const ReportRow& total, size_t users, size_t suspects) {
   if (total.has_capacity()) {
     tiles += page_tile(in_percent(total.gpu_seconds, total.reported_seconds), "of capacity");
   }
-  if (total.has_census()) {
+  if (total.knows_down()) {
     tiles += page_tile(in_hours(total.down_seconds), "GPU hours seen down");
   }
   if (const auto mean = total.details.effort.util_mean()) {
@@ -248,17 +247,15 @@ std::string report_page(Reporter& reporter, const ReportColumns& columns) {
       format_local_time(window.to), format_local_time(now()), format_local(now(), "%Z")));
   body += page_tiles(reports[kByType].total, with_time(reports[kByUser]).size(), suspects.size());
   if (reports[kByType].total.gpu_seconds > 0) {
-    const RunFilter& filter = reporter.query().filter();
-    auto events = read_all(reporter.query().store(), Kind::kHealth,
-                           {window, filter.clusters, filter.nodes}, health_event_from_json);
-    drop_if(events, [&](const HealthEvent& event) { return event.time < window.from; });
-    const auto failed_seconds = [&](const Report& report) {
-      RunFilter of_period = filter;
+    std::map<const Report*, Breakage> known;
+    const auto breakage = [&](const Report& report) -> const Breakage& {
+      const auto [found, is_new] = known.try_emplace(&report);
+      RunFilter of_period = reporter.query().filter();
       of_period.window = {report.grouping.edges.front(), report.grouping.edges.back()};
-      return gpu_seconds_of_failed_runs(reporter.query().store(), of_period);
+      if (is_new) found->second = find_breakage(reporter.query().store(), of_period);
+      return found->second;
     };
-    body += answer_list(
-        {reports[kByType], reports[kByUser], failed_seconds, ranking, std::move(events)});
+    body += answer_list({reports[kByType], reports[kByUser], breakage, ranking});
   }
   body += caveat_list(reports[kByType]);
   if (with_time(reports[kByType]).empty()) {

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "cli/report/columns.h"
+#include "query/breakage.h"
 #include "query/holder_map.h"
 #include "query/suspect_search.h"
 
@@ -17,9 +18,8 @@ std::string report_page(Reporter& reporter, const ReportColumns& columns);
 struct Findings {
   const Report& by_type;
   const Report& by_user;
-  std::function<double(const Report&)> failed_seconds;  // in its period
+  std::function<const Breakage&(const Report&)> breakage;  // in its period
   const SuspectAnswer& suspects;
-  std::vector<HealthEvent> events;
 };
 
 std::string in_hours(double seconds);

@@ -17,6 +17,8 @@ constexpr size_t kNamedAlternatives = 8;
 constexpr size_t kMarksInALine = 72;
 constexpr size_t kListedFailures = 15;
 
+bool has_mostly_failed(const Suspicion& row) { return 3 * row.tally.failures > row.tally.runs; }
+
 std::string meaning_of(const Suspicion& row) {
   const char* unit = row.index ? "card" : "node";
   switch (row.verdict) {
@@ -37,7 +39,12 @@ std::string meaning_of(const Suspicion& row) {
     case Verdict::kTooFewJobs:
       return fmt::format("fewer than {} runs are too few to judge by", suspects::kEnoughRuns);
     default:
-      return "its failures are what its jobs would have had anywhere";
+      return has_mostly_failed(row)
+                 ? fmt::format(
+                       "many of its jobs failed, but nothing points to this {}: what else they "
+                       "held, or the jobs themselves, explain that",
+                       unit)
+                 : "its failures are what its jobs would have had anywhere";
   }
 }
 
@@ -89,10 +96,17 @@ struct Part {
 
 void tell_what_happened(const Suspicion& row, Strings& lines) {
   Part part{lines, "What happened"};
-  part.add("Failures",
-           fmt::format("{} of {} failed, where {:.1f} were expected", row.tally.failures,
-                       counted(row.tally.runs, "run"), row.expected),
-           row.tally.runs != 0);
+
+  const bool count_convicts =
+      !calls_for_action(row.verdict) || 2 * row.expected <= static_cast<double>(row.tally.failures);
+  part.add(
+      "Failures",
+      fmt::format(
+          "{} of {} failed{}", row.tally.failures, counted(row.tally.runs, "run"),
+          count_convicts
+              ? fmt::format(", where {:.1f} were expected", row.expected)
+              : "; such runs fail elsewhere too, so the verdict rests on how and where these did"),
+      row.tally.runs != 0);
   part.add("Since", format_local_time(row.since), row.since != 0);
   part.add("Until", format_local_time(row.until) + "; later runs look normal", row.until != 0);
   part.add("Pattern", "they end " + row.pattern, !row.pattern.empty());
@@ -131,18 +145,21 @@ void compare(const Suspicion& row, Strings& lines) {
   part.add("Or else", some_of(row.alternatives, kNamedAlternatives));
 }
 
-void tell_next_steps(const Suspicion& row, const std::string& local_cluster, Strings& lines) {
+void tell_next_steps(const Suspicion& row, const SuspectContext& context, Strings& lines) {
   Part part{lines, "What to do next"};
-  const std::string option = cluster_option(row.cluster, local_cluster);
+  const std::string option = cluster_option(row.cluster, context.local_cluster);
   const bool can_name_it = option.empty() || is_plain(row.cluster);
-  const std::string deciding = deciding_command(row, local_cluster);
+  const std::string deciding = deciding_command(row, context);
   part.add("To decide",
            "before you drain it, run a one-GPU PROGRAM like those that failed on each card:",
            !deciding.empty());
   part.add("", deciding);
   part.add("", fmt::format("If task N fails and the others pass, it is {}:N.", row.node),
            !deciding.empty());
-  part.add("To drain", drain_command(row, local_cluster));
+  part.add("To drain", context.drain_command(row));
+  if (const health::Standing* standing = context.standing_of(row);
+      standing != nullptr && standing->outage)
+    part.add("Handled", outage_text(*standing->outage));
   const bool is_convicted =
       row.verdict == Verdict::kSuspect || row.verdict == Verdict::kHardwareErrors;
   part.add(
@@ -186,12 +203,12 @@ void list_failures(const std::vector<CardRun>& runs, Strings& lines) {
 
 }  // namespace
 
-Strings explain(const Suspicion& row, const std::string& local_cluster, bool draws_runs) {
+Strings explain(const Suspicion& row, const SuspectContext& context, bool draws_runs) {
   Strings lines = {fmt::format("{} in {}, {}: {}.", row.label(), row.cluster,
                                verdict_name(row.verdict), meaning_of(row))};
   tell_what_happened(row, lines);
   compare(row, lines);
-  tell_next_steps(row, local_cluster, lines);
+  tell_next_steps(row, context, lines);
   if (!draws_runs) return lines;
   for (const auto& [gpu, runs] : row.timelines) {
     lines.insert(lines.end(), {"", "Runs on " + gpu.label() +

@@ -44,6 +44,20 @@ size_t grave_rows(const SuspectAnswer& answer, const std::string& cluster) {
   });
 }
 
+std::string headline_of(const SuspectAnswer& answer, const std::string& cluster) {
+  if (const size_t grave = grave_rows(answer, cluster); grave > 0)
+    return fmt::format("{} to act on in {}.", counted(grave, "finding"), cluster);
+  const size_t faulty =
+      std::count_if(answer.rows.begin(), answer.rows.end(), [&](const Suspicion& row) {
+        return row.cluster == cluster && row.verdict == Verdict::kHardwareErrors &&
+               row.repaired_later == 0;
+      });
+  if (faulty == 0) return fmt::format("No suspect to show in {}.", cluster);
+  return fmt::format(
+      "{} in {} reported hardware errors, though the jobs' failures alone convict none.",
+      counted(faulty, "card"), cluster);
+}
+
 std::string xid_list(const Suspicion& row) {
   std::set<uint32_t> xids;
   for (const XidSighting& seen : row.xids) xids.insert(seen.xid);
@@ -87,10 +101,8 @@ Strings summarise(const SuspectAnswer& answer) {
   for (const auto& [cluster, examined] : answer.clusters) {
     const suspects::Ranking& ranking = examined.ranking;
     if (ranking.tally.runs == 0 || !examined.is_chosen) continue;
-    const size_t grave = grave_rows(answer, cluster);
     sentences.push_back(fmt::format(
-        "{} in {}. Compared {} of {} on {}, from {} to {}; {:.0f}% failed.",
-        grave == 0 ? "No suspect to show" : counted(grave, "finding") + " to act on", cluster,
+        "{} Compared {} of {} on {}, from {} to {}; {:.0f}% failed.", headline_of(answer, cluster),
         counted(ranking.tally.runs, "run"), counted(ranking.users, "user"), places_of(ranking),
         format_local_time(ranking.span.from), format_local_time(ranking.span.to),
         100. * ranking.tally.failures / ranking.tally.runs));
@@ -122,30 +134,31 @@ Strings shortcomings(const SuspectAnswer& answer) {
   return sentences;
 }
 
-std::string drain_command(const Suspicion& row, const std::string& local_cluster) {
-  if (!row.needs_action()) return "";
-  const std::string what = row.index ? fmt::format("GPU IDX {}", *row.index) : "whole node";
-  return drain_command(row.node, row.cluster, local_cluster,
-                       fmt::format("{} {} ({}): {} of {} failed{}", what, verdict_name(row.verdict),
-                                   row.label(), row.tally.failures, counted(row.tally.runs, "run"),
-                                   row.xids.empty() ? "" : ", Xid " + xid_list(row)));
+const health::Standing* SuspectContext::standing_of(const Suspicion& row) const {
+  return row.repaired_later != 0 ? nullptr
+                                 : find_standing(standings, row.cluster, row.node, row.index);
+}
+
+std::string SuspectContext::drain_command(const Suspicion& row) const {
+  const health::Standing* standing = standing_of(row);
+  return standing != nullptr ? cli::drain_command(*standing, local_cluster) : "";
 }
 
 // A job cannot ask for an index. One that holds the whole node can bind its tasks to them.
-std::string deciding_command(const Suspicion& row, const std::string& local_cluster) {
-  if (row.alternatives.empty() || row.node_gpus == 0 || drain_command(row, local_cluster).empty())
+std::string deciding_command(const Suspicion& row, const SuspectContext& context) {
+  if (row.alternatives.empty() || row.node_gpus == 0 || context.drain_command(row).empty())
     return "";
   Indices indices(row.node_gpus);
   std::iota(indices.begin(), indices.end(), 0);
   return fmt::format(
       "sbatch {0}{1}-w {2} --exclusive --gres=gpu:{3} -n{3} "
       "--wrap 'srun -l -K0 --gpu-bind=map_gpu:{4} PROGRAM'",
-      cluster_option(row.cluster, local_cluster),
+      cluster_option(row.cluster, context.local_cluster),
       is_plain(row.partition) ? "-p " + row.partition + " " : "", row.node, row.node_gpus,
       fmt::join(indices, ","));
 }
 
-std::string suspect_to_json(const Suspicion& row, const std::string& local_cluster) {
+std::string suspect_to_json(const Suspicion& row, const SuspectContext& context) {
   json::Builder out;
   out.object().text("cluster", row.cluster).text("node", row.node);
   if (row.index) out.integer("gpu_index", *row.index).text("gpu_id", row.gpu().id());
@@ -176,8 +189,9 @@ std::string suspect_to_json(const Suspicion& row, const std::string& local_clust
     out.text("kind", fault_name(health::fault_of_xid(seen.xid)));
     out.time_if("last_seen", seen.last).end();
   }
-  out.end().text_if("drain_command", drain_command(row, local_cluster));
-  out.text_if("deciding_command", deciding_command(row, local_cluster));
+  out.end().text_if("drain_command", context.drain_command(row));
+  out.text_if("deciding_command", deciding_command(row, context));
+  if (const health::Standing* standing = context.standing_of(row)) add_outage(out, *standing);
   if (!row.timelines.empty()) out.array("timeline");
   for (const auto& [gpu, runs] : row.timelines) {
     for (const auto& [slot, run, outcome] : runs) {

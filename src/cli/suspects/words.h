@@ -3,7 +3,7 @@
 // How a row of `suspects` is put to people and to programs.
 
 #include "cli/output/table.h"
-#include "query/suspect_search.h"
+#include "query/fleet.h"
 
 namespace gpuidx::cli {
 
@@ -18,16 +18,23 @@ Strings summarise(const SuspectAnswer& answer);
 // Why a verdict could not be expected, for each cluster where that is so.
 Strings shortcomings(const SuspectAnswer& answer);
 
-// Empty unless the row calls for it and its names are plain enough to paste into a shell.
-// `local_cluster` is the one that scontrol reaches without -M, if that is known.
-std::string drain_command(const Suspicion& row, const std::string& local_cluster);
+// What the next steps on a row depend on.
+struct SuspectContext {
+  std::string local_cluster;  // that Slurm's commands reach without -M, if that is known
+  std::vector<health::Standing> standings = {};
 
-// Likewise: a job that runs one task on each card of the node, where the row has alternatives.
-std::string deciding_command(const Suspicion& row, const std::string& local_cluster);
+  // Null if nothing is known of the present, or the row is about a card that has gone.
+  const health::Standing* standing_of(const Suspicion& row) const;
+  std::string drain_command(const Suspicion& row) const;
+};
+
+// Empty unless its names are safe to paste into a shell: a job that runs one task on each card of
+// the node, where the row has alternatives.
+std::string deciding_command(const Suspicion& row, const SuspectContext& context);
 
 // One screen on a row: what happened, what speaks against the users' code, and what to do.
-Strings explain(const Suspicion& row, const std::string& local_cluster, bool draws_runs);
+Strings explain(const Suspicion& row, const SuspectContext& context, bool draws_runs);
 
-std::string suspect_to_json(const Suspicion& row, const std::string& local_cluster);
+std::string suspect_to_json(const Suspicion& row, const SuspectContext& context);
 
 }  // namespace gpuidx::cli

@@ -14,7 +14,7 @@ void mark_sick_cards(Reader& store, const std::string& cluster, std::vector<watc
   std::set<Gpu> sick;
   NameSet silent;
   for (const health::Standing& standing :
-       health::assess(read_health_records(store, {{}, {cluster}}), now())) {
+       health::assess(read_present_health(store, {cluster}), now())) {
     if (standing.action <= health::Action::kWatch) continue;
     if (standing.is_node) {
       silent.insert(standing.card.gpu.node);

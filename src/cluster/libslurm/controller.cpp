@@ -25,6 +25,8 @@ std::string node_state_name(uint32_t state) {
 void add_node(json::Builder& out, const node_info_t& node) {
   out.object().text("name", node.name).text("state", node_state_name(node.node_state));
   out.text_if("reason", text_of(node.reason)).text("gres", text_of(node.gres));
+  out.time_if("reason_time", node.reason_time);
+  out.boolean("drained", (node.node_state & (NODE_STATE_DRAIN | NODE_STATE_FAIL)) != 0);
   out.text("gres_used", text_of(node.gres_used)).end();
 }
 
@@ -92,6 +94,14 @@ void add_job(json::Builder& out, const slurm_job_info_t& job, const Run& run,
   }
   out.end().text("gres_total", text_of(job.gres_total)).text("mail_user", text_of(job.mail_user));
   out.boolean("was_resized", job.resize_time >= job.start_time).end();
+}
+
+void add_if_drain(json::Builder& out, const slurm_job_info_t& job) {
+  if (job.user_id != 0 || text_of(job.name) != kDrainJob ||
+      (job.job_state & JOB_STATE_BASE) > JOB_SUSPENDED)
+    return;
+  out.object().integer("jobid", job_id_of(job)).time_if("submit", job.submit_time);
+  out.text("reservation", text_of(job.resv_name)).text("comment", text_of(job.comment)).end();
 }
 
 void add_ended_runs(json::Builder& out, const slurm_job_info_t& job, const std::string& cluster) {
@@ -164,6 +174,8 @@ std::string describe_controller(const SlurmConf& conf) {
       add_job(out, job, running_run(job, cluster, time), nodes);
     }
   }
+  out.end().array("drains");
+  for (uint32_t i = 0; i < jobs->record_count; ++i) add_if_drain(out, jobs->job_array[i]);
   out.end().array("ended");
   for (uint32_t i = 0; i < jobs->record_count; ++i) {
     if ((jobs->job_array[i].job_state & JOB_REVOKED) == 0)

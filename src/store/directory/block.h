@@ -14,7 +14,7 @@ namespace gpuidx::directory {
 
 // An index of another version counts as missing. Raise the number for any change in what an index
 // holds, other than to the table of a run's fields.
-inline const uint32_t kIndexVersion = 2 + row_layout();
+inline const uint32_t kIndexVersion = 3 + row_layout();
 
 // What is known of a part of a data file without reading further.
 struct Summary {

@@ -18,8 +18,10 @@ constexpr size_t kRowsWorthOneRead = 128;
 // Whether the names alone show that a month holds nothing in the window. A run is stored under a
 // time that need not be its start, so months of runs are always opened.
 bool can_pass_over(Kind kind, const std::string& month, const Strings& files,
-                   const Window& window) {
+                   const RowFinder& search) {
   if (kind == Kind::kRun) return false;
+  if (month < utc_month(search.starts_from(), '-')) return true;
+  const Window& window = search.window();
   const auto is_short = [](const std::string& path) { return ends_with(path, kShortSuffix); };
   return month > utc_month(window.to, '-') || (month < utc_month(window.from - kDay, '-') &&
                                                std::all_of(files.begin(), files.end(), is_short));
@@ -102,7 +104,7 @@ class DirectoryReader : public Reader {
     const std::string directory = open_kind(kind, as_owner);
     for (const std::string& month : list_months(directory)) {
       const Strings files = list_data_files(directory + "/" + month);
-      if (can_pass_over(kind, month, files, search.window())) continue;
+      if (can_pass_over(kind, month, files, search)) continue;
       std::vector<DataFile> data_files;
       data_files.reserve(files.size());
       for (const std::string& path : files) data_files.emplace_back(kind, path);

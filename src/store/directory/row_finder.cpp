@@ -47,7 +47,9 @@ RowFinder::RowFinder(const RunFilter& filter) : window_(filter.window) {
   std::sort(id_words_.begin(), id_words_.end());
 }
 
-RowFinder::RowFinder(const RecordFilter& filter) : window_(filter.window) {
+RowFinder::RowFinder(const RecordFilter& filter)
+    : window_(filter.window), starts_from_(filter.starts_from) {
+  require(kGpuTerms, filter.events);
   require(kJobTerms, filter.jobids);
   require(kNodeTerms, filter.nodes);
   if (!filter.having.empty()) require(kTagTerms, Strings{filter.having});
@@ -61,7 +63,8 @@ Rows RowFinder::rows_of(DataFile& file, Block& block) const {
     wanted &= rows_with(file.column(block, column), terms);
     if (wanted.none()) return {};
   }
-  const bool is_inside = window_.from <= summary.earliest && summary.latest <= window_.to;
+  const bool is_inside =
+      std::max(window_.from, starts_from_) <= summary.earliest && summary.latest <= window_.to;
   const Window window{RowLine::narrow(window_.from), RowLine::narrow(window_.to)};
   const std::string lines = is_inside ? "" : file.column(block, kLines);
   const std::string ids = id_words_.empty() ? "" : file.column(block, kIds);
@@ -71,7 +74,8 @@ Rows RowFinder::rows_of(DataFile& file, Block& block) const {
     if (!ids.empty() && !has(id_words_, item_at<RowId>(ids, row).words[0])) continue;
     if (!is_inside) {
       const auto line = item_at<RowLine>(lines, row);
-      if (!window.touches(line.start, line.end)) continue;
+      if (!window.touches(line.start, line.end) || line.start < RowLine::narrow(starts_from_))
+        continue;
     }
     rows.push_back(row);
   }

@@ -16,6 +16,7 @@ class RowFinder {
   explicit RowFinder(const RecordFilter& filter);
 
   const Window& window() const { return window_; }
+  Time starts_from() const { return starts_from_; }
   Rows rows_of(DataFile& file, Block& block) const;
 
  private:
@@ -24,6 +25,7 @@ class RowFinder {
   void require(Column column, const Items& items);
 
   Window window_;
+  Time starts_from_ = 0;
   std::vector<std::pair<Column, std::vector<Term>>> required_;
   std::vector<uint32_t> id_words_;  // the first word of each RowId asked for, sorted
 };

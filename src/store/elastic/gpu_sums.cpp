@@ -48,6 +48,10 @@ std::optional<Selection> select_exactly(const RunFilter& filter, const Grouping&
   }
   if (!can_search_for(filter.except_run_ids)) return std::nullopt;
   if (!filter.except_run_ids.empty()) unwanted.push_back(text_in("run_id", filter.except_run_ids));
+  if (filter.skips_drains) {
+    unwanted.push_back(
+        all_of({text_maybe_in("username", {kDrainUser}), text_maybe_in("job_name", {kDrainJob})}));
+  }
   both.push_back(none_of(unwanted));
   return Selection{all_of({is_own(), all_of(both)}),
                    all_of({text_in("job_index", {jobs.indices()}), all_of(both)})};

@@ -15,6 +15,12 @@ Clause record_query(Kind kind, const RecordFilter& filter, const std::string& jo
     clauses.push_back(number_in("jobid", filter.jobids));
   }
   if (!filter.having.empty()) clauses.push_back(exists(filter.having));
+  if (filter.starts_from != 0) clauses.push_back(time_from("@start", filter.starts_from));
+  if (!filter.events.empty()) {
+    clauses.push_back(
+        any_of({number_in("xid", numeric_ids(filter.events)), text_maybe_in("event", filter.events),
+                text_maybe_in("ends", filter.events)}));
+  }
   return all_of(clauses);
 }
 

@@ -42,6 +42,8 @@ std::string to_json(const Question& question) {
   out.boolean("whole", question.detail == Detail::kWhole).text("having", question.records.having);
   add_list(out, "clusters", is_of_runs ? question.runs.clusters : question.records.clusters);
   add_list(out, "nodes", is_of_runs ? question.runs.nodes : question.records.nodes);
+  add_list(out, "events", question.records.events);
+  out.integer("starts_from", question.records.starts_from);
   for (const auto& [key, member] : kRunLists) add_list(out, key, question.runs.*member);
   NameSet jobs;
   for (const JobSelector& job : question.runs.jobs) jobs.insert(std::to_string(job.id));
@@ -64,7 +66,13 @@ Question question_from_json(std::string_view line) {
   runs.clusters = list_in(value, "clusters");
   runs.nodes = list_in(value, "nodes");
   for (const auto& [key, member] : kRunLists) runs.*member = list_in(value, key);
-  question.records = {runs.window, runs.clusters, runs.nodes, {}, json::text(value, "having")};
+  question.records = {runs.window,
+                      runs.clusters,
+                      runs.nodes,
+                      {},
+                      json::text(value, "having"),
+                      list_in(value, "events"),
+                      time("starts_from")};
   for (const std::string& job : list_in(value, "jobs")) {
     const auto id = to_uint32(job);
     if (!id) fail("'{:.40}' is no job id", job);

@@ -8,6 +8,7 @@ cluster_tests_SOURCES += \
 	%D%/report_test.cpp \
 	%D%/stored_cards_test.cpp \
 	%D%/stored_figures_test.cpp \
+	%D%/stored_fleet_test.cpp \
 	%D%/stored_job_page_test.cpp \
 	%D%/stored_jobs_test.cpp \
 	%D%/stored_limits_test.cpp \
@@ -20,6 +21,11 @@ cluster_tests_SOURCES += \
 	%D%/watchdog_test.cpp
 
 if HAVE_LIBSLURM
-cluster_tests_SOURCES += %D%/adoption_test.cpp %D%/idle_loop_test.cpp \
-	%D%/live_test.cpp %D%/live_unknown_test.cpp %D%/slurmdbd_test.cpp
+cluster_tests_SOURCES += \
+	%D%/adoption_test.cpp \
+	%D%/drain_test.cpp \
+	%D%/idle_loop_test.cpp \
+	%D%/live_test.cpp \
+	%D%/live_unknown_test.cpp \
+	%D%/slurmdbd_test.cpp
 endif

@@ -125,8 +125,12 @@ Test(demo, shows_the_prologs_indices_finds_the_bad_gpu_and_the_idle_start_and_cl
   require_equal(verdicts.size(), 1);
   require_contains(verdicts[0], "gpu03:2");
   for (const char* part :
-       {"SN-gpu03-2", "Xid 48", "GPU hours: 0 of its", "Reason='gpuidx: GPU IDX 2"})
+       {"SN-gpu03-2", "Xid 48", "GPU hours: 0 of its", "gpuidx drain gpu03:2 --act"})
     require_contains(section(output, "What needs attention"), part);
+  for (const char* part :
+       {"gpu03:2 is out of service", "3 held, 1 down or drained", "OK: 1 GPU out"})
+    require_contains(section(output, "One card leaves"), part);
+  require_contains(section(output, "The card is mended"), "resumed by ");
   require_contains(section(output, "A job died"),
                    "It was the hardware: gpu04:1 fell off the bus (Xid 79)");
   require_contains(section(output, "A job looks busy"), "Look at gpu02:3 first");

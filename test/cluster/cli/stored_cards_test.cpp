@@ -56,7 +56,7 @@ Test(stored_cards, a_suspect_that_moves_to_another_index_is_named_there_with_its
     require_equal(rows.status, 2);
     const std::string text = ask_of_cards(store, "suspects --gpu n3:1 --timeline").out;
     require_contains(text, "Was in       n3:2 until 2026-03-12T00:00:00\n");
-    require_contains(text, "Reason='gpuidx: GPU IDX 1 suspect");
+    require_contains(text, "gpuidx drain n3:1 --act");
     require_contains(text, "  2026-03-10  XXXXXX\n");
     require_contains(ask_of_cards(store, "card n3:1").out, "60 of its 60 runs failed");
 

@@ -297,7 +297,8 @@ Test(stored_job_page, every_measured_run_gets_a_verdict_and_options) {
 Test(stored_job_page, help_has_each_command_once_and_a_slip_gets_a_suggestion) {
   require_equal(
       gpuidx("--help | sed -n '/^Usage/,$p' | grep -oP '^  \\K\\w+|^[A-Z][\\w ]+:$' | xargs").out,
-      "Jobs: job jobs usage common Cards: card health suspects The cluster: who idle watchdog "
+      "Jobs: job jobs usage common Cards: card health suspects drain resume The cluster: who idle "
+      "watchdog "
       "report metrics "
       "Running gpuidx: check status verify setup census serve import export prune forget\n");
   for (const auto& [slip, meant] : {std::pair("helth", "health"),

@@ -140,7 +140,7 @@ Test(stored_unknown, a_card_that_has_since_been_replaced_is_not_flagged) {
   store_records(scratch.path(), {card(Fleet::day(0), "GPU-old")});
   const std::string window = " -S 2026-03-01 -E 2026-03-11 --store " + scratch.path();
   require_contains(gpuidx("report --html" + window).out, "n3:2 (suspect)");
-  require_contains(gpuidx("suspects" + window).out, "State=DRAIN");
+  require_contains(gpuidx("suspects" + window).out, "gpuidx drain");
 
   store_records(scratch.path(), {card(Fleet::day(20), "GPU-new")});
   const std::string page = gpuidx("report --html" + window).out;
@@ -149,7 +149,7 @@ Test(stored_unknown, a_card_that_has_since_been_replaced_is_not_flagged) {
   const Result suspects = gpuidx("suspects" + window);
   require_equal(suspects.status, 0);
   require_contains(suspects.out, "GPU-old");
-  require_lacks(suspects.out, "State=DRAIN");
+  require_lacks(suspects.out, "gpuidx drain");
 }
 
 }  // namespace gpuidx::test

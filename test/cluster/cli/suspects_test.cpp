@@ -100,7 +100,7 @@ Test(stored_suspects, both_stores_lead_from_steps_and_xids_to_one_screen_on_the_
     require_equal(json::integer(rows[0], "failures_after_errors").value_or(0), 1);
     const std::string text = ask_suspects(store, "--gpu n3:2").out;
     require(lines_of(text).size() <= 30, text);
-    require_contains(text, " runs failed, Xid 79'\n");
+    require_contains(text, "gpuidx drain n3 --act\n");
     require_contains(text, "gpuidx card n3:2\n");
   }
 }
@@ -139,7 +139,7 @@ Test(stored_suspects, filters_choose_rows_and_leave_the_comparison) {
   require_lacks(ask_suspects(store, "--gpu n3:2").out, "XXX");
   const std::string text = ask_suspects(store, "--gpu n3:2 --timeline").out;
   require_contains(text, "  2026-03-10  XXXXXX\n");
-  require_contains(text, "scontrol update NodeName=n3 State=DRAIN");
+  require_contains(text, "gpuidx drain n3:2 --act");
 }
 
 Test(stored_suspects, clears_nothing_that_it_has_not_judged) {
@@ -185,7 +185,7 @@ Test(stored_suspects, keeps_clusters_apart_and_forgets_a_replaced_card) {
   store_runs(store, fleet.runs);
   require_equal(verdicts_in(store, "--gpu n3:2"), "lab|n3:2|suspect east|n3:2|no sign");
   const std::string text = ask_suspects(store, "--gpu n3:2 --timeline").out;
-  require_contains(text, "scontrol -M lab update");
+  require_contains(text, "gpuidx drain -M lab n3:2");
   require_contains(text, "eve\\x1b[2J");
   require_lacks(text, "\x1b");
   require_contains(ask_suspects(store, "--repaired n3@now --record").err, "choose one with -M");

@@ -47,7 +47,7 @@ Test(health, a_free_card_falls_off_the_bus_and_a_collector_stops) {
   require_contains(cluster.output_of(local + "h2"), "UNKNOWN");
 
   require_equal(cluster.output_of("sinfo -h -t drain -o %N"), "");
-  cluster.output_of("{ gpuidx health || true; } | grep -o 'scontrol .*' | sh");
+  cluster.output_of("{ gpuidx health || true; } | grep -o 'gpuidx drain .*' | sh");
   const std::string reason = cluster.output_of("sinfo -h -t drain -o '%N %E'");
   for (const char* part : {"h1 gpuidx: GPU IDX 1", "SN-B", "reboot"})
     require_contains(reason, part);

@@ -88,11 +88,26 @@ Test(card_history, a_slot_is_known_only_while_its_card_is_there) {
   require_equal(uuid_at(records, "n2:0", 200), "A at A");
 }
 
+Test(card_history, a_card_that_has_vanished_stays_listed_until_it_is_accounted_for) {
+  const auto after = [](const std::vector<Card>& more, const Strings& uuids) {
+    health::Records records = without_card_a();
+    records.cards.insert(records.cards.end(), more.begin(), more.end());
+    records.collectors = {report_of_n1(400, uuids)};
+    return actions_in(records, 400);
+  };
+  require_equal(health::assess(without_card_a(), 250).at(0).cause,
+                "the card that was IDX 0 has vanished (A)");
+  require_equal(after({}, {"B"}), "n1 watch, n1 watch");
+  require_equal(after({seen_in("n1:2", 300, "D")}, {"B", "C", "D"}), "");
+  require_equal(after({seen_in("n2:0", 300, "A")}, {"B", "C"}), "");
+  require_equal(after({{"lab", {"n1", 0}, 300, "manual"}}, {"B", "C"}), "");
+}
+
 Test(card_history, an_xid_follows_a_renumbered_card_but_only_damage_goes_to_another_node) {
   health::Records records = without_card_a();
   records.events = {{"lab", {"n1", 1}, "B", 150, "xid", 48},
                     {"lab", {"n1", 2}, "C", 150, "row_remap_failed"}};
-  require_equal(actions_in(records, 260), "n1:1 replace, n1:0 reset");
+  require_equal(actions_in(records, 260), "n1:1 replace, n1:0 reset, n1 watch");
   records.collectors.clear();
   records.cards.push_back(seen_in("n2:0", 300, "B"));
   records.cards.push_back(seen_in("n2:1", 300, "C"));

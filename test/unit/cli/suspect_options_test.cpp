@@ -26,29 +26,20 @@ Test(suspects_options, repairs_name_cards_nodes_or_the_selection) {
 }
 
 Test(suspects_options, the_drain_command_is_safe_or_absent) {
-  Suspicion row;
-  row.verdict = suspects::Verdict::kSuspect;
-  row.cluster = "lab";
-  row.node = "gpu-01.a";
-  row.index = 2;
-  row.tally = {14, 13};
-  row.xids = {{2, 79, 0}};
-  require_equal(cli::drain_command(row, "lab"),
-                "scontrol update NodeName=gpu-01.a State=DRAIN "
-                "Reason='gpuidx: GPU IDX 2 suspect (gpu-01.a:2): 13 of 14 runs failed, Xid 79'");
-  require_equal(cli::drain_command("n1", "lab", "", "it's \\ \"bad\"!\n"),
-                "scontrol update NodeName=n1 State=DRAIN Reason='gpuidx: it_s _ _bad___'");
-  require_contains(cli::drain_command(row, "other"), "scontrol -M lab update ");
+  health::Standing card{{"lab", {"gpu-01.a", 2}}, false, health::Action::kDrain};
+  require_equal(cli::drain_command(card, "lab"), "gpuidx drain gpu-01.a:2 --act");
+  require_equal(cli::drain_command(card, "other"), "gpuidx drain -M lab gpu-01.a:2 --act");
+  card.problems = {{"lab", card.card.gpu, "", 1, "xid", 79}};
+  require_equal(cli::drain_command(card, "lab"), "gpuidx drain gpu-01.a --act");
   for (const char* node :
        {"n1;true", "$(true)", "n1 n2", "n1,n2", "n[1-9]", "all", "n'", "n1\n", ""}) {
-    row.node = node;
-    require_equal(cli::drain_command(row, "lab"), "");
+    card.card.gpu.node = node;
+    require_equal(cli::drain_command(card, "lab"), "");
   }
-  row.node = "n1";
-  row.cluster = "a b";
-  require_equal(cli::drain_command(row, "lab"), "");
-  row.verdict = suspects::Verdict::kOneUser;
-  require_equal(cli::drain_command(row, ""), "");
+  card.card = {"a b", {"n1", 2}};
+  require_equal(cli::drain_command(card, "lab"), "");
+  card.outage.emplace();
+  require_equal(cli::drain_command(card, ""), "");
 }
 
 }  // namespace gpuidx::test
