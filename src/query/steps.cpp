@@ -23,18 +23,6 @@ constexpr const char* kNoSteps =
 
 using JobKey = std::pair<std::string, uint32_t>;
 
-std::vector<Step> read_steps(RunQuery& query, const std::vector<Run>& runs) {
-  const RunFilter& filter = query.filter();
-  RecordFilter records{filter.window, filter.clusters};
-  if (filter.picks_runs() || !filter.nodes.empty() || !filter.gpus.empty()) {
-    for (const JobSelector& job : filter.jobs) records.jobids.insert(job.id);
-    for (const Run& run : runs) records.jobids.insert(run.jobid);
-    if (records.jobids.empty()) return {};
-  }
-  query.warn_if_pruned(Kind::kStep);
-  return read_all(query.store(), Kind::kStep, records, step_from_json);
-}
-
 // The run during which the step started; a stand-in if the store lacks it.
 Run run_of(const Step& step, const std::multimap<JobKey, const Run*>& runs) {
   const Run* nearest = nullptr;
@@ -71,29 +59,85 @@ GpuAllocation gpus_of(const Step& step, const Run& run) {
   return holds;
 }
 
-std::vector<RunOrStep> joined(std::vector<Step> steps, const std::vector<Run>& runs) {
-  std::multimap<JobKey, const Run*> by_job;
-  for (const Run& run : runs) by_job.emplace(JobKey(run.cluster, run.jobid), &run);
-  std::vector<RunOrStep> parts;
-  const auto whole_step = [](const RunOrStep& part) {
-    return part.cluster + part.run_id + part.label();
-  };
-  NameSet failed;
-  for (Step& step : steps) {
-    Run run = run_of(step, by_job);
-    run.gpu_alloc = gpus_of(step, run);
-    run.nodes = step.node;
-    run.start = step.start;
-    run.end = step.end;
-    run.exit_code = step.exit_code;
-    run.incomplete.clear();
-    parts.push_back({std::move(run), std::make_shared<Step>(std::move(step))});
-    if (parts.back().step->has_failed()) failed.insert(whole_step(parts.back()));
-  }
-  for (RunOrStep& part : parts)
-    part.state = failed.count(whole_step(part)) != 0 ? State::kFailed : State::kCompleted;
-  return parts;
+RunOrStep as_part_of(const Run& whole, Step step) {
+  Run run = whole;
+  run.gpu_alloc = gpus_of(step, whole);
+  run.nodes = step.node;
+  run.start = step.start;
+  run.end = step.end;
+  run.exit_code = step.exit_code;
+  run.incomplete.clear();
+  return {std::move(run), std::make_shared<Step>(std::move(step))};
 }
+
+std::vector<Run> runs_in_order(RunQuery& query, Detail detail) {
+  std::vector<Run> runs;
+  SortedRuns(query, detail).for_each([&](const Run& run) { runs.push_back(run); });
+  return runs;
+}
+
+// The steps of a query's runs. They are read twice rather than kept: first to see which have
+// failed on any node.
+class StepScan {
+ public:
+  StepScan(RunQuery& query, Detail detail, bool wants_only_failed)
+      : store_(query.store()), records_{query.filter().window, query.filter().clusters} {
+    RunFilter filter = query.filter();
+    const bool picks = filter.picks_runs() || !filter.nodes.empty() || !filter.gpus.empty();
+    if (picks) {
+      runs_ = runs_in_order(query, detail);
+      for (const JobSelector& job : filter.jobs) records_.jobids.insert(job.id);
+      for (const Run& run : runs_) records_.jobids.insert(run.jobid);
+      if (records_.jobids.empty()) return;
+    }
+    query.warn_if_pruned(Kind::kStep);
+    store_.records(Kind::kStep, records_, [&](const json::Value& record) {
+      has_steps_ = true;
+      if (Step step = step_from_json(record); step.has_failed()) failed_.push_back(std::move(step));
+    });
+    is_narrowed_ = wants_only_failed && has_steps_;
+    if (is_narrowed_) {
+      records_.jobids.clear();
+      for (const Step& step : failed_) records_.jobids.insert(step.jobid);
+      for (const uint32_t id : records_.jobids) filter.jobs.push_back({id, {}, std::nullopt});
+    }
+    if (picks || (is_narrowed_ && failed_.empty())) return;
+    RunQuery of_steps = query.with_filter(filter);
+    runs_ = runs_in_order(of_steps, detail);
+  }
+
+  const std::vector<Run>& runs() const { return runs_; }
+  bool has_steps() const { return has_steps_; }
+
+  void for_each(const RunOrStepVisitor& visit) const {
+    if (!has_steps_ || (is_narrowed_ && failed_.empty())) return;
+    std::multimap<JobKey, const Run*> by_job;
+    for (const Run& run : runs_) by_job.emplace(JobKey(run.cluster, run.jobid), &run);
+    const auto whole_step = [](const RunOrStep& part) {
+      return part.cluster + part.run_id + part.label();
+    };
+    NameSet failed;
+    for (const Step& step : failed_)
+      failed.insert(whole_step(as_part_of(run_of(step, by_job), step)));
+    store_.records(Kind::kStep, records_, [&](const json::Value& record) {
+      Step step = step_from_json(record);
+      const Run whole = run_of(step, by_job);
+      RunOrStep part = as_part_of(whole, std::move(step));
+      part.state = part.step->has_failed() || failed.count(whole_step(part)) != 0
+                       ? State::kFailed
+                       : State::kCompleted;
+      visit(whole, std::move(part));
+    });
+  }
+
+ private:
+  Reader& store_;
+  RecordFilter records_;
+  std::vector<Run> runs_;
+  std::vector<Step> failed_;
+  bool has_steps_ = false;
+  bool is_narrowed_ = false;  // to the jobs of the failed steps
+};
 
 const char* why_no_steps(Reader& store, const std::vector<Run>& runs) {
   if (runs.empty()) return "no run matches";
@@ -190,33 +234,37 @@ RunFilter filter_for_jobs(RunFilter filter, const StepSelection& selection) {
   return filter;
 }
 
-std::vector<RunOrStep> find_runs_and_steps(RunQuery& query, const RunFilter& filter,
-                                           const StepSelection& selection, Detail detail) {
-  std::vector<Run> runs;
-  SortedRuns(query, detail).for_each([&](const Run& run) { runs.push_back(run); });
-  std::vector<RunOrStep> found;
-  if (!selection.wants_all && selection.named.empty()) {
-    found.reserve(runs.size());
-    for (Run& run : runs) found.push_back({std::move(run), nullptr});
-    return found;
-  }
+void for_each_run_and_step(RunQuery& query, const RunFilter& filter, const StepSelection& selection,
+                           Detail detail, const RunOrStepVisitor& visit) {
+  if (!selection.wants_all && selection.named.empty())
+    return SortedRuns(query, detail).for_each([&](const Run& run) { visit(run, {run, nullptr}); });
 
   NamedSteps named(selection.named);
   const auto is_whole = [&](const Run& run) {
     return filter.jobs.empty() || selection.whole.any_matches(run);
   };
-  std::vector<RunOrStep> steps = joined(read_steps(query, runs), runs);
-  if (selection.wants_all && steps.empty()) warn(why_no_steps(query.store(), runs));
-  for (RunOrStep& part : steps) {
+  const StepScan steps(query, detail,
+                       selection.named.empty() && !filter.allows_state(State::kCompleted));
+  if (selection.wants_all && !steps.has_steps()) warn(why_no_steps(query.store(), steps.runs()));
+  steps.for_each([&](const Run& whole, RunOrStep part) {
     const bool is_wanted = named.takes(part) || (selection.wants_all && is_whole(part));
-    if (is_wanted && filter.matches(part)) found.push_back(std::move(part));
-  }
-  for (Run& run : runs) {
+    if (is_wanted && filter.matches(part)) visit(whole, std::move(part));
+  });
+  for (const Run& run : steps.runs()) {
     const bool is_wanted = named.stands_in(run) || (!selection.wants_all && is_whole(run));
-    if (is_wanted && filter.matches(run)) found.push_back({std::move(run), nullptr});
+    if (is_wanted && filter.matches(run)) visit(run, {run, nullptr});
   }
   named.warn_of_missing();
-  std::stable_sort(found.begin(), found.end(), is_listed_before);
+}
+
+std::vector<RunOrStep> find_runs_and_steps(RunQuery& query, const RunFilter& filter,
+                                           const StepSelection& selection, Detail detail) {
+  std::vector<RunOrStep> found;
+  for_each_run_and_step(
+      query, filter, selection, detail,
+      [&](const Run& /*whole*/, RunOrStep part) { found.push_back(std::move(part)); });
+  if (selection.wants_all || !selection.named.empty())
+    std::stable_sort(found.begin(), found.end(), is_listed_before);
   return found;
 }
 

@@ -23,8 +23,15 @@ struct StepSelection {
   JobSelectors whole;      // the jobs that -j names without a step
 };
 
-// Sorted by cluster, job and start. The filter's states, nodes and GPUs apply to the steps. A named
+// Gets each with the run that it is, or is a step of.
+using RunOrStepVisitor = std::function<void(const Run& whole, RunOrStep)>;
+
+// The filter's states, nodes and GPUs apply to the steps, which come in no stated order. A named
 // step of a job without step records gives its job, with a warning.
+void for_each_run_and_step(RunQuery& query, const RunFilter& filter, const StepSelection& selection,
+                           Detail detail, const RunOrStepVisitor& visit);
+
+// The same, sorted by cluster, job and start.
 std::vector<RunOrStep> find_runs_and_steps(RunQuery& query, const RunFilter& filter,
                                            const StepSelection& selection, Detail detail);
 
