@@ -62,7 +62,7 @@ void add_reported_damage(const std::vector<HealthEvent>& problems,
 }
 
 health::Cost count_cost(const SiteConfig& site, const health::CardHistory& history,
-                        const Life& life) {
+                        const Life& life, const std::vector<HealthEvent>& events) {
   RunFilter runs;
   NameSet nodes;
   runs.skips_drains = true;
@@ -77,7 +77,7 @@ health::Cost count_cost(const SiteConfig& site, const health::CardHistory& histo
   for (const Kind kind : {Kind::kStep, Kind::kHealth}) query.warn_if_pruned(kind);
   std::vector<Run> its_runs;
   RecordFilter of_wide_runs{runs.window, runs.clusters};
-  RecordFilter of_their_nodes{{runs.window.from}, runs.clusters, nodes};
+  RecordFilter of_their_nodes{{runs.window.from}, runs.clusters};
   // Not for_each, which would take a card that no job has held for a slip of the hand.
   query.store().runs(query.stored_filter(), Detail::kBrief, [&](const Run& run) {
     its_runs.push_back(run);
@@ -87,8 +87,14 @@ health::Cost count_cost(const SiteConfig& site, const health::CardHistory& histo
   });
 
   suspects::ClusterReports reports;
-  for (const HealthEvent& event : read_incriminating_events(query.store(), of_their_nodes))
-    reports[event.cluster].add(event);
+  for (const HealthEvent& event : events) {
+    if (nodes.count(event.gpu.node) != 0) reports[event.cluster].add(event);
+  }
+  for (const std::string& node : nodes) of_their_nodes.nodes.erase(node);
+  if (!of_their_nodes.nodes.empty()) {
+    for (const HealthEvent& event : read_incriminating_events(query.store(), of_their_nodes))
+      reports[event.cluster].add(event);
+  }
   std::vector<Step> failed;
   query.store().records(Kind::kStep, {runs.window, runs.clusters, nodes}, [&](const auto& record) {
     if (Step step = step_from_json(record); step.has_failed()) failed.push_back(std::move(step));
@@ -124,14 +130,15 @@ NameSet nodes_of_card(Reader& store, const NameSet& clusters, const std::string&
 }
 
 health::Standing present_standing(const SiteConfig& site, Reader& store, const Card& card,
-                                  bool with_suspects) {
+                                  const health::Records& history, bool with_suspects) {
   const bool sees_all = store.shows_everyone();
   const std::vector<health::Standing> standings =
       look_at_fleet(store, {{card.cluster},
                             {card.gpu.node},
                             ask_for_service(site, store, {card.cluster}),
                             with_suspects && sees_all ? usual_suspects(store, {card.cluster}).rows
-                                                      : std::vector<Suspicion>()});
+                                                      : std::vector<Suspicion>(),
+                            &history});
   const health::Standing* own =
       find_standing(standings, card.cluster, card.gpu.node, card.gpu.index);
   if (own != nullptr) return *own;
@@ -160,8 +167,9 @@ std::vector<const Stay*> stays_named(const health::CardHistory& history, const s
 std::vector<CardPage> find_card_pages(const SiteConfig& site, const NameSet& clusters,
                                       const std::string& name, bool with_suspects) {
   const auto store = open_reader(site.store, warn_incomplete);
-  const auto history = std::make_shared<health::CardHistory>(
-      read_health_records(*store, {{}, clusters, nodes_of_card(*store, clusters, name)}));
+  const health::Records records =
+      read_health_records(*store, {{}, clusters, nodes_of_card(*store, clusters, name)});
+  const auto history = std::make_shared<health::CardHistory>(records);
   if (stays_named(*history, name).empty())
     *history = health::CardHistory({cards_from_runs(*store, clusters, the_one_gpu(name))});
   std::vector<CardPage> pages;
@@ -169,7 +177,7 @@ std::vector<CardPage> find_card_pages(const SiteConfig& site, const NameSet& clu
     const Life& life = *last->life;
     CardPage& page = pages.emplace_back(CardPage{history, life.card, life.stays, life.events,
                                                  predecessors_of(*last, *history),
-                                                 count_cost(site, *history, life)});
+                                                 count_cost(site, *history, life, records.events)});
     page.card.cluster = last->card.cluster;
     page.card.gpu = last->card.gpu;
     RecordFilter places;
@@ -180,7 +188,7 @@ std::vector<CardPage> find_card_pages(const SiteConfig& site, const NameSet& clu
       return !action.gpu_index || stay == nullptr || stay->life != &life;
     });
     if (last->until != 0) continue;
-    page.now = present_standing(site, *store, page.card, with_suspects);
+    page.now = present_standing(site, *store, page.card, records, with_suspects);
     add_reported_damage(page.now->problems, page.events);
   }
   return pages;

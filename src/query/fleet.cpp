@@ -13,12 +13,12 @@ namespace {
 using health::Standing;
 
 // A census states every node anew each month, but a retired one only once.
-std::vector<Capacity> read_latest_capacities(Reader& store, const NameSet& clusters,
+std::vector<Capacity> read_latest_capacities(Reader& store, RecordFilter older,
                                              const health::Records& known) {
-  RecordFilter recent{{}, clusters};
+  RecordFilter recent = older;
   recent.starts_from = now() - 32 * kDay;
   std::vector<Capacity> records = read_all(store, Kind::kCapacity, recent, capacity_from_json);
-  RecordFilter older{{}, clusters};
+
   if (records.empty()) return read_all(store, Kind::kCapacity, older, capacity_from_json);
   for (const Card& card : known.cards) older.nodes.insert(card.gpu.node);
   for (const CollectorReport& report : known.collectors) older.nodes.insert(report.node);
@@ -171,9 +171,11 @@ std::vector<Action> open_drains(const std::vector<Action>& actions) {
 
 std::vector<Standing> look_at_fleet(Reader& store, const FleetQuestion& question) {
   const RecordFilter filter{{}, question.clusters, question.nodes};
-  health::Records records = read_present_health(store, filter.clusters, filter.nodes);
+  health::Records records = question.history != nullptr
+                                ? present_part_of(*question.history)
+                                : read_present_health(store, filter.clusters, filter.nodes);
   add_slow_cards(store, filter, records);
-  records.capacities = read_latest_capacities(store, filter.clusters, records);
+  records.capacities = read_latest_capacities(store, filter, records);
   FleetLook look(health::assess(records, now()), question.live);
   for (const Suspicion& row : question.suspects) {
     if (row.needs_action()) look.add_suspect(row);

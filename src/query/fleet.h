@@ -15,6 +15,7 @@ struct FleetQuestion {
   // Without slurmctld's word, nothing counts as out of service.
   const std::optional<LiveCluster>& live;
   const std::vector<Suspicion>& suspects;
+  const health::Records* history = nullptr;  // of those nodes, if it has been read already
 };
 
 // slurmctld's word, where it has a part in the answer. Warns if it is not given.

@@ -16,16 +16,18 @@ constexpr Time kRecentEvents = 7 * kDay;
 
 // Widens the filter to the nodes on which the cards of its own have been.
 health::Records read_cards_of(Reader& store, RecordFilter& filter) {
-  health::Records records{
-      read_all(store, Kind::kCard, {filter.window, filter.clusters}, card_from_json)};
-  NameSet uuids;
+  health::Records records{read_all(store, Kind::kCard, filter, card_from_json)};
+  RecordFilter anywhere{filter.window, filter.clusters};
   for (const Card& card : records.cards) {
-    if (filter.nodes.count(card.gpu.node) != 0 && !card.uuid.empty()) uuids.insert(card.uuid);
+    if (!filter.nodes.empty() && !card.uuid.empty()) anywhere.keys.insert(card.uuid);
   }
-  for (const Card& card : records.cards) {
-    if (uuids.count(card.uuid) != 0) filter.nodes.insert(card.gpu.node);
+  if (!anywhere.keys.empty()) {
+    const size_t named = filter.nodes.size();
+    for (const Card& card : read_all(store, Kind::kCard, anywhere, card_from_json))
+      filter.nodes.insert(card.gpu.node);
+    if (filter.nodes.size() > named)
+      records.cards = read_all(store, Kind::kCard, filter, card_from_json);
   }
-  drop_if(records.cards, [&](const Card& card) { return !allows(filter.nodes, card.gpu.node); });
   records.collectors = read_all(store, Kind::kCollector, filter, collector_report_from_json);
   return records;
 }
@@ -62,13 +64,23 @@ health::Records read_present_health(Reader& store, const NameSet& clusters, cons
   for (const Card& card : records.cards) unreported.nodes.insert(card.gpu.node);
   for (const CollectorReport& report : records.collectors) unreported.nodes.erase(report.node);
   if (!unreported.nodes.empty()) add_events(store, unreported, records);
-  damage.events = health::damage_events();
+  damage.keys = health::damage_events();
   add_events(store, damage, records);
   return records;
 }
 
+health::Records present_part_of(health::Records records) {
+  NameSet reported;
+  for (const CollectorReport& report : records.collectors) reported.insert(report.node);
+  drop_if(records.events, [&, recent = now() - kRecentEvents](const HealthEvent& event) {
+    return event.time < recent && reported.count(event.gpu.node) != 0 &&
+           !health::tells_of_damage(event);
+  });
+  return records;
+}
+
 std::vector<HealthEvent> read_incriminating_events(Reader& store, RecordFilter filter) {
-  filter.events = health::incriminating_events();
+  filter.keys = health::incriminating_events();
   filter.starts_from = filter.window.from;
   return read_all(store, Kind::kHealth, filter, health_event_from_json);
 }

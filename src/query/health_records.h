@@ -15,6 +15,9 @@ health::Records read_health_records(Reader& store, RecordFilter filter);
 health::Records read_present_health(Reader& store, const NameSet& clusters,
                                     const NameSet& nodes = {});
 
+// What read_present_health would give, from the whole history of the same nodes.
+health::Records present_part_of(health::Records records);
+
 // The cards and collectors alone.
 health::Records read_cards(Reader& store, const NameSet& clusters);
 

@@ -17,6 +17,11 @@ std::string part_of(double part, double whole) {
   return fmt::format("{:.3g}%", percent);
 }
 
+bool usage_covers(Reader& store, const Window& window) {
+  const Window extent = store.usage_extent();
+  return 2 * extent.overlap(window.from, window.to) > window.to - window.from;
+}
+
 bool is_known_type(RunQuery& query, const std::string& type) {
   for (const Capacity& node : known_capacities(query)) {
     for (const auto& [name, count] : node.gpus) {
@@ -76,26 +81,34 @@ const CapacityHistory& Reporter::capacity_for(const Grouping& grouping) {
 }
 
 void Reporter::add_time(const std::vector<Grouping>& fine, std::vector<AllocationTime>& times) {
+  const Window& window = query_.filter().window;
+  if (window.from == window.to) return;
   const auto add_to_all = [&](const Run& run) {
     for (AllocationTime& time : times) time.add(run);
   };
-  for (const Run& run : query_.running()) add_to_all(run);
-  const Window& window = query_.filter().window;
-  if (window.from == window.to) return;
+  // Usage is joined to its runs, so where it covers the window they are all read anyway.
   const bool needs_each_run = parts_.runs || parts_.rates;
-  if (needs_each_run) query_.store().runs(query_.stored_filter(), Detail::kBrief, add_to_all);
+  const bool comes_with_usage =
+      parts_.usage && (needs_each_run || usage_covers(query_.store(), window));
+  if (!comes_with_usage) {
+    for (const Run& run : query_.running()) add_to_all(run);
+    if (needs_each_run) query_.store().runs(query_.stored_filter(), Detail::kBrief, add_to_all);
+  }
   std::set<Time> edges;
   for (size_t i = 0; i < times.size(); ++i) {
     edges.insert(fine[i].edges.begin(), fine[i].edges.end());
-    if (needs_each_run) continue;
+    if (needs_each_run || comes_with_usage) continue;
     query_.store().gpu_time(
         query_.stored_filter(), fine[i], [&](const GpuTime& sum) { times[i].add(sum); },
         [&](const Run& run) { times[i].add(run); });
   }
   if (!parts_.usage) return;
-  join_usage(query_, {edges.begin(), edges.end()}, {[&](const Run& run, const UsageIndex& usage) {
-               for (AllocationTime& time : times) time.add_usage(run, usage, window);
-             }});
+  const auto add_measured = [&](const Run& run, const UsageIndex& usage) {
+    if (comes_with_usage) add_to_all(run);
+    for (AllocationTime& time : times) time.add_usage(run, usage, window);
+  };
+  join_usage(query_, {edges.begin(), edges.end()},
+             {add_measured, comes_with_usage ? UsageJoin::kAllRuns : UsageJoin::kMeasured});
   for_each_hung_run(query_, parts_.hung_after,
                     [&](const Run& run, const auto& usage, const auto& hangs) {
                       for (AllocationTime& time : times) time.add_hangs(run, usage, window, hangs);

@@ -59,15 +59,17 @@ class UsageReader {
   struct TooLarge {};
 
   bool sums() const { return !edges_.empty(); }
+  bool wants_all_runs() const { return join_.reach != UsageJoin::kMeasured; }
+  bool wants_stand_ins() const { return join_.reach == UsageJoin::kStandIns; }
 
   // Names the jobs that the filter picks, and their time. False if there are none.
   bool narrow() {
-    const bool needs_search = join_.wants_all && filter_.jobs.empty() &&
+    const bool needs_search = wants_stand_ins() && filter_.jobs.empty() &&
                               (!filter_.users.empty() || !filter_.picks_runs());
     const bool picks =
         filter_.picks_runs() || !filter_.gpus.empty() || (!sums() && !filter_.nodes.empty());
     if (!picks || (sums() && needs_search)) {
-      if (join_.wants_all) query_.refuse_unknown_names();
+      if (wants_stand_ins()) query_.refuse_unknown_names();
       return true;
     }
     Window span = kNoTime;
@@ -86,7 +88,8 @@ class UsageReader {
       return true;
     }
     if (records_.jobids.size() > kMaxNamedJobs) records_.jobids.clear();
-    if (!join_.wants_all) window = {std::max(span.from, window.from), std::min(span.to, window.to)};
+    if (!wants_stand_ins())
+      window = {std::max(span.from, window.from), std::min(span.to, window.to)};
     return window.from <= window.to;
   }
 
@@ -99,7 +102,7 @@ class UsageReader {
     const auto read = [&](const json::Value& record) { note(usage_from_json(record)); };
     if (filter_.window.to > now() - kDay) store_.records(Kind::kLatestUsage, search, read);
     const Window extent = store_.usage_extent();
-    if (extent.from <= extent.to) store_.usage_sums(search, {}, kEndOfTime - 1, note, read);
+    if (extent.from <= extent.to) store_.usage_sums(search, {{}, kEndOfTime - 1, true}, note, read);
   }
 
   // The first piece also has all that came before it, and the last all that comes after.
@@ -139,8 +142,8 @@ class UsageReader {
       if (piece.size() > most) throw TooLarge();
     };
     try {
-      store_.usage_sums(filter, starts, summed_until, add,
-                        [&](const json::Value& record) { add(usage_from_json(record)); });
+      store_.usage_sums(filter, {starts, summed_until, wants_stand_ins() && !filter_.users.empty()},
+                        add, [&](const json::Value& record) { add(usage_from_json(record)); });
     } catch (const TooLarge&) {
       return std::nullopt;
     }
@@ -151,7 +154,7 @@ class UsageReader {
 
   // Those that ended in the piece, whose usage has now all been read.
   void visit_runs(const Window& piece) {
-    if (index_.size() == 0 && !join_.wants_all) return;
+    if (index_.size() == 0 && !wants_all_runs()) return;
     std::map<UsageIndex::Job, bool> goes_on;
     const auto take = [&](const Run& run) {
       if (piece.from != 0 && run.end <= piece.from) return;
@@ -162,7 +165,7 @@ class UsageReader {
       for (const Run& run : *listed_) take(run);
     } else {
       RunFilter runs = query_.stored_filter();
-      const Window wanted = join_.wants_all ? Window() : index_.span();
+      const Window wanted = wants_all_runs() ? Window() : index_.span();
       runs.window.from = std::max({runs.window.from, piece.from, wanted.from});
       runs.window.to = std::max(runs.window.from, std::min({runs.window.to, piece.to, wanted.to}));
       store_.runs(runs, join_.detail, take);
@@ -172,13 +175,13 @@ class UsageReader {
       if (usage.end > piece.to) return false;
       const auto job = goes_on.find({usage.jobid, usage.cluster});
       if (job != goes_on.end()) return !job->second;
-      if (join_.wants_all && (listed_ || could_stand_in(filter_, usage))) runless_.add(usage);
+      if (wants_stand_ins() && (listed_ || could_stand_in(filter_, usage))) runless_.add(usage);
       return true;
     });
   }
 
   void visit(const Run& run, const UsageIndex& index) {
-    if (!join_.wants_all && !index.has_job(run)) return;
+    if (!wants_all_runs() && !index.has_job(run)) return;
     if (!needs_records(run, index)) return join_.visit(run, index);
     put_off_.push_back(run);
     if (put_off_.size() == kRunsReadAtOnce) visit_put_off();
@@ -201,6 +204,23 @@ class UsageReader {
     for (const Run& run : std::exchange(put_off_, {})) join_.visit(run, index);
   }
 
+  void name_owners(std::map<UsageIndex::Job, Run>& stand_ins) {
+    RecordFilter nameless{kNoTime, filter_.clusters};
+    for (const auto& [job, run] : stand_ins) {
+      if (!run.username.empty()) continue;
+      nameless.jobids.insert(run.jobid);
+      nameless.window.widen(run.start, run.end);
+    }
+    const auto name = [&](const Usage& usage) {
+      const auto found = stand_ins.find({usage.jobid, usage.cluster});
+      if (found != stand_ins.end() && found->second.username.empty())
+        found->second.username = usage.username;
+    };
+    if (!nameless.jobids.empty())
+      store_.usage_sums(nameless, {{}, kEndOfTime - 1, true}, name,
+                        [](const auto& /*read already*/) {});
+  }
+
   // Not for jobs whose runs the filter merely left out.
   void visit_stand_ins() {
     std::map<UsageIndex::Job, Run> stand_ins = runless_.stand_ins();
@@ -217,6 +237,7 @@ class UsageReader {
     store_.runs(anytime, Detail::kBrief, rule_out);
     if (const auto& live = query_.live())
       std::for_each(live->runs.begin(), live->runs.end(), rule_out);
+    name_owners(stand_ins);
     for (const auto& [job, run] : stand_ins) {
       if (filter_.matches(run)) visit(run, runless_);
     }

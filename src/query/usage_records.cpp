@@ -19,7 +19,7 @@ MeasuredRuns find_measured_runs(RunQuery& query) {
       for (const UsagePart& part : held.parts) found.usage.add(*part.usage);
     }
   };
-  join_usage(query, {}, {keep, true, Detail::kWhole});
+  join_usage(query, {}, {keep, UsageJoin::kStandIns, Detail::kWhole});
   std::sort(found.runs.begin(), found.runs.end(), is_earlier_job);
   return found;
 }

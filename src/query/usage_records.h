@@ -9,8 +9,10 @@ namespace gpuidx {
 struct UsageJoin {
   // Gets each matching run once, in no stated order. Both are valid only during the call.
   std::function<void(const Run&, const UsageIndex&)> visit;
-  // Also the runs without usage, and a stand-in for each job of which there is only usage.
-  bool wants_all = false;
+  // Beside the runs that have usage: the others, and then also a stand-in for each job of which
+  // there is only usage.
+  enum Reach { kMeasured, kAllRuns, kStandIns };
+  Reach reach = kMeasured;
   Detail detail = Detail::kBrief;
 };
 

@@ -29,11 +29,11 @@ bool finds_any(const Scan& scan) {
 
 }  // namespace
 
-void Reader::usage_sums(const RecordFilter& filter, const Window& starts, Time /*summed_until*/,
+void Reader::usage_sums(const RecordFilter& filter, const Summing& summing,
                         const UsageVisitor& /*visit_sum*/, const RecordVisitor& visit_record) {
   records(Kind::kUsage, filter, [&](const json::Value& record) {
     const Time start = json::time(record, "@start");
-    if (starts.touches(start, start)) visit_record(record);
+    if (summing.starts.touches(start, start)) visit_record(record);
   });
 }
 

@@ -25,14 +25,22 @@ struct RecordFilter {
   NameSet nodes = {};
   std::set<uint32_t> jobids = {};
   std::string having = {};  // a member that must be present and not an empty list, such as "xids"
-  NameSet events =
-      {};  // of health records: an Xid's number or another event, also as what it "ends"
+  // Of a health record, its Xid's number or other event, or what it "ends". Of a card record, its
+  // UUID.
+  NameSet keys = {};
   Time starts_from = 0;
 };
 
 inline RecordFilter records_with(const char* member, Window window = {}, NameSet clusters = {}) {
   return {window, std::move(clusters), {}, {}, member};
 }
+
+// Which usage records a store may add up.
+struct Summing {
+  Window starts;              // of those that are wanted at all
+  Time until = 0;             // only those that end by then may be summed
+  bool names_owners = false;  // else a sum may lack its user's name, which is quicker
+};
 
 // What a visitor is given is valid only during the call.
 using RunVisitor = std::function<void(const Run&)>;
@@ -65,9 +73,9 @@ class Reader {
   // A window outside which no usage record lies; backwards if there is none.
   virtual Window usage_extent() { return {}; }
 
-  // Every matching usage record that starts within `starts` is either part of a sum or visited.
-  // Only those that end by `summed_until` may be summed. A job's GPU may have several sums.
-  virtual void usage_sums(const RecordFilter& filter, const Window& starts, Time summed_until,
+  // Every wanted usage record is either part of a sum or visited. A job's GPU may have several
+  // sums.
+  virtual void usage_sums(const RecordFilter& filter, const Summing& summing,
                           const UsageVisitor& visit_sum, const RecordVisitor& visit_record);
 
   // False if it leaves out the jobs that the caller may not see.
@@ -94,8 +102,8 @@ Window span_of(const json::Value& record);
 // Whether a member counts as present for RecordFilter::having.
 bool is_filled(const json::Value& member);
 
-// The texts by which RecordFilter::events finds the record.
-Strings event_keys_of(const json::Value& record);
+// The texts by which RecordFilter::keys finds the record.
+Strings keys_of(const json::Value& record);
 
 // The definition of a RecordFilter, which has the last word in every store.
 bool matches(const RecordFilter& filter, const json::Value& record);

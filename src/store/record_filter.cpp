@@ -11,8 +11,8 @@ bool is_filled(const json::Value& member) {
   return !member.IsNull() && !(member.IsArray() && member.Empty());
 }
 
-Strings event_keys_of(const json::Value& record) {
-  if (json::find(record, "event") == nullptr) return {};
+Strings keys_of(const json::Value& record) {
+  if (json::find(record, "event") == nullptr) return {json::text(record, "gpu_uuid")};
   Strings keys = {json::text(record, "event"), json::text(record, "ends")};
   if (const auto xid = json::uint32(record, "xid")) keys[0] = std::to_string(*xid);
   if (keys[1].empty()) keys.pop_back();
@@ -20,9 +20,9 @@ Strings event_keys_of(const json::Value& record) {
 }
 
 bool matches(const RecordFilter& filter, const json::Value& record) {
-  if (!filter.events.empty()) {
-    const Strings keys = event_keys_of(record);
-    if (std::none_of(keys.begin(), keys.end(), [&](auto& key) { return filter.events.count(key); }))
+  if (!filter.keys.empty()) {
+    const Strings keys = keys_of(record);
+    if (std::none_of(keys.begin(), keys.end(), [&](auto& key) { return filter.keys.count(key); }))
       return false;
   }
   if (!filter.having.empty()) {

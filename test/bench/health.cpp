@@ -58,8 +58,8 @@ void load_fleet(const std::string& location, Time length) {
   }
 }
 
-const Strings kFleetQuestions = {"health --no-suspects", "who", "metrics --no-suspects", "watchdog",
-                                 "card n250:2 --no-suspects"};
+const Strings kFleetQuestions = {"health --no-suspects", "who", "metrics --no-suspects",
+                                 "watchdog --warn-after 1h", "card n250:2 --no-suspects"};
 
 std::vector<Cost> measure_fleet(const std::string& store, Time length) {
   const Cluster cluster;
@@ -72,7 +72,7 @@ std::vector<Cost> measure_fleet(const std::string& store, Time length) {
   std::vector<Cost> medians;
   for (const std::string& question : kFleetQuestions) {
     const std::string line =
-        fmt::format(". {}/env; exec gpuidx {} >/dev/null", cluster.path(), question);
+        fmt::format(". {}/env; exec gpuidx {} >/dev/null 2>&1", cluster.path(), question);
     std::vector<Cost> costs(7);
     for (Cost& cost : costs)
       cost = cost_of(question, [&] { execlp("bash", "bash", "-c", line.c_str(), nullptr); });

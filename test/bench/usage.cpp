@@ -1,11 +1,12 @@
 // Questions about a week of 500 nodes with collectors, each against one pass over that week.
 //
-//   bench-usage [directory] [server] [long] [million]   (default: all)
+//   bench-usage [directory] [server] [long] [million] [steps]   (default: all)
 
 #include <random>
 
 #include "bench/busy_cluster.h"
 #include "bench/cost.h"
+#include "record/step.h"
 #include "record/usage.h"
 #include "support/cluster.h"
 #include "support/runs.h"
@@ -92,23 +93,68 @@ Cost cost_of_command(const std::string& store, const std::string& arguments, int
   return costs[rounds / 2];
 }
 
-void measure(const std::string& store, int weeks) {
+// A server's are those of its primary shards.
+double bytes_of_store(const std::string& store) {
+  if (store[0] == '/') return std::stod(output_of("du -sb " + store));
+  output_of(fmt::format("curl -sSf -XPOST {}/_flush", opensearch_url()));
+  return std::stod(output_of(fmt::format(
+      "curl -sSf {}/_stats/store | jq ._all.primaries.store.size_in_bytes", opensearch_url())));
+}
+
+void measure(const Scratch& scratch, const std::string& store, int weeks) {
   cost_of("loading", [&] { load_weeks(store, weeks); });
   if (store[0] != '/') refresh_opensearch();
+  setenv("RATES", scratch.write("rates", "a100=2.50\n").c_str(), 1);
   const Cost pass = cost_of_command(store, std::string("export") + kWeek, 3);
   fmt::print("\n{} week(s) in {}; a pass over one takes {:.1f} s\n", weeks,
-             store[0] == '/' ? "a directory" : "OpenSearch", pass.wall);
+             store[0] == '/' ? "a directory" : "a search server", pass.wall);
+  fmt::print("{:.2f} GB on disk\n", bytes_of_store(store) / 1e9);
   Strings questions{fmt::format("job {}", 250 * kJobsOfANode + 9),
                     fmt::format("report -j {}", 250 * kJobsOfANode + 9),
                     std::string("usage --gpu n250:2") + kWeek,
-                    std::string("report --by user") + kWeek, std::string("idle --by user") + kWeek};
+                    std::string("report --by user") + kWeek,
+                    std::string("report --by user --json") + kWeek,
+                    std::string("report --by user --rates $RATES") + kWeek,
+                    std::string("idle --by user") + kWeek};
   if (weeks > 1)
     questions.insert(questions.end(),
                      {"report --by user -S 2025-01-01", "idle --by user -S 2025-01-01"});
   for (const std::string& question : questions) {
     const Cost cost = cost_of_command(store, question, 3);
-    fmt::print("{:<50}{:>8.3f} s{:>7.3f} passes{:>6.0f} MB\n", question, cost.wall,
+    fmt::print("{:<64}{:>8.3f} s{:>7.3f} passes{:>6.0f} MB\n", question, cost.wall,
                cost.wall / pass.wall, cost.megabytes);
+  }
+}
+
+// A hundred steps for each job, of which one in a thousand fails.
+void measure_steps(const std::string& store) {
+  cost_of("loading", [&] {
+    const auto writer = writer_for(store);
+    for (uint32_t job = 1; job <= 17000; ++job) {
+      const Gpu gpu{fmt::format("n{}", job % kNodes), job / kNodes % 8};
+      const Time start = kMarchFirst + job * kMinute;
+      std::vector<Record> records = {
+          to_record(make_run(job, start, start + 100 * kMinute, gpu.label()))};
+      for (int i = 0; i < 100; ++i) {
+        Step step;
+        std::tie(step.cluster, step.jobid, step.node) = std::tuple("lab", job, gpu.node);
+        step.step_id = std::to_string(i);
+        step.start = start + i * kMinute;
+        step.end = step.start + kMinute;
+        step.gpus = {gpu.index};
+        if (job % 10 == 0 && i == 50) {
+          step.exit_code = "1:0";
+          step.failed_at = step.end * 1000;
+        }
+        records.push_back(to_record(step));
+      }
+      store_batch(*writer, records);
+    }
+  });
+  fmt::print("\n1.7 million steps in a directory, of which 1,700 failed\n");
+  for (const char* question : {"jobs --steps -s F", "common --steps -s F", "common --steps"}) {
+    const Cost cost = cost_of_command(store, question + std::string(" -S 2026-03"), 1);
+    fmt::print("{:<50}{:>8.3f} s{:>20.0f} MB\n", question, cost.wall, cost.megabytes);
   }
 }
 
@@ -139,10 +185,12 @@ int main(int argc, char** argv) {
   };
   setlinebuf(stdout);
   try {
-    if (is_wanted("directory")) measure(Scratch().path("store"), 1);
-    if (is_wanted("long")) measure(Scratch().path("store"), 10);
+    const Scratch scratch;
+    if (is_wanted("directory")) measure(scratch, Scratch().path("store"), 1);
+    if (is_wanted("long")) measure(scratch, Scratch().path("store"), 10);
     if (is_wanted("million")) measure_million(Scratch().path("store"));
-    if (is_wanted("server")) measure(new_index_url(), 1);
+    if (is_wanted("steps")) measure_steps(Scratch().path("store"));
+    if (is_wanted("server")) measure(scratch, new_index_url(), 1);
   } catch (const std::exception& error) {
     fmt::print(stderr, "bench-usage: {}\n", error.what());
     return 1;

@@ -43,7 +43,7 @@ bool is_lasting(const HealthEvent& event);
 // Whether it is damage or the end of some, and so stays true however old it is.
 bool tells_of_damage(const HealthEvent& event);
 
-// For RecordFilter::events: those that can be damage, and those that can count against a card,
+// For RecordFilter::keys: those that can be damage, and those that can count against a card,
 // which are its faults and the Xids that warn of one.
 NameSet damage_events();
 NameSet incriminating_events();

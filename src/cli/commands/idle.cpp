@@ -178,7 +178,7 @@ IdleGroups sum_idle(RunQuery& query, const IdleKeys& keys, Time hung_after,
     add_to_group(groups, keys, run, time);
     returned.add(run);
   };
-  join_usage(query, {filter.window.from, filter.window.to}, {add, true});
+  join_usage(query, {filter.window.from, filter.window.to}, {add, UsageJoin::kStandIns});
   for_each_hung_run(query, hung_after,
                     [&](const Run& run, const UsageIndex& usage, const auto& hangs) {
                       for (const HeldGpu& held : selected_gpus(usage.gpus_of(run), filter)) {
@@ -238,7 +238,7 @@ std::deque<IdleRun> rank_idle(const Arguments& arguments, RunQuery& query, Time 
     const MeasuredRuns found = find_running(query);
     for (const Run& run : found.runs) take(run, found.usage);
   } else {
-    join_usage(query, {}, {take, true});
+    join_usage(query, {}, {take, UsageJoin::kStandIns});
   }
   if (unmeasured > 0) {
     warn(fmt::format("unmeasured, so neither idle nor used: the GPUs of {}; --all lists them",

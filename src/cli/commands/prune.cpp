@@ -13,6 +13,7 @@
 #include "cli/filters.h"
 #include "record/health.h"
 #include "store/editor.h"
+#include "store/elastic/documents.h"
 
 namespace gpuidx::cli {
 namespace {
@@ -94,7 +95,7 @@ class SavedRecords {
   static std::string line_of(const json::Value& record) {
     json::Document copy;
     copy.CopyFrom(record, copy.GetAllocator());
-    copy.EraseMember("job_index");  // the server's note of which store has it
+    elastic::drop_search_fields(copy);
     return json::serialize(copy) + "\n";
   }
 

@@ -1,7 +1,8 @@
 #pragma once
 
-// An index file is an IndexHead, then blocks: each a BlockHead and its columns. doc/stores.md
-// describes it. Blocks follow from the data alone, so any one can be made again from its lines.
+// An index file is an IndexHead, then blocks: each a BlockHead and its columns.
+// doc/internals/directory-index.md describes it. Blocks follow from the data alone, so any one can
+// be made again from its lines.
 
 #include <array>
 #include <string>

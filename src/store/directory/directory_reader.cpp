@@ -66,17 +66,17 @@ class DirectoryReader : public Reader {
     return {parse_utc(months[0] + "-01T00:00:00").value_or(0), kEndOfTime};
   }
 
-  void usage_sums(const RecordFilter& filter, const Window& starts, Time summed_until,
-                  const UsageVisitor& visit_sum, const RecordVisitor& visit_record) override {
+  void usage_sums(const RecordFilter& filter, const Summing& summing, const UsageVisitor& visit_sum,
+                  const RecordVisitor& visit_record) override {
     const auto use_sum = [&](const Usage& sum) {
-      const bool is_wanted = starts.touches(sum.start, sum.start) && matches(filter, sum);
-      if (is_wanted && sum.end <= summed_until) visit_sum(sum);
-      return !is_wanted || sum.end <= summed_until;
+      const bool is_wanted = summing.starts.touches(sum.start, sum.start) && matches(filter, sum);
+      if (is_wanted && sum.end <= summing.until) visit_sum(sum);
+      return !is_wanted || sum.end <= summing.until;
     };
     find(Kind::kUsage, RowFinder(filter), [&](const Found& found) {
       read_lines(decode<Usage>(found, use_sum), as_it_is, [&](const json::Value& record) {
         const Time start = json::time(record, "@start");
-        if (starts.touches(start, start) && matches(filter, record)) visit_record(record);
+        if (summing.starts.touches(start, start) && matches(filter, record)) visit_record(record);
       });
     });
   }

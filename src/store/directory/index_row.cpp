@@ -79,7 +79,8 @@ IndexRow read_index_row(Kind kind, std::string_view line) {
   if (kind == Kind::kRun) return row_of_run(brief_run_from_json(record));
   check_record(kind, record);
   IndexRow row = row_of_other(record);
-  for (const std::string& key : kind == Kind::kHealth ? event_keys_of(record) : Strings())
+  for (const std::string& key :
+       kind == Kind::kHealth || kind == Kind::kCard ? keys_of(record) : Strings())
     row.terms.emplace_back(kGpuTerms, term_of(key));
   if (kind == Kind::kUsage) row.usage = usage_from_json(record);
   return row;

@@ -18,7 +18,7 @@ enum Column {
   // These five list terms, each with the row that has it.
   kJobTerms,   // job, array and heterogeneous job ids
   kNodeTerms,  // nodes
-  kGpuTerms,   // GPUs; the event of a health record
+  kGpuTerms,   // GPUs; the keys of a health or card record
   kUserTerms,  // user names and ids
   kTagTerms,   // a run's state; the members that another record has
   kDictionary,

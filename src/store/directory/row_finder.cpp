@@ -49,7 +49,7 @@ RowFinder::RowFinder(const RunFilter& filter) : window_(filter.window) {
 
 RowFinder::RowFinder(const RecordFilter& filter)
     : window_(filter.window), starts_from_(filter.starts_from) {
-  require(kGpuTerms, filter.events);
+  require(kGpuTerms, filter.keys);
   require(kJobTerms, filter.jobids);
   require(kNodeTerms, filter.nodes);
   if (!filter.having.empty()) require(kTagTerms, Strings{filter.having});

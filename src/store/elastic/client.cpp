@@ -150,6 +150,8 @@ Client::~Client() = default;
 
 const Address& Client::address() const { return state_->address; }
 
+const StoreOptions& Client::options() const { return state_->options; }
+
 Reply Client::request(const char* method, const std::string& path, std::string_view body,
                       const char* content_type) {
   State& state = *state_;

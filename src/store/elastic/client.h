@@ -39,6 +39,7 @@ class Client {
   ~Client();
 
   const Address& address() const;
+  const StoreOptions& options() const;
 
   // `path` follows the base URL and starts with a slash. Tries the other servers if one is down,
   // and rereads the credentials after a 401. Throws Error if none answers.

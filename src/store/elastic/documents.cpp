@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "record/run_json.h"
+#include "record/step.h"
 
 namespace gpuidx::elastic {
 namespace {
@@ -39,8 +40,18 @@ Document to_document(const Record& record, const std::string& job_index) {
   for (const auto& member : fields.GetObject()) {
     if (member.name != "job_index") out.raw(member.name.GetString(), json::serialize(member.value));
   }
+  if (record.kind == Kind::kStep) {
+    const Step step = step_from_json(fields);
+    out.texts("gpu_id", json::texts(fields, "gpu_ids")).integers("gpu_index", step.gpus);
+  }
   return {index_of(record.kind, utc_month(record.time, '.')), job_index + ":" + record.id,
           out.finish(), describes_present(record.kind) ? Document::kOverwrite : Document::kCreate};
+}
+
+void drop_search_fields(json::Value& document) {
+  document.EraseMember("job_index");
+  if (json::text(document, "kind") != kind_name(Kind::kStep)) return;
+  for (const char* key : {"gpu_id", "gpu_index"}) document.EraseMember(key);
 }
 
 void add_stream_timestamp(Document& document, const Run& run) {

@@ -31,7 +31,10 @@ struct Document {
 // Where records of a kind other than runs go. `month` may be a pattern.
 std::string index_of(Kind kind, const std::string& month);
 
+// Any but a run gains job_index. A step gains gpu_id and gpu_index, so that a dashboard's filter on
+// a card finds it. drop_search_fields takes them out again.
 Document to_document(const Record& record, const std::string& job_index);
+void drop_search_fields(json::Value& document);
 
 // A data stream takes a job record only with "@timestamp", which is then its end. Readers drop
 // that again, so that a run reads the same from every store.

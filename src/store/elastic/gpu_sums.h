@@ -60,9 +60,10 @@ Clause sum_on_server(Client& client, const RunFilter& filter, const Grouping& gr
 Clause can_be_summed();
 
 // Has the server add those that match, by job and GPU.
-void sum_usage(const Search& usage, const Clause& query, const UsageVisitor& visit);
+void sum_usage(const Search& usage, const Clause& query, bool names_owners,
+               const UsageVisitor& visit);
 
-// From the first start to the last end; backwards if nothing matches.
-Window extent_of(const Search& usage, const Clause& query);
+// From the first start to the field's last time; backwards if nothing matches.
+Window extent_of(const Search& usage, const Clause& query, const char* last_field = "@end");
 
 }  // namespace gpuidx::elastic

@@ -14,6 +14,16 @@ constexpr std::string_view kKeyword =
     R"({"type":"keyword","ignore_above":8191,)"
     R"("fields":{"keyword":{"type":"keyword","ignore_above":8191}}})";
 
+// For prose.
+constexpr std::string_view kWords =
+    R"({"type":"text","analyzer":"whitespace","fields":{"keyword":{"type":"keyword","ignore_above":256}}})";
+
+void add_rule(json::Builder& out, const char* name, const char* pattern, const char* json_type,
+              std::string_view mapping) {
+  out.object().object(name).text("match", pattern).text("match_mapping_type", json_type);
+  out.raw("mapping", mapping).end().end();
+}
+
 void add_typed(json::Builder& out, const char* type,
                std::initializer_list<std::string_view> fields) {
   for (const std::string_view field : fields) out.object(field).text("type", type).end();
@@ -36,11 +46,15 @@ void add_own_job_fields(json::Builder& out) {
   out.raw("gpu_alloc", R"({"type":"object","enabled":false})");
 }
 
-// Stock fields are mapped dynamically, as under the stock plugin, except that a first job named
-// like a date must not make its field one.
+// Stock fields are mapped as they come, but a text stays whole: cut into words, idun-04-07 would
+// match every node of its cluster. A first job named like a date must not make its field one.
 std::string new_job_index() {
   json::Builder out;
-  out.object().object("mappings").boolean("date_detection", false).object("properties");
+  out.object().object("mappings").boolean("date_detection", false).array("dynamic_templates");
+  add_rule(out, "scripts", "script", "string", kWords);
+  add_rule(out, "comments", "*comment", "string", kWords);
+  add_rule(out, "texts", "*", "string", kKeyword);
+  out.end().object("properties");
   add_own_job_fields(out);
   add_typed(out, "date", {"@submit", "@eligible", "@start", "@end"});
   return out.finish();
@@ -58,14 +72,10 @@ std::string own_template(bool sets_replicas) {
   out.object("template");
   if (sets_replicas) out.object("settings").text("auto_expand_replicas", "0-1").end();
   out.object("mappings").boolean("date_detection", false).array("dynamic_templates");
-  const auto add_rule = [&](const char* name, const char* pattern, const char* json_type,
-                            std::string_view mapping) {
-    out.object().object(name).text("match", pattern).text("match_mapping_type", json_type);
-    out.raw("mapping", mapping).end().end();
-  };
-  add_rule("times", "@*", "string", R"({"type":"date"})");
-  add_rule("texts", "*", "string", kKeyword);
-  add_rule("fractions", "*", "double", R"({"type":"double"})");
+
+  add_rule(out, "times", "@*", "string", R"({"type":"date"})");
+  add_rule(out, "texts", "*", "string", kKeyword);
+  add_rule(out, "fractions", "*", "double", R"({"type":"double"})");
   out.end().object("properties");
   add_typed(out, "date",
             {"@start", "@end", "recording_since", "delivered_through", "oldest_waiting",

@@ -16,10 +16,10 @@ Clause record_query(Kind kind, const RecordFilter& filter, const std::string& jo
   }
   if (!filter.having.empty()) clauses.push_back(exists(filter.having));
   if (filter.starts_from != 0) clauses.push_back(time_from("@start", filter.starts_from));
-  if (!filter.events.empty()) {
+  if (!filter.keys.empty()) {
     clauses.push_back(
-        any_of({number_in("xid", numeric_ids(filter.events)), text_maybe_in("event", filter.events),
-                text_maybe_in("ends", filter.events)}));
+        any_of({number_in("xid", numeric_ids(filter.keys)), text_maybe_in("event", filter.keys),
+                text_maybe_in("ends", filter.keys), text_maybe_in("gpu_uuid", filter.keys)}));
   }
   return all_of(clauses);
 }
@@ -55,14 +55,14 @@ class ElasticReader : public Reader {
     }
   }
 
-  void usage_sums(const RecordFilter& filter, const Window& starts, Time summed_until,
-                  const UsageVisitor& visit_sum, const RecordVisitor& visit_record) override {
-    const Clause wanted =
-        all_of({record_query(Kind::kUsage, filter, jobs_.indices()),
-                time_from("@start", starts.from), time_before("@start", starts.to + 1)});
-    const Clause summed = all_of({can_be_summed(), time_before("@end", summed_until + 1)});
+  void usage_sums(const RecordFilter& filter, const Summing& summing, const UsageVisitor& visit_sum,
+                  const RecordVisitor& visit_record) override {
+    const Clause wanted = all_of({record_query(Kind::kUsage, filter, jobs_.indices()),
+                                  time_from("@start", summing.starts.from),
+                                  time_before("@start", summing.starts.to + 1)});
+    const Clause summed = all_of({can_be_summed(), time_before("@end", summing.until + 1)});
     sum_usage({client_, index_of(Kind::kUsage, "*")}, all_of({wanted, summed}),
-              [&](const Usage& sum) {
+              summing.names_owners, [&](const Usage& sum) {
                 if (matches(filter, sum)) visit_sum(sum);
               });
     scan_records(Kind::kUsage, filter, all_of({wanted, none_of({summed})}), visit_record);
@@ -83,7 +83,7 @@ class ElasticReader : public Reader {
       has_begun = true;
       for (json::Value& hit : hits) {
         if (!admits(kind, filter, hit)) continue;
-        hit["_source"].EraseMember("job_index");
+        drop_search_fields(hit["_source"]);
         visit(hit["_source"]);
       }
     };

@@ -41,7 +41,7 @@ auto best_copies(const Search& jobs, const NameSet& run_ids) {
 }
 
 void scan_own_records(const RunScan& scan, const Clause& query) {
-  scan.jobs.scroll(query, kUnsorted, [&](const Hits& hits) {
+  const auto take = [&](const Hits& hits) {
     // An id is unique in one index, but an alias can have several behind it.
     NameSet behind_alias;
     for (const json::Value& hit : hits) {
@@ -55,7 +55,8 @@ void scan_own_records(const RunScan& scan, const Clause& query) {
       const std::optional<Run> run = read_hit(scan, hit, "");
       if (run && scan.filter.matches(*run)) scan.visit(*run);
     }
-  });
+  };
+  scan.jobs.scroll(query, kUnsorted, take, scan.detail == Detail::kBrief);
 }
 
 void finish_job(const RunScan& scan, std::vector<Run>& documents, std::vector<Run>& matching) {

@@ -1,5 +1,6 @@
 #include "store/elastic/search.h"
 
+#include <future>
 #include <memory>
 #include <thread>
 
@@ -77,7 +78,24 @@ json::Document Search::ask(const Clause& query, std::string_view members) const 
               fmt::format(R"({{"track_total_hits":false,"query":{},{}}})", query, members));
 }
 
-void Search::scroll(const Clause& query, std::string_view members, const PageVisitor& visit) const {
+void Search::ask_each(const Clauses& queries, const std::string& members,
+                      const std::function<void(const json::Value&)>& visit) const {
+  if (queries.size() == 1) return visit(ask(queries[0], members));
+  Client clients[] = {Client(client_.options()), Client(client_.options())};
+  std::future<json::Document> answers[2];
+  for (size_t next = 0; next < queries.size() + 2; ++next) {
+    std::future<json::Document>& answer = answers[next % 2];
+    const json::Document earlier = answer.valid() ? answer.get() : json::Document();
+    if (next < queries.size())
+      answer = std::async(std::launch::async, [&, next] {
+        return Search(clients[next % 2], indices_).ask(queries[next], members);
+      });
+    if (!earlier.IsNull()) visit(earlier);
+  }
+}
+
+void Search::scroll(const Clause& query, std::string_view members, const PageVisitor& visit,
+                    bool reads_ahead) const {
   // A server keeps only 500 scrolls open, so each is given back, also after an error.
   std::string id;
   const std::shared_ptr<void> guard(nullptr, [&](void* /*nothing*/) { give_back(client_, id); });
@@ -87,17 +105,21 @@ void Search::scroll(const Clause& query, std::string_view members, const PageVis
   id = json::text(page, "_scroll_id");
   const auto total = json::integer(part_of(part_of(page, "hits"), "total"), "value");
   if (!total) fail("the search server's answer lacks the number of hits");
+  std::optional<Client> second;
   for (int64_t received = 0; received < *total;) {
-    if (received > 0) {
-      json::Builder next;
-      next.object().text("scroll", kScrollLife).text("scroll_id", id);
-      page = post(kScrollPath, next.finish());
-      if (json::find(page, "_scroll_id") != nullptr) id = json::text(page, "_scroll_id");
-    }
     const size_t count = json::array(part_of(page, "hits"), "hits").Size();
     if (count == 0) fail("the search of {} ended after {} of {} hits", indices_, received, *total);
     received += count;
+    if (received >= *total) return visit(page["hits"]["hits"].GetArray());
+    if (reads_ahead && !second) second.emplace(client_.options());
+    const std::string body =
+        json::Builder().object().text("scroll", kScrollLife).text("scroll_id", id).finish();
+    auto next = std::async(second ? std::launch::async : std::launch::deferred, [&] {
+      return Search(second ? *second : client_, indices_).post(kScrollPath, body);
+    });
     visit(page["hits"]["hits"].GetArray());
+    page = next.get();
+    if (json::find(page, "_scroll_id") != nullptr) id = json::text(page, "_scroll_id");
   }
 }
 

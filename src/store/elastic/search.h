@@ -35,8 +35,14 @@ class Search {
   // One request. `members` are the body's other members, as JSON text.
   json::Document ask(const Clause& query, std::string_view members) const;
 
+  // A request for each query, two at a time. The answers are visited in order.
+  void ask_each(const Clauses& queries, const std::string& members,
+                const std::function<void(const json::Value&)>& visit) const;
+
   // Every hit, a page at a time, from one snapshot. `members` must name a sort.
-  void scroll(const Clause& query, std::string_view members, const PageVisitor& visit) const;
+  // With `reads_ahead`, the next page comes over a second connection while one is visited.
+  void scroll(const Clause& query, std::string_view members, const PageVisitor& visit,
+              bool reads_ahead = false) const;
 
   // Every distinct combination of the fields' values, which stand in a bucket's "key" under the
   // fields' names, null if absent. `aggregations` is a JSON object, computed for each bucket,

@@ -42,7 +42,7 @@ std::string to_json(const Question& question) {
   out.boolean("whole", question.detail == Detail::kWhole).text("having", question.records.having);
   add_list(out, "clusters", is_of_runs ? question.runs.clusters : question.records.clusters);
   add_list(out, "nodes", is_of_runs ? question.runs.nodes : question.records.nodes);
-  add_list(out, "events", question.records.events);
+  add_list(out, "keys", question.records.keys);
   out.integer("starts_from", question.records.starts_from);
   for (const auto& [key, member] : kRunLists) add_list(out, key, question.runs.*member);
   NameSet jobs;
@@ -71,7 +71,7 @@ Question question_from_json(std::string_view line) {
                       runs.nodes,
                       {},
                       json::text(value, "having"),
-                      list_in(value, "events"),
+                      list_in(value, "keys"),
                       time("starts_from")};
   for (const std::string& job : list_in(value, "jobs")) {
     const auto id = to_uint32(job);

@@ -1,4 +1,4 @@
-// The table of roles in doc/operate.md against the requests that each program really makes.
+// The table of roles in doc/reference/roles.md against the requests that each program really makes.
 
 #include <map>
 #include <mutex>
@@ -73,7 +73,7 @@ void add_needs(Privileges& needs, const Request& request) {
 
 Privileges documented(const std::string& role) {
   Privileges privileges;
-  for (std::string line : lines_of(read_file(source_path("doc/operate.md")).value_or(""))) {
+  for (std::string line : lines_of(read_file(source_path("doc/reference/roles.md")).value_or(""))) {
     line.erase(std::remove(line.begin(), line.end(), '`'), line.end());
     const auto cells = split(line, '|');
     if (cells.size() != 6 || !contains(split_list(cells[1]), role)) continue;
@@ -203,7 +203,7 @@ Test(stored_roles, the_commands_need_what_the_manual_grants) {
   setup.run("setup --rebuild");
   for (const char* command :
        {"jobs -j 1", "jobs -j 1.0", "who n1 --at 2026-03-01T00:30", "usage -j 1", "export",
-        "report --by gpu -S 2026-03-01 -E 2026-03-02"}) {
+        "report --by gpu --no-usage -S 2026-03-01 -E 2026-03-02"}) {
     reader.run(command);
   }
   store_records(index, {to_latest_record(usage)});

@@ -54,7 +54,7 @@ class UsageHistory {
     };
     RunQuery query = ask(filter);
     join_usage(query, sums ? std::vector{window.from, window.to} : std::vector<Time>(),
-               {note, wants_all});
+               {note, wants_all ? UsageJoin::kStandIns : UsageJoin::kMeasured});
     std::sort(lines.begin(), lines.end());
     return lines;
   }
