@@ -44,6 +44,9 @@ libgpuidx_a_SOURCES += \
 	%D%/job/page.h \
 	%D%/job/use.cpp \
 	%D%/job/use.h \
+	%D%/kibana/fields.cpp \
+	%D%/kibana/objects.cpp \
+	%D%/kibana/objects.h \
 	%D%/output/html.cpp \
 	%D%/output/html.h \
 	%D%/output/table.cpp \

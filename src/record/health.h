@@ -13,7 +13,7 @@ struct HealthEvent {
   Gpu gpu;
   std::string gpu_uuid;
   Time time = 0;
-  std::string event;  // xid, lost, recovered and so on; doc/health.md lists them
+  std::string event;  // xid, lost, recovered and so on; doc/format.md lists them
   std::optional<uint32_t> xid = {};
   std::optional<int64_t> count = {};  // of errors, or of repeats that were folded into this one
   std::string ends = {};    // of `recovered`: the event that is over; empty for all that can pass

@@ -50,7 +50,7 @@ struct Usage {
   std::optional<int64_t> mem_total_bytes = {};
   std::optional<double> energy_joules = {};
   std::vector<uint32_t> xids = {};
-  std::string unmeasured = {};  // why samples are missing, as doc/usage.md lists
+  std::string unmeasured = {};  // why samples are missing, as doc/reference/collector.md lists
   Time timeline_step = 0;
   std::vector<int8_t> util_timeline = {};  // mean percent in each step from `start`; may be empty
   // The seconds of work in each step, which a mean can hide. Needless if all or none were idle.

@@ -1,6 +1,6 @@
 #pragma once
 
-// The bytes of a spool segment. doc/format.md describes them.
+// The bytes of a spool segment. doc/internals/spool.md describes them.
 
 #include <cstdint>
 #include <optional>

@@ -79,3 +79,13 @@ def faults:
   . as $all
   | (group_by(.id)[] | select(length > 1) | "\(.[0].id) is there twice"),
     (.[] | "\(.id) \(own_faults($all))");
+
+# Of a search's answer and the server's field_caps: the stored fields that a pattern lacks or mistakes.
+def wrongly_listed($listed):
+  .[1].fields as $known
+  | [.[0].hits.hits[]._source | del(.gpu_alloc) | paths(scalars) | map(strings) | join(".")] | unique
+  | if . == [] then "no documents" else
+      .[] | . as $name | [$listed[] | select(.name == $name)][0] as $field
+      | ($known[$name] | keys[0] | sub("float"; "double")) as $type
+      | select($field == null or ($field.aggregatable and $field.esTypes != [$type]))
+    end;

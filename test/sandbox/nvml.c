@@ -29,6 +29,8 @@ struct card {
   unsigned minor, percent, mebibytes, watts, xid, xids_left;
   char uuid[96], serial[30], state[16];
   double joules, counted_at;
+  uint64_t events;
+  long recovery;
 };
 
 static struct card cards[MAX_CARDS];
@@ -308,15 +310,30 @@ int nvmlEventSetCreate(struct card*** set) {
   return SUCCESS;
 }
 
+/* Xids, and from the driver that names recovery actions, a change of that. */
+int nvmlDeviceGetSupportedEventTypes(struct card* card, uint64_t* kinds) {
+  *kinds = health(card, "recovery", -1) >= 0 ? 0x8008 : 8;
+  return SUCCESS;
+}
+
 int nvmlDeviceRegisterEvents(struct card* card, uint64_t kinds, struct card** set) {
+  uint64_t supported = 0;
+  nvmlDeviceGetSupportedEventTypes(card, &supported);
   *set = card;
-  return kinds == 8 ? SUCCESS : NOT_SUPPORTED;
+  card->events = kinds;
+  card->recovery = health(card, "recovery", -1);
+  return (kinds & ~supported) == 0 ? SUCCESS : NOT_SUPPORTED;
 }
 
 /* The event is the card, the kind and then the Xid. */
 int nvmlEventSetWait_v2(struct card** set, uint64_t* event, unsigned milliseconds) {
   char path[MAX_PATH];
   struct card* card = *set;
+  if ((card->events & 0x8000) != 0 && card->recovery != health(card, "recovery", -1)) {
+    card->recovery = health(card, "recovery", -1);
+    event[1] = 0x8000;
+    return SUCCESS;
+  }
   FILE* file = card->xids_left == 0 ? open_file(path, "xid", card) : NULL;
   if (file != NULL) {
     const int numbers = fscanf(file, "%u %u", &card->xid, &card->xids_left);

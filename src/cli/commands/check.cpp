@@ -153,12 +153,18 @@ void check_settings(const SlurmConf& conf, const std::string& plugin) {
     fail("{}: {}", conf.path, delivery.configuration_error);
   delivery.store.needs_private_credentials = true;
   const std::string user = become_slurm_user(conf);
-  try {
-    check_access(plugin, delivery);
-    if (!delivery.forward.empty()) check_forward(conf, delivery.forward);
-  } catch (const Error& error) {
-    fail("as SlurmUser {}: {}", user, error.what());
-  }
+  // In a child, which can be given up on where a mount hangs.
+  const std::string refusal =
+      in_child("the file system", slurm_timeout_seconds(), [&]() -> std::string {
+        try {
+          check_access(plugin, delivery);
+          if (!delivery.forward.empty()) check_forward(conf, delivery.forward);
+          return "";
+        } catch (const Error& error) {
+          return error.what();
+        }
+      });
+  if (!refusal.empty()) fail("as SlurmUser {}: {}", user, refusal);
   check_privacy(conf, delivery.store);
   if (!delivery.forward.empty()) fmt::print("ok: {} will run too\n", printable(delivery.forward));
   fmt::print("ok: records will go to {}\n", printable(delivery.store.shown()));

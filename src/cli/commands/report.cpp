@@ -85,6 +85,7 @@ ReportParts wanted_parts(const Arguments& arguments, const Table& asked) {
 RunQuery open_query(const Arguments& arguments) {
   RunFilter filter = read_filter(arguments, local_midnight(now()));
   filter.skips_drains = true;
+  if (arguments.has("html")) spell_times_for_a_page(filter.window);
   read_tres(arguments.list("tres"), filter);
   if (arguments.has("sub-accounts") && filter.accounts.empty()) fail("--sub-accounts needs -A");
   RunQuery query(read_site(arguments), filter);

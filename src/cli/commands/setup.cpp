@@ -3,7 +3,9 @@
 #include "base/error.h"
 #include "cli/command.h"
 #include "cli/filters.h"
+#include "cli/kibana/objects.h"
 #include "spool/spool.h"
+#include "store/elastic/address.h"
 #include "store/reader.h"
 #include "store/writer.h"
 
@@ -39,7 +41,22 @@ size_t rebuild_gpu_documents(Reader& store, Writer& writer) {
   return done;
 }
 
+int print_kibana_objects(const Arguments& arguments) {
+  if (arguments.has("rebuild")) fail("--kibana only prints; run --rebuild by itself");
+  std::string job_index;
+  if (lower(arguments.value("kibana").value_or("")) != "all") {
+    if (!arguments.value("kibana").value_or("").empty())
+      fail("--kibana takes 'all' or nothing, and prints; add > FILE");
+    const StoreOptions store = read_site(arguments).store;
+    if (store.is_directory()) fail("Kibana reads a search server, and this store is a directory");
+    job_index = elastic::parse_address(store.location).job_index;
+  }
+  fmt::print("{}", kibana::saved_objects(job_index));
+  return 0;
+}
+
 int run_setup(const Arguments& arguments) {
+  if (arguments.has("kibana")) return print_kibana_objects(arguments);
   SiteConfig site = read_site(arguments);
   close_store_if_private(site);
   const auto writer = open_writer(site.store);
@@ -67,9 +84,12 @@ const Registration kSetupCommand({
     "install templates and mappings; rebuild what derives from job records",
     "",
     {{"setup", "optional, and safe to repeat"},
-     {"setup --rebuild", "add missing GPU documents, or index a directory anew"}},
+     {"setup --rebuild", "add missing GPU documents, or index a directory anew"},
+     {"setup --kibana >gpuidx.ndjson", "this store's dashboard, to import into Kibana"}},
     store_options() +
-        Options{{"rebuild", "", nullptr, "also rebuild what derives from job records"}},
+        Options{{"rebuild", "", nullptr, "also rebuild what derives from job records"},
+                {"kibana", "", "[all]",
+                 "only print Kibana's saved objects for this store, or for all"}},
     run_setup,
 });
 

@@ -2,6 +2,7 @@
 
 #include <fmt/ranges.h>
 
+#include "analysis/health/advice.h"
 #include "base/error.h"
 #include "base/local_time.h"
 #include "cli/command.h"
@@ -116,8 +117,25 @@ std::string usage_object(const RunReview& usage, const Advice& advice, const Hel
   return out.texts("advice", advice.sentences).finish();
 }
 
-Strings remarks_on(const RunReview& usage, const std::vector<HeldGpu>& gpus) {
+// The Xids that are neither the card's fault nor the program's, so that no finding names them.
+Strings early_warnings_on(const std::vector<HeldGpu>& gpus) {
+  std::map<uint32_t, std::vector<Gpu>> by_xid;
+  for (const HeldGpu& held : gpus) {
+    for (const uint32_t xid : figures_of(held).xids) {
+      if (held.gpu && !health::is_cards_fault(xid)) by_xid[xid].push_back(*held.gpu);
+    }
+  }
   Strings lines;
+  for (const auto& [xid, named] : by_xid) {
+    const health::Meaning meaning = health::meaning_of({"", {}, "", 0, "xid", xid});
+    if (meaning.action != health::Action::kNone)
+      lines.push_back(fmt::format("{} reported {}.", name_gpus(named), meaning.text));
+  }
+  return lines;
+}
+
+Strings remarks_on(const RunReview& usage, const std::vector<HeldGpu>& gpus) {
+  Strings lines = early_warnings_on(gpus);
   std::map<std::string, std::vector<Gpu>> by_obstacle;
   Time step = 0;
   for (const HeldGpu& held : gpus) {

@@ -26,10 +26,8 @@ margin:12px 0;min-width:0}
 .tile.alarm b{color:var(--alarm)}
 dl{display:grid;grid-template-columns:max-content 1fr;gap:8px 20px;margin:0 0 10px}dt{font-weight:600}dd{margin:0}
 @media(max-width:640px){dl{grid-template-columns:1fr;gap:0}dd{margin-bottom:8px}}
-@media print{:root{--page:#fff}body{padding:0;font-size:12px}.scroll{overflow:visible}th,td{padding:3px 4px}
-section:not(#table,#load,#holders),tr,.node{break-inside:avoid}h2{break-after:avoid}}
 #caveats{border-left:4px solid #e0a010}ul{margin:0;padding-left:18px}
-.scroll{overflow-x:auto}table{border-collapse:collapse;width:100%}
+.scroll{overflow-x:auto;margin-bottom:10px}#before table{max-width:640px}table{border-collapse:collapse;width:100%}
 th,td{padding:5px 10px;text-align:left;border-bottom:1px solid var(--line);overflow-wrap:normal}
 th{color:var(--dim)}
 .number{text-align:right;white-space:nowrap}.whole{white-space:nowrap}
@@ -58,6 +56,8 @@ th{color:var(--dim)}
 .heat1{background:#d5e3f8}.heat2{background:#aac6f0}.heat3{background:#77a3e6}
 .heat4{background:#3570d0}.heat5{background:#17418c}.heat1,.heat2,.heat3{color:#1b2330}
 .suspect{outline:2px solid var(--alarm);box-shadow:inset 0 0 0 1px var(--card);z-index:1}
+@media print{:root{--page:#fff}body{padding:0;font-size:12px}.scroll{overflow:visible}th,td{padding:3px 4px}
+section:not(#table,#load,#holders),tr,.node{break-inside:avoid}h2{break-after:avoid}}
 )";
 
 double stacked_sum(const Bar& bar) {

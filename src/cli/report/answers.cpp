@@ -10,20 +10,49 @@ namespace {
 
 constexpr size_t kNamed = 3;
 
-using Figure = std::function<std::string(const Report&)>;  // empty if unknown
-
 std::string in_words(double seconds) {
   if (seconds < 2 * kMinute) return fmt::format("{:.0f} s", seconds);
   return seconds < 2 * kHour ? fmt::format("{:.0f} min", seconds / kMinute)
                              : fmt::format("{:.1f} h", seconds / kHour);
 }
 
-// "62% (before: 55%)"
-std::string compared(const Report& report, const Figure& figure) {
-  const std::string now = figure(report);
-  const bool has_before = report.previous && report.previous->total.gpu_seconds > 0;
-  const std::string before = has_before ? figure(*report.previous) : "";
-  return before.empty() ? now : fmt::format("{} (before: {})", now, before);
+// Each is empty where it is not known.
+
+std::string held_hours(const Report& report) { return in_hours(report.total.gpu_seconds); }
+
+std::string part_held(const Report& report) {
+  return report.total.has_capacity()
+             ? in_percent(report.total.gpu_seconds, report.total.reported_seconds)
+             : "";
+}
+
+std::string cost_of(const Report& report) {
+  if (!report.currency) return "";
+  return std::string(trim(
+      with_thousands(fmt::format("{:.2f} {}", report.total.details.cost / 1e6, *report.currency))));
+}
+
+std::string mean_use(const Report& report) {
+  const Effort& effort = report.total.details.effort;
+  return in_percent(effort.percent_seconds, 100 * effort.sampled);
+}
+
+std::string part_idle(const Report& report) {
+  return in_percent(report.total.unused_seconds,
+                    report.total.used_seconds + report.total.unused_seconds);
+}
+
+std::string median_wait(const Report& report) {
+  const auto wait = report.total.details.median_wait();
+  return wait ? in_words(*wait) : "";
+}
+
+std::string hours_down(const Report& report) {
+  return report.total.knows_down() ? in_hours(report.total.down_seconds) : "";
+}
+
+std::string part_failed(const Findings& found, const Report& report) {
+  return in_percent(found.breakage(report).failed_seconds, report.total.gpu_seconds);
 }
 
 // The rows with the most of something, as in "ada 120 h, bo 80 h".
@@ -42,42 +71,20 @@ std::string leaders(const Report& report, Dimension by,
 }
 
 std::string how_full(const Report& report) {
-  std::string text = fmt::format(
-      "{} held {} GPU hours", counted(report.total.details.runs, "run"),
-      compared(report, [](const Report& each) { return in_hours(each.total.gpu_seconds); }));
-  const Figure filled = [](const Report& each) {
-    return each.total.has_capacity()
-               ? in_percent(each.total.gpu_seconds, each.total.reported_seconds)
-               : "";
-  };
-  text += filled(report).empty()
-              ? "."
-              : fmt::format(", which is {} of what there was.", compared(report, filled));
-  if (!report.currency) return text;
-  const Figure cost = [](const Report& each) {
-    return std::string(
-        trim(fmt::format("{:.2f} {}", each.total.details.cost / 1e6, each.currency.value_or(""))));
-  };
-  return text + " That cost " + compared(report, cost) + ".";
+  return fmt::format(
+      "{} held {} GPU hours{}.{}", counted(report.total.details.runs, "run"), held_hours(report),
+      part_held(report).empty() ? "" : ", which is " + part_held(report) + " of what there was",
+      report.currency ? " That cost " + cost_of(report) + "." : "");
 }
 
 std::string how_well(const Report& report) {
   const Effort& effort = report.total.details.effort;
   if (!effort.util_mean()) return "Not measured. That takes gpuidx-node on the GPU nodes.";
   const double hung = report.total.details.hung_seconds;
-  const Figure mean = [](const Report& each) {
-    return in_percent(each.total.details.effort.percent_seconds,
-                      100 * each.total.details.effort.sampled);
-  };
-  const Figure idle = [](const Report& each) {
-    return in_percent(each.total.unused_seconds,
-                      each.total.used_seconds + each.total.unused_seconds);
-  };
   return fmt::format(
       "Held GPUs were {} busy on average, and stood idle for {} of the time.{}{} This rests on {} "
-      "of "
-      "the held time.",
-      compared(report, mean), compared(report, idle),
+      "of the held time.",
+      mean_use(report), part_idle(report),
       hung > 0 ? fmt::format(" Jobs that hung took {} GPU hours.", in_hours(hung)) : "",
       effort.metered > 0 ? fmt::format(" They drew {} kWh.", html::amount(effort.joules / 3.6e6))
                          : "",
@@ -85,15 +92,11 @@ std::string how_well(const Report& report) {
 }
 
 std::string what_was_waited_for(const Report& report) {
-  const Figure median = [](const Report& each) {
-    const auto wait = each.total.details.median_wait();
-    return wait ? in_words(*wait) : "";
-  };
-  if (median(report).empty()) return "The records do not tell.";
+  if (median_wait(report).empty()) return "The records do not tell.";
   const std::string longest = leaders(
       report, Dimension::kType, [](auto& row) { return row.details.median_wait().value_or(0); },
       in_words);
-  return fmt::format("Half of the runs started within {}.{}", compared(report, median),
+  return fmt::format("Half of the runs started within {}.{}", median_wait(report),
                      report.rows.size() > 1 && !longest.empty()
                          ? " By type, the longest were " + longest + "."
                          : "");
@@ -109,10 +112,12 @@ std::string interruptions(const Report& by_type, const Breakage& broken) {
                                     in_hours(row.gpu_seconds / static_cast<double>(count->second)),
                                     group_label(row, Dimension::kType)));
   }
+  const std::string nodes =
+      broken.by_nodes == 0 ? "" : fmt::format(", {} of them by a node's failure", broken.by_nodes);
   return fmt::format(
-      "Hardware interrupted {}: {} by a card's fault and {} by a node's failure. That cost up to "
-      "{} GPU hours, which is all that they had held. GPU hours between interruptions: {}.",
-      counted(broken.by_cards + broken.by_nodes, "run"), broken.by_cards, broken.by_nodes,
+      "Hardware interrupted {}{}. That cost up to {} GPU hours, the time held until then. The GPU "
+      "hours between interruptions were {}.",
+      counted(broken.by_cards + broken.by_nodes, "run"), nodes,
       in_hours(broken.interrupted_seconds), join(intervals, ", "));
 }
 
@@ -131,17 +136,11 @@ std::string what_broke(const Findings& found) {
   if (!labels.empty())
     sentences.push_back(
         fmt::format("Hardware faults were reported by {:.200}.", join(labels, ", ")));
-  const Figure down = [](const Report& each) {
-    return each.total.knows_down() ? in_hours(each.total.down_seconds) : "";
-  };
-  if (!down(found.by_type).empty())
-    sentences.push_back("Cards and nodes were out of service for " + compared(found.by_type, down) +
+  if (found.by_type.total.down_seconds > 0)
+    sentences.push_back("Cards and nodes were out of service for " + hours_down(found.by_type) +
                         " GPU hours.");
-  const Figure failed = [&](const Report& each) {
-    return in_percent(found.breakage(each).failed_seconds, each.total.gpu_seconds);
-  };
-  sentences.push_back(compared(found.by_type, failed) +
-                      " of the held time went to runs that failed.");
+  sentences.push_back("Runs that failed for any reason took " + part_failed(found, found.by_type) +
+                      " of the held time.");
   return join(sentences, " ");
 }
 
@@ -151,6 +150,30 @@ std::string in_hours(double seconds) { return html::amount(seconds / kHour); }
 
 std::string in_percent(double part, double whole) {
   return whole > 0 ? fmt::format("{:.0f}%", 100 * part / whole) : "";
+}
+
+std::vector<Cells> compared_figures(const Findings& found) {
+  const auto interrupted = [&](const Report& report) {
+    return with_thousands(
+        std::to_string(found.breakage(report).by_cards + found.breakage(report).by_nodes));
+  };
+  const std::pair<const char*, std::function<std::string(const Report&)>> figures[] = {
+      {"GPU hours held", held_hours},
+      {"Part of capacity", part_held},
+      {"Cost", cost_of},
+      {"Mean utilisation", mean_use},
+      {"Held and idle", part_idle},
+      {"Median wait", median_wait},
+      {"Runs interrupted by hardware", interrupted},
+      {"GPU hours out of service", hours_down},
+      {"Held by runs that failed",
+       [&](const Report& report) { return part_failed(found, report); }}};
+  std::vector<Cells> rows;
+  for (const auto& [name, figure] : figures) {
+    if (!figure(found.by_type).empty())
+      rows.push_back({name, figure(found.by_type), figure(*found.by_type.previous)});
+  }
+  return rows;
 }
 
 std::vector<std::pair<std::string, std::string>> first_answers(const Findings& found) {

@@ -1,6 +1,7 @@
 #include "cli/report/page.h"
 
 #include <fmt/core.h>
+#include <cstdlib>
 
 #include "base/local_time.h"
 #include "base/warnings.h"
@@ -12,6 +13,7 @@ namespace {
 
 constexpr size_t kMaxBars = 12;
 constexpr size_t kMaxPageRows = 5000;
+constexpr size_t kMostFigures = 8;
 
 // Periods for the chart over time: at most about a hundred, where the window allows.
 struct TimeAxis {
@@ -51,14 +53,16 @@ std::string answer_list(const Findings& found) {
     items += html::element("dt", "", html::escape(question)) +
              html::element("dd", "", html::escape(answer));
   }
+  const std::string answers = html::section("answers", "In short", html::element("dl", "", items));
   const auto& before = found.by_type.previous;
-  const std::string note = !before || before->total.gpu_seconds == 0
-                               ? "The store has no GPU time of the period before."
-                               : fmt::format("\"Before\" is {} to {}.",
-                                             format_local_time(before->grouping.edges.front()),
-                                             format_local_time(before->grouping.edges.back()));
-  return html::section("answers", "In short",
-                       html::element("dl", "", items) + html::paragraph(note));
+  if (!before || before->total.gpu_seconds == 0) return answers;
+  const auto column_of = [](const Report& report) {
+    return Column{period_name({report.grouping.edges.front(), report.grouping.edges.back()}),
+                  Column::kNumber};
+  };
+  Table table({{"Figure"}, column_of(found.by_type), column_of(*before)}, "all");
+  for (const Cells& row : compared_figures(found)) table.add(row);
+  return answers + html::section("before", "Beside the period before", html::table(table));
 }
 
 std::string page_tile(const std::string& figure, const std::string& meaning, bool alarms = false) {
@@ -178,7 +182,7 @@ std::string suspect_ranking(const SuspectAnswer& answer) {
   std::string text;
   for (const std::string& sentence : summarise(answer)) text += html::paragraph(sentence);
   for (const std::string& sentence : shortcomings(answer)) text += html::paragraph(sentence);
-  Table table(headings_of(suspect_fields({})), usual_suspect_format(answer) + ",Jobs");
+  Table table(headings_of(suspect_fields({})), usual_suspect_format(answer));
   for (const Suspicion& row : answer.rows) table.add_fields(suspect_fields(row));
   return answer.rows.empty() ? text : text + html::table(table);
 }
@@ -197,15 +201,42 @@ std::string holders_now(const Reporter& reporter, const Outlined& suspects) {
                            holder_map_html(map, suspects));
 }
 
+// Deals the figures out to tables that fit a sheet of paper. Each has the keys.
+std::vector<Strings> side_by_side(const Strings& names, const std::vector<Column>& columns) {
+  const auto is_figure = [&](const std::string& name) {
+    return std::any_of(columns.begin(), columns.end(), [&](const Column& each) {
+      return each.name == name && each.content == Column::kNumber;
+    });
+  };
+  const auto first = std::find_if(names.begin(), names.end(), is_figure);
+  std::vector<Strings> tables;
+  size_t figures = 0;
+  for (auto name = first; name != names.end(); ++name, ++figures) {
+    const bool is_full =
+        *name == "Runs" || (figures >= kMostFigures && !starts_with(*name, "Prev"));
+    if (tables.empty() || is_full) {
+      tables.emplace_back(names.begin(), first);
+      figures = 0;
+    }
+    tables.back().push_back(*name);
+  }
+  return tables;
+}
+
 std::string asked_table(const Report& report, const ReportColumns& columns) {
-  Table table(columns.columns(), join(columns.telling_columns(report, true), ","));
   const size_t shown = std::min(report.rows.size(), kMaxPageRows);
-  for (size_t i = 0; i < shown; ++i) table.add(columns.cells(report, i, true));
-  table.add(columns.total_cells(report));
+  std::string tables;
+  for (const Strings& names :
+       side_by_side(columns.telling_columns(report, true), columns.columns())) {
+    Table table(columns.columns(), join(names, ","));
+    for (size_t i = 0; i < shown; ++i) table.add(columns.cells(report, i, true));
+    table.add(columns.total_cells(report));
+    tables += html::table(table);
+  }
   const std::string cut = html::paragraph(
       fmt::format("The first {} of {} rows; --csv gives all.", shown, report.rows.size()));
   return html::section("table", columns.title(report),
-                       (shown < report.rows.size() ? cut : "") + html::table(table) +
+                       (shown < report.rows.size() ? cut : "") + tables +
                            (report.has_usage() ? html::paragraph(kActiveMeans) : ""));
 }
 
@@ -223,6 +254,28 @@ std::string caveat_list(const Report& by_type) {
 }
 
 }  // namespace
+
+void spell_times_for_a_page(const Window& window) {
+  setenv("SLURM_TIME_FORMAT", window.to - window.from <= kHour ? "%-d %b %Y, %T" : "%-d %b %Y, %R",
+         1);
+}
+
+std::string period_name(const Window& window) {
+  if (window.from == window.to || window.from != local_midnight(window.from) ||
+      window.to != local_midnight(window.to))
+    return fmt::format("{} to {}",
+                       window.from != 0 ? format_local_time(window.from) : "The beginning",
+                       format_local_time(window.to));
+  const auto spelled = [&](const char* form) {
+    return std::pair(format_local(window.from, form), format_local(window.to - 1, form));
+  };
+  const auto [month, last_month] = spelled("%B %Y");
+  if (month == last_month && format_local(window.from, "%d") == "01" &&
+      format_local(window.to, "%d") == "01")
+    return month;
+  const auto [first, last] = spelled("%-d %b %Y");
+  return first == last ? first : first + " to " + last;
+}
 
 std::string report_page(Reporter& reporter, const ReportColumns& columns) {
   const Window window = reporter.query().filter().window;
@@ -242,9 +295,9 @@ std::string report_page(Reporter& reporter, const ReportColumns& columns) {
   const SuspectAnswer ranking = rank_suspects(reporter.query());
   const Outlined suspects = outlined(ranking);
 
-  std::string body = html::paragraph(fmt::format(
-      "{} to {}, made by gpuidx at {} ({})", format_local_time(window.from),
-      format_local_time(window.to), format_local_time(now()), format_local(now(), "%Z")));
+  std::string body =
+      html::paragraph(fmt::format("{}. Made by gpuidx on {} {}.", period_name(window),
+                                  format_local_time(now()), format_local(now(), "%Z")));
   body += page_tiles(reports[kByType].total, with_time(reports[kByUser]).size(), suspects.size());
   if (reports[kByType].total.gpu_seconds > 0) {
     std::map<const Report*, Breakage> known;

@@ -15,6 +15,12 @@ namespace gpuidx::cli {
 // given so far are on it too, since its reader does not see standard error.
 std::string report_page(Reporter& reporter, const ReportColumns& columns);
 
+// From here on, also in warnings, times read like "3 Mar 2026, 14:05".
+void spell_times_for_a_page(const Window& window);
+
+// "March 2026", "2 Mar 2026 to 8 Mar 2026", or from one time to another.
+std::string period_name(const Window& window);
+
 struct Findings {
   const Report& by_type;
   const Report& by_user;
@@ -30,6 +36,9 @@ std::vector<std::pair<std::string, std::string>> first_answers(const Findings& f
 
 // Each is a cluster with a gpu_id, or with the name of a whole node.
 using Outlined = std::set<std::pair<std::string, std::string>>;
+
+// The headline figures beside those of the period before: a name, and one for each period.
+std::vector<Cells> compared_figures(const Findings& found);
 
 // A map of node by index: who holds each GPU, coloured by user.
 std::string holder_map_html(const HolderMap& map, const Outlined& suspects);

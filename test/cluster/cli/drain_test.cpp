@@ -138,6 +138,7 @@ Test(drain, a_sick_card_is_critical_again_when_its_holder_is_lost_and_is_closed_
         cluster.output_of(
             "gpuidx idle --running --for 1s --json; gpuidx watchdog --warn-after 1s --json"),
         "[]\n[]");
+    require_equal(cluster.output_of("gpuidx idle --all --json; gpuidx usage --json"), "[]\n[]");
     cluster.output_of("scancel -n gpuidx-drain");
     cluster.wait_until_no_jobs();
     require_status(2);

@@ -171,6 +171,8 @@ void check_metrics(const PrivateCluster& cluster) {
                          {"Held GPUs by account", "retina=1 speech=3 vip=1"},
                          {"Idle GPUs by account", "retina=1 speech=1 vip=1"},
                          {"Held GPUs without samples", "a100=1"},
+                         {"Hung GPUs by type", "a100=0"},
+                         {"Longest hang", "=0"},
                          {"Records waiting for the store", "=0"}});
 }
 

@@ -3,6 +3,7 @@
 #include <map>
 
 #include "base/file.h"
+#include "record/action.h"
 #include "record/census.h"
 #include "record/delivery_status.h"
 #include "record/health.h"
@@ -64,6 +65,15 @@ Record recipe_step(const char* step_id, Indices gpus, Indices failed_gpus) {
   return to_record(step);
 }
 
+// Not a job of anybody's.
+Run holder_run() {
+  Run run = make_run(7, kMarchFirst + 6 * kHour, kMarchFirst + 7 * kHour, "n1:1");
+  run.username = kDrainUser;
+  run.job_name = kDrainJob;
+  run.state = State::kNodeFail;
+  return run;
+}
+
 // Returns the job index. Another store on the server, and another cluster in it, have an n1 too.
 std::string store_recipe_history() {
   DeliveryStatus mark;
@@ -76,6 +86,10 @@ std::string store_recipe_history() {
   store_runs(new_index_url(), {elsewhere});
   elsewhere.cluster = "far";
   elsewhere.run_id = make_run_id(elsewhere);
+  Action drain{"lab", kMarchFirst + 6 * kHour, "drain"};
+  std::tie(drain.node, drain.gpu_index, drain.username, drain.reason) =
+      std::tuple("n1", 1, "root", "fan");
+
   Run imported = make_run(5, kMarchFirst + kDay, kMarchFirst + kDay + kHour, "");
   imported.source = "sacct";
   imported.gpu_alloc = allocation_from_tres("gres/gpu=2");
@@ -94,6 +108,7 @@ std::string store_recipe_history() {
                  recipe_usage(3, "ada", 0, 4, {}),
                  to_record(mark),
                  to_record(imported),
+                 to_record(drain),
                  recipe_step("0", {0}, {}),
                  recipe_step("1", {0, 1}, {1}),
                  to_record(HealthEvent{"lab", {"n1", 1}, "GPU-b", kMarchFirst + 58, "xid", 79}),
@@ -106,23 +121,42 @@ std::string store_recipe_history() {
 }
 
 // A command line that applies the program to the saved objects, as $all, or to its input.
-std::string kibana_jq(const std::string& program, const char* options = "-n") {
+std::string kibana_jq(const std::string& file, const std::string& program,
+                      const char* options = "-n") {
   return fmt::format("jq -r {} -L {} --slurpfile all {} {}", options,
-                     shell_quote(source_path("test/cluster")),
-                     shell_quote(source_path("contrib/kibana/gpuidx.ndjson")),
+                     shell_quote(source_path("test/cluster")), shell_quote(file),
                      shell_quote("include \"kibana\"; " + program));
 }
 
-Strings kibana_rows(const std::string& id, const std::string& job_index) {
-  const std::string object = fmt::format("($all[] | select(.id == \"{}\"))", id);
-  const std::string request = fmt::format(
-      R"(request($all; {{term: {{"job_index.keyword": "{}"}}}}; {{gte: "2026-03-01", lt: "2026-03-02"}}))",
-      job_index);
-  return lines_of(output_of(fmt::format(
-      "{} | curl -sSf -H 'Content-Type: application/json' -d @- {}/\"$({})\"/_search | {}",
-      kibana_jq(object + " | " + request), opensearch_url(),
-      kibana_jq(object + " | pattern($all).title"), kibana_jq("rows(" + object + ")", ""))));
-}
+// The objects that `setup` writes for a store.
+class KibanaObjects {
+ public:
+  explicit KibanaObjects(const std::string& job_index)
+      : file_(scratch_.write(
+            "objects",
+            gpuidx(fmt::format("setup --kibana --store {}/{}", opensearch_url(), job_index)).out)) {
+  }
+
+  std::string jq(const std::string& program, const char* options = "-n") const {
+    return kibana_jq(file_, program, options);
+  }
+
+  // With what someone has typed or clicked on the dashboard.
+  Strings rows(const std::string& id, const std::string& typed = "*") const {
+    const std::string object = fmt::format("($all[] | select(.id == \"{}\"))", id);
+    const std::string request = fmt::format(
+        R"(request($all; {{query_string: {{query: {}}}}}; {{gte: "2026-03-01", lt: "2026-03-02"}}))",
+        json::quote(typed));
+    return lines_of(output_of(fmt::format(
+        "{} | curl -sSf -H 'Content-Type: application/json' -d @- {}/\"$({})\"/_search | {}",
+        jq(object + " | " + request), opensearch_url(), jq(object + " | pattern($all).title"),
+        jq("rows(" + object + ")", ""))));
+  }
+
+ private:
+  Scratch scratch_;
+  std::string file_;
+};
 
 Result run_recipe(const std::string& job_index, const std::string& line) {
   return run(fmt::format("cd {}; export GPUIDX_URL={} GPUIDX_INDEX={} GPUIDX_CLUSTER=lab; {}",
@@ -133,11 +167,16 @@ Result run_recipe(const std::string& job_index, const std::string& line) {
 }  // namespace
 
 Test(stored_kibana, has_the_structure_that_an_import_needs) {
-  require_equal(output_of(kibana_jq("$all | faults")), "");
+  const std::string file = source_path("contrib/kibana/gpuidx.ndjson");
+  require(read_file(file) == gpuidx("setup --kibana=all").out,
+          "gpuidx setup --kibana=all writes " + file);
+  require_equal(output_of(KibanaObjects("site-jobs").jq("$all | faults")), "");
+  require_equal(output_of(kibana_jq(file, "$all | faults")), "");
   require_equal(
       lines_of(output_of(kibana_jq(
+          file,
           R"($all | del(.[] | select(.id == "gpuidx-hours")) | .[0].attributes.extra = 1 | faults)"))),
-      {"gpuidx-gpus has extra", "gpuidx-overview refers to no gpuidx-hours"});
+      {"gpuidx-jobs has extra", "gpuidx-overview refers to no gpuidx-hours"});
 }
 
 Test(stored_kibana, every_panel_and_search_shows_the_known_history) {
@@ -156,31 +195,93 @@ Test(stored_kibana, every_panel_and_search_shows_the_known_history) {
         "lab n1 1 a100 free [] [] 2026-03-01T00:00:00"}},
       {"gpuidx-failed-steps",
        {R"(lab 1 1 ada ["n1_gpu0","n1_gpu1"] ["n1_gpu1"] 1:0 2026-03-01T00:00:59.250)"}},
-      {"gpuidx-health", {"lab n1_gpu1 GPU-b xid 79"}},
-      {"gpuidx-failures", {"lab n1 0 3", "lab n1 1 2", "lab n2 1 1", "far n1 0 1"}},
+      {"gpuidx-health", {"lab n1_gpu1 GPU-b xid 79 null null null"}},
+      {"gpuidx-drains", {"lab n1 1 drain root fan"}},
+      {"gpuidx-cards",
+       {"lab n1_gpu0 4 18000", "lab n1_gpu1 2 10800", "lab n2_gpu1 1 3600", "lab n3_gpu0 1 5400",
+        "far n1_gpu0 1 3600"}},
+      {"gpuidx-failures", {"lab 0 n1 3", "lab 1 n1 2", "lab 1 n2 1", "far 0 n1 1"}},
       {"gpuidx-hours", {"ada a100 25200", "bob a100 10800", "bob untyped 5400"}},
       {"gpuidx-idle-users", {"ada 1800 5400", "bob 600 3600"}},
-      {"gpuidx-idle-jobs", {"lab 1 1800 5400", "lab 2 600 3600"}},
+      {"gpuidx-idle-jobs", {"lab 1 ada 1800 5400", "lab 2 bob 600 3600"}},
   };
   const std::string job_index = store_recipe_history();
+  const KibanaObjects objects(job_index);
+  store_runs(opensearch_url() + "/" + job_index, {holder_run()});
   std::map<std::string, Strings> shown;
   for (const std::string& id : lines_of(output_of(
-           kibana_jq(R"($all[] | select(.type == "search" or .type == "visualization").id)")))) {
-    shown[id] = kibana_rows(id, job_index);
-  }
+           objects.jq(R"($all[] | select(.type == "search" or .type == "visualization").id)"))))
+    shown[id] = objects.rows(id);
+  require_equal(shown.extract("gpuidx-finished-jobs").mapped().size(), 7);
+  require_equal(shown.extract("gpuidx-job-list").mapped().size(), 6);
   require_equal(shown, expected);
 
-  // Dashboards takes an index pattern's fields on trust.
-  for (const char* title :
-       {"gpuidx-gpus-*", "gpuidx-usage-*", "gpuidx-state*", "gpuidx-state", "gpuidx-steps-*"}) {
-    const std::string unknown = fmt::format(
-        R"(.fields as $known | $all[].attributes | select(.title == "{}").fields | fromjson[])"
-        R"( | select($known[.name][.esTypes[0]].aggregatable | not).name)",
-        title);
-    require_equal(output_of(fmt::format("curl -sSf '{}/{}/_field_caps?fields=*' | {}",
-                                        opensearch_url(), title, kibana_jq(unknown, ""))),
-                  "");
+  // A click on the heat map, and one in the list of cards.
+  for (const char* card : {"node.keyword:n1 AND gpu_index:1", "gpu_id.keyword:n1_gpu1"}) {
+    require_equal(objects.rows("gpuidx-job-list", card),
+                  {"lab 3 ada FAILED 1772341200000 3600", "lab 1 ada FAILED 1772330400000 7200"});
+    for (const char* id : {"gpuidx-failed-steps", "gpuidx-health", "gpuidx-drains"})
+      require_equal(objects.rows(id, card), expected.at(id));
   }
+  require_equal(objects.rows("gpuidx-failed-steps", "gpu_id.keyword:n2_gpu1"), {});
+  require_equal(objects.rows("gpuidx-cards", "jobid:3"),
+                {"lab n1_gpu0 1 3600", "lab n1_gpu1 1 3600"});
+}
+
+// Dashboards takes an index pattern's fields on trust.
+Test(stored_kibana, the_patterns_list_every_stored_field_with_its_type) {
+  const std::string job_index = store_recipe_history();
+  const std::string store = opensearch_url() + "/" + job_index;
+  output_of(fmt::format("{} | {} import --store {} -", source_path("test/data/manual-history"),
+                        stage_path("bin/gpuidx"), store));
+  const KibanaObjects objects(job_index);
+  for (const std::string& title : lines_of(output_of(
+           objects.jq(R"($all[] | select(.type == "index-pattern").attributes.title)")))) {
+    const std::string listed = fmt::format(
+        R"(($all[].attributes | select(.title == "{}").fields | fromjson) as $listed | )", title);
+    const std::string fetch = fmt::format(
+        "curl -sSf '{0}/{1}/_search?size=10000&q=job_index:{2}+_index:{2}' "
+        "'{0}/{1}/_field_caps?fields=*' | ",
+        opensearch_url(), title, job_index);
+    require_equal(output_of(fetch + objects.jq(listed + "wrongly_listed($listed)", "-s")), "");
+  }
+}
+
+// The rows of the manual's table, with names that a server would cut into words.
+Test(stored_kibana, what_the_manual_says_to_type_is_exact) {
+  const std::string store = new_index_url();
+  const std::string job_index = store.substr(store.rfind('/') + 1);
+  require_equal(gpuidx("setup --store " + store).status, 0);
+  std::vector<Run> runs = {
+      make_run(812, kMarchFirst, kMarchFirst + kHour, "idun-04-07:2"),
+      make_run(2, kMarchFirst, kMarchFirst + kHour, "idun-04-07:0,idun-04-08:2"),
+      make_run(3, kMarchFirst, kMarchFirst + kHour, "idun-07-04:2"),
+      make_run(4, kMarchFirst, kMarchFirst + kHour, "big-idun-04-07:2")};
+  runs[0].state = runs[2].state = State::kFailed;
+  runs[2].username = "ada-b";
+  runs[2].carried.push_back({"comment", R"("keep off idun-04-09")"});
+  store_runs(store, runs);
+  const std::map<std::string, std::string> expected = {{"idun-04-07_gpu2", "812"},
+                                                       {"gpu_ids:idun-04-07_gpu2", "812"},
+                                                       {"gpu_nodes:idun-04-07", "2 812"},
+                                                       {"username:ada AND state:FAILED", "812"},
+                                                       {"node:idun-04-07 AND gpu_index:2", "812"},
+                                                       {"jobid:812", "812"}};
+  const auto jobs_found = [&](const std::string& query, bool is_of_gpus) {
+    return output_of(fmt::format(
+        R"(curl -sSfG '{}/{}/_search' --data-urlencode {} | jq -r '[.hits.hits[]._source.jobid] | sort | join(" ")')",
+        opensearch_url(), is_of_gpus ? "gpuidx-gpus-*" : job_index,
+        shell_quote(is_of_gpus ? fmt::format("q=job_index:{} AND {}", job_index, query)
+                               : "q=" + query)));
+  };
+  std::map<std::string, std::string> found;
+  for (const std::string& row :
+       lines_of(output_of("grep -P '^\\| (jobs|GPUs) \\| `' " + source_path("doc/kibana.md")))) {
+    const std::string query(split(row, '`').at(1));
+    found[query] = jobs_found(query, starts_with(row, "| GPUs"));
+  }
+  require_equal(found, expected);
+  require_equal(jobs_found("nodes:idun-04-07", false), "812");
 }
 
 Test(stored_curl, every_recipe_answers_as_its_readme_calls_it) {

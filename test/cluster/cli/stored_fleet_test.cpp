@@ -3,6 +3,7 @@
 #include "record/action.h"
 #include "record/card.h"
 #include "record/census.h"
+#include "record/usage.h"
 #include "support/check.h"
 #include "support/cluster.h"
 #include "support/fleet.h"
@@ -71,6 +72,15 @@ Test(stored_fleet, health_suspects_and_card_give_one_verdict_and_one_next_step) 
   require_contains(told_by(store, "health -P n1:0"), "n1:0|unknown|");
 }
 
+Test(stored_fleet, usage_names_an_early_warning) {
+  const Scratch scratch;
+  Usage usage{"lab", 1, "ada", {"n1", 0}, "", kMarchFirst, kMarchFirst + kHour};
+  usage.xids = {63};
+  store_records(scratch.path(),
+                {to_record(make_run(1, usage.start, usage.end, "n1:0")), to_record(usage)});
+  require_contains(told_by(scratch.path(), "usage 1"), "n1:0 reported Xid 63, memory remapped");
+}
+
 Test(stored_fleet, a_weekend_and_a_month_are_told_with_the_jobs_that_were_hit) {
   const Scratch scratch;
   const Time noon = kMarchFirst + 12 * kHour;
@@ -96,8 +106,8 @@ Test(stored_fleet, a_weekend_and_a_month_are_told_with_the_jobs_that_were_hit) {
     require_equal(told_by(store, "health -nP -S 2026-03-01 --all -o Jobs n4"), "5 FAILED\n");
     // 40 + 2 + 2 + 8 + 8 hours were held, and the drain's 6 were nobody's.
     const std::string page = told_by(store, "report --period 2026-03 --html");
-    for (const char* part : {"Hardware interrupted 2 runs: 1 by a card", "cost up to 48",
-                             "interruptions: 30", "out of service for 6"})
+    for (const char* part : {"Hardware interrupted 2 runs, 1 of them by a node", "cost up to 48",
+                             "interruptions were 30", "out of service for 6"})
       require_contains(page, part);
     require_equal(told_by(store, "report --period 2026-03 --by user -nP -t hours"), "ada|60\n");
   }

@@ -192,7 +192,7 @@ void check_requeues(PagedStore& store) {
   require_equal(store.ask("r3:1", ".[0] | .failed_runs == .runs"), "true");
   require_equal(store.ask("r4:1", ".[0].failed_runs"), "0");
   const std::string page = store.ask("report -S 2026-03-05 -E 2026-03-20 --html");
-  require_contains(page.substr(page.find("What broke?"), 400), " 25% (before: ");
+  require_contains(page.substr(page.find("What broke?"), 400), " took 25% of the held time");
   require_equal(store.ask("common 87 -nP -o GPU,Jobs,Of"), "q1:0|3|3");
   require_equal(store.ask("87", "length"), "3");
 }

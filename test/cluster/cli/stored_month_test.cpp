@@ -2,6 +2,7 @@
 
 #include <map>
 #include <random>
+#include <regex>
 
 #include "record/usage.h"
 #include "support/check.h"
@@ -198,11 +199,14 @@ void check_words(const AskStore& ask) {
   require_equal(ask("idle --by user -u di -S 2026-03 -E 2026-04 --csv --numbers -n -o Held").out,
                 ask(march + "-u di --by user -t seconds -nP -o Allocated").out);
   const std::string page = ask(march + "--rates RATES --html").out;
-  for (const char* part : {"How full were the GPUs?", "busy on average", "(before: ", " EUR",
-                           "Half of the runs started within"}) {
+  for (const char* part : {"How full were the GPUs?", "busy on average", "Beside the period before",
+                           " EUR", "Half of the runs started within"}) {
     require(page.find(part) < page.find("GPUs held, on average"),
             std::string(part) + " does not open the page");
   }
+  require_contains(page, "<p>March 2026. ");
+  require(!std::regex_search(page, std::regex(R"(\d\dT\d\d|\d{4}\.\d\d EUR)")),
+          "a time or a sum is hard to read");
 }
 
 }  // namespace

@@ -1,5 +1,7 @@
 // What is not known must not pass for known, in any command and from either kind of store.
 #include "record/card.h"
+
+#include <regex>
 #include "record/delivery_status.h"
 #include "record/usage.h"
 #include "support/check.h"
@@ -47,7 +49,8 @@ void require_every_command_warns(const Ask& ask, const std::string& warning, int
   }
   require_contains(ask(kWhoThen).err, warning);
   require_contains(lower(ask("report -S 2026-03-01T01:00 -E 2026-03-02 --html").out),
-                   lower(warning));
+                   lower(std::regex_replace(warning, std::regex(R"(2026-03-01T(\d\d:\d\d):00)"),
+                                            "1 Mar 2026, $1")));
 }
 
 }  // namespace
@@ -145,7 +148,7 @@ Test(stored_unknown, a_card_that_has_since_been_replaced_is_not_flagged) {
   store_records(scratch.path(), {card(Fleet::day(20), "GPU-new")});
   const std::string page = gpuidx("report --html" + window).out;
   require_lacks(page, "(suspect)");
-  require_contains(page, "n3:2 in lab has since been repaired or replaced, at 2026-03-21");
+  require_contains(page, "n3:2 in lab has since been repaired or replaced, at 21 Mar 2026");
   const Result suspects = gpuidx("suspects" + window);
   require_equal(suspects.status, 0);
   require_contains(suspects.out, "GPU-old");

@@ -96,6 +96,22 @@ Test(health, the_kernels_log_adds_xids_once_and_only_a_card_that_must_go_fails_t
   cluster.expect("h1:1", events, "[[31,null,4711]]");
 }
 
+Test(health, a_new_recovery_action_is_seen_without_waiting_for_the_next_check) {
+  const CollectorCluster cluster;
+  cluster.add_gpu_node("h1", 1);
+  cluster.up();
+  cluster.wait_for_directory_store();
+  cluster.put("h1", "cards", "0 GPU-a\n");
+  cluster.put("h1", "health0", "recovery 0");
+  cluster.start_collector("h1", "--refresh 120");
+  cluster.expect("health --all", kFindings, R"("h1_gpu0 none")");
+  const std::string report = "cat ../state/gpuidx/history/collector/*";
+  const std::string before = cluster.output_of(report);
+  cluster.put("h1", "health0", "recovery 2");
+  cluster.expect("health", kFindings, R"("h1_gpu0 reboot")");
+  require_equal(cluster.output_of(report), before);  // each regular check renews it
+}
+
 Test(health, a_card_is_followed_to_another_node_with_its_damage_and_its_cost) {
   const CollectorCluster cluster;
   for (const char* node : {"h1", "h2"}) cluster.add_gpu_node(node, 1);

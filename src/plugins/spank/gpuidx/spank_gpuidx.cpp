@@ -1,4 +1,4 @@
-// Tells gpuidx-node who holds which GPUs, and how each step ended; see doc/steps.md.
+// Tells gpuidx-node who holds which GPUs, and how each step ended.
 // Every callback succeeds, since a failure could end a job or drain the node.
 
 #include <sys/mman.h>
