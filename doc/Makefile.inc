@@ -3,9 +3,10 @@ manualdir = $(docdir)/doc
 manual_DATA = \
 	%D%/architecture.md \
 	%D%/benchmarks.md \
-	%D%/commands.md \
 	%D%/demo.svg \
+	%D%/drain.md \
 	%D%/format.md \
+	%D%/glossary.md \
 	%D%/health.md \
 	%D%/idle.md \
 	%D%/import.md \
@@ -17,20 +18,32 @@ manual_DATA = \
 	%D%/report.md \
 	%D%/researchers.md \
 	%D%/runbook.md \
-	%D%/steps.md \
 	%D%/stores.md \
-	%D%/suspects.md \
-	%D%/testing.md \
-	%D%/usage.md
+	%D%/testing.md
+
+referencedir = $(manualdir)/reference
+reference_DATA = \
+	%D%/reference/collector.md \
+	%D%/reference/commands.md \
+	%D%/reference/conventions.md \
+	%D%/reference/delivery.md \
+	%D%/reference/events.md \
+	%D%/reference/import.md \
+	%D%/reference/output.md \
+	%D%/reference/roles.md \
+	%D%/reference/stores.md \
+	%D%/reference/watchdog.md
 
 internalsdir = $(manualdir)/internals
 internals_DATA = \
 	%D%/internals/directory-index.md \
+	%D%/internals/drain.md \
 	%D%/internals/hangs.md \
 	%D%/internals/run-ids.md \
 	%D%/internals/spool.md \
+	%D%/internals/sums.md \
 	%D%/internals/suspects.md \
-	%D%/internals/sums.md
+	%D%/internals/verdicts.md
 
 man_MANS = gpuidx.1 jobcomp_gpuidx.5 gpuidx-node.8
 CLEANFILES += $(man_MANS)

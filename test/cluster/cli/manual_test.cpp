@@ -89,12 +89,19 @@ Test(stored_manual, every_example_prints_what_it_shows) {
 Test(stored_manual, every_other_command_line_is_accepted) {
   const Strings lines = lines_of(output_of(
       "cd " + source_path("") +
-      R"( && grep -ohP '(^    (\$ )?|`)gpuidx \K[a-z]+( [^`#|>\[(]*)?(?=[`#|>]|$)' README.md doc/*.md | sort -u)"));
+      R"( && grep -ohP '(^    (\$ )?|`)gpuidx \K[a-z]+( [^`#|>\[(]*)?(?=[`#|>]|$)' README.md doc/*.md doc/*/*.md | sort -u)"));
   require(lines.size() > 50, "the lines were not found");
   for (const std::string& line : lines) {
     const Result result = gpuidx(starts_with(line, "help") ? line : line + " --help");
     require(result.status == 0, line + ": " + result.err);
   }
+}
+
+Test(stored_manual, the_reference_is_what_the_help_says) {
+  const Result changes =
+      run(fmt::format("cd {}; PATH={}:$PATH ./make-commands | diff commands.md -",
+                      source_path("doc/reference"), stage_path("bin")));
+  require_equal(changes.out + changes.err, "");
 }
 
 Test(stored_manual, the_man_pages_render_cleanly_and_the_links_lead_somewhere) {
@@ -105,16 +112,22 @@ Test(stored_manual, the_man_pages_render_cleanly_and_the_links_lead_somewhere) {
     require_contains(rendered.out, "SYNOPSIS");
     if (ends_with(page, ".1")) require_contains(rendered.out, "--set-aside");
   }
-  const Strings links =
-      lines_of(output_of("cd " + source_path("") +
-                         R"( && grep -oP '\]\(\K[^)#:]+(?=[)#])' README.md doc/*.md doc/*/*.md)"));
+  const Strings links = lines_of(output_of(
+      "cd " + source_path("") + R"( && grep -oP '\]\(\K[^):]+(?=\))' *.md doc/*.md doc/*/*.md)"));
   require(links.size() > 20, "the links were not found");
   for (const std::string& link : links) {
     const auto parts = split(link, ':');
-    const std::string target =
-        source_path(std::string(parts[0].substr(0, parts[0].rfind('/') + 1))) +
-        std::string(parts[1]);
-    require(run("test -e " + target).status == 0, link + " leads nowhere");
+    const std::string from(parts[0]);
+    const auto address = split(parts[1], '#');
+    const std::string target = source_path(
+        address[0].empty() ? from : from.substr(0, from.rfind('/') + 1) + std::string(address[0]));
+    const std::string check =
+        address.size() == 1
+            ? "test -e " + target
+            : fmt::format(
+                  R"(sed -n 's/^#\+ //p' {} | tr 'A-Z ' a-z- | tr -cd 'a-z0-9\n_-' | grep -x -- {})",
+                  target, address[1]);
+    require(run(check).status == 0, link + " leads nowhere");
   }
 }
 

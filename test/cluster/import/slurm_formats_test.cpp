@@ -58,7 +58,7 @@ Test(slurm_formats, sacct_and_scontrol_agree_with_the_plugin_whatever_a_job_is_c
   const std::string named = facts + ", .job_name";
   const std::string recipe =
       output_of("sed -n '/^    SLURM_TIME_FORMAT=%s sacct/,/gpuidx import/p' " +
-                source_path("doc/import.md") + " | sed 's/^ *//'");
+                source_path("doc/reference/import.md") + " | sed 's/^ *//'");
   const Result safe = cluster.run("export GPUIDX_STORE=./recipe; " + recipe);
   require_equal(safe.err, "");
   require_equal(runs_in(cluster, "--store ./recipe", named), runs_in(cluster, "", named));
