@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <map>
 
@@ -58,26 +59,34 @@ struct SummaryRow {
   double wasted() const { return effort.sampled - effort.percent_seconds / 100; }
 };
 
-}  // namespace
+enum class Use { kHardly, kHung, kNone, kPartly, kUnevenly, kUnmeasured, kWell };
 
-std::string_view use_label(const RunReview& review) {
-  const std::optional<double> mean = effort_of(review.gpus).util_mean();
-  if (!review.diagnosis.hangs.empty()) return "hung";
-  if (review.idleness.time.measured() > 0 && review.idleness.gpus_used == 0) return "not used";
-  if (!mean) return "unmeasured";
-  if (review.idleness.gpus_unused > 0 || review.idleness.few_that_worked() > 0)
-    return "unevenly used";
-  if (*mean >= kWellUsedFrom) return "well used";
-  return *mean >= kPartlyUsedFrom ? "partly used" : "hardly used";
+std::string use_label(Use use) {
+  constexpr std::array kLabels = {"hardly used",   "hung",       "not used", "partly used",
+                                  "unevenly used", "unmeasured", "well used"};
+  return kLabels.at(static_cast<size_t>(use));
 }
 
+Use use_of(const RunReview& review) {
+  const std::optional<double> mean = effort_of(review.gpus).util_mean();
+  if (!review.diagnosis.hangs.empty()) return Use::kHung;
+  if (review.idleness.time.measured() > 0 && review.idleness.gpus_used == 0) return Use::kNone;
+  if (!mean) return Use::kUnmeasured;
+  if (review.idleness.gpus_unused > 0 || review.idleness.few_that_worked() > 0)
+    return Use::kUnevenly;
+  if (*mean >= kWellUsedFrom) return Use::kWell;
+  return *mean >= kPartlyUsedFrom ? Use::kPartly : Use::kHardly;
+}
+
+}  // namespace
+
 std::string use_verdict(const RunReview& review) {
-  const std::string_view label = use_label(review);
+  const Use use = use_of(review);
   const char* subject = review.gpus.size() == 1 ? "The GPU was" : "The GPUs were";
-  if (label == "unmeasured")
+  if (use == Use::kUnmeasured)
     return "How well the GPUs were used is unknown: " +
            describe_obstacle(figures_of(review.gpus.at(0)).unmeasured) + ".";
-  if (label == "hung") {
+  if (use == Use::kHung) {
     const Effort before = effort_of(review.gpus, {0, review.diagnosis.hangs[0].span.from});
     double hung = 0;
     for (const HeldGpu& held : review.gpus) hung += hung_seconds(held, review.diagnosis.hangs);
@@ -89,13 +98,13 @@ std::string use_verdict(const RunReview& review) {
   const Idleness& idleness = review.idleness;
   const UsedTime& time = idleness.time;
   const std::string doubt = time.unmeasured > time.measured() ? ", as far as measured" : "";
-  if (label == "not used") return fmt::format("{} not used{}.", subject, doubt);
+  if (use == Use::kNone) return fmt::format("{} not used{}.", subject, doubt);
   const std::string memory =
       idleness.mem_max_bytes && idleness.mem_total_bytes
           ? fmt::format(", with at most {} of {} of memory", format_memory(*idleness.mem_max_bytes),
                         format_memory(*idleness.mem_total_bytes))
           : "";
-  return fmt::format("{} {}{}: {:.0f}% busy on average{}.", subject, label, doubt,
+  return fmt::format("{} {}{}: {:.0f}% busy on average{}.", subject, use_label(use), doubt,
                      effort_of(review.gpus).util_mean().value_or(0), memory);
 }
 
@@ -155,12 +164,12 @@ void print_folded_gpus(const std::vector<HeldGpu>& gpus, const std::set<Gpu>& si
 }
 
 void print_use_summary(const std::vector<RunReview>& reviews) {
-  using Key = std::tuple<std::string, std::string, std::string_view>;
+  using Key = std::tuple<std::string, std::string, Use>;
   std::map<Key, SummaryRow> groups;
   SummaryRow total;
   for (const RunReview& review : reviews) {
     const Effort effort = effort_of(review.gpus);
-    SummaryRow& group = groups[{review.run.username, review.run.job_name, use_label(review)}];
+    SummaryRow& group = groups[{review.run.username, review.run.job_name, use_of(review)}];
     for (SummaryRow* row : {&group, &total}) {
       row->jobs.push_back(job_label(review.run));
       row->effort += effort;
@@ -170,7 +179,7 @@ void print_use_summary(const std::vector<RunReview>& reviews) {
   }
   std::vector<std::pair<Key, SummaryRow>> rows(groups.begin(), groups.end());
   const auto rank = [](const auto& row) {
-    return std::pair(std::get<2>(row.first) == "hung", row.second.wasted());
+    return std::pair(std::get<2>(row.first) == Use::kHung, row.second.wasted());
   };
   std::stable_sort(rows.begin(), rows.end(), [&](auto& a, auto& b) { return rank(a) > rank(b); });
   const auto mean = total.effort.util_mean();
@@ -187,13 +196,13 @@ void print_use_summary(const std::vector<RunReview>& reviews) {
                {"Verdict"}},
               "all");
   for (size_t i = 0; i < std::min(rows.size(), kMostSummaryRows); ++i) {
-    const auto& [user, name, label] = rows[i].first;
+    const auto& [user, name, use] = rows[i].first;
     const SummaryRow& row = rows[i].second;
     const auto util = row.effort.util_mean();
     table.add({row.jobs[0] + (row.jobs.size() > 1 ? ",..." : ""), user, fmt::format("{:.40}", name),
                std::to_string(row.jobs.size()), Cell::length(std::llround(row.held)),
                util ? Cell::amount(*util, 0, "%") : "",
-               row.memory ? format_memory(*row.memory) : "", std::string(label)});
+               row.memory ? format_memory(*row.memory) : "", use_label(use)});
   }
   table.print();
   if (rows.size() > kMostSummaryRows)

@@ -10,9 +10,6 @@ namespace gpuidx::cli {
 
 constexpr size_t kDrawnSteps = 40;
 
-// A word or two, as in "well used".
-std::string_view use_label(const RunReview& review);
-
 // A sentence. Also for a run that did well, or was not measured.
 std::string use_verdict(const RunReview& review);
 
