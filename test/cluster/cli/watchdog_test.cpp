@@ -64,6 +64,18 @@ void check_full_store(const WatchedCluster& cluster, const std::string& options)
   require_equal(cluster.mails() + cluster.running(), before);
 }
 
+// The line that cannot be read may be the event that the job waits for.
+void check_damaged_store(const WatchedCluster& cluster, const std::string& options) {
+  const std::string before = cluster.mails() + cluster.running();
+  const Result result = cluster.run(
+      "month=../state/gpuidx/history/health/$(date -u +%Y-%m)\n"
+      "echo torn >$month/1-00000000.ndjson; trap 'rm $month/1-00000000.ndjson' EXIT\n" +
+      cluster.watchdog(options + " --act"));
+  require_equal(result.status, 1);
+  require_contains(result.err, "a sick card or an earlier warning may be hidden");
+  require_equal(cluster.mails() + cluster.running(), before);
+}
+
 }  // namespace
 
 Test(stored_actions, a_search_server_lets_one_of_several_watchdogs_go_ahead) {
@@ -102,6 +114,7 @@ Test(watchdog_cluster, cancels_only_an_idle_job_whose_owner_was_told) {
   cluster.wait_for_plan("", own + "|warn\n" + het + "|warn");
   check_names(cluster);
   check_full_store(cluster, "");
+  check_damaged_store(cluster, "");
 
   cluster.output_of("for _ in 1 2 3; do " + cluster.watchdog("--act") + " & done; wait");
   require_equal(cluster.mails(), own + " ada@example.test 0\n" + het + " daemon@lab.test 0");
@@ -110,6 +123,7 @@ Test(watchdog_cluster, cancels_only_an_idle_job_whose_owner_was_told) {
   require_equal(cluster.mails(), own + " ada@example.test 1\n" + het + " daemon@lab.test 1");
   cluster.wait_for_plan(cancel, own + "|cancel\n" + het + "|cancel");
   check_full_store(cluster, cancel);
+  check_damaged_store(cluster, cancel);
 
   // Both set to work while the collector stands still.
   const std::string collector = "$(cat ../pid/collector-n1)";
