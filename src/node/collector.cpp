@@ -1,7 +1,7 @@
 #include "node/collector.h"
 
 #include <algorithm>
-#include <iterator>
+
 #include "analysis/health/advice.h"
 #include "base/error.h"
 #include "base/file.h"
@@ -41,7 +41,9 @@ Collector::Collector(const NodeSettings& settings, CardSearch search, Devices ca
   });
   poller_.add(std::move(cards));
   listing_.current(now(), kFirstPatience);
-  poller_.poll(kFirstPatience);
+  round_.time = now();
+  round_.cards = poller_.poll(kFirstPatience);
+  add_logged_xids();
 }
 
 void Collector::run_round(Time time) {
@@ -85,18 +87,40 @@ void Collector::finish() {
 
 // After the cards were asked, so that an Xid is here no later than NVML has it.
 void Collector::add_logged_xids() {
-  const std::vector<LoggedXid> logged = kernel_log_.take();
-  const std::vector<LoggedXid> earlier =
-      round_.placements.empty() ? std::vector<LoggedXid>() : std::exchange(earlier_xids_, {});
+  std::vector<LoggedXid> logged = kernel_log_.take();
   for (size_t position = 0; position < round_.cards.size(); ++position) {
     Observation& card = round_.cards[position];
-    const auto is_its_own = [&](const LoggedXid& each) {
-      return card.identity && card.identity->pci_address == each.pci_address;
+    if (!card.identity) continue;
+    const std::string& address = card.identity->pci_address;
+    const auto take_its_own = [&](std::vector<LoggedXid>& from) {
+      const auto first =
+          std::stable_partition(from.begin(), from.end(),
+                                [&](const LoggedXid& each) { return each.pci_address != address; });
+      std::vector<LoggedXid> own(first, from.end());
+      from.erase(first, from.end());
+      return own;
     };
-    std::copy_if(logged.begin(), logged.end(), std::back_inserter(card.logged), is_its_own);
-    std::copy_if(earlier.begin(), earlier.end(), std::back_inserter(card.earlier), is_its_own);
-    card.xids = xid_mergers_[position].merge(card.xids, card.logged, round_.time);
+    const auto is_its_place = [&](const Placement& each) { return each.card == position; };
+    if (std::any_of(round_.placements.begin(), round_.placements.end(), is_its_place)) {
+      card.logged = take_its_own(logged);
+      card.earlier = take_its_own(earlier_xids_);
+      card.xids = xid_mergers_[position].merge(card.xids, card.logged, round_.time);
+    } else {
+      for (const uint32_t xid : card.xids) keep_for_later({address, xid, round_.time});
+    }
   }
+  for (const LoggedXid& each : logged) keep_for_later(each);
+}
+
+// Only the last of each number, as a card that Slurm does not have waits for ever.
+void Collector::keep_for_later(const LoggedXid& xid) {
+  const auto kept = std::find_if(
+      earlier_xids_.rbegin(), earlier_xids_.rend(),
+      [&](const auto& each) { return each.pci_address == xid.pci_address && each.xid == xid.xid; });
+  if (kept == earlier_xids_.rend()) return earlier_xids_.push_back(xid);
+  kept->time = xid.time;
+  if (xid.pid) kept->pid = xid.pid;
+  if (kept->detail != "fatal" && !xid.detail.empty()) kept->detail = xid.detail;
 }
 
 void Collector::find_users() {

@@ -28,6 +28,7 @@ class Collector {
 
  private:
   void add_logged_xids();
+  void keep_for_later(const LoggedXid& xid);
   void find_users();
   void take_exits();
   bool may_be_reset(uint32_t index) const;

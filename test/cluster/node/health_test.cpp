@@ -96,6 +96,25 @@ Test(health, the_kernels_log_adds_xids_once_and_only_a_card_that_must_go_fails_t
   cluster.expect("h1:1", events, "[[31,null,4711]]");
 }
 
+Test(health, an_xid_waits_until_its_card_has_an_idx) {
+  const CollectorCluster cluster;
+  cluster.add_gpu_node("h1", 1);
+  cluster.put_shuffled_cards("h1");
+  cluster.put("h1", "xid0", "63");
+  cluster.up();
+  cluster.wait_for_directory_store();
+  cluster.start_collector("h1");
+  cluster.expect("health", kFindings, R"("h1_gpu0 watch")");
+
+  cluster.output_of("sed -i s/nvidia0/nvidia2/ ../gres.conf");
+  cluster.wait_for_log("h1", "restart slurmd");
+  cluster.put("h1", "xid2", "48");
+  cluster.wait_for_log("h1", "Xid 48 on GPU-m2");
+  cluster.act("stop slurmd-h1");
+  cluster.act("start slurmd-h1");
+  cluster.expect("card GPU-m2", ".[0].events | map(.xid)", "[48]");
+}
+
 Test(health, a_new_recovery_action_is_seen_without_waiting_for_the_next_check) {
   const CollectorCluster cluster;
   cluster.add_gpu_node("h1", 1);
