@@ -104,7 +104,7 @@ Check check_of_clock(uint64_t reasons) {
 class NvidiaCard : public Device {
  public:
   NvidiaCard(NvmlLibrary library, unsigned position, std::string sysfs)
-      : nvml_(library), position_(position), sysfs_(std::move(sysfs)) {}
+      : nvml_(std::move(library)), position_(position), sysfs_(std::move(sysfs)) {}
 
   Identity identify() override {
     char uuid[nvml::kTextSize + 1] = {};

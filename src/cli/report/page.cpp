@@ -53,7 +53,7 @@ std::string answer_list(const Findings& found) {
     items += html::element("dt", "", html::escape(question)) +
              html::element("dd", "", html::escape(answer));
   }
-  const std::string answers = html::section("answers", "In short", html::element("dl", "", items));
+  std::string answers = html::section("answers", "In short", html::element("dl", "", items));
   const auto& before = found.by_type.previous;
   if (!before || before->total.gpu_seconds == 0) return answers;
   const auto column_of = [](const Report& report) {
