@@ -53,8 +53,10 @@ const json::Value& part_of(const json::Value& answer, std::string_view key) {
   return *part;
 }
 
+// Caching costs a fifth of an answer's time, and a week's sums would evict what others use.
 std::string Search::search_path() const {
-  return fmt::format("/{}/_search?allow_partial_search_results=false", url_escape(indices_));
+  return fmt::format("/{}/_search?allow_partial_search_results=false&request_cache=false",
+                     url_escape(indices_));
 }
 
 json::Document Search::post(const std::string& path, const std::string& body) const {

@@ -7,6 +7,8 @@ namespace {
 
 // A record makes two buckets at most, and a few are shared. The server allows 65,535.
 constexpr int64_t kRecordsPerRequest = 20000;
+// For each GPU of a request, the server goes through the buckets of all.
+constexpr size_t kNodesPerRequest = 18;
 
 // The server spells each time out as well, which costs least in this way.
 constexpr const char* kTimes =
@@ -52,7 +54,7 @@ void divide_usage(const Search& usage, const Clause& query, Clauses& parts) {
         divide_usage(usage, all_of({of_node, half}), parts);
       return;
     }
-    if (records + count > kRecordsPerRequest) close_part();
+    if (records + count > kRecordsPerRequest || nodes.size() == kNodesPerRequest) close_part();
     nodes.insert(node);
     records += count;
   });
