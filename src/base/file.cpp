@@ -144,7 +144,7 @@ void sync_directory(const std::string& path) {
   fsync(File(path, O_RDONLY | O_DIRECTORY).descriptor());
 }
 
-static Strings list_names(const std::string& path, bool (*is_wanted)(const char*)) {
+static Strings list_names(const std::string& path, const NameFilter& is_wanted) {
   const std::unique_ptr<DIR, int (*)(DIR*)> directory(opendir(path.c_str()), closedir);
   if (!directory && errno == ENOENT) return {};
   if (!directory) fail_errno("list", path);
@@ -157,13 +157,15 @@ static Strings list_names(const std::string& path, bool (*is_wanted)(const char*
   return names;
 }
 
-Strings list_directory(const std::string& path) {
-  return list_names(path, [](const char* name) { return name[0] != '.'; });
+Strings list_directory(const std::string& path, const NameFilter& is_wanted) {
+  return list_names(path, [&](std::string_view name) {
+    return name[0] != '.' && (!is_wanted || is_wanted(name));
+  });
 }
 
 Strings list_drafts(const std::string& directory) {
-  Strings paths = list_names(directory, [](const char* name) {
-    return name[0] == '.' && name[1] >= '0' && name[1] <= '9';
+  Strings paths = list_names(directory, [](std::string_view name) {
+    return name.size() > 1 && name[0] == '.' && name[1] >= '0' && name[1] <= '9';
   });
   for (std::string& path : paths) path.insert(0, directory + "/");
   return paths;

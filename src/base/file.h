@@ -65,8 +65,10 @@ std::string find_in_directories(std::string_view directories, std::string_view n
 // Makes new names in the directory survive a power cut.
 void sync_directory(const std::string& path);
 
+using NameFilter = std::function<bool(std::string_view name)>;
+
 // Sorted names, without those that start with a dot; none if the directory does not exist.
-Strings list_directory(const std::string& path);
+Strings list_directory(const std::string& path, const NameFilter& is_wanted = {});
 // The paths of what replace_file is writing there, or was when it was killed.
 Strings list_drafts(const std::string& directory);
 

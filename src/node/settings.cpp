@@ -96,6 +96,7 @@ void find_site(NodeSettings& settings) {
   }
   // A node does not ask slurmdbd, so a store that it has to create is left for the plugin to open.
   settings.site.store.awaits_privacy = true;
+  settings.site.store.node = settings.node;
   // The controller makes it. Made here, it would be a local directory that nobody reads.
   const StoreOptions& store = settings.site.store;
   if (store.is_directory() && !can_write_directory_store(store.location)) {

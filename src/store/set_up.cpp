@@ -1,5 +1,7 @@
 // Apart from the writers, so that slurmctld does not link it.
 
+#include <cstdio>
+
 #include "store/directory/data_file.h"
 #include "store/elastic/mappings.h"
 #include "store/writer.h"
@@ -14,6 +16,16 @@ struct IndexReport {
   Strings losses;
 };
 
+directory::DataFile without_label(const directory::DataFile& file) {
+  const std::string label =
+      directory::node_label(std::string(directory::labelled_node(file.path())));
+  std::string path = file.path();
+  path.erase(path.rfind(label), label.size());
+  remove_file(directory::index_path(file.path()));
+  if (std::rename(file.path().c_str(), path.c_str()) != 0) fail_errno("rename", file.path());
+  return {file.kind(), path};
+}
+
 // An index is the only evidence of a loss, so only `rebuild` gives that up.
 void index_file(directory::DataFile file, bool rebuild, IndexReport& report) {
   const std::string loss = file.loss_in({});
@@ -25,6 +37,7 @@ void index_file(directory::DataFile file, bool rebuild, IndexReport& report) {
   }
   if (!file.exists()) return;
   ++report.files;
+  if (!keeps_index && file.belies_its_label()) file = without_label(file);
   if (!keeps_index && (rebuild || !file.has_whole_index())) {
     file.rebuild_index();
     ++report.indexed;

@@ -28,6 +28,8 @@ struct StoreOptions {
   std::optional<bool> world_readable;
   // While that is not known: a new one is closed until a writer comes with world_readable set.
   bool awaits_privacy = false;
+  // A collector's own. A directory store names the files of that node's records after it.
+  std::string node;
 
   bool is_directory() const { return location[0] == '/' || location[0] == '.'; }
 

@@ -45,6 +45,7 @@ void load_fleet(const std::string& location, Time length) {
   for (int number = 0; number < kFleetNodes; ++number) {
     std::mt19937 random(number);
     const std::string node = fmt::format("n{}", number);
+    options.node = node;
     CollectorReport report{"lab", node, now(), kDay, now() - length};
     std::vector<Record> records;
     for (uint32_t index = 0; index < kCardsOfANode; ++index) {

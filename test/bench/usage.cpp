@@ -19,8 +19,9 @@ constexpr Time kWeekEnd = kMarchFirst + 21 * kDay;
 constexpr const char* kWeek = " -S 2026-03-15 -E 2026-03-22";
 constexpr uint32_t kJobsOfANode = 10000;
 
-std::unique_ptr<Writer> writer_for(const std::string& location) {
+std::unique_ptr<Writer> writer_for(const std::string& location, const std::string& node = "") {
   StoreOptions options;
+  options.node = node;
   options.location = location;
   options.timeout_seconds = 600;
   return open_writer(options);
@@ -59,7 +60,7 @@ void load_weeks(const std::string& location, int weeks) {
   const auto controller = writer_for(location);
   for (int node = 0; node < kNodes; ++node) {
     std::mt19937 random(node);
-    const auto collector = writer_for(location);
+    const auto collector = writer_for(location, fmt::format("n{}", node));
     std::vector<Record> runs;
     std::vector<Record> usage;
     uint32_t job = node * kJobsOfANode;
@@ -120,7 +121,7 @@ void measure(const Scratch& scratch, const std::string& store, int weeks) {
     questions.insert(questions.end(),
                      {"report --by user -S 2025-01-01", "idle --by user -S 2025-01-01"});
   for (const std::string& question : questions) {
-    const Cost cost = cost_of_command(store, question, 3);
+    const Cost cost = cost_of_command(store, question, 7);
     fmt::print("{:<64}{:>8.3f} s{:>7.3f} passes{:>6.0f} MB\n", question, cost.wall,
                cost.wall / pass.wall, cost.megabytes);
   }

@@ -64,7 +64,6 @@ DataFile::DataFile(Kind kind, std::string path) : kind_(kind), path_(std::move(p
     is_unchanged_ =
         same_time(index_status.st_mtim, status_.st_mtim) && index_head_->summary.end <= size_;
   }
-  close();
 }
 
 std::string DataFile::loss_in(const Window& window) {
@@ -179,6 +178,18 @@ void DataFile::rebuild_index() {
   replace_file(path, write_head(IndexHead{0, kIndexVersion, summary()}) + bytes,
                (status_.st_mode & 0666) | S_IWUSR);
   stamp(File(path, O_RDONLY | O_NOFOLLOW), status_.st_mtim);
+}
+
+bool DataFile::belies_its_label() {
+  const std::string_view node = labelled_node(path_);
+  if (node.empty()) return false;
+  for (Block& block : blocks()) {
+    const std::string terms = column(block, kNodeTerms);
+    for (size_t i = 0; i < terms.size() / sizeof(Term); ++i) {
+      if ((item_at<Term>(terms, i) & ~(kRowsPerBlock - 1)) != term_of(node)) return true;
+    }
+  }
+  return false;
 }
 
 Summary DataFile::summary() {

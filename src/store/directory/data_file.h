@@ -36,6 +36,7 @@ class DataFile {
   bool is_outside(const Window& window) const;
 
   bool exists() const { return status_.st_mode != 0; }
+  bool is_as_indexed() const { return is_unchanged_; }
   Summary summary();
   std::vector<Block>& blocks();
   std::string column(Block& block, Column column);
@@ -44,6 +45,9 @@ class DataFile {
   // Whether the index covers all of the file and every byte of it is sound.
   bool has_whole_index();
   void rebuild_index();
+
+  // Whether it has records of another node than its name tells, which takes an edit by hand.
+  bool belies_its_label();
 
   // A month may have thousands of files. They are opened again when needed.
   void close();

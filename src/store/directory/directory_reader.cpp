@@ -103,37 +103,47 @@ class DirectoryReader : public Reader {
     std::optional<AsOwner> as_owner;
     const std::string directory = open_kind(kind, as_owner);
     for (const std::string& month : list_months(directory)) {
-      const Strings files = list_data_files(directory + "/" + month);
+      const auto list = [&] {
+        return list_data_files(directory + "/" + month,
+                               [&](std::string_view name) { return !search.rules_out(name); });
+      };
+      const Strings files = list();
       if (can_pass_over(kind, month, files, search)) continue;
-      std::vector<DataFile> data_files;
-      data_files.reserve(files.size());
-      for (const std::string& path : files) data_files.emplace_back(kind, path);
-      find_in_month(data_files, search, visit);
-      if (parked_among(files) != parked_among(list_data_files(directory + "/" + month))) {
+      // A rewrite removes a file's index before it parks any line.
+      const bool were_indexed = find_in_month(kind, files, search, visit);
+      if (!were_indexed && parked_among(files) != parked_among(list())) {
         fail("{}/{} was rewritten while it was being read; ask again", directory, month);
       }
     }
   }
 
-  void find_in_month(std::vector<DataFile>& month, const RowFinder& search,
+  void find_in_file(DataFile& file, const RowFinder& search, std::vector<Found>& found) {
+    if (file.is_outside(search.window())) return;
+    if (const std::string loss = file.loss_in(search.window()); !loss.empty()) warn_(loss);
+    for (Block& block : file.blocks()) {
+      if (block.head.summary.damaged_lines != 0) report_damage(file, block);
+      Rows rows = search.rows_of(file, block);
+      if (!rows.empty())
+        found.push_back({&file, &block, std::move(rows), file.column(block, kIds)});
+    }
+  }
+
+  // Returns whether each file was as its index has it.
+  bool find_in_month(Kind kind, const Strings& paths, const RowFinder& search,
                      const FoundVisitor& visit) {
+    std::vector<DataFile> month;
+    month.reserve(paths.size());  // `found` points into it
     std::vector<Found> found;
-    for (DataFile& file : month) {
-      if (file.is_outside(search.window())) continue;
-      if (const std::string loss = file.loss_in(search.window()); !loss.empty()) warn_(loss);
-      for (Block& block : file.blocks()) {
-        if (block.head.summary.damaged_lines != 0) report_damage(file, block);
-        Rows rows = search.rows_of(file, block);
-        if (!rows.empty())
-          found.push_back({&file, &block, std::move(rows), file.column(block, kIds)});
-      }
-      file.close();
+    for (const std::string& path : paths) {
+      find_in_file(month.emplace_back(kind, path), search, found);
+      month.back().close();
     }
     drop_duplicates(month, found);
     for (size_t i = 0; i < found.size(); ++i) {
       if (i > 0 && found[i - 1].file != found[i].file) found[i - 1].file->close();
       if (!found[i].rows.empty()) visit(found[i]);
     }
+    return std::all_of(month.begin(), month.end(), std::mem_fn(&DataFile::is_as_indexed));
   }
 
   // Decodes each row and calls `use`. Returns the rows whose lines must be read after

@@ -62,7 +62,7 @@ class DirectoryWriter : public Writer {
       if (describes_present(record.kind)) {
         replace(root, record, row->id);
       } else {
-        std::vector<NewLine>& batch = batches[target_of(record, row->span)];
+        std::vector<NewLine>& batch = batches[target_of(record, *row)];
         batch.push_back({record.json, std::move(*row)});
       }
     }
@@ -93,12 +93,14 @@ class DirectoryWriter : public Writer {
   }
 
  private:
-  using Target = std::pair<std::string, std::string_view>;  // a directory and a suffix
+  using Target = std::pair<std::string, std::string>;  // a directory and a suffix
 
-  Target target_of(const Record& record, const Window& span) const {
-    const bool is_short = rules_of(record.kind).is_bulky() && span.to - span.from < kDay;
+  Target target_of(const Record& record, const IndexRow& row) const {
+    const bool is_short = rules_of(record.kind).is_bulky() && row.span.to - row.span.from < kDay;
+    const bool is_own =
+        !row.run && contains(row.terms, std::pair(kNodeTerms, term_of(options_.node)));
     return {kind_directory(options_.location, record.kind) + "/" + utc_month(record.time, '-'),
-            is_short ? kShortSuffix : kDataSuffix};
+            node_label(is_own ? options_.node : "").append(is_short ? kShortSuffix : kDataSuffix)};
   }
 
   void append(const StoreRoot& root, const Target& target, const std::vector<NewLine>& lines) {

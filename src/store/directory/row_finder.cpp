@@ -55,6 +55,13 @@ RowFinder::RowFinder(const RecordFilter& filter)
   if (!filter.having.empty()) require(kTagTerms, Strings{filter.having});
 }
 
+bool RowFinder::rules_out(std::string_view file_name) const {
+  const std::string_view node = labelled_node(file_name);
+  return !node.empty() && std::any_of(required_.begin(), required_.end(), [&](const auto& each) {
+    return each.first == kNodeTerms && !has(each.second, term_of(node));
+  });
+}
+
 Rows RowFinder::rows_of(DataFile& file, Block& block) const {
   const Summary summary = block.head.summary;
   if (!summary.touches(window_)) return {};

@@ -17,6 +17,7 @@ class RowFinder {
 
   const Window& window() const { return window_; }
   Time starts_from() const { return starts_from_; }
+  bool rules_out(std::string_view file_name) const;
   Rows rows_of(DataFile& file, Block& block) const;
 
  private:

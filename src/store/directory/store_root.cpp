@@ -12,6 +12,8 @@ namespace gpuidx::directory {
 namespace {
 
 constexpr std::string_view kIndexSuffix = ".index";
+constexpr std::string_view kNodeLabel = ".node=";
+constexpr size_t kLongestLabelledNode = 63;
 
 bool is_missing(const std::string& path) {
   struct stat status {};
@@ -42,6 +44,19 @@ const std::string& create_if_missing(const StoreOptions& options) {
 
 }  // namespace
 
+std::string node_label(const std::string& node) {
+  const bool fits =
+      is_plain(node) && node.size() <= kLongestLabelledNode && node.find('.') == std::string::npos;
+  return fits ? fmt::format("{}{}", kNodeLabel, node) : "";
+}
+
+std::string_view labelled_node(std::string_view data_path) {
+  const size_t label = data_path.find(kNodeLabel, data_path.rfind('/') + 1);
+  if (label == std::string::npos) return "";
+  const size_t first = label + kNodeLabel.size();
+  return data_path.substr(first, data_path.find_first_of(".~", first) - first);
+}
+
 std::string kind_directory(const std::string& root, Kind kind) {
   return fmt::format("{}/{}", root, kind_name(kind));
 }
@@ -58,18 +73,20 @@ Strings list_months(const std::string& kind_directory) {
   return months;
 }
 
-Strings list_data_files(const std::string& month_directory) {
-  std::set<std::string> paths;
-  for (std::string name : list_directory(month_directory)) {
+Strings list_data_files(const std::string& month_directory, const NameFilter& is_wanted) {
+  std::set<std::string> names;
+  for (std::string& name : list_directory(month_directory, is_wanted)) {
     const size_t dot = std::min(name.rfind('.'), name.size());
     if (contains(kCompressedSuffixes, name.substr(dot))) {
       name.resize(dot);
     } else if (ends_with(name, kIndexSuffix)) {
-      name = name.substr(0, dot).append(kDataSuffix);
+      name.replace(dot, kIndexSuffix.size(), kDataSuffix);
     }
-    if (ends_with(name, kDataSuffix)) paths.insert(month_directory + "/" + name);
+    if (ends_with(name, kDataSuffix)) names.insert(std::move(name));
   }
-  return {paths.begin(), paths.end()};
+  Strings paths;
+  for (const std::string& name : names) paths.push_back(month_directory + "/" + name);
+  return paths;
 }
 
 void stamp(const File& index, const timespec& data_time) {

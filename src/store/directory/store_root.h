@@ -16,6 +16,11 @@ constexpr std::string_view kDataSuffix = ".ndjson";
 // and the name lets a reader pass over earlier months without opening any.
 constexpr std::string_view kShortSuffix = ".short.ndjson";
 
+// Before either suffix, a collector's files name its node, so a question about one node opens no
+// other's. Nothing for a name that would not be read back as it is.
+std::string node_label(const std::string& node);
+std::string_view labelled_node(std::string_view data_path);  // empty if it has no label
+
 // As people and log rotation compress files.
 constexpr std::string_view kCompressedSuffixes[] = {".gz", ".bz2", ".xz", ".zst"};
 
@@ -28,7 +33,8 @@ std::string index_path(const std::string& data_path);
 // The names of a kind's months, and the paths of a month's data files, both oldest first. A file
 // that is gone is listed as long as its index or a compressed copy is there.
 Strings list_months(const std::string& kind_directory);
-Strings list_data_files(const std::string& month_directory);
+
+Strings list_data_files(const std::string& month_directory, const NameFilter& is_wanted = {});
 
 // An index that bears its data file's modification time was made for the file as it is.
 void stamp(const File& index, const timespec& data_time);

@@ -113,6 +113,7 @@ Test(health, an_xid_waits_until_its_card_has_an_idx) {
   cluster.act("stop slurmd-h1");
   cluster.act("start slurmd-h1");
   cluster.expect("card GPU-m2", ".[0].events | map(.xid)", "[48]");
+  require_contains(cluster.output_of("ls ../state/gpuidx/history/health/*"), ".node=h1.ndjson");
 }
 
 Test(health, a_new_recovery_action_is_seen_without_waiting_for_the_next_check) {

@@ -164,6 +164,49 @@ Test(directory, a_writer_outlives_retention_and_edits) {
   require_equal(directory::list_data_files(store + "/run/2026-03").size(), 1);
 }
 
+Test(directory, a_question_about_a_node_opens_no_other_collectors_files) {
+  const Scratch scratch;
+  const auto collect = [&](const std::string& own, const Strings& nodes) {
+    StoreOptions options = options_at(scratch.path());
+    options.node = own;
+    std::vector<Record> cards;
+    for (const std::string& node : nodes)
+      cards.push_back(to_record(Card{"lab", {node, 0}, kMarchFirst, "node", "GPU-" + node}));
+    store_batch(*open_writer(options), cards);
+  };
+  const auto cards_of = [&](const std::string& node, Strings* warnings = nullptr) {
+    Strings uuids;
+    reader_of(scratch.path(), warnings)
+        ->records(Kind::kCard, {{}, {}, {node}},
+                  [&](const json::Value& record) { uuids.push_back(card_from_json(record).uuid); });
+    return join(uuids, " ");
+  };
+  collect("n1", {"n1", "its-old-name"});
+  collect("n10", {"n10"});
+  collect("n1.short", {"n1.short"});
+  for (const std::string node : {"n1", "its-old-name", "n10", "n1.short"})
+    require_equal(cards_of(node), "GPU-" + node);
+
+  const std::string of_n10 = scratch.path("card/2026-03/*.node=n10.ndjson");
+  output_of(R"(sed -i 's/"node":"n10"/"node":"n11"/; $a torn' )" + of_n10);
+  require_equal(cards_of("n1"), "GPU-n1");
+  open_writer(options_at(scratch.path()))->set_up(false);
+  Strings warnings;
+  require_equal(cards_of("n11", &warnings), "GPU-n10");
+  require_equal(warnings.size(), 1U);
+}
+
+Test(directory, lines_that_are_parked_while_a_month_is_read_are_not_missed_silently) {
+  const Scratch scratch;
+  store_runs(scratch.path(), {run_numbered(1)});
+  output_of("rm " + scratch.path("run/2026-03/*.index"));
+  const auto park = [&](const Run& /*run*/) {
+    scratch.write("run/2026-03/1~2.ndjson", line_of(2) + "\n");
+  };
+  require_error([&] { reader_of(scratch.path())->runs({}, Detail::kBrief, park); },
+                "was rewritten while it was being read");
+}
+
 Test(directory, only_the_mark_is_written_below_the_margin) {
   const Scratch scratch;
   StoreOptions options = options_at(scratch.path());
