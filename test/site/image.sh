@@ -6,7 +6,7 @@ readonly first_release=cf506e1
 # The cloud kernel boots from NVMe without an initrd; tiny-initramfs only meets its dependency quickly.
 # There is no udev, which would double the time of a boot.
 guest_packages=(systemd-sysv dbus kmod iproute2 procps jq linux-image-cloud-amd64 tiny-initramfs
-  nfs-kernel-server munge slurmctld slurmd slurm-client)
+  nfs-kernel-server nftables munge slurmctld slurmd slurm-client)
 
 # Debian's own archives among this machine's apt sources.
 debian_sources() {
