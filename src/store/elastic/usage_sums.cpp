@@ -32,6 +32,19 @@ json::Value::ConstArray buckets_of(const json::Value& outer, const char* field) 
   return json::array(terms, "buckets");
 }
 
+// A sorted search passes over most records, where min and max would read all that were ever stored.
+std::optional<Time> first_time(const Search& usage, const Clause& query, const char* field,
+                               const char* order) {
+  const json::Document answer = usage.ask(
+      all_of({query, exists(field)}),
+      fmt::format(
+          R"("size":1,"_source":false,"sort":{{"{0}":{{"order":"{1}","unmapped_type":"date","numeric_type":"date"}}}})",
+          field, order));
+  const auto hits = json::array(part_of(answer, "hits"), "hits");
+  if (hits.Empty()) return std::nullopt;
+  return json::array(hits[0], "sort")[0].GetInt64() / 1000;
+}
+
 // Cuts the records into parts that each fit one request: by node, and a long history of one by
 // time.
 void divide_usage(const Search& usage, const Clause& query, Clauses& parts) {
@@ -137,16 +150,8 @@ void sum_usage(const Search& usage, const Clause& query, bool names_owners,
 }
 
 Window extent_of(const Search& usage, const Clause& query, const char* last_field) {
-  Window extent = kNoTime;
-  const json::Document answer = usage.ask(
-      query,
-      fmt::format(
-          R"("size":0,"aggs":{{"first":{{"min":{{"field":"@start"}}}},"last":{{"max":{{"field":"{}"}}}}}})",
-          last_field));
-  const json::Value* times = json::find(answer, "aggregations");
-  if (times != nullptr && json::number(part_of(*times, "first"), "value"))
-    widen_extent(extent, *times);
-  return extent;
+  return {first_time(usage, query, "@start", "asc").value_or(kNoTime.from),
+          first_time(usage, query, last_field, "desc").value_or(kNoTime.to)};
 }
 
 }  // namespace gpuidx::elastic

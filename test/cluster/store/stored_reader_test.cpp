@@ -1,6 +1,7 @@
 #include "base/file.h"
 #include "record/delivery_status.h"
 #include "record/run_json.h"
+#include "record/usage.h"
 #include "store/elastic/client.h"
 #include "store/elastic/documents.h"
 #include "store/writer.h"
@@ -330,6 +331,25 @@ Test(stored_reader, nothing_is_cut_at_a_page_of_hits_or_buckets) {
       [](const Run& /*run*/) { require(false, "a run is not summed"); });
   require_equal(users.size(), kRuns);
   index.request("DELETE", "/" + index.name());
+}
+
+Test(stored_reader, the_extent_of_usage_is_that_of_its_own_job_index) {
+  const JobIndex ours;
+  const JobIndex other;
+  const auto store_usage = [](const JobIndex& index, Time start, Time end) {
+    store_batch(*open_writer(index.options()),
+                {to_record(Usage{"lab", 1, "ann", {"n1", 0}, "GPU-1", start, end})});
+    refresh_opensearch();
+  };
+  store_usage(other, kMarchFirst - kDay, kMarchFirst + 90 * kDay);
+  const Window none = reader_of(ours.url)->usage_extent();
+  require(none.from > none.to, "it has an extent without usage");
+  store_usage(ours, kMarchFirst + 40 * kDay, kMarchFirst + 41 * kDay);
+  store_usage(ours, kMarchFirst + 2 * kDay, kMarchFirst + 50 * kDay);
+  store_usage(ours, kMarchFirst + 1, kMarchFirst + kHour);
+  const Window extent = reader_of(ours.url)->usage_extent();
+  require_equal(extent.from, kMarchFirst + 1);
+  require_equal(extent.to, kMarchFirst + 50 * kDay);
 }
 
 Test(stored_reader, a_missing_job_index_is_an_error) {
