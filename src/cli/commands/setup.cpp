@@ -43,10 +43,11 @@ size_t rebuild_gpu_documents(Reader& store, Writer& writer) {
 
 int print_kibana_objects(const Arguments& arguments) {
   if (arguments.has("rebuild")) fail("--kibana only prints; run --rebuild by itself");
+  const std::string scope = lower(arguments.value("kibana").value_or(""));
+  if (!scope.empty() && scope != "all")
+    fail("--kibana takes 'all' or nothing, and prints; add > FILE");
   std::string job_index;
-  if (lower(arguments.value("kibana").value_or("")) != "all") {
-    if (!arguments.value("kibana").value_or("").empty())
-      fail("--kibana takes 'all' or nothing, and prints; add > FILE");
+  if (scope.empty()) {
     const StoreOptions store = read_site(arguments).store;
     if (store.is_directory()) fail("Kibana reads a search server, and this store is a directory");
     job_index = elastic::parse_address(store.location).job_index;

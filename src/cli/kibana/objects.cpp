@@ -5,12 +5,12 @@
 #include <fmt/core.h>
 
 #include "base/json.h"
+#include "record/run.h"
+#include "store/elastic/documents.h"
 
 namespace gpuidx::cli::kibana {
 namespace {
 
-constexpr const char* kNoDrains =
-    R"(NOT (username.keyword:root AND job_name.keyword:"gpuidx-drain"))";
 constexpr const char* kPatternReference = "kibanaSavedObjectMeta.searchSourceJSON.index";
 
 constexpr const char* kHeatMapLook =
@@ -38,17 +38,20 @@ constexpr const char* kTableLook =
 
 struct Pattern {
   const char* id;
-  const char* title;  // null for the job index
+  std::string title;
   Documents documents;
   const char* time_field;
 };
 
-constexpr Pattern kPatterns[] = {{"jobs", nullptr, Documents::kJobs, "@end"},
-                                 {"gpus", "gpuidx-gpus-*", Documents::kGpus, "@end"},
-                                 {"usage", "gpuidx-usage-*", Documents::kUsage, "@end"},
-                                 {"steps", "gpuidx-steps-*", Documents::kSteps, "@end"},
-                                 {"state", "gpuidx-state*", Documents::kState, ""},
-                                 {"events", "gpuidx-state", Documents::kState, "@start"}};
+std::vector<Pattern> patterns(const std::string& job_index) {
+  const std::string state(elastic::kStateIndex);
+  return {{"jobs", job_index.empty() ? "slurm*" : job_index, Documents::kJobs, "@end"},
+          {"gpus", std::string(elastic::kGpuIndexPrefix) + "*", Documents::kGpus, "@end"},
+          {"usage", elastic::index_of(Kind::kUsage, "*"), Documents::kUsage, "@end"},
+          {"steps", elastic::index_of(Kind::kStep, "*"), Documents::kSteps, "@end"},
+          {"state", state + "*", Documents::kState, ""},
+          {"events", state, Documents::kState, "@start"}};
+}
 
 // What searches and charts have in common.
 struct Panel {
@@ -214,9 +217,7 @@ class ObjectFile {
 
   void add(const Pattern& pattern) {
     begin("index-pattern", pattern.id, "7.6.0");
-    out_.text("title", pattern.title != nullptr ? pattern.title
-                       : job_index_.empty()     ? "slurm*"
-                                                : job_index_);
+    out_.text("title", pattern.title);
     out_.text_if("timeFieldName", pattern.time_field).text("fields", fields_of(pattern.documents));
     out_.text("fieldFormatMap", formats_of(pattern.documents)).end().array("references");
     finish();
@@ -306,7 +307,10 @@ class ObjectFile {
     if (!job_index_.empty() && pattern != "jobs")
       terms.push_back("job_index.keyword:" + json::quote(job_index_));
     if (*panel.query != '\0') terms.emplace_back(panel.query);
-    if (pattern == "gpus") terms.emplace_back(kNoDrains);
+    if (pattern == "gpus") {
+      terms.push_back(fmt::format(R"(NOT (username.keyword:{} AND job_name.keyword:"{}"))",
+                                  kDrainUser, kDrainJob));
+    }
     out_.text("title", fmt::format("gpuidx: {}", panel.title))
         .text("description", panel.description);
     add_source(join(terms, " AND "), true);
@@ -325,7 +329,7 @@ class ObjectFile {
 
 std::string saved_objects(const std::string& job_index) {
   ObjectFile file(job_index);
-  for (const Pattern& pattern : kPatterns) file.add(pattern);
+  for (const Pattern& pattern : patterns(job_index)) file.add(pattern);
   for (const SavedSearch& search : kSearches) file.add(search);
   for (const Chart& chart : charts()) file.add(chart);
   file.add_dashboard();
