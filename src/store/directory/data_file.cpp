@@ -186,7 +186,7 @@ bool DataFile::belies_its_label() {
   for (Block& block : blocks()) {
     const std::string terms = column(block, kNodeTerms);
     for (size_t i = 0; i < terms.size() / sizeof(Term); ++i) {
-      if ((item_at<Term>(terms, i) & ~(kRowsPerBlock - 1)) != term_of(node)) return true;
+      if (without_row(item_at<Term>(terms, i)) != term_of(node)) return true;
     }
   }
   return false;

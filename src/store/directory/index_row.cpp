@@ -9,7 +9,7 @@ namespace gpuidx::directory {
 namespace {
 
 Term scrambled(uint64_t number) {
-  return static_cast<Term>((number * 0x9e3779b97f4a7c15) >> 32) & ~(kRowsPerBlock - 1);
+  return without_row(static_cast<Term>((number * 0x9e3779b97f4a7c15) >> 32));
 }
 
 Strings hosts_of(const Run& run) {

@@ -32,6 +32,8 @@ enum Column {
 using Term = uint32_t;
 constexpr uint32_t kRowsPerBlock = 1024;
 
+constexpr Term without_row(Term item) { return item & ~(kRowsPerBlock - 1); }
+
 Term term_of(std::string_view text);
 Term term_of(uint32_t number);
 Term term_of(const std::string& node, uint32_t gpu_index);

@@ -22,7 +22,7 @@ RowSet rows_with(std::string_view column, const std::vector<Term>& terms) {
   RowSet rows;
   for (size_t i = 0; i < column.size() / sizeof(Term); ++i) {
     const auto item = item_at<Term>(column, i);
-    if (has(terms, item & ~(kRowsPerBlock - 1))) rows.set(item % kRowsPerBlock);
+    if (has(terms, without_row(item))) rows.set(item % kRowsPerBlock);
   }
   return rows;
 }
