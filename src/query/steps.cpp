@@ -95,13 +95,14 @@ class StepScan {
       has_steps_ = true;
       if (Step step = step_from_json(record); step.has_failed()) failed_.push_back(std::move(step));
     });
-    is_narrowed_ = wants_only_failed && has_steps_;
-    if (is_narrowed_) {
+    has_wanted_ = wants_only_failed ? !failed_.empty() : has_steps_;
+    if (wants_only_failed && has_steps_) {
+      if (!has_wanted_) return;
       records_.jobids.clear();
       for (const Step& step : failed_) records_.jobids.insert(step.jobid);
       for (const uint32_t id : records_.jobids) filter.jobs.push_back({id, {}, std::nullopt});
     }
-    if (picks || (is_narrowed_ && failed_.empty())) return;
+    if (picks) return;
     RunQuery of_steps = query.with_filter(filter);
     runs_ = runs_in_order(of_steps, detail);
   }
@@ -110,7 +111,7 @@ class StepScan {
   bool has_steps() const { return has_steps_; }
 
   void for_each(const RunOrStepVisitor& visit) const {
-    if (!has_steps_ || (is_narrowed_ && failed_.empty())) return;
+    if (!has_wanted_) return;
     std::multimap<JobKey, const Run*> by_job;
     for (const Run& run : runs_) by_job.emplace(JobKey(run.cluster, run.jobid), &run);
     const auto whole_step = [](const RunOrStep& part) {
@@ -136,7 +137,7 @@ class StepScan {
   std::vector<Run> runs_;
   std::vector<Step> failed_;
   bool has_steps_ = false;
-  bool is_narrowed_ = false;  // to the jobs of the failed steps
+  bool has_wanted_ = false;
 };
 
 const char* why_no_steps(Reader& store, const std::vector<Run>& runs) {
