@@ -82,6 +82,7 @@ json::Document Search::ask(const Clause& query, std::string_view members) const 
 
 void Search::ask_each(const Clauses& queries, const std::string& members,
                       const std::function<void(const json::Value&)>& visit) const {
+  if (queries.empty()) return;
   if (queries.size() == 1) return visit(ask(queries[0], members));
   Client clients[] = {Client(client_.options()), Client(client_.options())};
   std::future<json::Document> answers[2];

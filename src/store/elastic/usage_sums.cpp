@@ -45,6 +45,18 @@ std::optional<Time> first_time(const Search& usage, const Clause& query, const c
   return json::array(hits[0], "sort")[0].GetInt64() / 1000;
 }
 
+void divide_usage(const Search& usage, const Clause& query, Clauses& parts);
+
+// False if all start in the same second.
+bool divide_by_time(const Search& usage, const Clause& query, Clauses& parts) {
+  const Window starts = extent_of(usage, query, "@start");
+  if (starts.from >= starts.to) return false;
+  const Clause is_early = time_before("@start", starts.from + (starts.to - starts.from + 1) / 2);
+  for (const Clause& half : {is_early, none_of({is_early})})
+    divide_usage(usage, all_of({query, half}), parts);
+  return true;
+}
+
 // Cuts the records into parts that each fit one request: by node, and a long history of one by
 // time.
 void divide_usage(const Search& usage, const Clause& query, Clauses& parts) {
@@ -57,16 +69,9 @@ void divide_usage(const Search& usage, const Clause& query, Clauses& parts) {
   usage.group(query, {"node.keyword"}, "{}", [&](const json::Value& bucket) {
     const std::string node = json::text(part_of(bucket, "key"), "node.keyword");
     const int64_t count = json::integer(bucket, "doc_count").value_or(0);
-    const Clause of_node = all_of({query, text_in("node", {node})});
-    const Window starts =
-        count > kRecordsPerRequest ? extent_of(usage, of_node, "@start") : kNoTime;
-    if (starts.from < starts.to) {
-      const Clause is_early =
-          time_before("@start", starts.from + (starts.to - starts.from + 1) / 2);
-      for (const Clause& half : {is_early, none_of({is_early})})
-        divide_usage(usage, all_of({of_node, half}), parts);
+    if (count > kRecordsPerRequest &&
+        divide_by_time(usage, all_of({query, text_in("node", {node})}), parts))
       return;
-    }
     if (records + count > kRecordsPerRequest || nodes.size() == kNodesPerRequest) close_part();
     nodes.insert(node);
     records += count;

@@ -352,6 +352,28 @@ Test(stored_reader, the_extent_of_usage_is_that_of_its_own_job_index) {
   require_equal(extent.to, kMarchFirst + 50 * kDay);
 }
 
+Test(stored_reader, a_node_with_more_usage_than_one_request_takes_is_summed_whole) {
+  const JobIndex index;
+  constexpr int kRecords = 20002;
+  std::vector<Record> records;
+  for (Time start = kMarchFirst; start < kMarchFirst + kRecords * kMinute; start += kMinute) {
+    Usage usage{"lab", 1, "ann", {"n1", 0}, "GPU-1", start, start + kMinute};
+    std::tie(usage.sampled_seconds, usage.idle_seconds, usage.util_mean) = std::tuple(60, 0, 80);
+    records.push_back(to_record(usage));
+  }
+  store_batch(*open_writer(index.options()), records);
+  refresh_opensearch();
+  std::vector<int> minutes;
+  reader_of(index.url)->usage_sums(
+      {}, {{}, kEndOfTime - 1},
+      [&](const Usage& sum) {
+        minutes.push_back(static_cast<int>(sum.sampled_seconds.value_or(0) / kMinute));
+      },
+      [](const json::Value& /*record*/) { require(false, "a record is not summed"); });
+  require_equal(minutes.size(), 2U);
+  for (const int half : minutes) require_equal(half, kRecords / 2);
+}
+
 Test(stored_reader, a_missing_job_index_is_an_error) {
   const auto reader = reader_of(new_index_url());
   require_error([&] { describe_runs(*reader, {}); }, "no such index");
